@@ -1,0 +1,96 @@
+"""Structured output from local GGUF models. This module is the whole public API."""
+
+import importlib
+import logging
+from typing import TYPE_CHECKING
+
+from localgen.errors import ConstraintError, GenerationError, InputError, LocalgenError, ModelError
+
+if TYPE_CHECKING:
+    from localgen import models
+    from localgen.automaton import Automaton, Matcher
+    from localgen.constraints import (
+        Constraint,
+        Explanation,
+        choice,
+        grammar,
+        json_object,
+        json_schema,
+        regex,
+        response_format,
+    )
+    from localgen.constraints.library import LibraryEntry, library
+    from localgen.files import read_text
+    from localgen.generation import Event, LogitsProcessor, Model, Result, Stream, Token, Usage, load
+    from localgen.store import Progress
+    from localgen.vocabulary import Vocabulary
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Automaton",
+    "Constraint",
+    "ConstraintError",
+    "Event",
+    "Explanation",
+    "GenerationError",
+    "InputError",
+    "LibraryEntry",
+    "LocalgenError",
+    "LogitsProcessor",
+    "Matcher",
+    "Model",
+    "ModelError",
+    "Progress",
+    "Result",
+    "Stream",
+    "Token",
+    "Usage",
+    "Vocabulary",
+    "choice",
+    "grammar",
+    "json_object",
+    "json_schema",
+    "library",
+    "load",
+    "models",
+    "read_text",
+    "regex",
+    "response_format",
+]
+
+# Parts load on first use, so that `import localgen` and `--help` stay quick.
+_PARTS = {
+    "automaton": ("Automaton", "Matcher"),
+    "constraints": (
+        "Constraint",
+        "Explanation",
+        "choice",
+        "grammar",
+        "json_object",
+        "json_schema",
+        "regex",
+        "response_format",
+    ),
+    "constraints.library": ("LibraryEntry", "library"),
+    "files": ("read_text",),
+    "generation": ("Event", "LogitsProcessor", "Model", "Result", "Stream", "Token", "Usage", "load"),
+    "store": ("Progress",),
+    "vocabulary": ("Vocabulary",),
+}
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+if not TYPE_CHECKING:  # A visible __getattr__ would make type checkers accept any name.
+
+    def __getattr__(name):
+        if name == "models":
+            return importlib.import_module("localgen.models")
+        for part, names in _PARTS.items():
+            if name in names:
+                globals()[name] = value = getattr(importlib.import_module(f"localgen.{part}"), name)
+                return value
+        raise AttributeError(f"module 'localgen' has no attribute {name!r}")
+
+    def __dir__():
+        return __all__

@@ -1,0 +1,42 @@
+"""Every error that localgen raises on purpose."""
+
+
+class LocalgenError(Exception):
+    """Base class. The message is written for the person who caused the error."""
+
+
+class InputError(LocalgenError):
+    """A file cannot be read, or could be read in more than one way."""
+
+
+class ConstraintError(LocalgenError):
+    """A constraint is invalid, unsatisfiable or too large, or a token breaks it.
+
+    The place is `pointer` (a JSON Pointer into the schema), or `line` and `column` (from 1) in a source text.
+    """
+
+    def __init__(
+        self, reason: str, *, pointer: str | None = None, line: int | None = None, column: int | None = None
+    ) -> None:
+        place = ""
+        if pointer is not None:
+            place = f"at {pointer if '#' in pointer else '#' + pointer}: "
+        elif line is not None:
+            place = f"line {line}, column {column}: "
+        super().__init__(place + reason)
+        self.reason = reason
+        self.pointer = pointer
+        self.line = line
+        self.column = column
+
+
+class ModelError(LocalgenError):
+    """A model cannot be found, fetched, read or loaded."""
+
+
+class GenerationError(LocalgenError):
+    """A generation cannot start or go on. `text` holds the output, where there is any."""
+
+    def __init__(self, message: str, *, text: str | None = None) -> None:
+        super().__init__(message)
+        self.text = text
