@@ -1,0 +1,49 @@
+"""Chooses between JSON and YAML."""
+
+import os
+import re
+
+from localgen.errors import InputError
+from localgen.files.jsonc import parse_json
+from localgen.files.syntax import DataError
+from localgen.files.text import MAX_TEXT_BYTES, read_text
+
+# Text that opens like JSON is never retried as YAML, which would read many JSON typos as something else.
+_OPENS_LIKE_JSON = re.compile(r'(?:\s|#[^\n]*)*+(?:[{\[]|//|/\*|"(?:[^"\\]|\\.)*+"\s*\Z)')
+_OPENING_FENCE = re.compile(r"\s*```[\w-]*[ \t]*(?=\n)")
+
+
+def read_data(path: str | os.PathLike[str], *, encoding: str | None = None) -> object:
+    """The value in a JSON or YAML file. The extension decides which it is; failing that, the content."""
+    name = os.fspath(path)
+    text = read_text(path, encoding=encoding)
+    try:
+        return _parse(text, os.path.splitext(name)[1].lower())
+    except DataError as error:
+        raise DataError(error.reason, error.line, error.column, name) from None
+
+
+def parse_data(text: str) -> object:
+    """The value of JSON (comments and trailing commas allowed) or YAML text."""
+    if len(text) > MAX_TEXT_BYTES:
+        raise InputError(f"the text is larger than the limit of {MAX_TEXT_BYTES >> 20} MiB")
+    return _parse(text.removeprefix("\ufeff"), "")
+
+
+def _parse(text: str, extension: str) -> object:
+    text = _without_fence(text)
+    if not text or text.isspace():
+        raise DataError("it is empty; expected JSON or YAML", 1, 1)
+    if extension in (".json", ".jsonc") or (extension not in (".yaml", ".yml") and _OPENS_LIKE_JSON.match(text)):
+        return parse_json(text)
+    from localgen.files.yaml_values import parse_yaml
+
+    return parse_yaml(text)
+
+
+def _without_fence(text: str) -> str:
+    """Drops a Markdown code fence around the whole text, keeping the line numbers."""
+    opening = _OPENING_FENCE.match(text)
+    if opening is None or not text.rstrip().endswith("\n```"):
+        return text
+    return "\n" * opening[0].count("\n") + text[opening.end() :].rstrip().removesuffix("```")
