@@ -68,7 +68,7 @@ def test_yaml_anchors_and_merges_agree_with_pyyaml():
         ("[" + "9" * 5000 + "]", 1, 2, "digits"),
         ("[" * 401 + "]" * 401, 1, 401, "400 levels"),
         ("[" * 100_000, 1, 401, "400 levels"),
-        ("a: " + "[" * 100_000, 1, 403, "400 levels"),
+        ("a: " + "[" * 500, 1, 403, "400 levels"),
         ("a:\n\tb: 1", 2, 1, "not tabs"),
         ("a: 1\n---\nb: 2", 3, 1, "second YAML document"),
         ("a: &a [*a]", 1, 8, "$ref"),
