@@ -1,0 +1,52 @@
+import os
+from pathlib import Path
+
+import pytest
+
+import localgen
+
+TEST_MODEL = "smollm2-135m"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated_session(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("LOCALGEN_MODEL", raising=False)
+        _isolate(patch, tmp_path_factory.mktemp("user"))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _isolated_test(_isolated_session, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        _isolate(patch, tmp_path_factory.mktemp("user"))
+        yield
+
+
+def _isolate(patch, folder):
+    """Keeps tests away from the user's settings and history. The model cache is shared, to fetch the model once."""
+    for kind in ("CONFIG", "DATA", "STATE"):
+        patch.setenv(f"XDG_{kind}_HOME", str(folder / kind.lower()))
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """The folder of outside test data."""
+    folder = Path(os.environ.get("LOCALGEN_CORPUS") or Path(__file__).resolve().parents[2] / "shared" / "corpus")
+    if not folder.is_dir():
+        pytest.skip(f"no test corpus at {folder}; set LOCALGEN_CORPUS")
+    return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def model_path():
+    from localgen.store import resolve
+
+    return resolve(TEST_MODEL)
+
+
+@pytest.fixture(scope="session")
+def model(model_path):
+    """The real model, shared by all tests: do not close it."""
+    with localgen.load(model_path, threads=int(os.environ.get("LOCALGEN_TEST_THREADS", "1"))) as loaded:
+        yield loaded

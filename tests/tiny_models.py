@@ -1,0 +1,138 @@
+"""Builds GGUF models with random weights, small enough to make in a test."""
+
+import functools
+from array import array
+
+import gguf
+import numpy as np
+
+from localgen.vocabulary import read_gguf
+from localgen.vocabulary.families import byte_level_alphabet
+from localgen.vocabulary.gguf_file import Strings
+
+GENERATIVE_VOCABULARIES = [
+    "deepseek-coder", "falcon", "gemma-4", "gpt-2", "llama-bpe", "llama-spm", "phi-3", "qwen2", "starcoder",
+]  # fmt: skip
+ARCHITECTURES = {"llama": "llama", "sliding-window": "gemma3", "recurrent": "mamba", "hybrid": "lfm2"}
+CHATML = (
+    "{% for message in messages %}<|im_start|>{{ message.role }}\n{{ message.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
+WINDOW = 16
+WIDTH, HEADS, LAYERS = 32, 2, 2
+
+_WORDS = ["true", "false", "null", "name", " the", " and", "user", "assistant", "system", '{"', '":', '",', ' "', '"}']
+
+
+def build_model(
+    path, architecture="llama", vocabulary=None, *, chat_template=CHATML, context=2048, seed=0, metadata=None
+):
+    """Writes a model and returns its path.
+
+    `architecture` is a key of ARCHITECTURES. `vocabulary` is a GGUF file to take the tokenizer from, or the metadata
+    from `small_vocabulary()`, which is the default. `metadata` adds or replaces keys; None removes one.
+    """
+    if vocabulary is None:
+        vocabulary = small_vocabulary()
+    elif not isinstance(vocabulary, dict):
+        vocabulary = _tokenizer_of(vocabulary)
+    name = ARCHITECTURES[architecture]
+    settings, shapes = _layout(architecture, len(vocabulary["tokenizer.ggml.tokens"]))
+    keys = {"general.architecture": name, "general.name": "tiny", "general.file_type": 0, **vocabulary}
+    keys |= {f"{name}.{key}": value for key, value in {**settings, "context_length": context}.items()}
+    keys |= {"tokenizer.chat_template": chat_template, **(metadata or {})}
+    random = np.random.default_rng(seed)
+    return write_gguf(path, keys, {name: _weights(random, name, shape) for name, shape in shapes.items()})
+
+
+def small_vocabulary(control=(), user_defined=()):
+    """A byte-level BPE with all 256 bytes, a few words, ChatML's markers and the extra tokens given."""
+    alphabet = byte_level_alphabet()
+    tokens, merges = list(alphabet), []
+    for word in _WORDS:
+        spelling = "".join(alphabet[byte] for byte in word.encode())
+        for end in range(2, len(spelling) + 1):
+            if spelling[:end] not in tokens:
+                tokens.append(spelling[:end])
+                merges.append(f"{spelling[: end - 1]} {spelling[end - 1]}")
+    control = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", *control]
+    return {
+        "tokenizer.ggml.model": "gpt2",
+        "tokenizer.ggml.pre": "qwen2",
+        "tokenizer.ggml.tokens": [*tokens, *control, *user_defined],
+        "tokenizer.ggml.token_type": [1] * len(tokens) + [3] * len(control) + [4] * len(user_defined),
+        "tokenizer.ggml.merges": merges,
+        "tokenizer.ggml.bos_token_id": len(tokens),
+        "tokenizer.ggml.eos_token_id": len(tokens) + 2,
+        "tokenizer.ggml.add_bos_token": False,
+    }
+
+
+def write_gguf(path, metadata, tensors=None, **writer_options):
+    """Writes any metadata: integers as uint32, in lists as int32, and None not at all."""
+    metadata = {key: value for key, value in metadata.items() if value is not None}
+    writer = gguf.GGUFWriter(path, metadata.pop("general.architecture", "llama"), **writer_options)
+    for key, value in metadata.items():
+        if type(value) is int:
+            writer.add_uint32(key, value)
+        else:
+            writer.add_key_value(key, value, gguf.GGUFValueType.get_type(value))
+    for name, tensor in (tensors or {}).items():
+        writer.add_tensor(name, tensor)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path
+
+
+@functools.lru_cache(maxsize=1)
+def _tokenizer_of(path):
+    def plain(value):
+        return value.unpack() if isinstance(value, Strings) else value.tolist() if isinstance(value, array) else value
+
+    return {key: plain(value) for key, value in read_gguf(path).metadata.items() if key.startswith("tokenizer.ggml.")}
+
+
+def _weights(random, name, shape):
+    if name.endswith("norm.weight"):
+        return np.ones(shape, np.float32)
+    values = random.standard_normal(shape, np.float32) * np.float32(0.2)
+    return -np.exp(values) if name.endswith("ssm_a") else values
+
+
+def _layout(architecture, tokens):
+    """The settings of an architecture, and the shape of each tensor."""
+    width, inner, head = WIDTH, 2 * WIDTH, WIDTH // HEADS
+    settings = {
+        "embedding_length": width,
+        "block_count": LAYERS,
+        "feed_forward_length": inner,
+        "attention.head_count": HEADS,
+        "attention.layer_norm_rms_epsilon": 1e-5,
+    }
+    attention = dict.fromkeys(["attn_q", "attn_k", "attn_v", "attn_output"], (width, width))
+    head_norms = {"attn_q_norm": (head,), "attn_k_norm": (head,)}
+    dense = {"ffn_norm": (width,), "ffn_gate": (inner, width), "ffn_up": (inner, width), "ffn_down": (width, inner)}
+    layers = [attention | dense] * LAYERS
+    if architecture == "sliding-window":
+        settings |= {"attention.sliding_window": WINDOW, "attention.sliding_window_pattern": 2}
+        layers = [layers[0] | head_norms | {"post_attention_norm": (width,), "post_ffw_norm": (width,)}] * LAYERS
+    elif architecture == "recurrent":
+        settings |= {"feed_forward_length": 0, "attention.head_count": 0}
+        settings |= {"ssm.conv_kernel": 4, "ssm.inner_size": inner, "ssm.state_size": 16, "ssm.time_step_rank": 8}
+        mixer = {"ssm_in": (2 * inner, width), "ssm_conv1d": (inner, 4), "ssm_x": (8 + 2 * 16, inner)}
+        mixer |= {"ssm_dt": (inner, 8), "ssm_out": (width, inner), "ssm_a": (inner, 16)}
+        layers = [mixer | dict.fromkeys(["ssm_conv1d.bias", "ssm_dt.bias", "ssm_d"], (inner,))] * LAYERS
+    elif architecture == "hybrid":
+        settings |= {"attention.head_count_kv": [0, HEADS], "shortconv.l_cache": 3}
+        mixer = {"shortconv.conv": (width, 3), "shortconv.in_proj": (3 * width, width)}
+        layers = [mixer | {"shortconv.out_proj": (width, width)} | dense, attention | head_norms | dense]
+
+    final_norm = "token_embd_norm" if architecture == "hybrid" else "output_norm"
+    shapes = {"token_embd.weight": (tokens, width), f"{final_norm}.weight": (width,)}
+    for index, layer in enumerate(layers):
+        for name, shape in {"attn_norm": (width,), **layer}.items():
+            suffix = "" if name.endswith((".bias", "ssm_a", "ssm_d")) else ".weight"
+            shapes[f"blk.{index}.{name}{suffix}"] = shape
+    return settings, shapes
