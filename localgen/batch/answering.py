@@ -1,0 +1,56 @@
+"""Gets the answers from a model in this process."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Callable, Generator, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import localgen
+from localgen.batch.rows import Outcome
+
+_SAMPLED_BYTES = 1 << 16
+_SAMPLES = 16
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is asked of every row."""
+
+    constraint: "localgen.Constraint[Any] | None"
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Answerer:
+    model: str
+    """A fingerprint of the model's file."""
+    answer: Callable[[Iterable[str]], Generator[Outcome, None, None]]
+    """Gives one outcome for each prompt, in order, reading the prompts only a little ahead."""
+
+
+def local_answerer(model: "localgen.Model", request: Request) -> Answerer:
+    def answer(prompts: Iterable[str]) -> Generator[Outcome, None, None]:
+        with contextlib.closing(model.stream_many(prompts, request.constraint, **request.options)) as results:
+            for result in results:
+                if isinstance(result, localgen.LocalgenError):
+                    yield Outcome.failure(result)
+                elif result.finish_reason == "cancelled":
+                    yield Outcome.failure("the model was closed")
+                else:
+                    odds = result.confidence and {key: float(f"{p:.4g}") for key, p in result.confidence.items()}
+                    yield Outcome(result.finish_reason, result.value, odds)
+
+    return Answerer(_fingerprint(model.path), answer)
+
+
+def _fingerprint(path: str | os.PathLike[str]) -> str:
+    """From samples across the file: it may be gigabytes long, and may have been moved or renamed."""
+    size = os.path.getsize(path)
+    digest = hashlib.sha256(str(size).encode())
+    with open(path, "rb") as file:
+        for index in range(_SAMPLES):
+            file.seek(size * index // _SAMPLES)
+            digest.update(file.read(_SAMPLED_BYTES))
+    return digest.hexdigest()

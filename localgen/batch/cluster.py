@@ -1,0 +1,103 @@
+"""Gets the answers from the workers of a Dask cluster. Dask itself reruns the work of a worker that dies."""
+
+import contextlib
+import itertools
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import Any
+
+import localgen
+from localgen.batch.answering import Answerer, Request, local_answerer
+from localgen.batch.rows import BatchError, Outcome
+
+_ROWS_PER_TASK = 32
+_TASKS_PER_WORKER = 3
+_CONNECT_SECONDS = 10
+_IDLE_SECONDS = 300  # Workers outlive the job, so they give the model's memory back.
+
+_models: dict[str, "localgen.Model"] = {}
+_loading = threading.Lock()
+
+
+@contextlib.contextmanager
+def cluster_answerer(
+    address: str, load_options: dict[str, Any], request: Request, note: Callable[[str], None]
+) -> Iterator[Answerer]:
+    try:
+        import distributed
+    except ImportError:
+        raise BatchError("--cluster needs Dask: pip install 'localgen[cluster]'") from None
+
+    try:
+        client: Any = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise BatchError(f"no Dask scheduler answers at {address}: {error}") from None
+
+    def answer(prompts: Iterable[str]) -> Generator[Outcome, None, None]:
+        remaining = iter(prompts)
+        running: deque[tuple[Any, int]] = deque()
+        while True:
+            with _cluster_faults(address):
+                window = _TASKS_PER_WORKER * max(1, len(client.nthreads()))
+            while len(running) < window and (chunk := list(itertools.islice(remaining, _ROWS_PER_TASK))):
+                with _cluster_faults(address):
+                    task = client.submit(_answer_chunk, _Task(load_options, request, chunk), model, pure=False)
+                running.append((task, len(chunk)))
+            if not running:
+                return
+            task, size = running.popleft()
+            with _cluster_faults(address):
+                try:
+                    outcomes = task.result()
+                except distributed.KilledWorker:
+                    outcomes = [Outcome.failure("every worker that took this row died")] * size
+            yield from outcomes
+
+    with client:
+        with _cluster_faults(address):
+            if not client.nthreads():
+                note(f"waiting for a worker to join {address}")
+            model = client.submit(_model_fingerprint, _Task(load_options, request, []), pure=False).result()
+        yield Answerer(model, answer)
+
+
+class _Task:
+    """Arguments in one object, which Dask does not search for the names of other tasks."""
+
+    def __init__(self, load_options: dict[str, Any], request: Request, prompts: list[str]) -> None:
+        self.load_options = load_options
+        self.request = request
+        self.prompts = prompts
+
+
+@contextlib.contextmanager
+def _cluster_faults(address: str) -> Iterator[None]:
+    try:
+        yield
+    except localgen.LocalgenError as error:
+        raise BatchError(f"on a worker: {error}") from None
+    except Exception as error:
+        raise BatchError(
+            f"the cluster at {address} failed ({type(error).__name__}: {error}). Check that it is running and that the "
+            "scheduler and every worker have this version of localgen, then run the same command"
+        ) from None
+
+
+def _worker_answerer(task: _Task) -> Answerer:
+    key = repr(task.load_options)
+    with _loading:
+        if key not in _models:
+            _models[key] = localgen.load(**task.load_options, idle_timeout=_IDLE_SECONDS)
+    return local_answerer(_models[key], task.request)
+
+
+def _model_fingerprint(task: _Task) -> str:
+    return _worker_answerer(task).model
+
+
+def _answer_chunk(task: _Task, model: str) -> list[Outcome]:
+    answerer = _worker_answerer(task)
+    if answerer.model != model:
+        raise BatchError("the workers have different files for this model")
+    return list(answerer.answer(task.prompts))

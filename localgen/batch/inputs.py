@@ -1,0 +1,175 @@
+"""Opens a job's input, whatever its format, and reads it through once before any work starts."""
+
+import contextlib
+import hashlib
+import itertools
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import localgen
+from localgen import InputError
+from localgen.batch import json_rows, spreadsheet
+from localgen.batch.rows import Row, bounded_lines, find_column, no_such_column, plain_name
+
+MAX_COLUMNS = 10_000
+
+_FORMATS = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
+
+Reader = Callable[[], Iterator[Row]]
+
+
+@dataclass(frozen=True)
+class InputOptions:
+    format: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    header_row: int | None = None
+    wanted: Sequence[str] = ()
+    """Columns that the job names. They tell a header from a title."""
+    ignored: Sequence[Path] = ()
+    """The job's own files, which may lie in an input folder."""
+
+
+@dataclass(frozen=True)
+class Input:
+    rows: Reader
+    columns: list[str]
+    usually_kept: list[str]
+    count: int
+    digest: str
+    """Of the rows as read, so that saving the file in another encoding does not change it."""
+    notes: list[str]
+
+    def kept_columns(self, chosen: Sequence[str]) -> list[str]:
+        """The columns that go to the output."""
+        kept = []
+        for name in chosen:
+            if (column := find_column(name, self.columns)) is None:
+                raise no_such_column(name, self.columns)
+            kept.append(column)
+        return list(dict.fromkeys(kept)) or self.usually_kept
+
+
+@contextlib.contextmanager
+def open_input(name: str, options: InputOptions) -> Iterator[Input]:
+    """`name` is a file, a folder, or "-" for standard input."""
+    path = Path(name)
+    notes: list[str] = []
+    with contextlib.ExitStack() as stack:
+        if name != "-" and path.is_dir():
+            yield _survey(name, lambda: _folder_rows(path, options), notes, kept=["file"])
+            return
+        if name == "-" or (path.exists() and not path.is_file()):  # A pipe can be read only once.
+            copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / ("stdin" if name == "-" else path.name)
+            with copy.open("wb") as target:
+                shutil.copyfileobj(sys.stdin.buffer if name == "-" else stack.enter_context(path.open("rb")), target)
+            path = copy
+        yield _survey(name, _file_reader(name, path, options, notes), notes)
+
+
+def _survey(name: str, rows: Reader, notes: list[str], kept: list[str] | None = None) -> Input:
+    columns: dict[str, None] = {}
+    digest = hashlib.sha256()
+    count = good = 0
+    first_error = None
+    with _naming(name):
+        for row in rows():
+            count += 1
+            good += row.error is None
+            first_error = first_error or row.error
+            digest.update(row.digest())
+            columns.update(dict.fromkeys(row.fields))
+            if len(columns) > MAX_COLUMNS:
+                raise InputError(f"there are more than {MAX_COLUMNS:,} different columns")
+        if not good:
+            raise InputError(f"no row can be read: {first_error}" if count else "there are no rows")
+    return Input(rows, list(columns), kept or list(columns), count, digest.hexdigest(), notes)
+
+
+@contextlib.contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(name):
+            raise
+        raise InputError(f"{'standard input' if name == '-' else name}: {error}") from None
+
+
+def _file_reader(name: str, path: Path, options: InputOptions, notes: list[str]) -> Reader:
+    with localgen.open_text(path, encoding=options.encoding) as stream:
+        encoding = stream.encoding
+        sample = list(itertools.islice(bounded_lines(stream), spreadsheet.SAMPLE_LINES + (options.header_row or 0)))
+    if encoding == "cp1252" and not options.encoding:
+        notes.append(f"{name} is not UTF-8 and was read as Windows-1252; --encoding names another")
+
+    def lines() -> Iterator[str]:
+        with path.open(encoding=encoding) as stream:
+            try:
+                yield from bounded_lines(stream)
+            except UnicodeError:
+                raise InputError(f"{name} changed while it was being read") from None
+
+    with _naming(name):
+        filled = [line.strip(" \n") for line in sample if line.strip()]
+        if not filled:
+            raise InputError("there are no rows")
+        kind = options.format or _FORMATS.get(path.suffix.lower()) or _format_of(filled, options)
+        if kind == "lines":
+            return lambda: (Row({"line": n, "text": line.strip()}) for n, line in enumerate(lines(), 1) if line.strip())
+        if kind == "jsonl" and filled[0].startswith("["):
+            return lambda: json_rows.rows_of_array(localgen.read_text(path, encoding=encoding))
+        if kind == "jsonl":
+            return lambda: json_rows.rows_of_lines(lines())
+        header = spreadsheet.find_header(sample, options.wanted, options.delimiter, options.header_row)
+    if header.record.line > 1 and not options.header_row:
+        notes.append(f"the header is line {header.record.line} of {name}; what stands above it is left out")
+    return lambda: header.rows(lines())
+
+
+def _format_of(lines: list[str], options: InputOptions) -> str:
+    """For a file whose extension does not tell."""
+    if re.match(r'\{\s*"|\[\s*(\{|$)', lines[0]):
+        return "jsonl"
+    if options.delimiter or options.header_row or {plain_name(name) for name in options.wanted} - {"line", "text"}:
+        return "csv"
+    cells = {plain_name(cell.strip('"')) for cell in re.split(f"[{spreadsheet.DELIMITERS}]", lines[0])}
+    tabs = {line.count("\t") for line in lines}
+    if (len(cells) > 1 and cells & {"id", "text", "prompt"}) or (len(lines) > 1 and len(tabs) == 1 and 0 not in tabs):
+        raise InputError(
+            "this could be a table or plain lines; say which with --input-format csv or --input-format lines"
+        )
+    return "lines"
+
+
+def _folder_rows(folder: Path, options: InputOptions) -> Iterator[Row]:
+    ignored = {path.resolve() for path in options.ignored}
+    for path in _files(folder):
+        if path.resolve() in ignored:
+            continue
+        name = path.relative_to(folder).as_posix()
+        try:
+            if not path.is_file():
+                raise InputError(f"{path} is not a regular file")
+            yield Row({"file": name, "text": localgen.read_text(path, encoding=options.encoding).strip()})
+        except InputError as error:
+            yield Row({"file": name}, str(error).replace(str(path), name))
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    def shown(names: list[str]) -> list[str]:
+        return sorted(name for name in names if not name.startswith((".", "~$")) and name.lower() not in _CLUTTER)
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename} cannot be read: {error.strerror}")
+
+    for parent, folders, files in os.walk(folder, onerror=refuse):
+        folders[:] = shown(folders)
+        yield from (Path(parent, name) for name in shown(files))

@@ -1,0 +1,84 @@
+"""Runs the rows that are still to do, and keeps count."""
+
+import contextlib
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from localgen.batch.answering import Answerer
+from localgen.batch.inputs import Input
+from localgen.batch.output import Output
+from localgen.batch.rows import Outcome, Row, RowError
+from localgen.batch.template import Prompter
+
+_KINDS = {
+    "complete": "complete",
+    "stop": "complete",
+    "shortened": "shortened",
+    "length": "shortened",
+    "failed": "failed",
+}
+
+
+@dataclass
+class Tally:
+    rows: Counter[str] = field(default_factory=Counter)
+    """How many rows of the output are complete, shortened and failed."""
+    to_do: int = 0
+    done: int = 0
+    """Of `to_do`, in this run."""
+    first_failure: str | None = None
+
+
+class Job:
+    def __init__(self, source: Input, prompter: Prompter, output: Output, *, limit: int | None, retry: bool) -> None:
+        self._source = source
+        self._prompter = prompter
+        self._output = output
+        self._end = source.count if limit is None else min(limit, source.count)
+        self._retry = retry
+        self.tally = Tally(to_do=self._end)
+        for number, outcome in enumerate(output.earlier()):
+            if number < self._end and not self._is_retried(outcome):
+                self.tally.to_do -= 1
+            if number >= self._end or not self._is_retried(outcome):
+                self._count(number, outcome)
+
+    def run(self, answerer: Answerer, on_row: Callable[[], None]) -> None:
+        self._output.begin(answerer.model)
+        to_ask, to_write = itertools.tee(self._waiting())
+        prompts = (prompt for _, _, prompt in to_ask if isinstance(prompt, str))
+        with contextlib.closing(answerer.answer(prompts)) as answers:
+            for number, row, prompt in to_write:
+                outcome = next(answers) if isinstance(prompt, str) else prompt
+                try:
+                    self._output.put(number, row, outcome)
+                except RowError as error:
+                    outcome = Outcome.failure(error)
+                    self._output.put(number, row, outcome)
+                self._count(number, outcome)
+                self.tally.done += 1
+                on_row()
+
+    def _waiting(self) -> Iterator[tuple[int, Row, str | Outcome]]:
+        """Each row to do, with its prompt or with the reason why it has none."""
+        earlier = self._output.earlier()
+        for number, row in enumerate(itertools.islice(self._source.rows(), self._end)):
+            outcome = next(earlier, None)
+            if outcome is None or self._is_retried(outcome):
+                yield number, row, self._prompt(row)
+
+    def _prompt(self, row: Row) -> str | Outcome:
+        try:
+            return Outcome.failure(row.error) if row.error else self._prompter.prompt(row.fields)
+        except RowError as error:
+            return Outcome.failure(error)
+
+    def _is_retried(self, outcome: Outcome) -> bool:
+        return self._retry and outcome.finish_reason == "failed"
+
+    def _count(self, number: int, outcome: Outcome) -> None:
+        self.tally.rows[_KINDS[outcome.finish_reason]] += 1
+        if outcome.error and not self.tally.first_failure:
+            self.tally.first_failure = f"row {number + 1}: {outcome.error}"

@@ -1,0 +1,112 @@
+"""The record of a job's settings and finished rows, in SQLite beside the output."""
+
+import contextlib
+import dataclasses
+import json
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from localgen.batch.rows import BatchError, Outcome
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"LGBJ")
+_PAGE = 500
+
+
+@dataclass(frozen=True)
+class Entry:
+    number: int
+    input_digest: bytes
+    outcome: Outcome
+    size: int
+    checksum: int
+    """With `size`: of the bytes that this row has in the output."""
+
+
+class Journal:
+    """Holds a lock on its file until it is closed, so that two runs cannot write one output."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._faults():
+            self._database = sqlite3.connect(path, timeout=0.5)
+        try:
+            self._prepare()
+        except BaseException:
+            self._database.close()
+            raise
+
+    def _prepare(self) -> None:
+        with self._faults(), self._database as database:
+            database.execute("PRAGMA locking_mode = EXCLUSIVE")
+            database.execute("BEGIN EXCLUSIVE")
+            if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+                database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+                database.execute("CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT)")
+                database.execute("CREATE TABLE rows (number INTEGER PRIMARY KEY, input, outcome, size, checksum)")
+            if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+                raise BatchError(f"{self.path} is in the way: it is not a record of a batch job")
+            if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
+                raise BatchError(f"{self.path} was written by a newer localgen; upgrade to resume this job")
+
+    def close(self) -> None:
+        self._database.close()
+
+    def fact(self, name: str) -> Any:
+        with self._faults():
+            found = self._database.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+        return json.loads(found[0]) if found else None
+
+    def set_facts(self, **facts: object) -> None:
+        with self._faults(), self._database as database:
+            pairs = [(name, json.dumps(value)) for name, value in facts.items()]
+            database.executemany("REPLACE INTO facts VALUES (?, ?)", pairs)
+
+    def clear(self) -> None:
+        with self._faults(), self._database as database:
+            database.execute("DELETE FROM facts")
+            database.execute("DELETE FROM rows")
+
+    def put(self, entry: Entry) -> None:
+        outcome = json.dumps(dataclasses.asdict(entry.outcome))
+        with self._faults(), self._database as database:
+            values = (entry.number, entry.input_digest, outcome, entry.size, entry.checksum)
+            database.execute("REPLACE INTO rows VALUES (?, ?, ?, ?, ?)", values)
+
+    def entries(self) -> Iterator[Entry]:
+        """In order, a page at a time, so that rows can be put meanwhile."""
+        last = -1
+        while True:
+            with self._faults():
+                query = "SELECT * FROM rows WHERE number > ? ORDER BY number LIMIT ?"
+                page = self._database.execute(query, (last, _PAGE)).fetchall()
+            if not page:
+                return
+            for last, digest, outcome, size, checksum in page:
+                yield Entry(last, digest, Outcome(**json.loads(outcome)), size, checksum)
+
+    @contextlib.contextmanager
+    def _faults(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            kind = getattr(error, "sqlite_errorname", "")
+            if kind.startswith("SQLITE_BUSY"):
+                raise BatchError(f"another run is writing this output (it holds {self.path})") from None
+            if kind.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+                raise BatchError(
+                    f"{self.path} is damaged or not a record of a batch job; move it away to start again"
+                ) from None
+            if kind.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")):
+                raise BatchError(f"{self.path} cannot be written; check the permissions of its folder") from None
+            raise write_failure(self.path, str(error)) from None
+
+
+def write_failure(path: Path, cause: str) -> BatchError:
+    return BatchError(
+        f"{path} cannot be written: {cause}. Finished rows are safe: make room, then run the same command"
+    )

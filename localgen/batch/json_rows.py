@@ -1,0 +1,75 @@
+"""Rows from JSON Lines, or from one JSON array."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+
+from localgen import InputError
+from localgen.batch.rows import Row
+
+_MAX_DEPTH = 200
+
+
+def rows_of_lines(lines: Iterable[str]) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        if line := line.lstrip("\ufeff").strip():  # Files joined with cat keep their byte-order marks.
+            try:
+                yield _row(_DECODER.decode(line.removesuffix(",")), f"line {number}")
+            except (ValueError, RecursionError) as error:
+                yield Row({}, f"line {number} is not valid JSON: {_reason(error)}")
+
+
+def rows_of_array(text: str) -> Iterator[Row]:
+    try:
+        items = _DECODER.decode(text)
+    except (ValueError, RecursionError) as error:
+        place = f" on line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+        raise InputError(f"it starts as a JSON array, but is not valid{place}: {_reason(error)}") from None
+    for number, item in enumerate(items, 1):
+        yield _row(item, f"item {number}")
+
+
+def _row(value: object, place: str) -> Row:
+    if isinstance(value, str):
+        return Row({"text": value})
+    if not isinstance(value, dict):
+        return Row({}, f"{place} is not a JSON object or string")
+    level: list[object] = [value]
+    for _ in range(_MAX_DEPTH):
+        containers = [
+            item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)
+        ]
+        if not containers:
+            return Row(value)
+        level = [child for container in containers for child in container]
+    return Row({}, f"{place} nests more than {_MAX_DEPTH} levels deep")
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"{error.msg.removesuffix(' at')} at column {error.colno}"
+    return "it nests too deeply" if isinstance(error, RecursionError) else str(error)
+
+
+def _unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    result: dict[str, object] = {}
+    for key, value in pairs:
+        if key in result:
+            raise ValueError(f"the key {key!r} appears twice")
+        result[key] = value
+    return result
+
+
+def _finite(text: str) -> float:
+    if math.isinf(number := float(text)):
+        raise ValueError(f"{text[:30]} is too large a number")
+    return number
+
+
+def _constant(name: str) -> None:
+    """NaN is how Python writes a missing number."""
+    if name != "NaN":
+        raise ValueError(f"{name} is not a JSON number")
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_float=_finite, parse_constant=_constant)

@@ -1,0 +1,100 @@
+"""How a row and its outcome are spelled in the output."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from localgen.batch.columns import Shape, dotted
+from localgen.batch.rows import Outcome, Row
+
+_FORMULA_START = re.compile(r"[\t\r]|[\s\x00-\x1f\ufeff]*[=+\-@＝＋－＠]")
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)*([eE][-+]?[0-9]+)?")
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: bytes
+    render: Callable[[Row, Outcome], bytes]
+    description: object
+    """Everything that decides the spelling. A job resumes only onto the same."""
+
+
+def jsonl_layout(kept: Sequence[str], *, confidence: bool = False) -> Layout:
+    names = _free_names(["value", "finish_reason", "confidence", "error"], kept)
+
+    def render(row: Row, outcome: Outcome) -> bytes:
+        record = {name: row.fields[name] for name in kept if name in row.fields}
+        record |= {names[0]: outcome.value, names[1]: outcome.finish_reason}
+        if confidence:
+            record[names[2]] = outcome.confidence
+        if outcome.error is not None:
+            record[names[3]] = outcome.error
+        return _encoded(json.dumps(record, ensure_ascii=False).translate(_LINE_BREAKS) + "\n")
+
+    return Layout(b"", render, ["jsonl", list(kept), confidence])
+
+
+# Readers that split on Unicode line breaks must still see one record a line.
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
+
+def csv_layout(
+    kept: Sequence[str], shape: Shape, *, confidence: bool = False, delimiter: str = ",", bom: bool = False
+) -> Layout:
+    columns = list(shape.columns())
+    status = _free_names(["finish_reason", "error", *["confidence"] * confidence], kept)
+    values = _free_names([".".join((*keys, "*")) if rest else dotted(keys) for keys, rest in columns], [*kept, *status])
+    scored = [confidence and not rest and (bool(keys) or shape.exploded) for keys, rest in columns]
+    scores = [f"{name}.confidence" for name, is_scored in zip(values, scored, strict=True) if is_scored]
+    header = [*kept, *values, *status, *_free_names(scores, [*kept, *values, *status])]
+
+    def lines(rows: Iterable[Sequence[object]]) -> bytes:
+        text = io.StringIO()
+        csv.writer(text, delimiter=delimiter).writerows([_cell(value) for value in row] for row in rows)
+        return _encoded(text.getvalue())
+
+    def cells(row: Row, outcome: Outcome, item: int) -> list[object]:
+        found = list(shape.cells(outcome.value, item))
+        odds = outcome.confidence or {}
+        return [
+            *(row.fields.get(name) for name in kept),
+            *(value for value, _ in found),
+            outcome.finish_reason,
+            outcome.error,
+            *[odds.get("")] * confidence,
+            *(odds.get(pointer or "") for (_, pointer), is_scored in zip(found, scored, strict=True) if is_scored),
+        ]
+
+    def render(row: Row, outcome: Outcome) -> bytes:
+        return lines(cells(row, outcome, item) for item in range(shape.row_count(outcome.value)))
+
+    return Layout(b"\xef\xbb\xbf" * bom + lines([header]), render, ["csv", header, repr(shape), delimiter, bom])
+
+
+def _free_names(names: Iterable[str], taken: Iterable[str]) -> list[str]:
+    """The input's columns keep their names; one of ours that would clash starts with "output."."""
+    used = {name.casefold() for name in taken}
+    result = []
+    for name in names:
+        while name.casefold() in used:
+            name = f"output.{name}"
+        used.add(name.casefold())
+        result.append(name)
+    return result
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False)
+    if _FORMULA_START.match(value) and not _NEGATIVE_NUMBER.fullmatch(value):
+        return "'" + value
+    return value
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")  # JSON input can hold half a surrogate pair.

@@ -1,0 +1,242 @@
+"""Where rows go. A row is in the journal before it is in the file, so the file can always be made whole again."""
+
+import contextlib
+import hashlib
+import itertools
+import os
+import shutil
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO, Protocol
+
+from localgen.batch.inputs import Input
+from localgen.batch.journal import Entry, Journal, write_failure
+from localgen.batch.layouts import Layout
+from localgen.batch.rows import BatchError, Outcome, Row
+
+_START_AGAIN = "Choose another output, or add --overwrite to start again"
+_MAY_CHANGE_FOR_RETRY = ("--context", "--max-tokens")  # Too little room is the usual reason why a row fails.
+
+
+class Output(Protocol):
+    def earlier(self) -> Iterator[Outcome]:
+        """The outcomes of the first rows, from earlier runs."""
+
+    def begin(self, model: str) -> None: ...
+
+    def put(self, number: int, row: Row, outcome: Outcome) -> None:
+        """Adds the next row, or replaces an earlier one."""
+
+
+class StreamOutput:
+    """A pipe or a terminal: nothing is recorded, and nothing can be resumed."""
+
+    def __init__(self, write: Callable[[bytes], None], layout: Layout) -> None:
+        self._write = write
+        self._layout = layout
+
+    def earlier(self) -> Iterator[Outcome]:
+        return iter(())
+
+    def begin(self, model: str) -> None:
+        self._write(self._layout.header)
+
+    def put(self, number: int, row: Row, outcome: Outcome) -> None:
+        self._write(self._layout.render(row, outcome))
+
+
+class ResumableFile:
+    """Entering checks that the job may start or resume. The file is not touched before `begin`."""
+
+    def __init__(
+        self, path: Path, source: Input, layout: Layout, settings: dict[str, object], *, overwrite: bool, retry: bool
+    ) -> None:
+        self._path = path
+        self._source = source
+        self._layout = layout
+        self._settings = {
+            name: _digest(value) for name, value in (settings | {"the columns": layout.description}).items()
+        }
+        self._overwrite = overwrite
+        self._retry = retry
+        self._file: BinaryIO | None = None
+        self._resuming = False
+        self._stale = False  # The journal has retried rows that the file lacks.
+        self._count = 0
+
+    @staticmethod
+    def own_files(path: Path) -> list[Path]:
+        """The output, the journal, SQLite's own journal, and the copy that replaces the output after a retry."""
+        return [
+            path.with_name(path.name + suffix) for suffix in ("", ".progress", ".progress-journal", ".progress-new")
+        ]
+
+    def __enter__(self) -> "ResumableFile":
+        if not self._path.parent.is_dir():
+            raise BatchError(f"{self._path.parent}: no such folder")
+        self._journal = Journal(self.own_files(self._path)[1])
+        try:
+            self._check()
+        except BaseException:
+            self._close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            if self._file is not None and self._stale:
+                self._rewrite()
+        finally:
+            self._close()
+
+    def _close(self) -> None:
+        if self._file is not None:
+            with contextlib.suppress(OSError):  # A failed write has been reported already.
+                self._file.close()
+        with contextlib.closing(self._journal):
+            unused = self._journal.fact("settings") is None
+        if unused:
+            self._journal.path.unlink(missing_ok=True)
+
+    def earlier(self) -> Iterator[Outcome]:
+        return (entry.outcome for entry in itertools.islice(self._journal.entries(), self._count))
+
+    def begin(self, model: str) -> None:
+        if self._resuming and self._journal.fact("model") != model:
+            raise BatchError(f"{self._path} was started with a different model. {_START_AGAIN}")
+        with self._writing():
+            if not self._resuming:
+                self._path.write_bytes(b"")
+                self._journal.clear()
+            self._journal.set_facts(settings=self._settings, model=model, input=self._source.digest)
+            if self._stale:
+                self._rewrite()
+                return
+            whole_rows, size = self._intact_part()
+            self._journal.set_facts(stale_output=None)
+            self._file = self._path.open("r+b")
+            if size < self._path.stat().st_size:
+                self._file.truncate(size)
+            self._file.seek(size)
+            self._file.write(self._layout.header[size:])
+            self._file.writelines(self._rendered(whole_rows))
+            self._file.flush()
+
+    def put(self, number: int, row: Row, outcome: Outcome) -> None:
+        assert self._file is not None
+        data = self._layout.render(row, outcome)
+        with self._writing():
+            if number < self._count and not self._stale:
+                self._journal.set_facts(stale_output=self._file_digest())
+                self._stale = True
+            if number >= self._count and self._stale:
+                self._rewrite()
+            self._journal.put(Entry(number, row.digest(), outcome, len(data), zlib.crc32(data)))
+            if number >= self._count:
+                self._count += 1
+                self._file.write(data)
+                self._file.flush()
+
+    def _check(self) -> None:
+        recorded = self._journal.fact("settings")
+        if self._overwrite or not self._path.exists():
+            return
+        self._count = sum(1 for _ in self._journal.entries())
+        if recorded is None and self._path.stat().st_size:
+            raise BatchError(f"{self._path} already exists. Choose another output, or add --overwrite to replace it")
+        with self._path.open("rb") as file:
+            start = file.read(len(self._layout.header) + 1)
+        if not self._count and self._layout.header.startswith(start):
+            return  # There is nothing to lose.
+        self._resuming = True
+        self._check_input()
+        changed = [name for name in {**recorded, **self._settings} if recorded.get(name) != self._settings.get(name)]
+        if refused := [name for name in changed if not (self._retry and name in _MAY_CHANGE_FOR_RETRY)]:
+            raise BatchError(f"{self._path} was started with different settings ({', '.join(refused)}). {_START_AGAIN}")
+        if stale := self._journal.fact("stale_output"):
+            self._stale = stale == self._file_digest()
+        if not self._stale:
+            self._intact_part()
+
+    def _check_input(self) -> None:
+        """For a retry, the rows that failed may have been corrected."""
+        if self._journal.fact("input") == self._source.digest:
+            return
+        pairs = zip(self._journal.entries(), self._source.rows(), strict=False)
+        changed = {entry.outcome.finish_reason for entry, row in pairs if entry.input_digest != row.digest()}
+        corrected = changed == {"failed"} and self._source.count >= self._count
+        if not (corrected and self._retry):
+            advice = "Add --retry-failed to run the corrected rows" if corrected else _START_AGAIN
+            raise BatchError(f"{self._path} was started from a different input. {advice}")
+
+    def _intact_part(self) -> tuple[int, int]:
+        """The number of whole rows in the file, and where they end. Only a row cut short may follow them."""
+        header = self._layout.header
+        with self._path.open("rb") as file:
+            rows, size = 0, 0
+            expected = header
+            if file.read(len(header)) == header:
+                size = len(header)
+                for entry in self._journal.entries():
+                    if zlib.crc32(file.read(entry.size)) != entry.checksum:
+                        break
+                    rows, size = rows + 1, size + entry.size
+                expected = next(self._rendered(rows), b"")
+            file.seek(size)
+            rest = file.read(len(expected) + (1 << 20))
+        torn = b"\n" not in rest and rows > 0 and self._count < self._source.count
+        if not expected.startswith(rest) and not torn:
+            raise BatchError(f"{self._path} was changed after localgen wrote it. {_START_AGAIN}")
+        return rows, size
+
+    def _rendered(self, start: int) -> Iterator[bytes]:
+        if start < self._count:
+            for entry, row in itertools.islice(
+                zip(self._journal.entries(), self._source.rows(), strict=False), start, None
+            ):
+                data = self._layout.render(row, entry.outcome)
+                if zlib.crc32(data) != entry.checksum and self._file is not None:  # A failed row, corrected since.
+                    self._journal.put(
+                        Entry(entry.number, entry.input_digest, entry.outcome, len(data), zlib.crc32(data))
+                    )
+                yield data
+
+    def _rewrite(self) -> None:
+        """Puts the retried rows in place, all at once."""
+        target = self._path.resolve()
+        copy = self.own_files(target)[3]
+        with self._writing():
+            if self._file is not None:
+                self._file.close()
+            try:
+                self._file = copy.open("wb")
+                with self._file as file:
+                    file.write(self._layout.header)
+                    file.writelines(self._rendered(0))
+                    file.flush()
+                    os.fsync(file.fileno())
+                shutil.copymode(target, copy)
+                copy.replace(target)
+            finally:
+                self._stale = False
+                copy.unlink(missing_ok=True)
+            self._journal.set_facts(stale_output=None)
+            self._file = self._path.open("ab")
+
+    def _file_digest(self) -> str:
+        with self._path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except PermissionError:
+            raise BatchError(f"{self._path} cannot be written: it is read-only, or open in another program") from None
+        except OSError as error:
+            raise write_failure(self._path, error.strerror or str(error)) from None
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()

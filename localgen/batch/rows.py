@@ -1,0 +1,74 @@
+"""A row on its way in, and its outcome."""
+
+import difflib
+import hashlib
+import json
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, TextIO
+
+from localgen import InputError, LocalgenError
+
+MAX_ROW_LENGTH = 16 << 20
+
+
+class BatchError(LocalgenError):
+    """A job cannot start or go on."""
+
+
+class RowError(LocalgenError):
+    """One row fails; the others go on."""
+
+
+@dataclass(frozen=True)
+class Row:
+    fields: dict[str, Any]
+    error: str | None = None
+
+    def digest(self) -> bytes:
+        return hashlib.blake2b(json.dumps([self.fields, bool(self.error)]).encode(), digest_size=16).digest()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    finish_reason: str
+    value: Any = None
+    confidence: dict[str, float] | None = None
+    error: str | None = None
+
+    @classmethod
+    def failure(cls, error: object) -> "Outcome":
+        return cls("failed", error=str(error))
+
+
+def plain_name(name: str) -> str:
+    """A column's name without the differences that people do not see: letter case, spacing and underscores."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+def find_column(name: str, columns: Collection[str]) -> str | None:
+    if name in columns:
+        return name
+    matches = [column for column in columns if plain_name(column) == plain_name(name)]
+    if len(matches) > 1:
+        raise RowError(f"{name!r} could mean the column {matches[0]!r} or {matches[1]!r}; spell it as one of them")
+    return matches[0] if matches else None
+
+
+def no_such_column(name: str, columns: Collection[str]) -> InputError:
+    close = difflib.get_close_matches(name, columns, n=1)
+    suggestion = f" Did you mean {close[0]!r}?" if close else ""
+    return InputError(f"the input has no column {name!r}; it has {listed(columns)}.{suggestion}")
+
+
+def listed(names: Iterable[str]) -> str:
+    shown = [repr(name[:40]) for name in names]
+    return ", ".join(shown[:20]) + (", ..." if len(shown) > 20 else "")
+
+
+def bounded_lines(stream: TextIO) -> Iterator[str]:
+    while line := stream.readline(MAX_ROW_LENGTH):
+        if len(line) == MAX_ROW_LENGTH:
+            raise InputError(f"{stream.name} has a line of more than {MAX_ROW_LENGTH:,} characters")
+        yield line

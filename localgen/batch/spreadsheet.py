@@ -1,0 +1,165 @@
+"""CSV as spreadsheets save it: any common delimiter, a title above the header, blank rows."""
+
+import csv
+import itertools
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from localgen import InputError
+from localgen.batch.rows import MAX_ROW_LENGTH, Row, plain_name
+from localgen.batch.template import TEXT_COLUMNS
+
+DELIMITERS = ",;\t|"
+SAMPLE_LINES = 500
+
+_HEADER_SEARCH_ROWS = 50
+_ONE_COLUMN = "\x1f"  # Stands in for the delimiter where there is none, so that commas stay in the text.
+_DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Record:
+    line: int
+    cells: list[str]
+    error: str | None = None
+
+    @property
+    def filled(self) -> int:
+        return sum(1 for cell in self.cells if cell.strip())
+
+
+@dataclass(frozen=True)
+class Header:
+    delimiter: str
+    record: Record
+
+    def rows(self, lines: Iterable[str]) -> Iterator[Row]:
+        names = self.names()
+        width = max(index + 1 for index, cell in enumerate(self.record.cells) if cell.strip())
+        for record in records(lines, self.delimiter):
+            if record.line <= self.record.line:
+                continue
+            fields = {
+                name: cell
+                for name, title, cell in zip(names, self.record.cells, record.cells, strict=False)
+                if title.strip() or cell.strip()
+            }
+            error = record.error
+            if not error and (len(record.cells) < width or any(cell.strip() for cell in record.cells[len(names) :])):
+                error = (
+                    f"line {record.line} has {len(record.cells)} cells and the header has {width}; "
+                    "a cell that holds the delimiter or a line break needs double quotes"
+                )
+            yield Row(fields, error)
+
+    def names(self) -> list[str]:
+        names: dict[str, None] = {}
+        for number, cell in enumerate(self.record.cells, 1):
+            name = cell.strip() or f"column {number}"
+            while name in names:
+                name += f" (column {number})"
+            names[name] = None
+        return list(names)
+
+
+def records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
+    """The records that are not blank. A stray quote spoils only its own line, not the lines that it swallows."""
+    csv.field_size_limit(MAX_ROW_LENGTH)
+    source = enumerate(lines, 1)
+    put_back: deque[tuple[int, str]] = deque()
+    taken: list[tuple[int, str]] = []
+
+    def feed() -> Iterator[str]:
+        while item := put_back.popleft() if put_back else next(source, None):
+            taken.append(item)
+            yield item[1]
+
+    while True:
+        try:
+            for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=delimiter != " "):
+                record = Record(taken[0][0], cells)
+                taken.clear()
+                if record.filled:
+                    yield record
+            return
+        except csv.Error:
+            number, line = taken[0]
+            put_back.extendleft(reversed(taken[1:]))
+            taken.clear()
+            # Many programs write tab-separated files with no quoting at all.
+            unquoted = delimiter in ("\t", _ONE_COLUMN) and line.count('"') % 2 == 0
+            error = None if unquoted else f"line {number} has a double quote that is not closed at the end of its cell"
+            yield Record(number, line.removesuffix("\n").split(delimiter), error)
+
+
+def find_header(sample: list[str], wanted: Sequence[str], delimiter: str | None, header_line: int | None) -> Header:
+    """Finds the row that names the wanted columns; failing that, the first one that is as wide as the table."""
+    if sample and (declared := _DECLARED_DELIMITER.fullmatch(sample[0])):
+        delimiter, sample = delimiter or declared[1], ["\n", *sample[1:]]
+    if header_line:
+        sample = ["\n"] * (header_line - 1) + sample[header_line - 1 :]
+    tables = {each: list(records(sample, each)) for each in delimiter or DELIMITERS}
+    if not all(tables.values()) and not any(line.strip(DELIMITERS + " \n") for line in sample):
+        raise InputError("there is no header row")
+    depth = 1 if header_line else _HEADER_SEARCH_ROWS
+    for names in [wanted] if wanted else [[name] for name in TEXT_COLUMNS]:
+        if found := _headers_with(names, tables, depth):
+            header = _only(found)
+            _refuse_repeats(header, names)
+            return Header(delimiter, header.record) if delimiter else header
+    if found := _headers_by_shape(tables, depth):
+        return _only(found)
+    header = Header(delimiter or _ONE_COLUMN, next(records(sample, delimiter or _ONE_COLUMN)))
+    name = header.record.cells[0].strip()
+    if not header_line and not re.fullmatch(r"[^\W\d]\w*( \w+)?", name):
+        raise InputError(
+            f"line {header.record.line} ({name[:40]!r}) does not look like a column's name. "
+            "Give the header's line with --header-row, or use --input-format lines if there is no header"
+        )
+    return header
+
+
+def _headers_with(names: Sequence[str], tables: dict[str, list[Record]], depth: int) -> list[Header]:
+    wanted = {plain_name(name) for name in names}
+    found = []
+    for delimiter, table in tables.items():
+        for record in itertools.islice(table, depth):
+            if wanted <= set(map(plain_name, record.cells)):
+                found.append(Header(delimiter if len(record.cells) > 1 else _ONE_COLUMN, record))
+                break
+    return list({(header.delimiter, header.record.line): header for header in found}.values())
+
+
+def _headers_by_shape(tables: dict[str, list[Record]], depth: int) -> list[Header]:
+    fits: list[tuple[int, Header]] = []
+    for delimiter, table in tables.items():
+        widths = Counter(len(record.cells) for record in table)
+        for record in itertools.islice(table, depth):
+            count = widths[len(record.cells)]
+            if record.filled > max(1, len(record.cells) / 2) and (depth == 1 or count >= len(table) / 2):
+                fits.append((count, Header(delimiter, record)))
+                break
+    first = min((header.record.line for _, header in fits), default=0)
+    fits = [(count, header) for count, header in fits if header.record.line == first]
+    return [header for count, header in fits if count == max(count for count, _ in fits)]
+
+
+def _only(headers: list[Header]) -> Header:
+    first, *others = headers
+    if not others:
+        return first
+    if first.record.line != others[0].record.line:
+        lines = sorted((first.record.line, others[0].record.line))
+        raise InputError(f"the header could be line {lines[0]} or line {lines[1]}; say which with --header-row")
+    raise InputError(
+        f"the delimiter could be {first.delimiter!r} or {others[0].delimiter!r}; say which with --delimiter"
+    )
+
+
+def _refuse_repeats(header: Header, names: Sequence[str]) -> None:
+    counts = Counter(cell.strip() for cell in header.record.cells)
+    for cell, count in counts.items():
+        if count > 1 and plain_name(cell) in map(plain_name, names):
+            raise InputError(f"line {header.record.line} has {count} columns named {cell!r}; rename all but one")

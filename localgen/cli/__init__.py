@@ -1,0 +1,84 @@
+"""The command line. Data goes to stdout, everything else to stderr."""
+
+import contextlib
+import importlib
+import logging
+import os
+import sys
+from typing import Any, NoReturn
+
+import click
+
+import localgen
+from localgen.cli.terminal import note
+
+_COMMANDS = ("run", "batch", "check", "vocab", "models", "serve")
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+class _CommandLine(click.Group):
+    """Imports only the command that is asked for, and turns every failure into one message."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"localgen.cli.{cmd_name}"), cmd_name)
+        return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in _COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {args[0]!r}. The commands are {', '.join(_COMMANDS)}; a prompt goes after run.")
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        debug = bool(os.environ.get("LOCALGEN_DEBUG"))
+        if debug:
+            logging.basicConfig(level=logging.DEBUG)
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(_INTERRUPTED)
+        except BrokenPipeError:
+            _exit_without_output(_PIPE_CLOSED)
+        except (click.ClickException, click.Abort, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            if debug:
+                raise
+            note(_message(error), label="error")
+            _exit_without_output(1)
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, localgen.LocalgenError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    return f"a bug in localgen ({type(error).__name__}: {error}); LOCALGEN_DEBUG=1 shows where"
+
+
+def _exit_without_output(status: int) -> NoReturn:
+    try:
+        sys.stdout.flush()
+    except OSError:  # Python would try again at exit, and print a complaint.
+        with contextlib.suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)
+
+
+@click.group(cls=_CommandLine, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(localgen.__version__, message="localgen %(version)s")
+def command_line() -> None:
+    """Run a GGUF model on this machine and get answers in exactly the shape you ask for.
+
+    With no arguments, localgen opens its workbench.
+
+    \b
+      localgen run "Ada Lovelace, 36, lives in London." --schema person
+    """

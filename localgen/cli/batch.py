@@ -1,0 +1,172 @@
+"""`localgen batch`: many texts in, a table out."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import localgen
+from localgen.cli.constraints import ConstraintChoice, constraint_options
+from localgen.cli.options import POSITIVE, ModelChoice, at_most_one, encoding_option, generation_options, model_options
+from localgen.cli.progress import Meter
+from localgen.cli.tables import OutputChoice, output_options
+from localgen.cli.terminal import NOT_ALL_GOOD, counted, note
+
+if TYPE_CHECKING:
+    from localgen.batch import Answerer, Job, Request, Tally
+
+
+def _delimiter(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+    value = "\t" if value in ("tab", "\\t") else value
+    if value is not None and (len(value) != 1 or value in '"\r\n'):
+        raise click.BadParameter("give one character, or the word tab.")
+    return value
+
+
+@click.command(short_help="Turn a file or folder of texts into a table.")
+@click.argument("source", metavar="INPUT")
+@output_options
+@click.option(
+    "-p", "--prompt", "--template", metavar="TEXT", help="The prompt, with {column} for a row's value. Default: {text}."
+)
+@click.option("--prompt-file", metavar="FILE", help="The prompt, from a file.")
+@click.option("--limit", type=POSITIVE, metavar="N", help="Try only the first N rows. A later run goes on from there.")
+@click.option("--input-format", type=click.Choice(["jsonl", "csv", "lines"]), help="Default: by the extension.")
+@encoding_option
+@click.option(
+    "--delimiter", metavar="CHARACTER", callback=_delimiter, help="Of a CSV input. Default: found from the header."
+)
+@click.option(
+    "--header-row", type=POSITIVE, metavar="LINE", help="Of a CSV input. Default: found by the columns' names."
+)
+@click.option("--parallel", type=POSITIVE, metavar="N", help="Rows that a model works on at once.")
+@click.option("--cluster", metavar="ADDRESS", help="Run on the workers of a Dask cluster.")
+@constraint_options
+@model_options
+@generation_options
+def batch(
+    *,
+    source: str,
+    target: OutputChoice,
+    prompt: str | None,
+    prompt_file: str | None,
+    limit: int | None,
+    input_format: str | None,
+    encoding: str | None,
+    delimiter: str | None,
+    header_row: int | None,
+    parallel: int | None,
+    cluster: str | None,
+    shape: ConstraintChoice,
+    model: ModelChoice,
+    options: dict[str, Any],
+) -> None:
+    """Answer a prompt for each row of INPUT: JSON Lines, CSV, lines of text, a folder of files, or - for stdin.
+
+    If the job is interrupted, the same command resumes it. The exit status is 3 if some rows failed.
+
+    \b
+      localgen batch reviews.csv -o rated.csv --schema sentiment --prompt "Review: {body}"
+      localgen batch invoices/ -o items.csv --schema invoice --explode items
+    """
+    from localgen import batch as jobs
+
+    at_most_one(prompt=prompt, prompt_file=prompt_file)
+    target.check(source)
+    constraint = shape.build_and_warn()
+    template = jobs.Template(localgen.read_text(prompt_file).strip() if prompt_file else prompt or "")
+    reading = jobs.InputOptions(
+        format=input_format,
+        encoding=encoding,
+        delimiter=delimiter,
+        header_row=header_row,
+        wanted=template.names or template.possible_names,
+        ignored=[*target.own_files(), *[Path(prompt_file or "")] * bool(prompt_file)],
+    )
+    request = jobs.Request(constraint, options)
+    with jobs.open_input(source, reading) as rows:
+        for remark in rows.notes:
+            note(remark, label="note")
+        prompter = template.bind(rows.columns)
+        layout = target.layout(rows, constraint, confidence="confidence" in options, extra_keys=bool(shape.extra_keys))
+        with target.open(rows, layout, _settings(template.text, shape, model, request)) as output:
+            job = jobs.Job(rows, prompter, output, limit=limit, retry=target.retry_failed)
+            with _answerer(model, request, parallel, cluster) as answerer:
+                _run(job, answerer, target)
+    _summarise(job.tally, rows.count, target)
+
+
+def _settings(template: str, shape: ConstraintChoice, model: ModelChoice, request: Request) -> dict[str, object]:
+    """What decides the answers, under the names that the user knows."""
+    constraint = request.constraint
+    spelling = (shape.start, shape.whitespace, shape.whitespace_regex, shape.key_order, shape.extra_keys, shape.formats)
+    flags = request.options | {"context": model.context, "chat_template": model.chat_template, "speculate": None}
+    return {
+        "the prompt": template,
+        "the constraint": constraint and (constraint.kind, constraint.source, constraint.example(), spelling),
+        **{f"--{name.replace('_', '-')}": value for name, value in flags.items() if value is not None},
+    }
+
+
+@contextlib.contextmanager
+def _answerer(model: ModelChoice, request: Request, parallel: int | None, cluster: str | None) -> Iterator[Answerer]:
+    from localgen import batch as jobs
+
+    more = {"parallel": parallel} if parallel else {}
+    if cluster is None:
+        with model.load(**more) as loaded:
+            yield jobs.local_answerer(loaded, request)
+        return
+    if model.model_name and os.path.exists(model.model_name):  # Workers have another current folder.
+        model = dataclasses.replace(model, model_name=os.path.abspath(model.model_name))
+    name = model.model_name or localgen.models.default()
+    with jobs.cluster_answerer(cluster, model.load_options() | more | {"name": name}, request, note) as answerer:
+        yield answerer
+
+
+def _run(job: Job, answerer: Answerer, target: OutputChoice) -> None:
+    tally = job.tally
+    if earlier := tally.rows.total():
+        note(f"{counted(earlier, 'row')} already in {target.path}; {tally.to_do:,} to do")
+    meter = Meter(_row_count, " rows", bar=target.is_file or not sys.stdout.isatty())
+
+    def show() -> None:
+        if tally.to_do:
+            meter.update("Answering", tally.done, tally.to_do)
+
+    try:
+        with contextlib.closing(meter):
+            show()
+            job.run(answerer, show)
+    except KeyboardInterrupt:
+        if target.is_file:
+            without = " without --overwrite" if target.overwrite else ""
+            note(
+                f"Stopped with {counted(tally.rows.total(), 'row')} saved. The same command{without} goes on from there."
+            )
+        raise
+
+
+def _row_count(count: float) -> str:
+    return f"{count:,}" if isinstance(count, int) else f"{count:.2f}"
+
+
+def _summarise(tally: Tally, total: int, target: OutputChoice) -> None:
+    rows = tally.rows
+    counts = ", ".join(f"{rows[kind]:,} {kind}" for kind in ("complete", "shortened", "failed"))
+    scope = counted(total, "row") if rows.total() == total else f"the first {rows.total():,} of {total:,} rows"
+    note(f"{counts} ({scope}{f' in {target.path}' if target.is_file else ''})")
+    if rows["failed"]:
+        note(f"The first failure is {tally.first_failure}")
+        if target.is_file:
+            note(
+                "--retry-failed runs the failed rows again. You may first correct them, or raise --context or --max-tokens."
+            )
+        sys.exit(NOT_ALL_GOOD)

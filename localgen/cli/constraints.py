@@ -1,0 +1,129 @@
+"""The flags that name a constraint."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+import localgen
+from localgen.cli.options import at_most_one, flag, option_group
+from localgen.cli.terminal import note
+
+_INLINE_SCHEMA = re.compile(r"\s*([{\[]|/[/*]|(true|false)\s*$)|.*(\n|: )")
+
+
+@dataclass(frozen=True)
+class ConstraintChoice:
+    schema: str | None
+    any_json: bool
+    regex: str | None
+    choices: tuple[str, ...]
+    grammar: str | None
+    start: str | None
+    whitespace: str | None
+    whitespace_regex: str | None
+    key_order: str | None
+    extra_keys: bool | None
+    formats: bool | None
+
+    @property
+    def given(self) -> bool:
+        return self.any_json or bool(self.choices) or (self.schema, self.regex, self.grammar) != (None, None, None)
+
+    def build(self) -> localgen.Constraint[Any] | None:
+        at_most_one(schema=self.schema, json=self.any_json, regex=self.regex, choice=self.choices, grammar=self.grammar)
+        at_most_one(whitespace=self.whitespace, whitespace_regex=self.whitespace_regex)
+        if self.schema is not None:
+            return self._named("schema", self.schema, inline=bool(_INLINE_SCHEMA.match(self.schema)))
+        if self.grammar is not None:
+            return self._named("grammar", self.grammar, inline="::=" in self.grammar)
+        if self.any_json:
+            return localgen.json_object(**self._options("json_schema"))
+        self._options("none")
+        if self.regex is not None:
+            return localgen.regex(self.regex)
+        if len(self.choices) == 1:
+            return localgen.choice([option.strip() for option in self.choices[0].split(",")])
+        return localgen.choice(list(dict.fromkeys(self.choices))) if self.choices else None
+
+    def build_and_warn(self) -> localgen.Constraint[Any] | None:
+        constraint = self.build()
+        for warning in constraint.warnings if constraint else ():
+            note(warning, label="warning")
+        return constraint
+
+    def _named(self, what: str, value: str, *, inline: bool) -> localgen.Constraint[Any]:
+        is_file = os.path.exists(value) and not os.path.isdir(value)
+        if not is_file and not inline:
+            entries = localgen.library()
+            if value not in entries:
+                raise _unknown(what, value, list(entries))
+            return entries[value].constraint(**self._options(entries[value].kind))
+        try:
+            if what == "schema":
+                return localgen.json_schema(Path(value) if is_file else value, **self._options("json_schema"))
+            return localgen.grammar(localgen.read_text(value) if is_file else value, **self._options("grammar"))
+        except localgen.LocalgenError as error:
+            if not is_file or str(Path(value)) in str(error):
+                raise
+            raise localgen.InputError(f"{value}: {error}") from error
+
+    def _options(self, kind: str) -> dict[str, Any]:
+        """The keyword arguments for a constraint of this kind. A flag that it has no use for is refused."""
+        spelling = {
+            "whitespace": self.whitespace if self.whitespace_regex is None else localgen.regex(self.whitespace_regex),
+            "key_order": self.key_order,
+            "extra_keys": self.extra_keys,
+            "formats": self.formats,
+        }
+        options = {name: value for name, value in spelling.items() if value is not None}
+        if options and kind != "json_schema":
+            raise click.UsageError(f"--{next(iter(options)).replace('_', '-')} needs a JSON Schema or --json.")
+        if self.start is not None and kind != "grammar":
+            raise click.UsageError("--start needs a grammar.")
+        return options if self.start is None else {"start": self.start}
+
+
+def _unknown(what: str, value: str, names: list[str]) -> localgen.InputError:
+    close = difflib.get_close_matches(value.lower(), names, n=1)
+    advice = f"Did you mean {close[0]}?" if close else "`localgen check --list` shows the bundled ones."
+    return localgen.InputError(f"there is no file or bundled {what} named {value!r}. {advice}")
+
+
+constraint_options = option_group(
+    "shape",
+    ConstraintChoice,
+    flag(
+        "-s",
+        "--schema",
+        metavar="FILE|NAME|JSON",
+        help="A JSON Schema, as JSON or YAML. `check --list` shows the names.",
+    ),
+    flag("--json", "any_json", is_flag=True, help="Any JSON object."),
+    flag("-r", "--regex", metavar="PATTERN", help="A pattern that the whole answer matches."),
+    flag(
+        "-c",
+        "--choice",
+        "choices",
+        multiple=True,
+        metavar="A,B,...",
+        help="The options. Or repeat the flag, one option each.",
+    ),
+    flag("-g", "--grammar", metavar="FILE|NAME|GBNF", help="A GBNF grammar."),
+    flag("--start", metavar="RULE", help="The grammar's start rule. Default: root."),
+    flag(
+        "--whitespace",
+        type=click.Choice(["inline", "indent", "compact", "flexible"]),
+        help="JSON layout. Default: inline.",
+    ),
+    flag("--whitespace-regex", metavar="PATTERN", help="The blanks allowed between JSON tokens."),
+    flag("--key-order", type=click.Choice(["schema", "any"]), help="Default: schema."),
+    flag("--extra-keys", is_flag=True, default=None, help="Allow keys that the schema neither declares nor forbids."),
+    flag("--formats/--no-formats", default=None, help="Enforce `format`. Default: yes."),
+)

@@ -1,0 +1,145 @@
+"""Flags that several commands share. Each group reaches its command as one argument."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+import localgen
+from localgen.cli.progress import model_progress
+from localgen.cli.terminal import note
+
+Command = Callable[..., Any]
+POSITIVE = click.IntRange(min=1)
+
+
+def option_group(argument: str, build: Callable[..., object], *options: click.Option) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gather(**values: Any) -> Any:
+            group = {option.name: values.pop(option.name) for option in options if option.name}
+            return command(**values, **{argument: build(**group)})
+
+        # click keeps a function's options in this list, last first.
+        gather.__click_params__ = [*getattr(command, "__click_params__", []), *reversed(options)]  # type: ignore[attr-defined]
+        return gather
+
+    return decorate
+
+
+def flag(*names: str, **settings: Any) -> click.Option:
+    return click.Option(names, **settings)
+
+
+def at_most_one(**given: object) -> None:
+    names = [f"--{name.replace('_', '-')}" for name, value in given.items() if value not in (None, False, ())]
+    if len(names) > 1:
+        raise click.UsageError(f"{names[0]} and {names[1]} cannot be used together.")
+
+
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="Of input files, where it cannot be told for certain."
+)
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    model_name: str | None
+    context: int | None
+    threads: int | None
+    gpu_layers: int | None
+    chat_template: str | None
+
+    def load_options(self) -> dict[str, Any]:
+        return {
+            "name": self.model_name,
+            "context": self.context,
+            "threads": self.threads,
+            "gpu_layers": self.gpu_layers,
+            "chat_template": self.chat_template,
+        }
+
+    def load(self, **more: Any) -> localgen.Model:
+        with model_progress() as progress:
+            model = localgen.load(**self.load_options(), **more, progress=progress)
+        for warning in model.warnings:
+            note(warning, label="warning")
+        return model
+
+
+def _file_text(context: click.Context, parameter: click.Parameter, path: str | None) -> str | None:
+    return None if path is None else localgen.read_text(path)
+
+
+model_options = option_group(
+    "model",
+    ModelChoice,
+    flag(
+        "-m",
+        "--model",
+        "model_name",
+        metavar="MODEL",
+        help="A name from `localgen models`, a .gguf path or owner/repo:QUANT.",
+    ),
+    flag("--context", type=POSITIVE, metavar="N", help="Context size in tokens."),
+    flag("--threads", type=POSITIVE, metavar="N", help="CPU threads."),
+    flag(
+        "--gpu-layers",
+        type=click.IntRange(min=-1),
+        metavar="N",
+        help="Layers on the GPU. Default: all, if there is one.",
+    ),
+    flag(
+        "--chat-template", metavar="FILE", callback=_file_text, help="A Jinja template to use in place of the model's."
+    ),
+)
+
+
+def _generation_options(
+    *, thought: str | None, system_file: str | None, logit_bias: tuple[str, ...], stop: tuple[str, ...], **options: Any
+) -> dict[str, Any]:
+    at_most_one(think=options["think"] is not None, thought=thought)
+    at_most_one(system=options["system"], system_file=system_file)
+    if thought is not None:
+        options["think"] = thought
+    if system_file is not None:
+        options["system"] = system_file.strip()
+    try:
+        options["logit_bias"] = {
+            int(token): float(bias) for token, _, bias in (pair.partition("=") for pair in logit_bias)
+        } or None
+    except ValueError:
+        raise click.UsageError("--logit-bias takes a token id and a number, as in 1234=-5.") from None
+    options["stop"] = list(stop) or None
+    return {name: value for name, value in options.items() if value is not None}
+
+
+generation_options = option_group(
+    "options",
+    _generation_options,
+    flag("--system", metavar="TEXT", help="The system prompt."),
+    flag("--system-file", metavar="FILE", callback=_file_text, help="The system prompt, from a file."),
+    flag("--raw", is_flag=True, default=None, help="Use no chat template, for base models."),
+    flag("--show-schema/--no-show-schema", default=None, help="Describe the constraint to the model. Default: yes."),
+    flag("-n", "--max-tokens", type=POSITIVE, metavar="N", help="Default: all that the context leaves."),
+    flag("-t", "--temperature", type=float, metavar="X", help="Default: 0 under a constraint, else 0.7."),
+    flag("--top-k", type=int, metavar="N", help="Sample among the N likeliest tokens."),
+    flag("--top-p", type=float, metavar="X", help="Sample among the likeliest tokens that add up to X."),
+    flag("--min-p", type=float, metavar="X", help="Leave out tokens less than X times as likely as the best."),
+    flag("--repeat-penalty", type=float, metavar="X", help="Above 1, makes used tokens less likely."),
+    flag("--presence-penalty", type=float, metavar="X", help="Taken from the logit of each used token."),
+    flag("--frequency-penalty", type=float, metavar="X", help="The same, once for each use."),
+    flag("--logit-bias", multiple=True, metavar="ID=X", help="Added to a token's logit. Repeatable."),
+    flag("--seed", type=int, metavar="N", help="Default: a new one each time."),
+    flag("--stop", multiple=True, metavar="TEXT", help="End the answer before this text. Repeatable."),
+    flag("--think/--no-think", default=None, help="Reason, or write a free draft, first. Default: thinking models do."),
+    flag("--thought", metavar="TEXT", help="Use this as the model's reasoning."),
+    flag("--think-tokens", type=int, metavar="N", help="The most tokens of reasoning."),
+    flag("--speculate/--no-speculate", default=None, help="Guess tokens from the prompt, for speed. Default: yes."),
+    flag("--deterministic", is_flag=True, default=None, help="Make a seed repeat exactly, at some cost in speed."),
+    flag("--confidence", is_flag=True, default=None, help="Report the probability of each field."),
+)

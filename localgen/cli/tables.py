@@ -1,0 +1,108 @@
+"""The flags that say where `batch` writes, and in what form."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import localgen
+from localgen.cli.options import at_most_one, flag, option_group
+from localgen.cli.terminal import write
+
+if TYPE_CHECKING:
+    from localgen.batch import Input, Layout, Output
+
+_FORMATS = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", "": "jsonl"}
+
+
+@dataclass(frozen=True)
+class OutputChoice:
+    path: Path | None
+    output_format: str | None
+    keep: tuple[str, ...]
+    explode: str | None
+    bom: bool
+    overwrite: bool
+    retry_failed: bool
+
+    @property
+    def is_file(self) -> bool:
+        return self.path is not None and str(self.path) != "-"
+
+    @property
+    def format(self) -> str:
+        suffix = self.path.suffix.lower() if self.path else ""
+        if self.output_format is None and suffix not in _FORMATS:
+            raise click.UsageError(f"Name the output .jsonl, .csv or .tsv, not {suffix}, or give --output-format.")
+        return self.output_format or _FORMATS[suffix]
+
+    def check(self, source: str) -> None:
+        at_most_one(overwrite=self.overwrite, retry_failed=self.retry_failed)
+        if self.format == "jsonl" and (self.explode is not None or self.bom):
+            raise click.UsageError(f"{'--bom' if self.bom else '--explode'} is for CSV output.")
+        if self.retry_failed and not self.is_file:
+            raise click.UsageError("--retry-failed needs the output of an earlier run (-o).")
+        if self.path and self.is_file and self.path.exists():
+            if not self.path.is_file():
+                raise click.UsageError(f"{self.path} is not a regular file. To write to stdout, leave out -o.")
+            if os.path.exists(source) and self.path.samefile(source):
+                raise click.UsageError("The output is the input file. Choose another name.")
+
+    def own_files(self) -> list[Path]:
+        from localgen.batch import ResumableFile
+
+        return ResumableFile.own_files(self.path) if self.path and self.is_file else []
+
+    def layout(
+        self, rows: Input, constraint: localgen.Constraint[Any] | None, *, confidence: bool, extra_keys: bool
+    ) -> Layout:
+        from localgen.batch import csv_layout, jsonl_layout, shape_of
+
+        kept = rows.kept_columns(self.keep)
+        if self.format == "jsonl":
+            return jsonl_layout(kept, confidence=confidence)
+        shape = shape_of(constraint and constraint.schema, explode=self.explode, extra_keys=extra_keys)
+        return csv_layout(
+            kept, shape, confidence=confidence, delimiter="\t" if self.format == "tsv" else ",", bom=self.bom
+        )
+
+    def open(
+        self, rows: Input, layout: Layout, settings: dict[str, object]
+    ) -> contextlib.AbstractContextManager[Output]:
+        from localgen.batch import ResumableFile, StreamOutput
+
+        if self.path and self.is_file:
+            return ResumableFile(self.path, rows, layout, settings, overwrite=self.overwrite, retry=self.retry_failed)
+        return contextlib.nullcontext(StreamOutput(lambda data: write(data.decode()), layout))
+
+
+output_options = option_group(
+    "target",
+    OutputChoice,
+    flag(
+        "-o",
+        "--output",
+        "path",
+        type=Path,
+        metavar="FILE",
+        help="A .jsonl, .csv or .tsv file. Default: stdout, which cannot be resumed.",
+    ),
+    flag("--output-format", type=click.Choice(["jsonl", "csv", "tsv"]), help="Default: by the extension."),
+    flag(
+        "--keep",
+        multiple=True,
+        metavar="COLUMN",
+        help="An input column to copy to the output. Repeatable. Default: all.",
+    ),
+    flag(
+        "--explode", metavar="LIST", help="Write one CSV row for each item of this list, such as items or order.lines."
+    ),
+    flag("--bom", is_flag=True, help="Start the CSV with the mark by which Excel knows UTF-8."),
+    flag("--overwrite", is_flag=True, help="Replace the output and start again."),
+    flag("--retry-failed", is_flag=True, help="Run the rows that failed again."),
+)

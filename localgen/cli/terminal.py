@@ -1,0 +1,66 @@
+"""Writes to stdout and stderr. A pipe gets exact UTF-8; a terminal never gets a control character from a text."""
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from typing import TextIO
+
+import click
+
+NOT_ALL_GOOD = 3
+"""The exit status of a command that ran, but found a text rejected or rows failed."""
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_LABEL_COLOURS = {"error": "red", "warning": "yellow"}
+
+
+def printable(text: str) -> str:
+    return _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def paint(text: str, stream: TextIO, colour: str | None = None, *, dim: bool = False, bold: bool = False) -> str:
+    if not text or not stream.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return text
+    return click.style(text, fg=colour, dim=dim or None, bold=bold or None)
+
+
+def note(message: str, *, label: str | None = None, dim: bool = False, end: str = "\n") -> None:
+    prefix = paint(f"{label}: ", sys.stderr, _LABEL_COLOURS.get(label), bold=True) if label else ""
+    click.echo(prefix + paint(printable(message), sys.stderr, dim=dim) + end, err=True, nl=False)
+
+
+def write(text: str) -> None:
+    if sys.stdout.isatty():
+        write_styled(printable(text))
+    else:
+        write_bytes(text.encode(errors="backslashreplace"))
+
+
+def write_styled(text: str) -> None:
+    """For a terminal, and text that is printable already."""
+    click.echo(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding), nl=False)
+
+
+def write_bytes(data: bytes) -> None:
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in rows)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def size(count: float) -> str:
+    return (
+        f"{count / 1e9:.1f} GB"
+        if count >= 1e9
+        else f"{count / 1e6:.0f} MB"
+        if count >= 1e7
+        else f"{count / 1e6:.1f} MB"
+    )
