@@ -1,0 +1,142 @@
+"""List, fetch, import and remove models.
+
+A model is given as a path, a name from `list()`, or a hub reference such as `owner/repo:Q4_K_M`; None is the default
+model. `progress` is called on the caller's thread, and setting `cancel` stops the work. Every failure, and a cancel,
+is a `ModelError`.
+"""
+
+import builtins
+import os
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from localgen.errors import ModelError
+from localgen.runtime import quantize
+from localgen.store import descriptions, fetching, settings
+from localgen.store.cache import Cache
+from localgen.store.descriptions import ModelInfo
+from localgen.store.discovery import LocalModel, stored_model
+from localgen.store.job import Job, Progress, ProgressCallback
+from localgen.store.lookup import look_up, name_of
+from localgen.store.settings import PathArgument
+
+__all__ = [
+    "QUANTIZATIONS",
+    "ModelInfo",
+    "Progress",
+    "cache_folder",
+    "default",
+    "import_model",
+    "list",
+    "path",
+    "pull",
+    "remove",
+    "set_default",
+    "show",
+]
+
+QUANTIZATIONS = ("F16", "Q8_0", *quantize.QUANTIZATIONS)
+
+
+def list(*, cache_dir: PathArgument | None = None) -> builtins.list[ModelInfo]:
+    """The models on this machine, then the rest of the catalogue. Reads each file's header, but not the network."""
+    return descriptions.describe_all(_cache(cache_dir))
+
+
+def show(name: PathArgument | None = None, *, cache_dir: PathArgument | None = None) -> ModelInfo:
+    """Describes one model without fetching it."""
+    cache = _cache(cache_dir)
+    return descriptions.describe(look_up(name, cache), cache)
+
+
+def path(
+    name: PathArgument | None = None,
+    *,
+    progress: ProgressCallback | None = None,
+    cancel: threading.Event | None = None,
+    cache_dir: PathArgument | None = None,
+    download: bool | None = None,
+) -> Path:
+    """The file that `localgen.load` would open, fetched if it is absent."""
+    return fetching.resolve(name, progress=progress, cancel=cancel, cache_dir=cache_dir, download=download)
+
+
+def pull(
+    name: PathArgument | None = None,
+    *,
+    progress: ProgressCallback | None = None,
+    cancel: threading.Event | None = None,
+    cache_dir: PathArgument | None = None,
+) -> ModelInfo:
+    """Fetches a model, resuming an interrupted download. A stored copy is verified, and replaced if it is damaged."""
+    cache = _cache(cache_dir)
+    return descriptions.describe(fetching.pull(name, cache, progress, cancel), cache)
+
+
+def import_model(
+    source: PathArgument,
+    *,
+    name: str | None = None,
+    quantization: str = "Q8_0",
+    overwrite: bool = False,
+    progress: ProgressCallback | None = None,
+    cancel: threading.Event | None = None,
+    cache_dir: PathArgument | None = None,
+) -> ModelInfo:
+    """Converts a Llama-architecture safetensors folder or hub repository to GGUF, and stores it under `name`."""
+    from localgen.store import importing
+
+    source, quantization, cache = os.fspath(source), quantization.upper(), _cache(cache_dir)
+    if quantization not in QUANTIZATIONS:
+        raise ModelError(f"cannot write the quantization {quantization}; choose from {', '.join(QUANTIZATIONS)}")
+    job = Job(importing.default_name(source, quantization) if name is None else name, progress, cancel)
+    receipt = importing.import_model(source, quantization, quantize.quantize, cache, job, overwrite=overwrite)
+    return descriptions.describe(stored_model(receipt), cache)
+
+
+def remove(name: PathArgument, *, cache_dir: PathArgument | None = None) -> int:
+    """Deletes a model that localgen stored, or its unfinished download, and returns the bytes freed.
+
+    If it was the saved default, the catalogue's default takes over.
+    """
+    cache = _cache(cache_dir)
+    stored = _stored_name(name, cache)
+    freed = cache.remove(stored)
+    with suppress(ModelError):
+        if (settings.saved_default() or "").lower() == stored.lower():
+            settings.save_default(None)
+    return freed
+
+
+def default() -> str:
+    """LOCALGEN_MODEL, or else the saved default, or else the catalogue's."""
+    return settings.default_model()
+
+
+def set_default(name: PathArgument | None, *, cache_dir: PathArgument | None = None) -> None:
+    """Saves the model to use when none is named. None goes back to the catalogue's."""
+    settings.save_default(None if name is None else name_of(look_up(name, _cache(cache_dir))))
+
+
+def cache_folder() -> Path:
+    """Where models are stored, unless a call is given `cache_dir`."""
+    return settings.cache_folder()
+
+
+def _cache(folder: PathArgument | None) -> Cache:
+    return Cache(settings.cache_folder(folder))
+
+
+def _stored_name(name: PathArgument, cache: Cache) -> str:
+    if isinstance(name, str) and cache.has_files_of(name):
+        return name
+    model = look_up(os.fspath(name), cache)
+    if not isinstance(model, LocalModel):
+        if cache.has_files_of(name_of(model)):
+            return name_of(model)
+        raise ModelError(f"{name_of(model)} is not downloaded")
+    for receipt in cache.receipts():
+        if os.path.abspath(receipt.files[0].path) == os.path.abspath(model.path):
+            return receipt.name
+    raise ModelError(f"localgen did not store {model.path} (origin: {model.origin}), and removes only its own files")

@@ -1,0 +1,175 @@
+"""The models that localgen itself stores.
+
+models/KEY/     the GGUF files and receipt.json, which is written last and proves that they are localgen's
+partial/KEY/    unfinished work, kept so that a download can resume
+locks/KEY       held by whoever writes either
+"""
+
+import errno
+import hashlib
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from localgen.errors import ModelError
+from localgen.store.job import POLL_SECONDS, Job, format_size
+from localgen.store.records import move_into_place, read_record, write_record
+
+_RECEIPT = "receipt.json"
+_CHUNK_BYTES = 4 << 20
+
+
+class StoredFile(NamedTuple):
+    path: Path
+    size: int
+    sha256: str
+
+
+class Receipt(NamedTuple):
+    name: str
+    files: list[StoredFile]
+    source: str  # The repository or folder that it came from.
+    hub_file: str | None  # Its place in that repository; None if it was converted.
+
+    @property
+    def present(self) -> bool:
+        return all(file.path.is_file() for file in self.files)
+
+    def sizes_match(self) -> bool:
+        return self.present and all(file.path.stat().st_size == file.size for file in self.files)
+
+    def hashes_match(self, job: Job) -> bool:
+        return self.sizes_match() and all(sha256_of(file.path, job) == file.sha256 for file in self.files)
+
+
+class Cache:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def receipt(self, name: str) -> Receipt | None:
+        return _read_receipt(self.root / "models" / _key(name))
+
+    def receipts(self) -> list[Receipt]:
+        found = []
+        for folder in sorted(self.root.glob("models/*")):
+            with suppress(ModelError):  # One unreadable model must not hide the rest.
+                found.append(_read_receipt(folder))
+        return [receipt for receipt in found if receipt is not None]
+
+    def partial_folder(self, name: str) -> Path:
+        return self.root / "partial" / _key(name)
+
+    def has_files_of(self, name: str) -> bool:
+        return self.receipt(name) is not None or self.partial_folder(name).is_dir()
+
+    @contextmanager
+    def writing(self, job: Job) -> Iterator[Path]:
+        """Waits until nobody else writes this model, and gives the folder for unfinished files."""
+        from filelock import FileLock, Timeout
+
+        partial = self.partial_folder(job.name)
+        try:
+            (self.root / "locks").mkdir(parents=True, exist_ok=True)
+            lock = FileLock(self.root / "locks" / _key(job.name))
+            while not lock.is_locked:
+                try:
+                    lock.acquire(timeout=POLL_SECONDS * 2, poll_interval=POLL_SECONDS)
+                except Timeout:
+                    job.report("download", _folder_size(partial), None)
+            try:
+                partial.mkdir(parents=True, exist_ok=True)
+                yield partial
+            finally:
+                with suppress(OSError):
+                    partial.rmdir()  # Only if it is empty.
+                lock.release()
+        except OSError as error:
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+            raise self._cannot_store(job.name, "the disk is full" if full else error.strerror or str(error)) from error
+
+    def require_space(self, name: str, needed: int) -> None:
+        free = shutil.disk_usage(self.root).free
+        if needed > free:
+            raise self._cannot_store(name, f"it needs {format_size(needed)} and the disk has {format_size(free)} free")
+
+    def commit(self, name: str, hashes: Mapping[Path, str], source: str, hub_file: str | None = None) -> Receipt:
+        """Moves finished files, given with their SHA-256, into place. The caller is `writing`."""
+        folder = self.root / "models" / _key(name)
+        folder.mkdir(parents=True, exist_ok=True)
+        previous = self.receipt(name)
+        files = [StoredFile(folder / path.name, path.stat().st_size, sha256) for path, sha256 in hashes.items()]
+        for path in hashes:
+            move_into_place(path, folder / path.name)
+        listed = [{"name": file.path.name, "size": file.size, "sha256": file.sha256} for file in files]
+        write_record(folder / _RECEIPT, {"name": name, "source": source, "hub_file": hub_file, "files": listed})
+        for stale in {file.path for file in previous.files} - {file.path for file in files} if previous else ():
+            stale.unlink(missing_ok=True)
+        shutil.rmtree(self.partial_folder(name), ignore_errors=True)
+        return Receipt(name, files, source, hub_file)
+
+    def remove(self, name: str) -> int:
+        """Deletes the files on the receipt and any unfinished download; returns the bytes freed."""
+        with self.writing(Job(name)) as partial:
+            freed = _folder_size(partial)
+            shutil.rmtree(partial)
+            if receipt := self.receipt(name):
+                for file in receipt.files:
+                    with suppress(FileNotFoundError):
+                        size = file.path.lstat().st_size
+                        file.path.unlink()
+                        freed += size
+                folder = receipt.files[0].path.parent
+                (folder / _RECEIPT).unlink()
+                with suppress(OSError):
+                    folder.rmdir()  # Stays if the user has put files there.
+            return freed
+
+    def _cannot_store(self, name: str, cause: str) -> ModelError:
+        return ModelError(
+            f"cannot write {name} in {self.root}: {cause}. "
+            "Put that right and try again, or set LOCALGEN_CACHE to another folder"
+        )
+
+
+def sha256_of(path: Path, job: Job) -> str:
+    return hash_file(path, job).hexdigest()
+
+
+def hash_file(path: Path, job: Job) -> "hashlib._Hash":
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(_CHUNK_BYTES):
+            digest.update(chunk)
+            job.check_cancel()
+    return digest
+
+
+def _key(name: str) -> str:
+    """A folder name that is safe on every file system, and distinct for every model name."""
+    name = name.lower()
+    if re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,99}", name):
+        return name
+    digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:10]
+    return f"{re.sub(r'[^a-z0-9._]+', '-', name).strip('.-')[:80]}+{digest}"
+
+
+def _read_receipt(folder: Path) -> Receipt | None:
+    try:
+        record = read_record(folder / _RECEIPT)
+        if record is None:
+            return None
+        files = [StoredFile(folder / file["name"], file["size"], file["sha256"]) for file in record["files"]]
+        if not files or any(file.path.parent != folder or file.path.name == ".." for file in files):
+            return None
+        return Receipt(str(record["name"]), files, str(record["source"]), record["hub_file"])
+    except (ValueError, KeyError, TypeError):
+        return None
+
+
+def _folder_size(folder: Path) -> int:
+    with suppress(OSError):  # Its writer may be renaming files.
+        return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    return 0

@@ -1,0 +1,1 @@
+"""Converts Llama-architecture safetensors to GGUF, with numpy alone."""

@@ -1,0 +1,137 @@
+"""Turns a name into a file on disk, downloading where need be."""
+
+import threading
+from pathlib import Path
+
+from localgen.errors import ModelError
+from localgen.store import settings
+from localgen.store.cache import Cache, Receipt
+from localgen.store.catalogue import Entry, catalogue
+from localgen.store.discovery import LocalModel, stored_model
+from localgen.store.job import Job, ProgressCallback
+from localgen.store.lookup import look_up, name_of
+from localgen.store.references import (
+    HubReference,
+    choices,
+    choose_file,
+    is_model_file,
+    shard_names,
+    shortest_reference,
+)
+from localgen.vocabulary import read_gguf
+
+
+def resolve(
+    name: settings.PathArgument | None,
+    *,
+    progress: ProgressCallback | None = None,
+    cancel: threading.Event | None = None,
+    cache_dir: settings.PathArgument | None = None,
+    download: bool | None = None,
+) -> Path:
+    """The model's file, or its first shard. The network is used only if the model is not on disk."""
+    cache = Cache(settings.cache_folder(cache_dir))
+    meaning = look_up(name, cache)
+    if not isinstance(meaning, LocalModel):
+        return _fetch(meaning, cache, Job(name_of(meaning), progress, cancel), download).files[0].path
+    if meaning.receipt and not meaning.receipt.sizes_match():
+        raise damaged(meaning.receipt)
+    return meaning.path
+
+
+def pull(
+    name: settings.PathArgument | None, cache: Cache, progress: ProgressCallback | None, cancel: threading.Event | None
+) -> LocalModel:
+    """Like `resolve`, but checks every byte of a stored model, and fetches a damaged one again."""
+    meaning = look_up(name, cache)
+    if isinstance(meaning, LocalModel):
+        receipt = meaning.receipt
+        try:
+            if receipt is None or receipt.hashes_match(Job(receipt.name, progress, cancel)):
+                return meaning
+        except OSError as error:
+            raise ModelError(f"cannot read {meaning.path}: {error.strerror}") from error
+        if (source := _source_of(receipt)) is None:
+            raise damaged(receipt)
+        return stored_model(_fetch(source, cache, Job(receipt.name, progress, cancel), repair=True))
+    return stored_model(_fetch(meaning, cache, Job(name_of(meaning), progress, cancel)))
+
+
+def damaged(receipt: Receipt) -> ModelError:
+    fetchable = _source_of(receipt) is not None
+    remedy = f"Run `localgen models pull {receipt.name}`" if fetchable else f"Import it again from {receipt.source}"
+    return ModelError(f"{receipt.files[0].path} is truncated or damaged: it has changed since it was stored. {remedy}")
+
+
+def _source_of(receipt: Receipt) -> Entry | HubReference | None:
+    if receipt.name in catalogue().entries:
+        return catalogue().entries[receipt.name]
+    return HubReference(receipt.source, receipt.hub_file) if receipt.hub_file else None
+
+
+def _fetch(
+    source: Entry | HubReference, cache: Cache, job: Job, download: bool | None = None, *, repair: bool = False
+) -> Receipt:
+    settings.require_downloads(job.name, download)
+    if isinstance(source, HubReference):
+        # Stored under its plainest name, so that two spellings share one lock and one copy.
+        file, files = _locate(source, job)
+        if not repair:
+            job = Job(str(shortest_reference(source.repository, file, files)), job.progress, job.cancel)
+    with cache.writing(job) as partial:
+        receipt = cache.receipt(job.name)  # Another process may have fetched it while this one waited.
+        if receipt and (receipt.hashes_match(job) if repair else receipt.sizes_match()):
+            return receipt
+        if isinstance(source, HubReference):
+            return _download(source.repository, file, partial, cache, job)
+        return _fetch_entry(source, partial, cache, job)
+
+
+def _fetch_entry(entry: Entry, partial: Path, cache: Cache, job: Job) -> Receipt:
+    from localgen.store import hub, importing
+
+    if entry.reference and not (entry.safetensors and importing.cached_checkpoint(entry.safetensors)):
+        try:
+            return _download(entry.reference.repository, _locate(entry.reference, job)[0], partial, cache, job)
+        except hub.RefusedError:
+            if not entry.safetensors:
+                raise
+    if not entry.safetensors:
+        raise ModelError(f"the catalogue names no source for {entry.name}")
+    return importing.Import(entry.quantization, partial, cache, job).from_hub(entry.safetensors)
+
+
+def _locate(reference: HubReference, job: Job) -> tuple[str, list[str]]:
+    """The file that the reference means, and all the models of its repository."""
+    from localgen.store import hub
+
+    repository = reference.repository
+    files = hub.list_files(repository, job)
+    models = sorted(filter(is_model_file, files))
+    if file := choose_file(reference, models):
+        if missing := set(shard_names(file)).difference(files):
+            raise hub.RefusedError(f"{repository} lacks {min(missing)}, which is a part of {reference}")
+        return file, models
+    if models:
+        raise hub.RefusedError(f"{repository} has no {reference.selector}. It has: {choices(repository, models)}")
+    advice = "Look for a repository whose name ends in -GGUF"
+    if any(file.endswith(".safetensors") for file in files):
+        advice += f", or convert a Llama model with `localgen models import {repository}`"
+    raise hub.RefusedError(f"{repository} holds no GGUF model. {advice}")
+
+
+def _download(repository: str, file: str, partial: Path, cache: Cache, job: Job) -> Receipt:
+    from localgen.store import hub
+
+    shards = hub.describe_files(repository, shard_names(file), job)
+    cache.require_space(job.name, hub.bytes_to_fetch(shards, partial))
+    hashes = hub.download(shards, partial, job)
+    try:
+        for path in hashes:
+            read_gguf(path)
+    except ModelError as error:
+        for path in hashes:
+            path.unlink()
+        reason = str(error).replace(str(partial / "_")[:-1], "").removesuffix(". Download it again")
+        raise hub.RefusedError(f"{repository} holds a file that cannot be used: {reason}") from error
+    return cache.commit(job.name, hashes, repository, file)

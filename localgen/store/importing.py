@@ -1,0 +1,124 @@
+"""Brings a safetensors model, from a folder or the hub, into the cache as a GGUF."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from localgen.errors import ModelError
+from localgen.store.cache import Cache, Receipt, sha256_of
+from localgen.store.catalogue import catalogue
+from localgen.store.conversion import checkpoint, llama, tokenizer, writer
+from localgen.store.discovery import hub_snapshots
+from localgen.store.job import Job
+from localgen.store.references import parse_reference
+from localgen.store.settings import require_downloads
+from localgen.vocabulary import read_gguf
+
+# (F16 file, file to write, quantization, a callback for the bytes written so far)
+Quantizer = Callable[[Path, Path, str, Callable[[int], None]], None]
+
+
+def default_name(source: str, quantization: str) -> str:
+    base = Path(os.path.abspath(source)).name
+    return f"{re.sub(r'[^a-z0-9._]+', '-', base.lower()).strip('._-')[:80] or 'model'}-{quantization.lower()}"
+
+
+def import_model(
+    source: str, quantization: str, quantizer: Quantizer, cache: Cache, job: Job, *, overwrite: bool
+) -> Receipt:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", job.name) or job.name.lower().endswith(".gguf"):
+        raise ModelError(f"{job.name!r} cannot name a model: use up to 100 letters, digits, dots, - and _")
+    if job.name.lower() in catalogue().entries:
+        raise ModelError(f"{job.name} is a name in the catalogue; choose another")
+    folder, reference = Path(os.path.expanduser(source)), parse_reference(source)
+    if os.path.isfile(folder):
+        advice = "a GGUF needs no import: give its path as the model" if folder.suffix == ".gguf" else "give its folder"
+        raise ModelError(f"{source} is a file; {advice}")
+    if not os.path.isdir(folder) and (reference is None or reference.selector):
+        raise ModelError(f"{source} is neither a folder nor a hub repository (owner/repo)")
+    with cache.writing(job) as partial:
+        existing = cache.receipt(job.name)
+        if existing and existing.sizes_match() and not overwrite:
+            raise ModelError(f"a model named {job.name} is already stored: remove or overwrite it, or choose a name")
+        work = Import(quantization, partial, cache, job, quantizer)
+        if reference is None or os.path.isdir(folder):
+            return work.from_folder(folder, str(folder.absolute()))
+        if not cached_checkpoint(reference.repository):
+            require_downloads(source)
+        return work.from_hub(reference.repository)
+
+
+def cached_checkpoint(repository: str) -> Path | None:
+    return next(filter(checkpoint.is_complete, hub_snapshots(repository)), None)
+
+
+@dataclass(frozen=True)
+class Import:
+    quantization: str
+    partial: Path
+    cache: Cache
+    job: Job
+    quantizer: Quantizer | None = None
+
+    def from_hub(self, repository: str) -> Receipt:
+        if snapshot := cached_checkpoint(repository):
+            return self.from_folder(snapshot, repository)
+        from localgen.store import hub
+
+        listed = hub.list_files(repository, self.job)
+        if not {checkpoint.INDEX, checkpoint.SINGLE}.intersection(listed):
+            advice = "; it has GGUF files, which need no import" if any(".gguf" in name for name in listed) else ""
+            raise ModelError(f"{repository} has no {checkpoint.SINGLE}{advice}")
+        folder = self.partial / "source"
+        folder.mkdir(exist_ok=True)
+        small = hub.describe_files(repository, [name for name in checkpoint.SMALL_FILES if name in listed], self.job)
+        for name in checkpoint.SMALL_FILES:
+            (folder / name).unlink(missing_ok=True)
+        settings = self.partial / "settings"  # Apart from the weights, whose unfinished parts must survive.
+        settings.mkdir(exist_ok=True)
+        for path in hub.download(small, settings, Job(self.job.name, cancel=self.job.cancel)):
+            path.replace(folder / path.name)
+        self._describe(folder, repository)  # Refuse what cannot be converted before fetching gigabytes.
+        weights = hub.describe_files(repository, checkpoint.weight_files(folder), self.job)
+        self.cache.require_space(self.job.name, hub.bytes_to_fetch(weights, folder))
+        hub.download(weights, folder, self.job)
+        try:
+            return self.from_folder(folder, repository)
+        finally:
+            hub.keep_for_next_time(weights, folder)
+
+    def from_folder(self, folder: Path, source: str) -> Receipt:
+        model, vocabulary = self._describe(folder, source)
+        direct = self.quantization in writer.QUANTIZATIONS
+        tensors = model.plan(checkpoint.read_tensors(folder))
+        size = writer.data_size(tensors, self.quantization if direct else "F16")
+        self.cache.require_space(self.job.name, size if direct else size * 3 // 2)
+        target, halves = self.partial / f"{self.job.name}.gguf", self.partial / "unquantized"
+        metadata = {"general.name": Path(source).name, **model.metadata, **vocabulary}
+        try:
+            if direct:
+                writer.write(target, metadata, tensors, self.quantization, self.job)
+            elif self.quantizer is not None:
+                writer.write(halves, metadata, tensors, "F16", self.job)
+                self.quantizer(halves, target, self.quantization, lambda done: self.job.report("convert", done, None))
+            read_gguf(target)
+            return self.cache.commit(self.job.name, {target: sha256_of(target, self.job)}, source)
+        finally:
+            target.unlink(missing_ok=True)
+            halves.unlink(missing_ok=True)
+
+    def _describe(self, folder: Path, source: str) -> tuple[llama.Llama, writer.Metadata]:
+        try:
+            model = llama.Llama(checkpoint.read_json(folder / "config.json"))
+            return model, tokenizer.tokenizer_metadata(folder, model.vocabulary_size)
+        except checkpoint.UnsupportedError as error:
+            raise ModelError(
+                f"cannot import {source}: {error}. Use llama.cpp's converter, convert_hf_to_gguf.py, "
+                "or look for a ready-made GGUF"
+            ) from error
+        except (KeyError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
+            raise ModelError(
+                f"cannot import {source}: its configuration or tokenizer is malformed ({type(error).__name__}: {error})"
+            ) from error

@@ -1,0 +1,55 @@
+"""What the user has chosen: the default model, the cache folder, and whether to download."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+from localgen.errors import ModelError
+from localgen.store.catalogue import catalogue
+from localgen.store.records import read_record, write_record
+
+PathArgument = str | os.PathLike[str]
+
+
+def cache_folder(chosen: PathArgument | None = None) -> Path:
+    folder = chosen or os.environ.get("LOCALGEN_CACHE") or platformdirs.user_cache_dir("localgen", appauthor=False)
+    return Path(os.path.expanduser(folder)).absolute()
+
+
+def require_downloads(name: str, download: bool | None = None) -> None:
+    if download is None and os.environ.get("LOCALGEN_OFFLINE", "").lower() not in ("", "0", "false", "no", "off"):
+        raise ModelError(f"{name} is not on this machine, and downloads are turned off by LOCALGEN_OFFLINE")
+    if download is not None and not download:
+        raise ModelError(f"{name} is not on this machine, and downloads are turned off")
+
+
+def default_model() -> str:
+    return os.environ.get("LOCALGEN_MODEL") or saved_default() or catalogue().default
+
+
+def saved_default() -> str | None:
+    try:
+        name = (read_record(_settings_file()) or {}).get("default")
+    except ValueError as error:
+        raise ModelError(f"{_settings_file()} is damaged ({error}); delete it, or set the default again") from error
+    return name if isinstance(name, str) else None
+
+
+def save_default(name: str | None) -> None:
+    path = _settings_file()
+    try:
+        record = read_record(path) or {}
+    except ValueError:
+        record = {}
+    try:
+        write_record(path, {**record, "default": name})
+    except OSError as error:
+        raise ModelError(f"cannot save the default model in {path}: {error.strerror}") from error
+
+
+def _settings_file() -> Path:
+    # platformdirs ignores XDG_CONFIG_HOME on some systems, and whoever sets it means it.
+    base = os.environ.get("XDG_CONFIG_HOME")
+    folder = Path(base, "localgen") if base else platformdirs.user_config_path("localgen", appauthor=False)
+    return folder / "models.json"
