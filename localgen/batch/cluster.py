@@ -11,7 +11,8 @@ import localgen
 from localgen.batch.answering import Answerer, Request, local_answerer
 from localgen.batch.rows import BatchError, Outcome
 
-_ROWS_PER_TASK = 32
+_BATCHES_PER_TASK = 2
+_USUAL_PARALLEL = 16
 _TASKS_PER_WORKER = 3
 _CONNECT_SECONDS = 10
 _IDLE_SECONDS = 300  # Workers outlive the job, so they give the model's memory back.
@@ -35,12 +36,13 @@ def cluster_answerer(
         raise BatchError(f"no Dask scheduler answers at {address}: {error}") from None
 
     def answer(prompts: Iterable[str]) -> Generator[Outcome, None, None]:
+        rows_per_task = _BATCHES_PER_TASK * load_options.get("parallel", _USUAL_PARALLEL)
         remaining = iter(prompts)
         running: deque[tuple[Any, int]] = deque()
         while True:
             with _cluster_faults(address):
                 window = _TASKS_PER_WORKER * max(1, len(client.nthreads()))
-            while len(running) < window and (chunk := list(itertools.islice(remaining, _ROWS_PER_TASK))):
+            while len(running) < window and (chunk := list(itertools.islice(remaining, rows_per_task))):
                 with _cluster_faults(address):
                     task = client.submit(_answer_chunk, _Task(load_options, request, chunk), model, pure=False)
                 running.append((task, len(chunk)))

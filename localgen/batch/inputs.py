@@ -19,6 +19,8 @@ from localgen.batch.rows import Row, bounded_lines, find_column, no_such_column,
 
 MAX_COLUMNS = 10_000
 
+_SAMPLE_LINES = 500
+_SAMPLE_LENGTH = 1 << 20
 _FORMATS = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
 
@@ -106,7 +108,7 @@ def _naming(name: str) -> Iterator[None]:
 def _file_reader(name: str, path: Path, options: InputOptions, notes: list[str]) -> Reader:
     with localgen.open_text(path, encoding=options.encoding) as stream:
         encoding = stream.encoding
-        sample = list(itertools.islice(bounded_lines(stream), spreadsheet.SAMPLE_LINES + (options.header_row or 0)))
+        sample = _first_lines(bounded_lines(stream), options.header_row or 0)
     if encoding == "cp1252" and not options.encoding:
         notes.append(f"{name} is not UTF-8 and was read as Windows-1252; --encoding names another")
 
@@ -124,7 +126,7 @@ def _file_reader(name: str, path: Path, options: InputOptions, notes: list[str])
         kind = options.format or _FORMATS.get(path.suffix.lower()) or _format_of(filled, options)
         if kind == "lines":
             return lambda: (Row({"line": n, "text": line.strip()}) for n, line in enumerate(lines(), 1) if line.strip())
-        if kind == "jsonl" and filled[0].startswith("["):
+        if kind == "jsonl" and filled[0].startswith("[") and (len(filled) == 1 or not filled[0].endswith("]")):
             return lambda: json_rows.rows_of_array(localgen.read_text(path, encoding=encoding))
         if kind == "jsonl":
             return lambda: json_rows.rows_of_lines(lines())
@@ -132,6 +134,15 @@ def _file_reader(name: str, path: Path, options: InputOptions, notes: list[str])
     if header.record.line > 1 and not options.header_row:
         notes.append(f"the header is line {header.record.line} of {name}; what stands above it is left out")
     return lambda: header.rows(lines())
+
+
+def _first_lines(lines: Iterator[str], at_least: int) -> list[str]:
+    sample = list(itertools.islice(lines, at_least))
+    count = size = 0
+    while count < _SAMPLE_LINES and size < _SAMPLE_LENGTH and (line := next(lines, "")):
+        sample.append(line)
+        count, size = count + (not line.isspace()), size + len(line)
+    return sample
 
 
 def _format_of(lines: list[str], options: InputOptions) -> str:

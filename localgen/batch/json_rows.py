@@ -12,7 +12,8 @@ _MAX_DEPTH = 200
 
 def rows_of_lines(lines: Iterable[str]) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
-        if line := line.lstrip("\ufeff").strip():  # Files joined with cat keep their byte-order marks.
+        line = line.lstrip("\ufeff").strip()  # Files joined with cat keep their byte-order marks.
+        if line and not line.startswith(("#", "//", "```")):
             try:
                 yield _row(_DECODER.decode(line.removesuffix(",")), f"line {number}")
             except (ValueError, RecursionError) as error:

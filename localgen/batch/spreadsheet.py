@@ -12,7 +12,6 @@ from localgen.batch.rows import MAX_ROW_LENGTH, Row, plain_name
 from localgen.batch.template import TEXT_COLUMNS
 
 DELIMITERS = ",;\t|"
-SAMPLE_LINES = 500
 
 _HEADER_SEARCH_ROWS = 50
 _ONE_COLUMN = "\x1f"  # Stands in for the delimiter where there is none, so that commas stay in the text.
@@ -127,9 +126,12 @@ def _headers_with(names: Sequence[str], tables: dict[str, list[Record]], depth: 
     for delimiter, table in tables.items():
         for record in itertools.islice(table, depth):
             if wanted <= set(map(plain_name, record.cells)):
-                found.append(Header(delimiter if len(record.cells) > 1 else _ONE_COLUMN, record))
-                break
-    return list({(header.delimiter, header.record.line): header for header in found}.values())
+                if len(record.cells) > 1:
+                    found.append(Header(delimiter, record))
+                    break
+                if not any(header.delimiter == _ONE_COLUMN for header in found):
+                    found.append(Header(_ONE_COLUMN, record))
+    return found
 
 
 def _headers_by_shape(tables: dict[str, list[Record]], depth: int) -> list[Header]:

@@ -148,9 +148,7 @@ def _run(job: Job, answerer: Answerer, target: OutputChoice) -> None:
     except KeyboardInterrupt:
         if target.is_file:
             without = " without --overwrite" if target.overwrite else ""
-            note(
-                f"Stopped with {counted(tally.rows.total(), 'row')} saved. The same command{without} goes on from there."
-            )
+            note(f"Stopped. Finished rows are saved; the same command{without} goes on from there.")
         raise
 
 
@@ -166,7 +164,5 @@ def _summarise(tally: Tally, total: int, target: OutputChoice) -> None:
     if rows["failed"]:
         note(f"The first failure is {tally.first_failure}")
         if target.is_file:
-            note(
-                "--retry-failed runs the failed rows again. You may first correct them, or raise --context or --max-tokens."
-            )
+            note("--retry-failed runs them again. You may first correct them, or raise --context or --max-tokens.")
         sys.exit(NOT_ALL_GOOD)

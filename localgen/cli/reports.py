@@ -23,18 +23,14 @@ def ending(result: localgen.Result[Any]) -> str | None:
 def statistics(result: localgen.Result[Any], model: localgen.Model) -> str:
     usage = result.usage
     reasoning = f", after {usage.reasoning_tokens:,} of reasoning" if usage.reasoning_tokens else ""
+    sources = f"{usage.forced_tokens:,} forced, {usage.drafted_tokens:,} drafted"
+    shares = f"{usage.first_token_seconds:.2f} s to the first token, {usage.mask_seconds * 1000:.1f} ms on masks"
     return table(
         [
             ("model", f"{model.name} on {model.backend}, {counted(model.threads, 'thread')}"),
             ("prompt", f"{counted(usage.prompt_tokens, 'token')}, {usage.cached_tokens:,} cached"),
-            (
-                "answer",
-                f"{counted(usage.output_tokens, 'token')}{reasoning}: {usage.forced_tokens:,} forced, {usage.drafted_tokens:,} drafted",
-            ),
-            (
-                "time",
-                f"{usage.seconds:.2f} s, first token after {usage.first_token_seconds:.2f} s, masks {usage.mask_seconds * 1000:.1f} ms",
-            ),
+            ("answer", f"{counted(usage.output_tokens, 'token')} ({sources}){reasoning}"),
+            ("time", f"{usage.seconds:.2f} s ({shares})"),
             ("speed", f"{usage.tokens_per_second:.1f} tokens/s, {counted(usage.forward_passes, 'forward pass')}"),
             ("finish", result.finish_reason),
             ("seed", str(result.seed)),

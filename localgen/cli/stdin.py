@@ -30,7 +30,7 @@ def read_stdin_if_any(encoding: str | None, since: float) -> str:
     if ready:
         return read_stdin(encoding)
     note(
-        f"nothing came on stdin within {PATIENCE_SECONDS} s, so it is left out; --stdin waits for it, --no-stdin does not",
+        f"nothing came on stdin in {PATIENCE_SECONDS} s, so it is left out; --stdin waits, --no-stdin does not",
         label="warning",
     )
     return ""

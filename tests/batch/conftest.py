@@ -1,0 +1,34 @@
+import contextlib
+from types import SimpleNamespace
+
+import pytest
+
+import localgen
+
+
+class EchoModel(contextlib.nullcontext):
+    """Answers each prompt with itself, which no real model does on demand. It shows what every row was asked."""
+
+    warnings = ()
+
+    def __init__(self, path):
+        super().__init__(self)
+        self.path = path
+        self.asked = []
+        self.answer = lambda prompt: prompt
+
+    def stream_many(self, prompts, constraint, **options):
+        for prompt in prompts:
+            self.asked.append(prompt)
+            value = self.answer(prompt)
+            failed = isinstance(value, localgen.LocalgenError)
+            yield value if failed else SimpleNamespace(value=value, finish_reason="complete", confidence=None)
+
+
+@pytest.fixture
+def echo(tmp_path_factory, tmp_path, monkeypatch):
+    model = EchoModel(tmp_path_factory.mktemp("model") / "echo.gguf")
+    model.path.write_bytes(b"weights")
+    monkeypatch.setattr(localgen, "load", lambda **options: model)
+    monkeypatch.chdir(tmp_path)
+    return model

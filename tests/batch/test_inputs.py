@@ -1,0 +1,151 @@
+import csv
+import io
+import json
+import tracemalloc
+from pathlib import Path
+
+import pytest
+
+from localgen.cli import command_line
+from tests.cli.commands import invoke
+
+TEXTS = ["Zoë, 31; lives in Köln", 'He said "no"\nand left', "café – 5 €"]
+
+
+def run(name, data, *flags):
+    Path(name).write_bytes(data if isinstance(data, bytes) else data.encode())
+    result = invoke("batch", name, *flags)
+    return result, [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def spreadsheet(rows, delimiter):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows(rows)
+    return text.getvalue()
+
+
+@pytest.mark.parametrize("flags", [(), ("--prompt", "{TEXT}")])
+@pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+def test_spreadsheet_forms_give_the_same_rows(echo, delimiter, codec, flags):
+    rows = [["Survey, spring; draft", "", ""], ["Exported", "Monday", ""], [], ["ID", " Text ", ""], ["", "", ""]]
+    rows += [[f"00{number}", text, ""] for number, text in enumerate(TEXTS)] + [[]]
+    result, records = run("mes données.CSV", spreadsheet(rows, delimiter).encode(codec), *flags)
+    assert result.exit_code == 0
+    assert records == [
+        {"ID": f"00{number}", "Text": text, "value": text, "finish_reason": "complete"}
+        for number, text in enumerate(TEXTS)
+    ]
+    assert "header is line 4" in result.stderr
+    assert ("Windows-1252" in result.stderr) == (codec == "cp1252")
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "flags", "prompts"),
+    [
+        ("a.csv", "sep=;\nid;text\n1;a, b", (), ["a, b"]),
+        ("a.csv", 'text\na, b\n"c; d"\n', (), ["a, b", "c; d"]),
+        ("a.csv", "review\na, b\nc\nd", (), ["a, b", "c", "d"]),
+        ("a.csv", 'id, review\n1, "a, b"', (), ["a, b"]),
+        ("a.csv", "Text\nid,text\n1,a", ("--header-row", 2), ["a"]),
+        (
+            "a.csv",
+            "first name;city\nAda;{city}",
+            ("-p", '{First_Name} of {city} {"a": {"b": 1}} {{x}}'),
+            ['Ada of {city} {"a": {"b": 1}} {x}'],
+        ),
+        ("a.csv", "id,body\n1,a", ("-p", "Rate: {{ body }}"), ["Rate: a"]),
+        ("a.tsv", 'id\ttext\n1\t"Great" film', (), ['"Great" film']),
+        ("a.txt", "id\tbody\n1\ta", ("-p", "{body}"), ["a"]),
+        (
+            "a.txt",
+            "one, two\r\n\r\nthree\u2028four",
+            ("-p", "Translate."),
+            ["Translate.\n\none, two", "Translate.\n\nthree\u2028four"],
+        ),
+        ("a.jsonl", '// note\n{"text": "a"}\n\n{"Text": "b", "n": NaN}\n"c"', ("-p", "{text}"), ["a", "b", "c"]),
+        ("a.json", '[\n {"user": {"name": "Ada"}, "tags": [1]}\n]', ("-p", "{user.name} {tags}"), ["Ada [1]"]),
+    ],
+)
+def test_prompts(echo, name, data, flags, prompts):
+    result, _ = run(name, data, *flags)
+    assert (result.exit_code, echo.asked) == (0, prompts), result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "flags", "message"),
+    [
+        ("a.csv", "Text\nid,text\n1,a", (), "--header-row"),
+        ("a.csv", "Ada lives in London.\nBob does not.", (), "--input-format lines"),
+        ("a.csv", "a,b;c\n1,2;3", (), "--delimiter"),
+        ("a.csv", "title,body\na,b", (), "--prompt"),
+        ("a.csv", "id,body\n1,a", ("-p", "{bdoy}"), "Did you mean 'body'"),
+        ("a.csv", "text,text\na,b", (), "2 columns named 'text'"),
+        ("a.csv", "id,text\n1,Привет".encode("cp1251"), (), "--encoding"),
+        ("a.csv", "id,text\n", (), "no rows"),
+        ("a.csv", ",,\n", (), "no header"),
+        ("a.txt", "id\ttext\n1\ta", (), "--input-format"),
+        ("a.pdf", b"%PDF-1.4\n", (), "pdftotext"),
+        ("a.jsonl", "plain text", (), "line 1 is not valid JSON"),
+    ],
+)
+def test_doubt_is_refused_with_the_way_out(echo, name, data, flags, message):
+    result, _ = run(name, data, "-o", "out.jsonl", *flags)
+    assert result.exit_code == 1
+    assert message in result.stderr
+    assert [path.name for path in Path().iterdir()] == [name]
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "bad", "after"),
+    [
+        *(("a.csv", "id,text\n1,a", bad, '3,"c"') for bad in ('2,"open', "2,x,y", "2", "2, ")),
+        *(
+            ("a.jsonl", '{"text": "a"}', bad, '{"text": "c"}')
+            for bad in ('{"text": ', "7", '{"id": 2}', '{"text": null}')
+        ),
+        ("a.jsonl", '{"text": "a"}', '{"text": "x", "text": "y"}', '{"text": "c"}'),
+        pytest.param("a.jsonl", '{"text": "a"}', "[" * 5000, '{"text": "c"}', id="deep"),
+    ],
+)
+def test_a_bad_row_fails_in_its_place(echo, name, before, bad, after):
+    result, records = run(name, f"{before}\n{bad}\n{after}\n")
+    assert [(record["value"], "error" in record) for record in records] == [("a", False), (None, True), ("c", False)]
+    assert result.exit_code == 3
+    assert "2 complete, 0 shortened, 1 failed" in result.stderr
+
+
+def test_a_folder_may_hold_its_own_output(echo):
+    Path("in/sub").mkdir(parents=True)
+    Path("in/b.txt").write_bytes("é\r\nb\r\n".encode("utf-16"))
+    Path("in/a.pdf").write_bytes(b"%PDF-1.4")
+    Path("in/.DS_Store").write_bytes(b"\0\0\0\1")
+    Path("in/sub/c.md").write_text("c")
+    for flags in (("--limit", 2), ()):
+        assert invoke("batch", "in", "-o", "in/out.jsonl", *flags).exit_code == 3
+    records = [json.loads(line) for line in Path("in/out.jsonl").read_text("utf-8").splitlines()]
+    assert [(each["file"], each["value"]) for each in records] == [
+        ("a.pdf", None),
+        ("b.txt", "é\nb"),
+        ("sub/c.md", "c"),
+    ]
+    assert "pdftotext" in records[0]["error"]
+
+
+def test_stdin(echo):
+    assert invoke("batch", "-", stdin='{"text": "a"}\n{"text": "b"}\n').exit_code == 0
+    assert echo.asked == ["a", "b"]
+
+
+def test_memory_does_not_grow_with_the_file(echo):
+    def peak(rows):
+        Path("in.txt").write_text(("word " * 4000 + "\n") * rows)
+        echo.answer = lambda prompt: echo.asked.clear()
+        tracemalloc.start()
+        try:
+            command_line(["batch", "in.txt", "-o", f"{rows}.jsonl"], standalone_mode=False)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(60) + 1_000_000 > peak(300)

@@ -1,0 +1,82 @@
+"""Whole jobs on the real model, with processes that get killed."""
+
+import csv
+import json
+import os
+import signal
+import time
+
+import pytest
+
+from tests.cli.commands import child_environment, invoke, start
+
+
+def numbers_job(folder, model_path, count):
+    """Each row's answer is its own number, so an answer in the wrong row shows."""
+    (folder / "in.csv").write_text("id,text\n" + "".join(f"{n},{n}\n" for n in range(100, 100 + count)))
+    flags = ["--raw", "--prompt", "{text}, {text}, {text}, {text}, ", "--regex", "[0-9]{3}", "--threads", 1]
+    return ["batch", folder / "in.csv", "-o", folder / "out.jsonl", "--model", model_path, *flags]
+
+
+def wait_for_rows(process, path, count):
+    while not path.exists() or path.read_bytes().count(b"\n") < count:
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.01)
+
+
+def assert_whole(path, count):
+    records = [json.loads(line) for line in path.read_text().splitlines()]
+    assert [record["id"] for record in records] == [str(n) for n in range(100, 100 + count)]
+    assert {record["finish_reason"] for record in records} == {"complete"}
+    assert sum(record["value"] == record["id"] for record in records) > 0.8 * count
+
+
+def test_text_to_table(tmp_path, model_path):
+    (tmp_path / "in.txt").write_text(
+        "Ada Lovelace, 36, lives in London.\n" + "word " * 600 + "\nBo Li, 52, lives in Oslo."
+    )
+    flags = ["--schema", "person", "--confidence", "--context", 256, "--model", model_path, "--threads", 1]
+    result = invoke("batch", tmp_path / "in.txt", "-o", tmp_path / "out.csv", *flags)
+    with (tmp_path / "out.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert result.exit_code == 3
+    assert [(row["age"], row["finish_reason"]) for row in rows] == [
+        ("36", "complete"),
+        ("", "failed"),
+        ("52", "complete"),
+    ]
+    assert "context" in rows[1]["error"]
+    assert 0 < float(rows[0]["confidence"]) <= float(rows[0]["age.confidence"]) <= 1
+
+
+def test_killed_twice_then_finished(tmp_path, model_path):
+    command = [*numbers_job(tmp_path, model_path, 14), "--parallel", 2]
+    for rows in (2, 6):
+        with start(*command) as process:
+            try:
+                wait_for_rows(process, tmp_path / "out.jsonl", rows)
+            finally:
+                process.kill()
+    assert "already in" in invoke(*command).stderr
+    assert_whole(tmp_path / "out.jsonl", 14)
+
+
+def test_a_cluster_that_loses_one_of_two_workers(tmp_path, model_path):
+    distributed = pytest.importorskip("distributed")
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with (
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, memory_limit=0, env=child_environment(), **local
+        ) as cluster,
+        start(
+            *numbers_job(tmp_path, model_path, 40), "--parallel", 2, "--cluster", cluster.scheduler_address
+        ) as process,
+    ):
+        try:
+            wait_for_rows(process, tmp_path / "out.jsonl", 1)
+            busy = next(worker for worker in cluster.scheduler.workers.values() if worker.processing)
+            os.kill(cluster.workers[busy.name].pid, signal.SIGKILL)
+            assert process.wait(120) == 0, process.stderr.read()
+        finally:
+            process.kill()
+    assert_whole(tmp_path / "out.jsonl", 40)
