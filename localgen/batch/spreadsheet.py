@@ -15,6 +15,7 @@ DELIMITERS = ",;\t|"
 
 _HEADER_SEARCH_ROWS = 50
 _ONE_COLUMN = "\x1f"  # Stands in for the delimiter where there is none, so that commas stay in the text.
+_NAME = re.compile(r"[^\W\d][\w-]*( [\w()-]+)?")
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
 
@@ -112,7 +113,7 @@ def find_header(sample: list[str], wanted: Sequence[str], delimiter: str | None,
         return _only(found)
     header = Header(delimiter or _ONE_COLUMN, next(records(sample, delimiter or _ONE_COLUMN)))
     name = header.record.cells[0].strip()
-    if not header_line and not re.fullmatch(r"[^\W\d]\w*( \w+)?", name):
+    if not header_line and not _NAME.fullmatch(name):
         raise InputError(
             f"line {header.record.line} ({name[:40]!r}) does not look like a column's name. "
             "Give the header's line with --header-row, or use --input-format lines if there is no header"
@@ -140,7 +141,8 @@ def _headers_by_shape(tables: dict[str, list[Record]], depth: int) -> list[Heade
         widths = Counter(len(record.cells) for record in table)
         for record in itertools.islice(table, depth):
             count = widths[len(record.cells)]
-            if record.filled > max(1, len(record.cells) / 2) and (depth == 1 or count >= len(table) / 2):
+            wide = record.filled > max(1, len(record.cells) / 2) and (depth == 1 or count >= len(table) / 2)
+            if wide and (record is table[0] or all(_NAME.fullmatch(cell.strip()) for cell in record.cells if cell)):
                 fits.append((count, Header(delimiter, record)))
                 break
     first = min((header.record.line for _, header in fits), default=0)

@@ -14,7 +14,16 @@ import click
 
 import localgen
 from localgen.cli.constraints import ConstraintChoice, constraint_options
-from localgen.cli.options import POSITIVE, ModelChoice, at_most_one, encoding_option, generation_options, model_options
+from localgen.cli.options import (
+    POSITIVE,
+    ModelChoice,
+    SectionedCommand,
+    at_most_one,
+    encoding_option,
+    generation_options,
+    model_options,
+    read_side_file,
+)
 from localgen.cli.progress import Meter
 from localgen.cli.tables import OutputChoice, output_options
 from localgen.cli.terminal import NOT_ALL_GOOD, counted, note
@@ -30,7 +39,7 @@ def _delimiter(context: click.Context, parameter: click.Parameter, value: str | 
     return value
 
 
-@click.command(short_help="Turn a file or folder of texts into a table.")
+@click.command(cls=SectionedCommand, short_help="Turn a file or folder of texts into a table.")
 @click.argument("source", metavar="INPUT")
 @output_options
 @click.option(
@@ -81,7 +90,7 @@ def batch(
     at_most_one(prompt=prompt, prompt_file=prompt_file)
     target.check(source)
     constraint = shape.build_and_warn()
-    template = jobs.Template(localgen.read_text(prompt_file).strip() if prompt_file else prompt or "")
+    template = jobs.Template(read_side_file(prompt_file).strip() if prompt_file else prompt or "")
     reading = jobs.InputOptions(
         format=input_format,
         encoding=encoding,

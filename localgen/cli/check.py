@@ -14,14 +14,14 @@ import click
 import localgen
 from localgen.cli import stdin
 from localgen.cli.constraints import ConstraintChoice, constraint_options
-from localgen.cli.options import at_most_one, encoding_option
+from localgen.cli.options import SectionedCommand, at_most_one, encoding_option
 from localgen.cli.terminal import NOT_ALL_GOOD, note, printable, table, write
 
 _KINDS = {"json_schema": "JSON Schema", "grammar": "grammar", "regex": "regex", "choice": "choice"}
 _EXCERPT = 36
 
 
-@click.command(short_help="Compile a constraint, show examples, or test a text. Needs no model.")
+@click.command(cls=SectionedCommand, short_help="Compile a constraint, show examples, or test a text. Needs no model.")
 @click.argument("arguments", metavar="[FILE|NAME] [TEXT]", nargs=-1)
 @constraint_options
 @click.option("--text", metavar="TEXT", help="The text to test, as a flag.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 import os
 import re
@@ -12,7 +13,7 @@ from typing import Any
 import click
 
 import localgen
-from localgen.cli.options import at_most_one, flag, option_group
+from localgen.cli.options import Flag, at_most_one, option_group, read_side_file
 from localgen.cli.terminal import note
 
 _INLINE_SCHEMA = re.compile(r"\s*([{\[]|/[/*]|(true|false)\s*$)|.*(\n|: )")
@@ -67,8 +68,8 @@ class ConstraintChoice:
             return entries[value].constraint(**self._options(entries[value].kind))
         try:
             if what == "schema":
-                return localgen.json_schema(Path(value) if is_file else value, **self._options("json_schema"))
-            return localgen.grammar(localgen.read_text(value) if is_file else value, **self._options("grammar"))
+                return localgen.json_schema(_schema_file(value) if is_file else value, **self._options("json_schema"))
+            return localgen.grammar(read_side_file(value) if is_file else value, **self._options("grammar"))
         except localgen.LocalgenError as error:
             if not is_file or str(Path(value)) in str(error):
                 raise
@@ -90,6 +91,15 @@ class ConstraintChoice:
         return options if self.start is None else {"start": self.start}
 
 
+def _schema_file(path: str) -> Path | str:
+    """The path, so that references to files beside it work; its text if that cannot be read by path."""
+    if os.path.isfile(path):
+        with contextlib.suppress(localgen.InputError):
+            localgen.read_text(path)
+            return Path(path)
+    return read_side_file(path)
+
+
 def _unknown(what: str, value: str, names: list[str]) -> localgen.InputError:
     close = difflib.get_close_matches(value.lower(), names, n=1)
     advice = f"Did you mean {close[0]}?" if close else "`localgen check --list` shows the bundled ones."
@@ -97,17 +107,18 @@ def _unknown(what: str, value: str, names: list[str]) -> localgen.InputError:
 
 
 constraint_options = option_group(
+    "Constraint",
     "shape",
     ConstraintChoice,
-    flag(
+    Flag(
         "-s",
         "--schema",
         metavar="FILE|NAME|JSON",
         help="A JSON Schema, as JSON or YAML. `check --list` shows the names.",
     ),
-    flag("--json", "any_json", is_flag=True, help="Any JSON object."),
-    flag("-r", "--regex", metavar="PATTERN", help="A pattern that the whole answer matches."),
-    flag(
+    Flag("--json", "any_json", is_flag=True, help="Any JSON object."),
+    Flag("-r", "--regex", metavar="PATTERN", help="A pattern that the whole answer matches."),
+    Flag(
         "-c",
         "--choice",
         "choices",
@@ -115,15 +126,15 @@ constraint_options = option_group(
         metavar="A,B,...",
         help="The options. Or repeat the flag, one option each.",
     ),
-    flag("-g", "--grammar", metavar="FILE|NAME|GBNF", help="A GBNF grammar."),
-    flag("--start", metavar="RULE", help="The grammar's start rule. Default: root."),
-    flag(
+    Flag("-g", "--grammar", metavar="FILE|NAME|GBNF", help="A GBNF grammar."),
+    Flag("--start", metavar="RULE", help="The grammar's start rule. Default: root."),
+    Flag(
         "--whitespace",
         type=click.Choice(["inline", "indent", "compact", "flexible"]),
         help="JSON layout. Default: inline.",
     ),
-    flag("--whitespace-regex", metavar="PATTERN", help="The blanks allowed between JSON tokens."),
-    flag("--key-order", type=click.Choice(["schema", "any"]), help="Default: schema."),
-    flag("--extra-keys", is_flag=True, default=None, help="Allow keys that the schema neither declares nor forbids."),
-    flag("--formats/--no-formats", default=None, help="Enforce `format`. Default: yes."),
+    Flag("--whitespace-regex", metavar="PATTERN", help="The blanks allowed between JSON tokens."),
+    Flag("--key-order", type=click.Choice(["schema", "any"]), help="Default: schema."),
+    Flag("--extra-keys", is_flag=True, default=None, help="Allow keys that the schema neither declares nor forbids."),
+    Flag("--formats/--no-formats", default=None, help="Enforce `format`. Default: yes."),
 )

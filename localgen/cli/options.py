@@ -17,7 +17,32 @@ Command = Callable[..., Any]
 POSITIVE = click.IntRange(min=1)
 
 
-def option_group(argument: str, build: Callable[..., object], *options: click.Option) -> Callable[[Command], Command]:
+class Flag(click.Option):
+    section = "Options"
+
+    def __init__(self, *names: str, **settings: Any) -> None:
+        super().__init__(names, **settings)
+
+
+class SectionedCommand(click.Command):
+    """Shows each group of flags under its own heading."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                sections.setdefault(getattr(parameter, "section", Flag.section), []).append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+
+
+def option_group(
+    title: str, argument: str, build: Callable[..., object], *options: Flag
+) -> Callable[[Command], Command]:
+    for option in options:
+        option.section = title
+
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def gather(**values: Any) -> Any:
@@ -31,10 +56,6 @@ def option_group(argument: str, build: Callable[..., object], *options: click.Op
     return decorate
 
 
-def flag(*names: str, **settings: Any) -> click.Option:
-    return click.Option(names, **settings)
-
-
 def at_most_one(**given: object) -> None:
     names = [f"--{name.replace('_', '-')}" for name, value in given.items() if value not in (None, False, ())]
     if len(names) > 1:
@@ -42,8 +63,16 @@ def at_most_one(**given: object) -> None:
 
 
 encoding_option = click.option(
-    "--encoding", metavar="NAME", help="Of input files, where it cannot be told for certain."
+    "--encoding", metavar="NAME", is_eager=True, help="Of input files, where it cannot be told for certain."
 )
+
+
+def read_side_file(path: str) -> str:
+    """A schema, grammar or template. It may not share the main input's encoding, so --encoding is only a fallback."""
+    try:
+        return localgen.read_text(path)
+    except localgen.InputError:
+        return localgen.read_text(path, encoding=click.get_current_context().params.get("encoding"))
 
 
 @dataclass(frozen=True)
@@ -72,28 +101,29 @@ class ModelChoice:
 
 
 def _file_text(context: click.Context, parameter: click.Parameter, path: str | None) -> str | None:
-    return None if path is None else localgen.read_text(path)
+    return None if path is None else read_side_file(path)
 
 
 model_options = option_group(
+    "Model",
     "model",
     ModelChoice,
-    flag(
+    Flag(
         "-m",
         "--model",
         "model_name",
         metavar="MODEL",
         help="A name from `localgen models`, a .gguf path or owner/repo:QUANT.",
     ),
-    flag("--context", type=POSITIVE, metavar="N", help="Context size in tokens."),
-    flag("--threads", type=POSITIVE, metavar="N", help="CPU threads."),
-    flag(
+    Flag("--context", type=POSITIVE, metavar="N", help="Context size in tokens."),
+    Flag("--threads", type=POSITIVE, metavar="N", help="CPU threads."),
+    Flag(
         "--gpu-layers",
         type=click.IntRange(min=-1),
         metavar="N",
         help="Layers on the GPU. Default: all, if there is one.",
     ),
-    flag(
+    Flag(
         "--chat-template", metavar="FILE", callback=_file_text, help="A Jinja template to use in place of the model's."
     ),
 )
@@ -119,27 +149,28 @@ def _generation_options(
 
 
 generation_options = option_group(
+    "Generation",
     "options",
     _generation_options,
-    flag("--system", metavar="TEXT", help="The system prompt."),
-    flag("--system-file", metavar="FILE", callback=_file_text, help="The system prompt, from a file."),
-    flag("--raw", is_flag=True, default=None, help="Use no chat template, for base models."),
-    flag("--show-schema/--no-show-schema", default=None, help="Describe the constraint to the model. Default: yes."),
-    flag("-n", "--max-tokens", type=POSITIVE, metavar="N", help="Default: all that the context leaves."),
-    flag("-t", "--temperature", type=float, metavar="X", help="Default: 0 under a constraint, else 0.7."),
-    flag("--top-k", type=int, metavar="N", help="Sample among the N likeliest tokens."),
-    flag("--top-p", type=float, metavar="X", help="Sample among the likeliest tokens that add up to X."),
-    flag("--min-p", type=float, metavar="X", help="Leave out tokens less than X times as likely as the best."),
-    flag("--repeat-penalty", type=float, metavar="X", help="Above 1, makes used tokens less likely."),
-    flag("--presence-penalty", type=float, metavar="X", help="Taken from the logit of each used token."),
-    flag("--frequency-penalty", type=float, metavar="X", help="The same, once for each use."),
-    flag("--logit-bias", multiple=True, metavar="ID=X", help="Added to a token's logit. Repeatable."),
-    flag("--seed", type=int, metavar="N", help="Default: a new one each time."),
-    flag("--stop", multiple=True, metavar="TEXT", help="End the answer before this text. Repeatable."),
-    flag("--think/--no-think", default=None, help="Reason, or write a free draft, first. Default: thinking models do."),
-    flag("--thought", metavar="TEXT", help="Use this as the model's reasoning."),
-    flag("--think-tokens", type=int, metavar="N", help="The most tokens of reasoning."),
-    flag("--speculate/--no-speculate", default=None, help="Guess tokens from the prompt, for speed. Default: yes."),
-    flag("--deterministic", is_flag=True, default=None, help="Make a seed repeat exactly, at some cost in speed."),
-    flag("--confidence", is_flag=True, default=None, help="Report the probability of each field."),
+    Flag("--system", metavar="TEXT", help="The system prompt."),
+    Flag("--system-file", metavar="FILE", callback=_file_text, help="The system prompt, from a file."),
+    Flag("--raw", is_flag=True, default=None, help="Use no chat template, for base models."),
+    Flag("--show-schema/--no-show-schema", default=None, help="Describe the constraint to the model. Default: yes."),
+    Flag("-n", "--max-tokens", type=POSITIVE, metavar="N", help="Default: all that the context leaves."),
+    Flag("-t", "--temperature", type=float, metavar="X", help="Default: 0 under a constraint, else 0.7."),
+    Flag("--top-k", type=int, metavar="N", help="Sample among the N likeliest tokens."),
+    Flag("--top-p", type=float, metavar="X", help="Sample among the likeliest tokens that add up to X."),
+    Flag("--min-p", type=float, metavar="X", help="Leave out tokens less than X times as likely as the best."),
+    Flag("--repeat-penalty", type=float, metavar="X", help="Above 1, makes used tokens less likely."),
+    Flag("--presence-penalty", type=float, metavar="X", help="Taken from the logit of each used token."),
+    Flag("--frequency-penalty", type=float, metavar="X", help="The same, once for each use."),
+    Flag("--logit-bias", multiple=True, metavar="ID=X", help="Added to a token's logit. Repeatable."),
+    Flag("--seed", type=int, metavar="N", help="Default: a new one each time."),
+    Flag("--stop", multiple=True, metavar="TEXT", help="End the answer before this text. Repeatable."),
+    Flag("--think/--no-think", default=None, help="Reason, or write a free draft, first. Default: thinking models do."),
+    Flag("--thought", metavar="TEXT", help="Use this as the model's reasoning."),
+    Flag("--think-tokens", type=int, metavar="N", help="The most tokens of reasoning."),
+    Flag("--speculate/--no-speculate", default=None, help="Guess tokens from the prompt, for speed. Default: yes."),
+    Flag("--deterministic", is_flag=True, default=None, help="Make a seed repeat exactly, at some cost in speed."),
+    Flag("--confidence", is_flag=True, default=None, help="Report the probability of each field."),
 )

@@ -8,7 +8,7 @@ import click
 
 import localgen
 from localgen.cli import stdin
-from localgen.cli.options import flag, option_group
+from localgen.cli.options import Flag, option_group
 
 Prompt = str | list[dict[str, Any]]
 
@@ -72,15 +72,18 @@ def _read_messages(value: str, encoding: str | None) -> list[dict[str, Any]]:
 
 
 prompt_options = option_group(
+    "Prompt",
     "sources",
     PromptSources,
-    flag("-f", "--file", "files", multiple=True, metavar="FILE", help="Add a text file to the prompt. Repeatable."),
-    flag("--messages", metavar="FILE|JSON", help="A conversation: a list of role and content. PROMPT continues it."),
-    flag(
+    Flag("-f", "--file", "files", multiple=True, metavar="FILE", help="Add a text file to the prompt. Repeatable."),
+    Flag("--messages", metavar="FILE|JSON", help="A conversation: a list of role and content. PROMPT continues it."),
+    Flag(
         "--stdin/--no-stdin",
         "use_stdin",
         default=None,
         help="Wait for stdin, or ignore it. Default: read it if it comes.",
     ),
-    flag("--encoding", metavar="NAME", help="Of the files and stdin, where it cannot be told for certain."),
+    Flag(
+        "--encoding", metavar="NAME", is_eager=True, help="Of the files and stdin, where it cannot be told for certain."
+    ),
 )

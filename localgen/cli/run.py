@@ -13,7 +13,7 @@ import localgen
 from localgen.cli import reports
 from localgen.cli.constraints import ConstraintChoice, constraint_options
 from localgen.cli.highlight import JsonHighlighter
-from localgen.cli.options import POSITIVE, ModelChoice, at_most_one, generation_options, model_options
+from localgen.cli.options import POSITIVE, ModelChoice, SectionedCommand, at_most_one, generation_options, model_options
 from localgen.cli.prompts import PendingPrompt, Prompt, PromptSources, prompt_options
 from localgen.cli.terminal import note, printable, write, write_styled
 
@@ -25,7 +25,7 @@ def _token_ids(context: click.Context, parameter: click.Parameter, value: str | 
         raise click.BadParameter("give token ids with commas between them, as in 12,345.") from None
 
 
-@click.command(short_help="Answer one prompt, in the shape asked for.")
+@click.command(cls=SectionedCommand, short_help="Answer one prompt, in the shape asked for.")
 @click.argument("text", metavar="[PROMPT]", required=False)
 @constraint_options
 @prompt_options

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import localgen
-from localgen.cli.options import at_most_one, flag, option_group
+from localgen.cli.options import Flag, at_most_one, option_group
 from localgen.cli.terminal import write
 
 if TYPE_CHECKING:
@@ -82,9 +82,10 @@ class OutputChoice:
 
 
 output_options = option_group(
+    "Output",
     "target",
     OutputChoice,
-    flag(
+    Flag(
         "-o",
         "--output",
         "path",
@@ -92,17 +93,17 @@ output_options = option_group(
         metavar="FILE",
         help="A .jsonl, .csv or .tsv file. Default: stdout, which cannot be resumed.",
     ),
-    flag("--output-format", type=click.Choice(["jsonl", "csv", "tsv"]), help="Default: by the extension."),
-    flag(
+    Flag("--output-format", type=click.Choice(["jsonl", "csv", "tsv"]), help="Default: by the extension."),
+    Flag(
         "--keep",
         multiple=True,
         metavar="COLUMN",
         help="An input column to copy to the output. Repeatable. Default: all.",
     ),
-    flag(
+    Flag(
         "--explode", metavar="LIST", help="Write one CSV row for each item of this list, such as items or order.lines."
     ),
-    flag("--bom", is_flag=True, help="Start the CSV with the mark by which Excel knows UTF-8."),
-    flag("--overwrite", is_flag=True, help="Replace the output and start again."),
-    flag("--retry-failed", is_flag=True, help="Run the rows that failed again."),
+    Flag("--bom", is_flag=True, help="Start the CSV with the mark by which Excel knows UTF-8."),
+    Flag("--overwrite", is_flag=True, help="Replace the output and start again."),
+    Flag("--retry-failed", is_flag=True, help="Run the rows that failed again."),
 )

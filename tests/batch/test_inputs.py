@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import random
 import tracemalloc
 from pathlib import Path
 
@@ -46,6 +47,8 @@ def test_spreadsheet_forms_give_the_same_rows(echo, delimiter, codec, flags):
         ("a.csv", "sep=;\nid;text\n1;a, b", (), ["a, b"]),
         ("a.csv", 'text\na, b\n"c; d"\n', (), ["a, b", "c; d"]),
         ("a.csv", "review\na, b\nc\nd", (), ["a, b", "c", "d"]),
+        ("a.csv", "review\nGood, I think.\nBad, I fear.", (), ["Good, I think.", "Bad, I fear."]),
+        ("a.csv", "All reviews\n\nid;review\n1;a\n2;b", (), ["a", "b"]),
         ("a.csv", 'id, review\n1, "a, b"', (), ["a, b"]),
         ("a.csv", "Text\nid,text\n1,a", ("--header-row", 2), ["a"]),
         (
@@ -149,3 +152,18 @@ def test_memory_does_not_grow_with_the_file(echo):
             tracemalloc.stop()
 
     assert peak(60) + 1_000_000 > peak(300)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.txt"])
+def test_damaged_input_gives_rows_or_a_clear_error(echo, name):
+    rng = random.Random(5)
+    whole = b'{"text": "a", "n": [1.5]}\n{"text": "b"}\n' if name == "a.jsonl" else b'T\nid,text\n1,"a\nb"\n2,c\n'
+    statuses = set()
+    for _ in range(200):
+        data = bytearray(whole[: rng.randint(1, 2 * len(whole))])
+        for _ in range(rng.randint(1, 4)):
+            data[rng.randrange(len(data))] = rng.choice(b'",;\t\n\r\0 []{}\\\xe9\xff\x1f')
+        result, _ = run(name, bytes(data), *rng.choice([(), ("--header-row", 2), ("--delimiter", ";")]))
+        assert "a bug in localgen" not in result.stderr, data
+        statuses.add(result.exit_code)
+    assert {0, 1} <= statuses

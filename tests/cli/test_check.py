@@ -10,7 +10,8 @@ from tests.cli.commands import invoke
 SCHEMA = {"type": "object", "properties": {"é": {"enum": ["no", "2024-01-01"]}}, "required": ["é"]}
 SAVED = {
     "plain.json": json.dumps(SCHEMA),
-    "with comments.jsonc": '{\n // why\n "type": "object", "properties": {"é": {"enum": ["no", "2024-01-01",],},},\n"required": ["é"]}',
+    "with comments.jsonc": '{\n // why\n "properties": {"é": {"enum": ["no", "2024-01-01",],},},'
+    '\n"type": "object", "required": ["é"]}',
     "schéma.yaml": "type: object\nproperties:\n  é:\n    enum: [no, 2024-01-01]\nrequired: [é]",
 }
 
@@ -86,3 +87,9 @@ def test_mistakes(arguments, status, message):
     result = invoke("check", *arguments)
     assert (result.exit_code, result.stdout) == (status, "")
     assert message in result.stderr
+
+
+def test_the_flag_that_an_encoding_error_names_settles_it(tmp_path):
+    (tmp_path / "s.json").write_text('{"const": "Привет"}', encoding="cp1251")
+    assert "--encoding" in invoke("check", tmp_path / "s.json").stderr
+    assert invoke("check", tmp_path / "s.json", '"Привет"', "--encoding", "cp1251").stdout == "accepted\n"
