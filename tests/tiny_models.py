@@ -25,12 +25,21 @@ _WORDS = ["true", "false", "null", "name", " the", " and", "user", "assistant", 
 
 
 def build_model(
-    path, architecture="llama", vocabulary=None, *, chat_template=CHATML, context=2048, seed=0, metadata=None
+    path,
+    architecture="llama",
+    vocabulary=None,
+    *,
+    chat_template=CHATML,
+    context=2048,
+    seed=0,
+    metadata=None,
+    **writer_options,
 ):
     """Writes a model and returns its path.
 
     `architecture` is a key of ARCHITECTURES. `vocabulary` is a GGUF file to take the tokenizer from, or the metadata
     from `small_vocabulary()`, which is the default. `metadata` adds or replaces keys; None removes one.
+    `split_max_tensors` writes shards named after `path`.
     """
     if vocabulary is None:
         vocabulary = small_vocabulary()
@@ -42,7 +51,9 @@ def build_model(
     keys |= {f"{name}.{key}": value for key, value in {**settings, "context_length": context}.items()}
     keys |= {"tokenizer.chat_template": chat_template, **(metadata or {})}
     random = np.random.default_rng(seed)
-    return write_gguf(path, keys, {name: _weights(random, name, shape) for name, shape in shapes.items()})
+    return write_gguf(
+        path, keys, {name: _weights(random, name, shape) for name, shape in shapes.items()}, **writer_options
+    )
 
 
 def small_vocabulary(control=(), user_defined=()):

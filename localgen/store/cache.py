@@ -7,6 +7,7 @@ locks/KEY       held by whoever writes either
 
 import errno
 import hashlib
+import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
@@ -26,6 +27,11 @@ class StoredFile(NamedTuple):
     path: Path
     size: int
     sha256: str
+    modified: int  # Nanoseconds.
+
+    def touched(self) -> bool:
+        # Archives and container images keep only whole seconds.
+        return self.path.stat().st_mtime_ns not in (self.modified, self.modified // 10**9 * 10**9)
 
 
 class Receipt(NamedTuple):
@@ -41,8 +47,20 @@ class Receipt(NamedTuple):
     def sizes_match(self) -> bool:
         return self.present and all(file.path.stat().st_size == file.size for file in self.files)
 
-    def hashes_match(self, job: Job) -> bool:
-        return self.sizes_match() and all(sha256_of(file.path, job) == file.sha256 for file in self.files)
+    def intact(self, job: Job, *, thorough: bool = False) -> bool:
+        """Hashes the files that were touched since they were stored, or all of them if `thorough`."""
+        try:
+            if not self.sizes_match():
+                return False
+            for file in self.files:
+                if thorough or file.touched():
+                    if sha256_of(file.path, job) != file.sha256:
+                        return False
+                    with suppress(OSError):  # Saves hashing it next time.
+                        os.utime(file.path, ns=(file.modified, file.modified))
+        except OSError as error:
+            raise ModelError(f"cannot read {error.filename or self.name}: {error.strerror}") from error
+        return True
 
 
 class Cache:
@@ -100,10 +118,12 @@ class Cache:
         folder = self.root / "models" / _key(name)
         folder.mkdir(parents=True, exist_ok=True)
         previous = self.receipt(name)
-        files = [StoredFile(folder / path.name, path.stat().st_size, sha256) for path, sha256 in hashes.items()]
-        for path in hashes:
+        files = []
+        for path, sha256 in hashes.items():
+            status = path.stat()
+            files.append(StoredFile(folder / path.name, status.st_size, sha256, status.st_mtime_ns))
             move_into_place(path, folder / path.name)
-        listed = [{"name": file.path.name, "size": file.size, "sha256": file.sha256} for file in files]
+        listed = [{**file._asdict(), "path": file.path.name} for file in files]
         write_record(folder / _RECEIPT, {"name": name, "source": source, "hub_file": hub_file, "files": listed})
         for stale in {file.path for file in previous.files} - {file.path for file in files} if previous else ():
             stale.unlink(missing_ok=True)
@@ -161,7 +181,10 @@ def _read_receipt(folder: Path) -> Receipt | None:
         record = read_record(folder / _RECEIPT)
         if record is None:
             return None
-        files = [StoredFile(folder / file["name"], file["size"], file["sha256"]) for file in record["files"]]
+        files = [
+            StoredFile(folder / file["path"], file["size"], file["sha256"], int(file["modified"]))
+            for file in record["files"]
+        ]
         if not files or any(file.path.parent != folder or file.path.name == ".." for file in files):
             return None
         return Receipt(str(record["name"]), files, str(record["source"]), record["hub_file"])

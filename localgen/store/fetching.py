@@ -34,7 +34,7 @@ def resolve(
     meaning = look_up(name, cache)
     if not isinstance(meaning, LocalModel):
         return _fetch(meaning, cache, Job(name_of(meaning), progress, cancel), download).files[0].path
-    if meaning.receipt and not meaning.receipt.sizes_match():
+    if meaning.receipt and not meaning.receipt.intact(Job(meaning.name, progress, cancel)):
         raise damaged(meaning.receipt)
     return meaning.path
 
@@ -46,11 +46,8 @@ def pull(
     meaning = look_up(name, cache)
     if isinstance(meaning, LocalModel):
         receipt = meaning.receipt
-        try:
-            if receipt is None or receipt.hashes_match(Job(receipt.name, progress, cancel)):
-                return meaning
-        except OSError as error:
-            raise ModelError(f"cannot read {meaning.path}: {error.strerror}") from error
+        if receipt is None or receipt.intact(Job(receipt.name, progress, cancel), thorough=True):
+            return meaning
         if (source := _source_of(receipt)) is None:
             raise damaged(receipt)
         return stored_model(_fetch(source, cache, Job(receipt.name, progress, cancel), repair=True))
@@ -80,7 +77,7 @@ def _fetch(
             job = Job(str(shortest_reference(source.repository, file, files)), job.progress, job.cancel)
     with cache.writing(job) as partial:
         receipt = cache.receipt(job.name)  # Another process may have fetched it while this one waited.
-        if receipt and (receipt.hashes_match(job) if repair else receipt.sizes_match()):
+        if receipt and receipt.intact(job, thorough=repair):
             return receipt
         if isinstance(source, HubReference):
             return _download(source.repository, file, partial, cache, job)

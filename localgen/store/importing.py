@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,7 +41,7 @@ def import_model(
         raise ModelError(f"{source} is neither a folder nor a hub repository (owner/repo)")
     with cache.writing(job) as partial:
         existing = cache.receipt(job.name)
-        if existing and existing.sizes_match() and not overwrite:
+        if existing and not overwrite and existing.intact(job):
             raise ModelError(f"a model named {job.name} is already stored: remove or overwrite it, or choose a name")
         work = Import(quantization, partial, cache, job, quantizer)
         if reference is None or os.path.isdir(folder):
@@ -80,7 +81,11 @@ class Import:
         settings.mkdir(exist_ok=True)
         for path in hub.download(small, settings, Job(self.job.name, cancel=self.job.cancel)):
             path.replace(folder / path.name)
-        self._describe(folder, repository)  # Refuse what cannot be converted before fetching gigabytes.
+        try:
+            self._describe(folder, repository)  # Refuse what cannot be converted before fetching gigabytes.
+        except ModelError:
+            shutil.rmtree(self.partial)
+            raise
         weights = hub.describe_files(repository, checkpoint.weight_files(folder), self.job)
         self.cache.require_space(self.job.name, hub.bytes_to_fetch(weights, folder))
         hub.download(weights, folder, self.job)
