@@ -16,7 +16,7 @@ from localgen.runtime import quantize
 from localgen.store import descriptions, fetching, settings
 from localgen.store.cache import Cache
 from localgen.store.descriptions import ModelInfo
-from localgen.store.discovery import LocalModel, stored_model
+from localgen.store.discovery import MODELS_FOLDER, LocalModel, stored_model
 from localgen.store.job import Job, Progress, ProgressCallback
 from localgen.store.lookup import look_up, name_of
 from localgen.store.settings import PathArgument
@@ -116,7 +116,11 @@ def default() -> str:
 
 def set_default(name: PathArgument | None, *, cache_dir: PathArgument | None = None) -> None:
     """Saves the model to use when none is named. None goes back to the catalogue's."""
-    settings.save_default(None if name is None else name_of(look_up(name, _cache(cache_dir))))
+    model = None if name is None else look_up(name, _cache(cache_dir))
+    if isinstance(model, LocalModel) and model.origin == MODELS_FOLDER:
+        settings.save_default(str(model.path))  # Its name may hold only in this working directory.
+    else:
+        settings.save_default(None if model is None else name_of(model))
 
 
 def cache_folder() -> Path:

@@ -10,8 +10,7 @@ from localgen.resources import bundled_folder
 from localgen.store.cache import Cache, Receipt
 from localgen.store.references import is_model_file, model_stem, shortest_reference
 
-STORED = "localgen"
-HUB_CACHE = "Hugging Face cache"
+MODELS_FOLDER = "models folder"
 _OLLAMA_SERVICE_FOLDERS = ("/usr/share/ollama/.ollama/models", "/var/lib/ollama/models")
 _MAX_DEPTH = 4
 
@@ -28,7 +27,7 @@ class LocalModel(NamedTuple):
 
 def stored_model(receipt: Receipt) -> LocalModel:
     repository = receipt.source if receipt.hub_file else None
-    return LocalModel(receipt.name, receipt.files[0].path, STORED, (), repository, receipt.hub_file, receipt)
+    return LocalModel(receipt.name, receipt.files[0].path, "localgen", (), repository, receipt.hub_file, receipt)
 
 
 def local_models(cache: Cache) -> list[LocalModel]:
@@ -67,7 +66,7 @@ def _in_models_folders() -> Iterator[LocalModel]:
         folders.append(Path("models").absolute())
     for folder in folders:
         for file in model_files(folder):
-            yield LocalModel(model_stem(file), folder / file, "models folder", (Path(file).name,))
+            yield LocalModel(model_stem(file), folder / file, MODELS_FOLDER, (Path(file).name,))
 
 
 def _hub_cache_folder() -> Path:
@@ -89,7 +88,7 @@ def _snapshots(repository_folder: Path) -> list[Path]:
 def _in_hub_cache() -> Iterator[LocalModel]:
     for folder in _glob(_hub_cache_folder(), "models--*--*"):
         repository = folder.name.removeprefix("models--").replace("--", "/", 1)
-        yield from _in_repository(repository, _snapshots(folder), HUB_CACHE)
+        yield from _in_repository(repository, _snapshots(folder), "Hugging Face cache")
 
 
 def _in_repository(repository: str, folders: Iterable[Path], origin: str) -> Iterator[LocalModel]:

@@ -112,8 +112,8 @@ def test_a_wrong_name_gets_help(home, tiny, name, message):
 
 def test_the_default_model(home, tiny, monkeypatch):
     assert models.default() == models.show().name == "smollm2-360m"
-    path = put(home / "here.gguf", tiny)
-    models.set_default("here.gguf")
+    path = put(home / "models/here.gguf", tiny)
+    models.set_default("here")
     with pytest.raises(ModelError, match="Did you mean"):
         models.set_default("qwen3-4c")
     monkeypatch.chdir(home.parent)

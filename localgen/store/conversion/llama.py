@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from localgen.errors import ModelError
 from localgen.store.conversion.checkpoint import UnsupportedError, is_float, read_blocks
 from localgen.store.conversion.writer import Metadata, PlannedTensor
+from localgen.store.hyperparameters import MAX_LAYERS
 
 
 class Llama:
@@ -25,7 +26,7 @@ class Llama:
         self.heads = _count(config, "num_attention_heads")
         self.shared_heads = _count(config, "num_key_value_heads", self.heads)
         self.head_size = _count(config, "head_dim", self.width // self.heads)
-        if self.head_size % 2 or self.heads % self.shared_heads or self.layers > 512:
+        if self.head_size % 2 or self.heads % self.shared_heads or self.layers > MAX_LAYERS:
             raise UnsupportedError("llama.cpp cannot run its number of heads, head size or number of layers")
         self.rope = {"rope_theta": config.get("rope_theta") or 10_000.0}
         self.rope |= config.get("rope_scaling") or config.get("rope_parameters") or {}

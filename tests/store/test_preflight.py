@@ -1,0 +1,106 @@
+import pytest
+
+from localgen import ModelError, models
+from localgen.store import check_model, preflight
+from localgen.store.hyperparameters import check_hyperparameters
+from localgen.vocabulary import read_gguf
+from tests.tiny_models import ARCHITECTURES, GENERATIVE_VOCABULARIES, build_model, small_vocabulary
+
+TOKENS = small_vocabulary()["tokenizer.ggml.tokens"]
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_sound_models_pass(tmp_path, architecture):
+    path = build_model(tmp_path / "model.gguf", architecture)
+    checked = check_model(path)
+    assert (checked.size, checked.warnings) == (path.stat().st_size, ())
+
+
+def test_the_settings_of_real_models_pass(corpus):
+    """The corpus files keep their models' settings, though not the weights."""
+    for name in GENERATIVE_VOCABULARIES:
+        check_hyperparameters(read_gguf(corpus / "vocab" / f"{name}.gguf"))
+    with pytest.raises(ModelError, match="is an embedding model"):
+        check_model(corpus / "vocab" / "bert-bge.gguf")
+    with pytest.raises(ModelError, match="a vocabulary but no weights"):
+        check_model(corpus / "vocab" / "llama-spm.gguf")
+
+
+@pytest.mark.parametrize(
+    ("metadata", "message"),
+    [
+        ({"general.architecture": "nomic-bert"}, "an embedding model"),
+        ({"llama.pooling_type": 3}, "an embedding model"),
+        ({"llama.attention.causal": False}, "an embedding model"),
+        ({"llama.pooling_type": 4}, "a reranking model"),
+        ({"general.architecture": "clip", "tokenizer.ggml.model": None}, "projector"),
+        ({"general.type": "adapter", "adapter.type": "lora", "tokenizer.ggml.model": None}, "a LoRA adapter"),
+        ({"general.architecture": "t5"}, "an encoder-decoder model"),
+        ({"general.architecture": "llada"}, "a diffusion model"),
+    ],
+)
+def test_other_kinds_of_model_are_named(tmp_path, metadata, message):
+    path = build_model(tmp_path / "model.gguf", metadata=metadata)
+    with pytest.raises(ModelError, match=message):
+        check_model(path)
+    assert message in models.show(path).problem
+
+
+@pytest.mark.parametrize(
+    ("architecture", "metadata", "message"),
+    [
+        ("llama", {"tokenizer.ggml.tokens": ["a", *TOKENS[1:]]}, "duplicate tokens, such as 'a'"),
+        ("llama", {"tokenizer.ggml.tokens": ["a\0b", *TOKENS[1:]]}, "duplicate tokens"),
+        ("llama", {"tokenizer.ggml.tokens": ["", "[EMPTY_0]", *TOKENS[2:]]}, "duplicate tokens"),
+        ("llama", {"tokenizer.ggml.model": "none"}, "no vocabulary"),
+        ("llama", {"tokenizer.ggml.model": "rwkv"}, "no line feed"),
+        ("llama", {"tokenizer.ggml.model": "bert"}, "WordPiece"),
+        ("llama", {"general.alignment": 1}, "not aligned"),
+        ("llama", {"llama.block_count": 0}, "0 layers"),
+        ("llama", {"llama.block_count": 513}, "513 layers"),
+        ("llama", {"llama.embedding_length": 0}, "embedding_length"),
+        ("llama", {"llama.expert_used_count": 2}, "experts"),
+        ("llama", {"llama.expert_count": 8}, "experts"),
+        ("llama", {"llama.attention.head_count": [1, 0]}, "head_count"),
+        ("llama", {"llama.attention.head_count_kv": 3}, "cannot share"),
+        ("llama", {"llama.rope.scaling.type": "dynamic"}, "RoPE scaling 'dynamic'"),
+        ("llama", {"llama.classifier.activation": "x"}, "a classifier"),
+        ("recurrent", {"mamba.attention.layer_norm_rms_epsilon": float("nan")}, "epsilon is nan"),
+        ("hybrid", {"lfm2.rope.dimension_count": 3}, "rotates 3"),
+        ("sliding-window", {"gemma3.rope.dimension_count": 64}, "rotates 64"),
+        ("sliding-window", {"gemma3.attention.sliding_window": (1 << 31) - 1}, "sliding_window"),
+        ("sliding-window", {"gemma3.attention.sliding_window_pattern": 1}, "no layer that uses it"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_files_that_llama_cpp_must_not_see(tmp_path, architecture, metadata, message):
+    with pytest.raises(ModelError, match=message):
+        check_model(build_model(tmp_path / "model.gguf", architecture, metadata=metadata))
+
+
+def test_shards(tmp_path):
+    whole = check_model(build_model(tmp_path / "whole.gguf"))
+    build_model(tmp_path / "split.gguf", split_max_tensors=8)
+    first, second, third = sorted(tmp_path.glob("split-*"))
+    assert check_model(second).parameters == whole.parameters
+
+    third.write_bytes(third.read_bytes()[:-50])
+    with pytest.raises(ModelError, match=f"{third.name} is truncated"):
+        check_model(first)
+    renamed = second.rename(tmp_path / "renamed.gguf")
+    with pytest.raises(ModelError, match=f"Missing: {second.name}"):
+        check_model(first)
+    with pytest.raises(ModelError, match="shard 2 of 3, but is not named so"):
+        check_model(renamed)
+
+
+def test_a_model_too_large_for_the_memory_earns_a_warning(tmp_path, monkeypatch):
+    path, limit = build_model(tmp_path / "model.gguf"), tmp_path / "memory.max"
+    monkeypatch.setattr(preflight, "_CONTAINER_MEMORY_LIMITS", [limit])
+    limit.write_text("max\n")
+    assert check_model(path).warnings == ()
+    limit.write_text("400000\n")
+    assert check_model(path, context=256).warnings == ()
+    (warning,) = check_model(path, context=2048).warnings
+    assert "needs about 0.7 MB of memory, and 0.4 MB is available" in warning
+    assert models.show(path).warnings == (warning,) and models.show("qwen3-8b", cache_dir=tmp_path).warnings
