@@ -1,0 +1,136 @@
+"""A place in the output: what the constraint allows there, and what the budget still affords."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from localgen.generation import masks
+from localgen.generation.tokenizer import Tokenizer
+from localgen.runtime.passes import Mask
+
+if TYPE_CHECKING:
+    from localgen.automaton import Matcher
+
+_RECENT_BYTES = 32
+_TAIL_TOKENS = 4  # How far back a longer token is looked for at the end of forced text.
+
+
+@dataclass
+class Shared:
+    """What all cursors of one generation have in common."""
+
+    tokenizer: Tokenizer
+    free_mask: Mask
+    mask_seconds: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Cursor:
+    """Immutable, so drafts and beams can branch from it. No step leads to a cursor that cannot finish in time."""
+
+    shared: Shared
+    matcher: "Matcher | None"
+    remaining: int
+    held: tuple[int, ...] | None = None
+    """A completion that fits. None while the shortest one would fit even at one byte a token."""
+    token: int = -1
+    """The token that led here."""
+    recent: bytes = b""
+    free_tokens: int = 0
+    """How many tokens have been chosen since the last forced one."""
+    tail: tuple[int, ...] = ()
+    """The usual spelling of text that is forced, but that a longer token could overlap."""
+
+    @property
+    def can_finish(self) -> bool:
+        return self.matcher is None or self.matcher.can_finish
+
+    @property
+    def must_finish(self) -> bool:
+        return self.remaining == 0 if self.matcher is None else self.matcher.must_finish
+
+    @property
+    def location(self) -> str:
+        return "" if self.matcher is None else self.matcher.location
+
+    def ends(self, token: int) -> bool:
+        return token in self.shared.tokenizer.vocabulary.end_tokens and self.can_finish
+
+    def allows(self, token: int) -> bool:
+        return masks.holds(self.shared.free_mask, token) if self.matcher is None else self.matcher.allows(token)
+
+    def mask(self) -> Mask:
+        if self.matcher is None:
+            return self.shared.free_mask
+        started = time.perf_counter()
+        mask = masks.empty_mask(len(self.shared.tokenizer.vocabulary))
+        self.matcher.fill_mask(mask)
+        self.shared.mask_seconds += time.perf_counter() - started
+        return mask
+
+    def after(self, token: int, *, forced: bool = False) -> "Cursor | None":
+        """None if the answer could no longer be finished in time. Raises if the constraint forbids the token."""
+        remaining, matcher, held = self.remaining - 1, self.matcher, None
+        if remaining < 0:
+            return None
+        if matcher is not None:
+            matcher = matcher.fork()
+            matcher.advance(token)
+            if self.held and self.held[0] == token:
+                held = self.held[1:]
+            elif matcher.completion_size() > remaining:
+                held = tuple(matcher.completion())
+                if len(held) > remaining:
+                    # The plan is recomputed only now, so it may be what this very token starts.
+                    plan = self.plan()
+                    if plan[:1] != (token,):
+                        return None
+                    held = plan[1:]
+        recent = (self.recent + self.shared.tokenizer.vocabulary.pieces[token])[-_RECENT_BYTES:]
+        tail = self.tail[1:] if self.tail[:1] == (token,) else ()
+        return Cursor(self.shared, matcher, remaining, held, token, recent, 0 if forced else self.free_tokens + 1, tail)
+
+    def plan(self) -> tuple[int, ...]:
+        """A completion that fits the budget."""
+        if self.held is not None or self.matcher is None:
+            return self.held or ()
+        return tuple(self.matcher.completion())
+
+    def steered(self) -> "Cursor | None":
+        """One step along the plan; None at its end."""
+        plan = self.plan()
+        return replace(self, held=plan).after(plan[0]) if plan else None
+
+    def forced(self) -> tuple[list["Cursor"], "Cursor"]:
+        """The cursor after each token that the constraint forces, and the cursor at which the model has a say again."""
+        steps: list[Cursor] = []
+        cursor = self
+        while cursor.matcher is not None and not cursor.tail and (data := cursor.matcher.forced_bytes()):
+            more, cursor = cursor._spell(data)
+            if not more:
+                break
+            steps += more
+        return steps, cursor
+
+    def _spell(self, data: bytes) -> tuple[list["Cursor"], "Cursor"]:
+        pieces = self.shared.tokenizer.vocabulary.pieces
+        tokens = self.shared.tokenizer.continuation(self.recent, data)
+        steps: list[Cursor] = []
+        cursor, offset = self, 0
+        for index, token in enumerate(tokens):
+            assert cursor.matcher is not None
+            if not cursor.matcher.allows(token):
+                break
+            # Forcing `"` where the model would write `"$` would leave it in a state that it never saw in training.
+            if len(tokens) - index <= _TAIL_TOKENS and cursor.matcher.allows_longer(data[offset:]):
+                return steps, replace(cursor, tail=tuple(tokens[index:]))
+            following = cursor.after(token, forced=True)
+            if following is None:
+                # The plan spells the same text in fewer tokens.
+                token = cursor.plan()[0]
+                if data.startswith(pieces[token], offset) and (following := cursor.after(token, forced=True)):
+                    steps.append(cursor := following)
+                break
+            steps.append(cursor := following)
+            offset += len(pieces[token])
+        return steps, cursor

@@ -1,0 +1,93 @@
+"""Finds, checks and loads a model."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from localgen import store
+from localgen.errors import GenerationError, ModelError
+from localgen.generation.model import Model
+from localgen.generation.options import whole_number
+from localgen.generation.request import Toolkit
+from localgen.generation.scheduler import Scheduler
+from localgen.vocabulary import Vocabulary
+
+_LOG = logging.getLogger("localgen")
+_RANGES = {"threads": (1, 512), "context": (2, 1 << 24), "gpu_layers": (-1, 1 << 16), "parallel": (1, 128)}
+
+
+def load(
+    name: str | os.PathLike[str] | None = None,
+    *,
+    threads: int | None = None,
+    context: int | None = None,
+    gpu_layers: int | None = None,
+    progress: Callable[[store.Progress], object] | None = None,
+    cancel: threading.Event | None = None,
+    cache_dir: str | os.PathLike[str] | None = None,
+    download: bool | None = None,
+    parallel: int | None = None,
+    idle_timeout: float | None = None,
+    chat_template: str | None = None,
+) -> Model:
+    """Loads a catalogue name, a .gguf path or a hub reference, fetching it if need be. None is the default model.
+
+    `context` is the most tokens of prompt and answer together: by default 4,096, or less if the model was trained on
+    less. `gpu_layers` defaults to all of them, where there is a GPU. `parallel` is how many calls share a batch.
+    After `idle_timeout` seconds without a call the model is unloaded, and the next call brings it back.
+    `progress` is called on this thread. Setting `cancel` ends the load with a `ModelError`.
+    """
+    _check(threads=threads, context=context, gpu_layers=gpu_layers, parallel=parallel)
+    if idle_timeout is not None and not (isinstance(idle_timeout, int | float) and 0 < idle_timeout < 1e9):
+        raise ModelError(f"idle_timeout must be a number of seconds above 0, not {idle_timeout!r}")
+    if not isinstance(chat_template, str | None):
+        raise ModelError("chat_template must be the text of a Jinja template")
+    path = store.resolve(name, progress=progress, cancel=cancel, cache_dir=cache_dir, download=download).absolute()
+    checked = store.check_model(path, context=context)
+    for warning in checked.warnings:
+        _LOG.warning("%s", warning)
+    shown = path.stem if name is None or Path(name).suffix.lower() == ".gguf" else os.fspath(name)
+
+    try:
+        from localgen.runtime.backend import Backend
+    except (ImportError, OSError, RuntimeError) as error:
+        raise ModelError(f"cannot start llama.cpp; reinstall llama-cpp-python ({error})") from error
+
+    backend = Backend(path, threads=threads, context=context, gpu_layers=gpu_layers, parallel=parallel)
+    scheduler = Scheduler(backend, idle_timeout)
+    reported = -1
+
+    def report(share: float) -> None:
+        nonlocal reported
+        if progress is not None and (done := round(share * checked.size)) > reported:
+            progress(store.Progress("load", shown, reported := done, checked.size))
+
+    try:
+        report(0.0)
+        loading = scheduler.load(cancel)
+        vocabulary = Vocabulary.from_gguf(checked.file)  # While llama.cpp reads the weights.
+        loading.wait(tick=lambda: report(scheduler.loaded_share))
+        if loading.result():
+            report(1.0)
+        if loading.unwanted or not loading.result():
+            raise ModelError(f"the loading of {shown} was cancelled")
+        toolkit = Toolkit(backend, backend.correct(vocabulary), chat_template or checked.file.chat_template)
+    except BaseException:
+        scheduler.close(wait=False)
+        raise
+    warnings = checked.warnings
+    if backend.context > (trained := backend.facts.trained_context) > 0:
+        warnings += (f"{shown} was trained on {trained} tokens of context; beyond them its answers get worse",)
+        _LOG.warning("%s", warnings[-1])
+    return Model(scheduler, toolkit, name=shown, size=checked.size, warnings=warnings)
+
+
+def _check(**numbers: int | None) -> None:
+    for name, value in numbers.items():
+        try:
+            if value is not None:
+                whole_number(name, value, *_RANGES[name])
+        except GenerationError as error:
+            raise ModelError(str(error)) from None

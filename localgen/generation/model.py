@@ -1,0 +1,250 @@
+"""A loaded model, and the calls that generate with it."""
+
+import contextlib
+import weakref
+from collections import deque
+from collections.abc import Generator, Iterable, Mapping
+from typing import Any, Self, TypeAlias, TypeVar, Unpack, overload
+
+from localgen.constraints import Constraint, choice
+from localgen.errors import GenerationError, LocalgenError
+from localgen.generation.beams import BeamSearch
+from localgen.generation.classify import Classification
+from localgen.generation.generation import Generation
+from localgen.generation.jobs import Job, Work
+from localgen.generation.options import Options, whole_number
+from localgen.generation.prompt import PromptLike
+from localgen.generation.request import Call, Request, Toolkit
+from localgen.generation.results import Result
+from localgen.generation.scheduler import Scheduler
+from localgen.generation.stream import Stream
+
+T = TypeVar("T")
+Typed: TypeAlias = Constraint[T] | type[T]
+Untyped: TypeAlias = Mapping[str, Any] | Constraint[Any] | None
+
+MAX_BEAMS = 256
+MAX_SAMPLES = 10_000
+_WINDOW = 4  # Batches of prompts read ahead, so that one long answer does not leave the batch empty.
+
+
+class Model:
+    """Made by `localgen.load`. Safe to use from many threads: calls that overlap share forward passes.
+
+    A prompt is a string or a list of role/content messages. A constraint may also be given as a Pydantic model, a
+    dataclass, a TypedDict or a schema in a dict. `localgen.Options` lists the keyword arguments.
+    """
+
+    def __init__(
+        self, scheduler: Scheduler, toolkit: Toolkit, *, name: str, size: int, warnings: tuple[str, ...]
+    ) -> None:
+        backend = scheduler.backend
+        self.name = name
+        self.path = backend.path
+        self.size = size
+        """Of its files, in bytes."""
+        self.description = backend.facts.description
+        """Architecture, parameters and quantization."""
+        self.backend = backend.name
+        """Either "CPU" or the GPU's backend, such as Metal."""
+        self.threads = backend.threads
+        self.context = backend.context
+        self.parallel = backend.parallel
+        self.vocabulary = toolkit.vocabulary
+        self.thinks = toolkit.prompts.thinks
+        """Whether its chat template has a place for reasoning."""
+        self.warnings = warnings
+        self._scheduler = scheduler
+        self._toolkit = toolkit
+        weakref.finalize(self, scheduler.close, wait=False).atexit = False
+
+    @overload
+    def generate(self, prompt: PromptLike, constraint: Typed[T], **options: Unpack[Options]) -> Result[T]: ...
+    @overload
+    def generate(self, prompt: PromptLike, constraint: Untyped = None, **options: Unpack[Options]) -> Result[Any]: ...
+    def generate(self, prompt: PromptLike, constraint: Any = None, **options: Unpack[Options]) -> Result[Any]:
+        """One answer."""
+        generation = Generation(self._call(constraint, options).prepare(prompt))
+        return generation.parsed(self._submit(generation, generation.request).result())
+
+    @overload
+    def stream(self, prompt: PromptLike, constraint: Typed[T], **options: Unpack[Options]) -> Stream[T]: ...
+    @overload
+    def stream(self, prompt: PromptLike, constraint: Untyped = None, **options: Unpack[Options]) -> Stream[Any]: ...
+    def stream(self, prompt: PromptLike, constraint: Any = None, **options: Unpack[Options]) -> Stream[Any]:
+        """Starts an answer and returns at once. Whatever is wrong with the request is raised here."""
+        generation = Generation(self._call(constraint, options).prepare(prompt), streamed=True)
+        return Stream(generation, self._submit(generation, generation.request), self)
+
+    @overload
+    def generate_many(
+        self, prompts: Iterable[PromptLike], constraint: Typed[T], **options: Unpack[Options]
+    ) -> list[Result[T]]: ...
+    @overload
+    def generate_many(
+        self, prompts: Iterable[PromptLike], constraint: Untyped = None, **options: Unpack[Options]
+    ) -> list[Result[Any]]: ...
+    def generate_many(
+        self, prompts: Iterable[PromptLike], constraint: Any = None, **options: Unpack[Options]
+    ) -> list[Result[Any]]:
+        """An answer to each prompt, in order, made in shared batches. The first error ends the call."""
+        return _all(self._each(self._requests(prompts, constraint, options, to_the_end=True)))
+
+    @overload
+    def stream_many(
+        self, prompts: Iterable[PromptLike], constraint: Typed[T], **options: Unpack[Options]
+    ) -> Generator[Result[T] | LocalgenError, None, None]: ...
+    @overload
+    def stream_many(
+        self, prompts: Iterable[PromptLike], constraint: Untyped = None, **options: Unpack[Options]
+    ) -> Generator[Result[Any] | LocalgenError, None, None]: ...
+    def stream_many(
+        self, prompts: Iterable[PromptLike], constraint: Any = None, **options: Unpack[Options]
+    ) -> Generator[Result[Any] | LocalgenError, None, None]:
+        """Like `generate_many`, but reads the prompts lazily, and yields a bad one's error in its place.
+
+        Closing the generator cancels the rest. Once `cancel` is set, no more prompts are read.
+        """
+        return self._each(self._requests(prompts, constraint, options, to_the_end=False))
+
+    @overload
+    def samples(
+        self, prompt: PromptLike, constraint: Typed[T], *, count: int, **options: Unpack[Options]
+    ) -> list[Result[T]]: ...
+    @overload
+    def samples(
+        self, prompt: PromptLike, constraint: Untyped = None, *, count: int, **options: Unpack[Options]
+    ) -> list[Result[Any]]: ...
+    def samples(
+        self, prompt: PromptLike, constraint: Any = None, *, count: int, **options: Unpack[Options]
+    ) -> list[Result[Any]]:
+        """Several answers to one prompt, with the seeds `seed`, `seed + 1` and so on."""
+        count = whole_number("count", count, 1, MAX_SAMPLES)
+        request = self._call(constraint, options, varied=True).prepare(prompt)
+        return _all(self._each(map(request.next_sample, range(count))))
+
+    @overload
+    def beam_search(
+        self, prompt: PromptLike, constraint: Typed[T], *, beams: int = 5, **options: Unpack[Options]
+    ) -> list[Result[T]]: ...
+    @overload
+    def beam_search(
+        self, prompt: PromptLike, constraint: Untyped = None, *, beams: int = 5, **options: Unpack[Options]
+    ) -> list[Result[Any]]: ...
+    def beam_search(
+        self, prompt: PromptLike, constraint: Any = None, *, beams: int = 5, **options: Unpack[Options]
+    ) -> list[Result[Any]]:
+        """Up to `beams` distinct answers, best first, each with its `score`. Sampling options affect only a thought."""
+        beams = whole_number("beams", beams, 1, MAX_BEAMS)
+        generation = Generation(self._call(constraint, options).prepare(prompt))
+        results = self._submit(BeamSearch(generation, beams), generation.request).result()
+        valid, refusals = [], []
+        for result in results:
+            try:
+                valid.append(generation.parsed(result))
+            except GenerationError as refusal:  # By a custom validator.
+                refusals.append(refusal)
+        if not valid:
+            raise refusals[0]
+        return valid
+
+    def classify(self, prompt: PromptLike, options: Iterable[str], **settings: Unpack[Options]) -> dict[str, float]:
+        """The probability of each option as the whole answer, in the order given. They add up to 1."""
+        constraint = choice(options)
+        generation = Generation(self._call(constraint, settings).prepare(prompt))
+        return self._submit(Classification(generation, constraint.choices or ()), generation.request).result()
+
+    @property
+    def loaded(self) -> bool:
+        """Whether the weights are in memory now."""
+        return self._scheduler.backend.cache is not None
+
+    @property
+    def closed(self) -> bool:
+        return self._scheduler.closed
+
+    def unload(self) -> None:
+        """Frees the memory once the running calls have ended. The next call loads the model again."""
+        self._scheduler.unload()
+
+    def close(self) -> None:
+        """Cancels the running calls and frees the model for good."""
+        self._scheduler.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name}: {self.description}, context {self.context}, {self.backend}>"
+
+    def _call(self, constraint: Any, options: Options, *, varied: bool = False) -> Call:
+        self._scheduler.check_open()
+        return Call(self._toolkit, constraint, options, varied=varied)
+
+    def _submit(self, work: Work[T], request: Request) -> Job[T]:
+        settings = request.call.settings
+        job = Job(work, cancel=settings.cancel, alone=settings.deterministic)
+        self._scheduler.submit(job)
+        return job
+
+    def _requests(
+        self, prompts: Iterable[PromptLike], constraint: Any, options: Options, *, to_the_end: bool
+    ) -> Iterable[Request | LocalgenError]:
+        if isinstance(prompts, str | Mapping) or not isinstance(prompts, Iterable):
+            raise GenerationError(f"prompts must be a list of prompts, not a {type(prompts).__name__}")
+        call = self._call(constraint, options)
+        cancel = None if to_the_end else call.settings.cancel
+
+        def prepared() -> Iterable[Request | LocalgenError]:
+            for prompt in prompts:
+                self._scheduler.check_open()
+                try:
+                    yield call.prepare(prompt)
+                except LocalgenError as error:
+                    yield error
+                if cancel is not None and cancel.is_set():
+                    return
+
+        return prepared()
+
+    def _each(self, requests: Iterable[Request | LocalgenError]) -> Generator[Result[Any] | LocalgenError, None, None]:
+        window: deque[tuple[Generation, Job[Result[Any]]] | LocalgenError] = deque()
+
+        def first_is_ready() -> bool:
+            return isinstance(window[0], LocalgenError) or window[0][1].done
+
+        def take_first() -> Result[Any] | LocalgenError:
+            first = window.popleft()
+            try:
+                return first if isinstance(first, LocalgenError) else first[0].parsed(first[1].result())
+            except LocalgenError as error:
+                return error
+
+        try:
+            for request in requests:
+                if isinstance(request, LocalgenError):
+                    window.append(request)
+                else:
+                    generation = Generation(request)
+                    window.append((generation, self._submit(generation, request)))
+                while window and (len(window) >= _WINDOW * self.parallel or first_is_ready()):
+                    yield take_first()
+            while window:
+                yield take_first()
+        finally:
+            for entry in reversed(window):
+                if not isinstance(entry, LocalgenError):
+                    entry[1].abandon()
+
+
+def _all(outcomes: Generator[Result[T] | LocalgenError, None, None]) -> list[Result[T]]:
+    results = []
+    with contextlib.closing(outcomes):
+        for outcome in outcomes:
+            if isinstance(outcome, LocalgenError):
+                raise outcome
+            results.append(outcome)
+    return results

@@ -1,0 +1,125 @@
+"""A generation in progress, for threads and for asyncio alike."""
+
+import functools
+import weakref
+from collections.abc import Callable, Generator
+from typing import Any, Generic, Self
+
+from localgen.generation.generation import Generation
+from localgen.generation.jobs import Job
+from localgen.generation.partial import PartialJson
+from localgen.generation.results import Result, T_co, Token, Usage
+
+
+class Event:
+    """One step of a stream."""
+
+    def __init__(self, text: str, reasoning: str, tokens: tuple[Token, ...], partial: Callable[[], Any]) -> None:
+        self.text = text
+        """New text of the answer: whole characters only, and possibly none."""
+        self.reasoning = reasoning
+        """New text of the thought."""
+        self.tokens = tokens
+        self._partial = partial
+
+    @functools.cached_property
+    def partial(self) -> Any:
+        """Under a JSON Schema, the value so far (None before it starts); otherwise, the text so far.
+
+        Later events never change it. They share its finished parts, so copy it before changing it.
+        """
+        return self._partial()
+
+    def __repr__(self) -> str:
+        return f"Event(reasoning={self.reasoning!r})" if self.reasoning else f"Event(text={self.text!r})"
+
+
+class Stream(Generic[T_co]):
+    """Iterate it with `for` or `async for`; read `result`, or await it, for the end.
+
+    The model writes whether or not events are read. Leaving a `with` block, dropping the stream, or cancelling the
+    task that waits for it cancels the work.
+    """
+
+    def __init__(self, generation: Generation, job: Job[Result[Any]], owner: object) -> None:
+        self._generation = generation
+        self._job = job
+        self._owner = owner  # A model that nothing refers to is closed.
+        constraint = generation.request.call.constraint
+        self._json = PartialJson() if constraint is not None and constraint.kind == "json_schema" else None
+        self._texts: list[str] = []
+        self._result: Result[T_co] | None = None
+        weakref.finalize(self, job.abandon).atexit = False
+
+    @property
+    def prompt(self) -> str:
+        """The text that the model is given."""
+        return self._generation.request.prompt.text
+
+    @property
+    def seed(self) -> int:
+        return self._generation.request.seed
+
+    @property
+    def usage(self) -> Usage:
+        """What the generation has cost so far."""
+        return self._job.result().usage if self._job.done else self._generation.usage(self._generation.answer)
+
+    @property
+    def result(self) -> Result[T_co]:
+        """Waits for the end."""
+        if self._result is None:
+            self._result = self._generation.parsed(self._job.result())
+        return self._result
+
+    def cancel(self) -> None:
+        """Stops at once. Safe from any thread, and after the end."""
+        self._job.cancel()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Event:
+        self._job.wait(self._has_news)
+        return self._next_event(StopIteration)
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Event:
+        await self._job.wait_async(self._has_news)
+        return self._next_event(StopAsyncIteration)
+
+    def __await__(self) -> Generator[Any, None, Result[T_co]]:
+        return self._awaited_result().__await__()
+
+    async def _awaited_result(self) -> Result[T_co]:
+        await self._job.wait_async()
+        return self.result
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cancel()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.cancel()
+
+    def _has_news(self) -> bool:
+        return bool(self._generation.news)
+
+    def _next_event(self, end: type[Exception]) -> Event:
+        if not self._has_news():
+            self._job.result()  # Raises what went wrong, if anything did.
+            raise end
+        news = self._generation.news.popleft()
+        text, reasoning, tokens = ("", news, ()) if isinstance(news, str) else (news.text, "", (news,))
+        if self._json is not None:
+            return Event(text, reasoning, tokens, self._json.feed(text).value)
+        self._texts.append(text)
+        texts, count = self._texts, len(self._texts)
+        return Event(text, reasoning, tokens, lambda: "".join(texts[:count]))

@@ -1,0 +1,217 @@
+"""Answers queries for logits, reading only the tokens that no sequence in memory has read already.
+
+A query names a whole token sequence and never a place in memory. Prompt reuse, shared prefixes, beams, rejected
+drafts and eviction then all come down to one step: find the longest prefix in memory, and go on from there.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from localgen.errors import GenerationError
+from localgen.runtime.passes import Logits, Outcome, Run
+
+if TYPE_CHECKING:
+    from localgen.runtime.context import Context
+
+_WORTH_SHARING = 8  # Tokens of common prefix for which a query waits for another to read them.
+_HEADROOM = 64  # Cells set aside for each sequence to grow into.
+_SHORT_RUN = 32
+_NOTHING = np.empty(0, dtype=np.int32)
+
+
+class Query:
+    """Asks for the logits that follow some positions of a token sequence. The last row is the last token's."""
+
+    def __init__(self, tokens: Sequence[int], rows: Iterable[int] | None = None) -> None:
+        self.tokens = np.array(tokens, dtype=np.int32)
+        self.rows = [len(tokens) - 1] if rows is None else list(rows)
+        """The positions still to be answered, ascending."""
+        self.logits: list[Logits] = []
+        self.lane: _Lane | None = None
+        self.has_room = False
+        """It continues a sequence that was let in before."""
+        self.reused: int | None = None
+        self.checkpoint = 0
+
+
+class _Lane:
+    """One of llama.cpp's sequences."""
+
+    def __init__(self, sequence: int) -> None:
+        self.sequence = sequence
+        self.tokens: NDArray[np.int32] = _NOTHING
+        self.query: Query | None = None
+        self.last_used = 0
+
+
+def _common(left: NDArray[np.int32], right: NDArray[np.int32]) -> int:
+    size = min(len(left), len(right))
+    if not size:
+        return 0
+    differs = left[:size] != right[:size]
+    first = int(differs.argmax())
+    return first if differs[first] else size
+
+
+class SequenceCache:
+    def __init__(self, context: "Context", *, rewindable: bool) -> None:
+        self.context = context
+        self.rewindable = rewindable
+        self._all_lanes = [_Lane(sequence) for sequence in range(context.sequences)]
+        # A recurrent state serves only a sequence that extends it, so one lane keeps the state at a shared prefix.
+        self._checkpoint = None if rewindable else self._all_lanes[-1]
+        self._lanes = [lane for lane in self._all_lanes if lane is not self._checkpoint]
+        self._clock = 0
+
+    def place(self, queries: Sequence[Query]) -> None:
+        """Gives a lane to as many queries as there is room for. The earlier ones have the priority."""
+        waiting = [query for query in queries if query.lane is None]
+        # First those that continue an idle lane, so that no other query overwrites it.
+        for query in waiting:
+            if query.has_room:
+                self._continue_lane(query)
+        for query in sorted(waiting, key=lambda query: not query.has_room):
+            if query.lane is None:
+                if all(lane.query for lane in self._lanes) or not (query.has_room or self._fits(query)):
+                    return
+                self._take_lane(query)
+
+    def _continue_lane(self, query: Query) -> None:
+        source, length = self._best_source(query)
+        ends_here = length == len(source.tokens)
+        if length and source.query is None and source is not self._checkpoint and ends_here:
+            self._assign(query, source)
+
+    def _take_lane(self, query: Query) -> None:
+        source, length = self._best_source(query)
+        if self._should_wait(query, length):
+            return
+        if not self.rewindable:
+            shared = max(_common(query.tokens[: query.rows[0]], lane.tokens) for lane in self._all_lanes)
+            query.checkpoint = shared if shared >= length + _WORTH_SHARING else 0
+        idle = [lane for lane in self._lanes if lane.query is None]
+        # A lane that has little in common with this query holds another conversation, which may well come back.
+        if source in idle and 2 * length >= len(source.tokens):
+            lane = source
+        else:
+            lane = min(idle, key=lambda lane: lane.last_used)
+        if length and lane is not source:
+            self._copy(source, lane)
+        self._trim(lane, length)
+        self._assign(query, lane)
+
+    def _best_source(self, query: Query) -> tuple[_Lane, int]:
+        """The lane from which the most tokens can be had, and their number."""
+        wanted = query.tokens[: query.rows[0]]
+        offers = []
+        for lane in self._all_lanes:
+            length = _common(wanted, lane.tokens)
+            if not self.rewindable and length < len(lane.tokens):
+                length = 0
+            offers.append((length, lane.query is None, -len(lane.tokens), -lane.sequence))
+        length, _, _, sequence = max(offers)
+        return self._all_lanes[-sequence], length
+
+    def _should_wait(self, query: Query, available: int) -> bool:
+        """Whether another query is about to read a long prefix of this one."""
+        for lane in self._lanes:
+            if lane.query is not None:
+                shared = _common(query.tokens[: query.rows[0]], lane.query.tokens)
+                if shared >= available + _WORTH_SHARING and len(lane.tokens) < shared:
+                    if not self.rewindable and lane.query.checkpoint <= len(lane.tokens):
+                        lane.query.checkpoint = shared
+                    return True
+        return False
+
+    def _fits(self, newcomer: Query) -> bool:
+        """An estimate: it takes every common prefix to be shared. `forward` deals with a full memory."""
+        sequences = [lane.query.tokens for lane in self._lanes if lane.query is not None] + [newcomer.tokens]
+        cells = 0
+        for index, tokens in enumerate(sequences):
+            cells += len(tokens) + _HEADROOM - max((_common(tokens, other) for other in sequences[:index]), default=0)
+        return len(sequences) == 1 or cells <= self.context.cells
+
+    def _assign(self, query: Query, lane: _Lane) -> None:
+        self._clock += 1
+        lane.query, lane.last_used = query, self._clock
+        query.lane, query.has_room = lane, True
+        if query.reused is None:
+            query.reused = len(lane.tokens)
+
+    def release(self, query: Query) -> None:
+        """Frees the query's lane. What it has read stays in memory for later queries."""
+        if query.lane is not None:
+            query.lane.query = None
+            query.lane = None
+
+    def plan(self, queries: Sequence[Query]) -> dict[Query, Run]:
+        """Fills one pass. Sequences that are writing go before prompts that are being read."""
+        placed = [(query, query.lane) for query in queries if query.lane is not None]
+        placed.sort(key=lambda pair: len(pair[0].tokens) - len(pair[1].tokens) > _SHORT_RUN)
+        tokens_left, rows_left = self.context.pass_tokens, self.context.pass_rows
+        runs = {}
+        for query, lane in placed:
+            start = len(lane.tokens)
+            end = min(len(query.tokens), start + tokens_left)
+            if start < query.checkpoint < end:
+                end = query.checkpoint
+            if len(query.rows) > rows_left:
+                end = min(end, query.rows[rows_left])
+            if end > start:
+                rows = [row for row in query.rows if row < end]
+                runs[query] = Run(lane.sequence, start, query.tokens[start:end].tolist(), rows)
+                tokens_left -= end - start
+                rows_left -= len(rows)
+        return runs
+
+    def forward(self, runs: dict[Query, Run]) -> Outcome | None:
+        """Runs a planned pass. Returns None if it went through; otherwise plan again."""
+        answer = self.context.forward(list(runs.values()))
+        if isinstance(answer, Outcome):
+            if answer is Outcome.ABORTED:
+                for run in runs.values():
+                    self._trim(self._lanes[run.sequence], run.start if self.rewindable else 0, force=True)
+            return answer
+        for (query, run), logits in zip(runs.items(), answer, strict=True):
+            lane = self._lanes[run.sequence]
+            lane.tokens = query.tokens[: run.start + len(run.tokens)]
+            if self._checkpoint is not None and len(lane.tokens) == query.checkpoint:
+                self._copy(lane, self._checkpoint)
+            query.logits += logits
+            del query.rows[: len(logits)]
+            if not query.rows:
+                self.release(query)
+        return None
+
+    def make_room(self, queries: Sequence[Query]) -> None:
+        """Forgets the stalest idle sequence, or else sends the last query back to wait."""
+        idle = [lane for lane in self._all_lanes if lane.query is None and len(lane.tokens)]
+        placed = [(query, query.lane) for query in queries if query.lane is not None]
+        if idle:
+            self._trim(min(idle, key=lambda lane: lane.last_used), 0)
+        elif len(placed) > 1:
+            query, lane = placed[-1]
+            self._trim(lane, 0)
+            self.release(query)
+            query.has_room = False
+        else:
+            raise GenerationError("llama.cpp found no room for the sequence in an otherwise empty context")
+
+    def clear(self) -> None:
+        self.context.clear()
+        for lane in self._all_lanes:
+            if lane.query is not None:
+                self.release(lane.query)
+            lane.tokens, lane.last_used = _NOTHING, 0
+
+    def _copy(self, source: _Lane, target: _Lane) -> None:
+        self.context.copy(source.sequence, target.sequence)
+        target.tokens = source.tokens
+
+    def _trim(self, lane: _Lane, length: int, *, force: bool = False) -> None:
+        if (force or length < len(lane.tokens)) and not self.context.trim(lane.sequence, length):
+            self.context.trim(lane.sequence, length := 0)
+        lane.tokens = lane.tokens[:length]

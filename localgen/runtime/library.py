@@ -1,0 +1,107 @@
+"""Starts llama.cpp, and sends its log to `logging`."""
+
+import contextlib
+import ctypes
+import logging
+import math
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+import llama_cpp
+
+_LOG = logging.getLogger("localgen.llama")
+_WARNING, _ERROR, _CONTINUED = 3, 4, 5
+_LEVELS = {_WARNING: logging.WARNING, _ERROR: logging.ERROR}
+_GPU_DEVICE_TYPES = (1, 2)  # Dedicated and integrated.
+_MOST_DEFAULT_THREADS = 8  # Decoding is bound by memory bandwidth, and a host application needs cores too.
+
+_start_lock = threading.Lock()
+_started = False
+
+
+class _ThreadLog(threading.local):
+    level = logging.DEBUG
+    line = b""
+    errors: list[str] | None = None
+
+
+_thread_log = _ThreadLog()
+
+
+@llama_cpp.llama_log_callback  # type: ignore[untyped-decorator]
+def _forward(level: int, text: bytes, _: int) -> None:
+    with contextlib.suppress(Exception):  # ctypes would print it.
+        if level != _CONTINUED:
+            _thread_log.level = _LEVELS.get(level, logging.DEBUG)
+        *lines, _thread_log.line = (_thread_log.line + text).split(b"\n")
+        for line in filter(None, lines):
+            message = line.decode(errors="replace")
+            if _thread_log.level == logging.ERROR and _thread_log.errors is not None:
+                _thread_log.errors.append(message)
+            _LOG.log(_thread_log.level, "%s", message)
+
+
+def start() -> None:
+    global _started
+    with _start_lock:
+        if not _started:
+            llama_cpp.llama_log_set(_forward, ctypes.c_void_p())
+            llama_cpp.llama_backend_init()
+            _started = True
+
+
+@contextlib.contextmanager
+def logged_errors() -> Iterator[list[str]]:
+    """Collects the errors that llama.cpp logs on this thread, its only way to give a reason."""
+    errors: list[str] = []
+    _thread_log.errors = errors
+    try:
+        yield errors
+    finally:
+        _thread_log.errors = None
+
+
+def gpu_name() -> str | None:
+    """The backend of the first GPU, such as "Metal" or "CUDA"."""
+    if not llama_cpp.llama_supports_gpu_offload():
+        return None
+    try:
+        from llama_cpp._ggml import libggml as ggml
+
+        ggml.ggml_backend_dev_by_type.restype = ggml.ggml_backend_dev_backend_reg.restype = ctypes.c_void_p
+        ggml.ggml_backend_reg_name.restype = ctypes.c_char_p
+        device = next(filter(None, map(ggml.ggml_backend_dev_by_type, _GPU_DEVICE_TYPES)))
+        registry = ggml.ggml_backend_dev_backend_reg(ctypes.c_void_p(device))
+        name: str = ggml.ggml_backend_reg_name(ctypes.c_void_p(registry)).decode()
+    except (AttributeError, OSError, RuntimeError, StopIteration):
+        return "GPU"
+    return "Metal" if name == "MTL" else name
+
+
+def default_threads() -> int:
+    """The fast physical cores that this process may use. llama.cpp's threads spin, so one too many is costly."""
+    import psutil
+
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    physical = _performance_cores() or psutil.cpu_count(logical=False) or usable
+    return min(usable, _container_quota() or usable, max(physical, 2), _MOST_DEFAULT_THREADS)
+
+
+def _performance_cores() -> int:
+    count = ctypes.c_int32()
+    if sys.platform == "darwin":
+        size = ctypes.c_size_t(ctypes.sizeof(count))
+        sysctl = ctypes.CDLL(None).sysctlbyname
+        sysctl(b"hw.perflevel0.physicalcpu", ctypes.byref(count), ctypes.byref(size), None, ctypes.c_size_t(0))
+    return count.value
+
+
+def _container_quota() -> int:
+    try:
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        return math.ceil(int(quota) / int(period))
+    except (OSError, ValueError):
+        return 0

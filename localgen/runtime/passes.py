@@ -1,0 +1,59 @@
+"""What a forward pass reads, how it can end, and what it costs."""
+
+import enum
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Logits: TypeAlias = NDArray[np.float32]
+Mask: TypeAlias = NDArray[np.uint32]
+
+
+class Run(NamedTuple):
+    """Tokens to add to one sequence, from position `start`, and the positions whose logits are wanted."""
+
+    sequence: int
+    start: int
+    tokens: list[int]
+    rows: list[int]
+
+
+class Outcome(enum.Enum):
+    """Why a pass gave no logits."""
+
+    FULL = enum.auto()
+    ABORTED = enum.auto()
+
+
+class PassCosts:
+    """Fits `seconds = fixed + tokens * each` to the recent small passes on this machine."""
+
+    _LARGEST = 24
+    _MEMORY = 0.99
+    _PRIOR_WEIGHT = 50.0
+
+    def __init__(self, *, gpu: bool) -> None:
+        self._prior = 0.1 if gpu else 0.4
+        self._weight = self._tokens = self._seconds = self._variance = self._covariance = 0.0
+        self.token_cost = self._prior
+        """What one more token costs, as a share of a pass's fixed cost."""
+
+    def record(self, tokens: int, seconds: float) -> None:
+        if tokens > self._LARGEST:
+            return
+        if self._weight:  # One stall, such as a page fault or a suspended process, must not bend the line.
+            seconds = min(seconds, 2 * self._seconds * self._relative(tokens, self.token_cost))
+        self._weight = self._weight * self._MEMORY + 1
+        distance = tokens - self._tokens
+        self._tokens += distance / self._weight
+        self._seconds += (seconds - self._seconds) / self._weight
+        self._variance = self._variance * self._MEMORY + distance * (tokens - self._tokens)
+        self._covariance = self._covariance * self._MEMORY + distance * (seconds - self._seconds)
+        expected = self._seconds * self._prior / (1 + self._prior * self._tokens)
+        each = (self._covariance + self._PRIOR_WEIGHT * expected) / (self._variance + self._PRIOR_WEIGHT)
+        fixed = self._seconds - each * self._tokens
+        self.token_cost = min(max(each / fixed, 0.02), 4.0) if fixed > 0 else 4.0
+
+    def _relative(self, tokens: int, token_cost: float) -> float:
+        return (1 + token_cost * tokens) / (1 + token_cost * self._tokens)

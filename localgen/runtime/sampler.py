@@ -1,0 +1,63 @@
+"""llama.cpp's sampler chain, with the mask as its first member."""
+
+import ctypes
+
+import llama_cpp
+from _localgen_kernel import ChainEnds
+
+from localgen.errors import GenerationError
+from localgen.runtime.passes import Logits, Mask
+
+_APPLY = ctypes.cast(llama_cpp.llama_sampler_apply, ctypes.c_void_p).value or 0  # type: ignore[arg-type]
+_GREEDY_BELOW = 1e-6  # Dividing by less could overflow a logit.
+
+
+class Sampler:
+    def __init__(
+        self,
+        *,
+        seed: int,
+        temperature: float,
+        top_k: int,
+        top_p: float,
+        min_p: float,
+        penalties: tuple[float, float, float],
+        vocabulary_size: int,
+        window: int,
+    ) -> None:
+        """`penalties` are for repetition, frequency and presence, over the last `window` accepted tokens."""
+        self._ends = ChainEnds(seed % 2**64)
+        members = [self._native(self._ends.mask_interface)]
+        if penalties != (1, 0, 0):
+            members.append(llama_cpp.llama_sampler_init_penalties(vocabulary_size, window, *penalties))
+        if temperature < _GREEDY_BELOW:
+            members.append(llama_cpp.llama_sampler_init_greedy())
+        else:
+            if top_k:
+                members.append(llama_cpp.llama_sampler_init_top_k(top_k))
+            if top_p < 1:
+                members.append(llama_cpp.llama_sampler_init_top_p(top_p, 1))
+            if min_p:
+                members.append(llama_cpp.llama_sampler_init_min_p(min_p, 1))
+            members += [llama_cpp.llama_sampler_init_temp(temperature), self._native(self._ends.draw_interface)]
+        self._chain = llama_cpp.llama_sampler_chain_init(llama_cpp.llama_sampler_chain_default_params())
+        for member in members:
+            llama_cpp.llama_sampler_chain_add(self._chain, member)
+        self._address = ctypes.addressof(self._chain.contents)
+
+    def _native(self, interface: int) -> "llama_cpp.llama_sampler_p":
+        pointer = ctypes.cast(interface, ctypes.POINTER(llama_cpp.llama_sampler_i))
+        return llama_cpp.llama_sampler_init(pointer, ctypes.c_void_p(self._ends.address))
+
+    def sample(self, logits: Logits, mask: Mask, position: int) -> tuple[int | None, int]:
+        """An allowed token (None if the mask is empty) and the model's favourite. `position` keys the randomness."""
+        token, favourite = self._ends.sample(_APPLY, self._address, logits, mask, position)
+        if favourite < 0:
+            raise GenerationError("the model's logits are not finite numbers; its file may be damaged")
+        return (token if token >= 0 else None), favourite
+
+    def accept(self, token: int) -> None:
+        llama_cpp.llama_sampler_accept(self._chain, token)
+
+    def close(self) -> None:
+        llama_cpp.llama_sampler_free(self._chain)

@@ -1,0 +1,112 @@
+"""A model file, loaded by llama.cpp."""
+
+import ctypes
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import llama_cpp
+
+from localgen.errors import ModelError
+from localgen.runtime import library
+from localgen.vocabulary import Vocabulary, reconcile
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What stays known of a model while it is unloaded."""
+
+    description: str
+    trained_context: int
+    recurrent: bool
+    """Its state cannot be wound back. True of hybrid models too."""
+    bos: int | None
+    wants_bos: bool
+    bos_text: str
+    eos_text: str
+
+
+class Weights:
+    def __init__(
+        self,
+        path: Path,
+        *,
+        gpu_layers: int = 0,
+        go_on: Callable[[float], bool] = lambda _: True,
+        vocabulary_only: bool = False,
+    ) -> None:
+        """`go_on` is told the share that is loaded, and must not raise."""
+        library.start()
+        params = llama_cpp.llama_model_default_params()
+        params.n_gpu_layers = gpu_layers
+        params.vocab_only = vocabulary_only
+        # Without a callback, llama.cpp draws dots in its log.
+        params.progress_callback = llama_cpp.llama_progress_callback(lambda share, _: go_on(share))
+        with library.logged_errors() as errors:
+            handle = llama_cpp.llama_model_load_from_file(os.fsencode(path), params)
+        if not handle:
+            reason = errors[0].partition(": ")[2] or errors[0] if errors else "no reason was given"
+            raise ModelError(f"llama.cpp cannot load {path}: {reason}")
+        self.handle = handle
+        self.tokens = Tokens(handle)
+        if not vocabulary_only and (
+            llama_cpp.llama_model_has_encoder(handle) or llama_cpp.llama_model_is_diffusion(handle)
+        ):
+            self.close()
+            raise ModelError(f"{path} does not write one token after another, so localgen cannot use it")
+
+    def facts(self) -> Facts:
+        description = ctypes.create_string_buffer(256)
+        llama_cpp.llama_model_desc(self.handle, description, len(description))
+        vocab = self.tokens.handle
+        bos = llama_cpp.llama_vocab_bos(vocab)
+        return Facts(
+            description=description.value.decode(errors="replace"),
+            trained_context=llama_cpp.llama_model_n_ctx_train(self.handle),
+            recurrent=llama_cpp.llama_model_is_recurrent(self.handle) or llama_cpp.llama_model_is_hybrid(self.handle),
+            bos=bos if 0 <= bos < self.tokens.size else None,
+            wants_bos=llama_cpp.llama_vocab_get_add_bos(vocab),
+            bos_text=self.tokens.piece(bos, special=True).decode(errors="replace"),
+            eos_text=self.tokens.piece(llama_cpp.llama_vocab_eos(vocab), special=True).decode(errors="replace"),
+        )
+
+    def close(self) -> None:
+        llama_cpp.llama_model_free(self.handle)
+
+
+class Tokens:
+    """The tokenizer inside a loaded model."""
+
+    def __init__(self, model: llama_cpp.llama_model_p) -> None:
+        handle = llama_cpp.llama_model_get_vocab(model)
+        assert handle is not None
+        self.handle = handle
+        self.size = llama_cpp.llama_vocab_n_tokens(handle)
+
+    def piece(self, token: int, *, special: bool = False) -> bytes:
+        if not 0 <= token < self.size:  # llama.cpp would abort.
+            return b""
+        size = 64
+        while True:
+            buffer = ctypes.create_string_buffer(size)
+            written = llama_cpp.llama_token_to_piece(self.handle, token, buffer, size, 0, special)
+            if written >= 0:
+                return buffer.raw[:written]
+            size = -written
+
+    def encode(self, text: str, *, special: bool) -> list[int]:
+        data = text.encode()
+        size = len(data) + 8
+        while True:
+            buffer = (llama_cpp.llama_token * size)()
+            count = llama_cpp.llama_tokenize(self.handle, data, len(data), buffer, size, False, special)
+            if count >= 0:
+                return buffer[:count]
+            size = -count
+
+    def correct(self, vocabulary: Vocabulary) -> Vocabulary:
+        """The vocabulary read from the file, with the loaded model given the last word."""
+        if len(vocabulary) != self.size:
+            raise ModelError(f"the model has {self.size:,} tokens, but its file lists {len(vocabulary):,}")
+        return reconcile(vocabulary, self.piece, lambda token: llama_cpp.llama_vocab_is_eog(self.handle, token))
