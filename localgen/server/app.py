@@ -1,0 +1,147 @@
+"""The routes, and the life of a request: admitted, read, answered, and cancelled if its client leaves."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Coroutine, Sequence
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+import localgen
+from localgen.server.access import Access
+from localgen.server.choice import Choice, Json
+from localgen.server.errors import ApiError, json_response
+from localgen.server.reply import Reply
+from localgen.server.request import check_model_name, read_request
+
+LARGEST_BODY = 4 * 2**20
+BODY_SECONDS = 30
+
+_LOG = logging.getLogger(__name__)
+
+
+class Service:
+    """Serves one model. `queue` requests may wait beyond those in its batch. `app` is the ASGI application."""
+
+    def __init__(self, model: localgen.Model, access: Access, *, queue: int, aliases: Sequence[str] = ()) -> None:
+        self._model = model
+        self._listed_names = list(dict.fromkeys([*aliases, model.name]))
+        self._names = [*self._listed_names, model.path.name, str(model.path)]
+        self._started = int(time.time())
+        self._capacity = model.parallel + queue
+        self._admitted: set[threading.Event] = set()
+        self.app = Starlette(
+            routes=[
+                Route("/v1/chat/completions", self, methods=["POST"]),
+                Route("/v1/models", self._list_models),
+                Route("/v1/models/{name:path}", self._show_model),
+                Route("/health", self._health),
+            ],
+            middleware=access.middleware(),
+            exception_handlers={ApiError: _error_response, HTTPException: _error_response},
+        )
+
+    def cancel_all(self) -> None:
+        for cancel in self._admitted:
+            cancel.set()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if len(self._admitted) >= self._capacity:
+            message = f"the queue is full: the server already has {self._capacity} requests"
+            raise ApiError(message, status=429, code="queue_full", headers={"Retry-After": "1"})
+        cancel = threading.Event()
+        reply = Reply(self._names[0], scope, receive, send)
+        self._admitted.add(cancel)
+        try:
+            body = await _read_body(Request(scope, receive))
+            await _while_connected(receive, self._complete(body, reply, cancel))
+        except ClientDisconnect:
+            pass
+        except Exception as error:
+            await reply.fail(_api_error(error))
+        finally:
+            cancel.set()
+            self._admitted.remove(cancel)
+
+    async def _complete(self, body: bytes, reply: Reply, cancel: threading.Event) -> None:
+        request = await asyncio.to_thread(read_request, body, self._names, model_thinks=self._model.thinks)
+        emit = reply.chunk if request.stream else _discard
+        choices = [Choice(self._model, request, index, cancel, emit) for index in range(request.choices)]
+        async with asyncio.TaskGroup() as group:
+            for choice in choices:
+                group.create_task(choice.run())
+        await reply.finish(request, choices)
+
+    async def _list_models(self, _: Request) -> Response:
+        return json_response({"object": "list", "data": [self._model_entry(name) for name in self._listed_names]})
+
+    async def _show_model(self, request: Request) -> Response:
+        name = request.path_params["name"]
+        check_model_name(name, self._names)
+        return json_response(self._model_entry(name if name in self._listed_names else self._names[0]))
+
+    def _model_entry(self, name: str) -> Json:
+        entry = {"id": name, "object": "model", "created": self._started, "owned_by": "localgen"}
+        return {**entry, "context_length": self._model.context}
+
+    async def _health(self, _: Request) -> Response:
+        return json_response({"status": "ok", "requests": len(self._admitted), "capacity": self._capacity})
+
+
+async def _discard(_: Json) -> None:
+    pass
+
+
+async def _read_body(request: Request) -> bytes:
+    too_large = ApiError(f"the request body is larger than {LARGEST_BODY >> 20} MiB", status=413, code="body_too_large")
+    if int(request.headers.get("content-length", 0)) > LARGEST_BODY:
+        raise too_large
+    body = bytearray()
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            async for part in request.stream():
+                body += part
+                if len(body) > LARGEST_BODY:
+                    raise too_large
+    except TimeoutError:
+        raise ApiError(f"the request body did not arrive within {BODY_SECONDS} s", status=408) from None
+    return bytes(body)
+
+
+async def _while_connected(receive: Receive, work: Coroutine[Any, Any, None]) -> None:
+    task = asyncio.ensure_future(work)
+    disconnect = asyncio.ensure_future(receive())  # Once the body has been read, nothing else can arrive.
+    try:
+        await asyncio.wait([task, disconnect], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        task.cancel()
+        disconnect.cancel()
+    await asyncio.wait([task])
+    if not task.cancelled():
+        task.result()
+
+
+def _api_error(error: Exception) -> ApiError:
+    if isinstance(error, ExceptionGroup):
+        return _api_error(error.exceptions[0])
+    if isinstance(error, ApiError):
+        return error
+    if isinstance(error, localgen.LocalgenError):
+        _LOG.error("%s", error)
+        return ApiError(str(error), status=503 if isinstance(error, localgen.ModelError) else 500)
+    _LOG.error("a request failed", exc_info=error)
+    return ApiError("a bug in localgen; the server's log has the details", status=500)
+
+
+async def _error_response(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        message = f"there is no {request.method} {request.url.path}; see /v1/chat/completions and /v1/models"
+        error = ApiError(message, status=error.status_code, code="unknown_url", headers=error.headers)
+    return _api_error(error).response()

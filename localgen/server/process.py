@@ -1,0 +1,94 @@
+"""The server as a process: its socket, its parent, and how it stops."""
+
+import os
+import socket
+import sys
+import threading
+from collections.abc import Callable
+
+import psutil
+import uvicorn
+
+import localgen
+from localgen.server.app import Service
+
+_PARENT_POLL_SECONDS = 0.2
+_SHUTDOWN_SECONDS = 5
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Port 0 picks a free one."""
+    address = "127.0.0.1" if host.lower() == "localhost" else host  # Whatever the hosts file says.
+    try:
+        return socket.create_server((address, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
+        advice = "; --port 0 picks a free port" if port else ""
+        raise localgen.LocalgenError(f"cannot listen on {host} port {port}: {reason}{advice}") from error
+
+
+def base_url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}/v1"
+
+
+def watch_parent(pid: int | None, stop: threading.Event) -> None:
+    """Sets `stop` when the process `pid` ends, however it ends. None is this process's parent."""
+    if pid is None and _is_orphan():
+        stop.set()
+        return
+    try:
+        parent = psutil.Process(os.getppid() if pid is None else pid)
+    except psutil.NoSuchProcess:
+        stop.set()
+        return
+
+    def watch() -> None:
+        while _is_alive(parent) and not stop.wait(_PARENT_POLL_SECONDS):
+            pass
+        stop.set()
+
+    threading.Thread(target=watch, name="localgen parent watch", daemon=True).start()
+
+
+def run(service: Service, listener: socket.socket, stop: threading.Event, ready: Callable[[], None]) -> None:
+    """Serves until `stop` is set or, on the main thread, until SIGINT or SIGTERM."""
+
+    class Server(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            await super().startup(sockets)
+            ready()
+
+        async def on_tick(self, counter: int) -> bool:
+            return await super().on_tick(counter) or stop.is_set()
+
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            service.cancel_all()
+            await super().shutdown(sockets)
+
+    config = uvicorn.Config(
+        service.app,
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+    )
+    Server(config).run([listener])
+
+
+def _is_orphan() -> bool:
+    """Whether init adopted this process before it could look. A parent that is itself process 1 shares its session."""
+    return sys.platform != "win32" and os.getppid() == 1 and os.getsid(1) != os.getsid(0)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+    except psutil.AccessDenied:
+        return True
