@@ -16,10 +16,10 @@ _LITERALS = {"t": True, "f": False, "n": None}
 
 
 class _Open(NamedTuple):
-    """An unfinished container. It only grows, so its first `count` items are a past state."""
+    """An unfinished container. It only grows, so its first `size` items are a past state."""
 
     items: list[Any] | dict[str, Any]
-    count: int
+    size: int
     key: str | None
     parent: "_Open | None"
 
@@ -39,9 +39,9 @@ class Snapshot(NamedTuple):
         level = self.open
         while level is not None:
             if isinstance(level.items, list):
-                inner = ([*level.items[: level.count], *inner],)
+                inner = ([*level.items[: level.size], *inner],)
             else:
-                members = dict(itertools.islice(level.items.items(), level.count))
+                members = dict(itertools.islice(level.items.items(), level.size))
                 if inner and level.key is not None:
                     members[level.key] = inner[0]
                 inner = (members,)
@@ -111,9 +111,9 @@ class PartialJson:
         if self._open is None:
             self._done = (value,)
             return
-        items, count, key, parent = self._open
+        items, size, key, parent = self._open
         if isinstance(items, list):
             items.append(value)
         else:
             items[key or ""] = value
-        self._open = _Open(items, count + 1, None, parent)
+        self._open = _Open(items, size + 1, None, parent)

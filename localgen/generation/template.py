@@ -179,14 +179,14 @@ class _Sandbox(sandbox.ImmutableSandboxedEnvironment):
         _foresee(operator, [left, right])
         return _charge(super().call_binop(context, operator, left, right))
 
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         args = _spent(args)
         owner = getattr(getattr(function, "__wrapped__", function), "__self__", None)
         named = [value for key, value in kwargs.items() if not key.startswith("_")]
         _foresee(getattr(function, "__name__", ""), [owner, *args, *named])
         return _charge(super().call(context, function, *args, **kwargs))
 
-    def concat(self, parts: Iterable[str]) -> str:  # type: ignore[override]
+    def concat(self, parts: Iterable[str]) -> str:
         kept, size = [], 0
         for part in parts:
             kept.append(part)

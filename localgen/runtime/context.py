@@ -84,12 +84,12 @@ class Context:
         pointer = llama_cpp.llama_get_logits_ith(self._handle, index)
         if not pointer:
             raise GenerationError("llama.cpp gave no logits: this is not a model that generates text")
-        address = ctypes.cast(pointer, ctypes.c_void_p).value  # type: ignore[arg-type]
+        address = ctypes.cast(pointer, ctypes.c_void_p).value
         return np.frombuffer(self._row_type.from_address(address or 0), dtype=np.float32).copy()
 
     def trim(self, sequence: int, length: int) -> bool:
         """Forgets all but the first tokens of a sequence. A recurrent state can only be forgotten whole."""
-        return llama_cpp.llama_memory_seq_rm(self._memory, sequence, length, -1)
+        return bool(llama_cpp.llama_memory_seq_rm(self._memory, sequence, length, -1))
 
     def copy(self, source: int, target: int) -> None:
         self.trim(target, 0)

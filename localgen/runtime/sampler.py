@@ -1,6 +1,7 @@
 """llama.cpp's sampler chain, with the mask as its first member."""
 
 import ctypes
+from typing import Any
 
 import llama_cpp
 from _localgen_kernel import ChainEnds
@@ -8,7 +9,7 @@ from _localgen_kernel import ChainEnds
 from localgen.errors import GenerationError
 from localgen.runtime.passes import Logits, Mask
 
-_APPLY = ctypes.cast(llama_cpp.llama_sampler_apply, ctypes.c_void_p).value or 0  # type: ignore[arg-type]
+_APPLY = ctypes.cast(llama_cpp.llama_sampler_apply, ctypes.c_void_p).value or 0
 _GREEDY_BELOW = 1e-6  # Dividing by less could overflow a logit.
 
 
@@ -45,7 +46,7 @@ class Sampler:
             llama_cpp.llama_sampler_chain_add(self._chain, member)
         self._address = ctypes.addressof(self._chain.contents)
 
-    def _native(self, interface: int) -> "llama_cpp.llama_sampler_p":
+    def _native(self, interface: int) -> Any:
         pointer = ctypes.cast(interface, ctypes.POINTER(llama_cpp.llama_sampler_i))
         return llama_cpp.llama_sampler_init(pointer, ctypes.c_void_p(self._ends.address))
 
