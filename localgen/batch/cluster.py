@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -29,6 +30,7 @@ def cluster_answerer(
         import distributed
     except ImportError:
         raise BatchError("--cluster needs Dask: pip install 'localgen[cluster]'") from None
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # It logs a traceback for what we report.
 
     try:
         client: Any = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import localgen
-from localgen.cli.constraints import ConstraintChoice, constraint_options
+from localgen.cli.constraints import ConstraintChoice, compile_and_warn, constraint_options
 from localgen.cli.options import (
     POSITIVE,
     ModelChoice,
@@ -131,6 +131,7 @@ def _answerer(model: ModelChoice, request: Request, parallel: int | None, cluste
     more = {"parallel": parallel} if parallel else {}
     if cluster is None:
         with model.load(**more) as loaded:
+            compile_and_warn(request.constraint, loaded)
             yield jobs.local_answerer(loaded, request)
         return
     if model.model_name and os.path.exists(model.model_name):  # Workers have another current folder.

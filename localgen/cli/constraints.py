@@ -91,6 +91,14 @@ class ConstraintChoice:
         return options if self.start is None else {"start": self.start}
 
 
+def compile_and_warn(constraint: localgen.Constraint[Any] | None, model: localgen.Model) -> None:
+    """Shows the warnings that only this model's vocabulary causes."""
+    if constraint:
+        for warning in constraint.compile(model.vocabulary).warnings:
+            if warning not in constraint.warnings:
+                note(warning, label="warning")
+
+
 def _schema_file(path: str) -> Path | str:
     """The path, so that references to files beside it work; its text if that cannot be read by path."""
     if os.path.isfile(path):

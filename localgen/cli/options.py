@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -72,6 +73,8 @@ def read_side_file(path: str) -> str:
     try:
         return localgen.read_text(path)
     except localgen.InputError:
+        if not os.path.isfile(path):  # A pipe cannot be read again.
+            raise
         return localgen.read_text(path, encoding=click.get_current_context().params.get("encoding"))
 
 

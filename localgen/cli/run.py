@@ -11,7 +11,7 @@ import click
 
 import localgen
 from localgen.cli import reports
-from localgen.cli.constraints import ConstraintChoice, constraint_options
+from localgen.cli.constraints import ConstraintChoice, compile_and_warn, constraint_options
 from localgen.cli.highlight import JsonHighlighter
 from localgen.cli.options import POSITIVE, ModelChoice, SectionedCommand, at_most_one, generation_options, model_options
 from localgen.cli.prompts import PendingPrompt, Prompt, PromptSources, prompt_options
@@ -78,10 +78,7 @@ def run(
 
     with model.load() as loaded:
         prompt = pending.finish()
-        if constraint:
-            for warning in constraint.compile(loaded.vocabulary).warnings:
-                if warning not in constraint.warnings:
-                    note(warning, label="warning")
+        compile_and_warn(constraint, loaded)
         if classify and constraint:
             probabilities = loaded.classify(prompt, list(constraint.choices or ()), **options)
             _print_line(json.dumps(probabilities, ensure_ascii=False), is_json=True)
