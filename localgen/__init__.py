@@ -20,8 +20,21 @@ if TYPE_CHECKING:
         response_format,
     )
     from localgen.constraints.library import LibraryEntry, library
-    from localgen.files import read_text
-    from localgen.generation import Event, LogitsProcessor, Model, Result, Stream, Token, Usage, load
+    from localgen.files import open_text, read_text
+    from localgen.generation import (
+        Candidate,
+        Event,
+        LogitsProcessor,
+        Model,
+        Options,
+        Result,
+        Stream,
+        Token,
+        TooLongError,
+        Trace,
+        Usage,
+        load,
+    )
     from localgen.store import Progress
     from localgen.vocabulary import Vocabulary
 
@@ -29,6 +42,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Automaton",
+    "Candidate",
     "Constraint",
     "ConstraintError",
     "Event",
@@ -41,10 +55,13 @@ __all__ = [
     "Matcher",
     "Model",
     "ModelError",
+    "Options",
     "Progress",
     "Result",
     "Stream",
     "Token",
+    "TooLongError",
+    "Trace",
     "Usage",
     "Vocabulary",
     "choice",
@@ -54,6 +71,7 @@ __all__ = [
     "library",
     "load",
     "models",
+    "open_text",
     "read_text",
     "regex",
     "response_format",
@@ -73,8 +91,21 @@ _PARTS = {
         "response_format",
     ),
     "constraints.library": ("LibraryEntry", "library"),
-    "files": ("read_text",),
-    "generation": ("Event", "LogitsProcessor", "Model", "Result", "Stream", "Token", "Usage", "load"),
+    "files": ("open_text", "read_text"),
+    "generation": (
+        "Candidate",
+        "Options",
+        "TooLongError",
+        "Trace",
+        "Event",
+        "LogitsProcessor",
+        "Model",
+        "Result",
+        "Stream",
+        "Token",
+        "Usage",
+        "load",
+    ),
     "store": ("Progress",),
     "vocabulary": ("Vocabulary",),
 }

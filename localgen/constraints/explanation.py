@@ -1,0 +1,83 @@
+"""Says where a text leaves a constraint, and what was expected there."""
+
+import itertools
+from dataclasses import dataclass
+
+from localgen import kernel
+from localgen.constraints.form import Form
+
+_MOST_SHOWN = 12
+_END = "the end of the text"
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`offset` counts characters from 0; `line` and `column` count from 1. For an accepted text they mark its end."""
+
+    accepted: bool
+    offset: int
+    line: int
+    column: int
+    found: str
+    expected: tuple[str, ...]
+    location: str  # The JSON Pointer of the schema in force, or the name of the grammar rule.
+
+    def __bool__(self) -> bool:
+        return self.accepted
+
+    def __str__(self) -> str:
+        if self.accepted:
+            return "accepted"
+        *others, last = self.expected
+        expected = f"{', '.join(others)} or {last}" if others else last
+        found = repr(self.found) if self.found else _END
+        where = f" (in {self.location})" if self.location else ""
+        return f"line {self.line}, column {self.column}: expected {expected} but found {found}{where}"
+
+
+def explain(form: Form, cursor: kernel.Cursor, data: bytes) -> Explanation:
+    before = data[: cursor.fork().feed(data)].decode(errors="ignore")  # Back to the start of the character.
+    cursor.feed(before.encode())
+    rest = data[len(before.encode()) :]
+    accepted = not rest and cursor.can_finish()
+    return Explanation(
+        accepted=accepted,
+        offset=len(before),
+        line=before.count("\n") + 1,
+        column=len(before) - before.rfind("\n"),
+        found=rest[:80].decode(errors="replace")[:20],
+        expected=() if accepted else _expected(cursor),
+        location="" if accepted else form.location(cursor),
+    )
+
+
+def _expected(cursor: kernel.Cursor) -> tuple[str, ...]:
+    allowed = cursor.next_bytes()
+    if len(allowed) <= _MOST_SHOWN and not set(b"012") <= set(allowed):
+        names = [_continuation(cursor, byte) for byte in allowed]
+    else:
+        names = _runs(cursor, bytes(byte for byte in allowed if byte < 0x80))
+        if allowed[-1] >= 0x80:
+            names.append("a character beyond ASCII")
+    names = list(dict.fromkeys(names))
+    if len(names) > _MOST_SHOWN:
+        names[_MOST_SHOWN:] = [f"{len(names) - _MOST_SHOWN} more"]
+    return (*names, _END) if cursor.can_finish() else tuple(names)
+
+
+def _continuation(cursor: kernel.Cursor, byte: int) -> str:
+    ahead = cursor.fork()
+    ahead.feed(bytes([byte]))
+    text = (bytes([byte]) + ahead.forced_bytes()).decode(errors="ignore")
+    return repr(text[:40]) if text else "a character beyond ASCII"
+
+
+def _runs(cursor: kernel.Cursor, allowed: bytes) -> list[str]:
+    names = []
+    for _, pairs in itertools.groupby(enumerate(allowed), lambda pair: pair[1] - pair[0]):
+        run = [byte for _, byte in pairs]
+        if len(run) > 2:
+            names.append(f"{chr(run[0])!r} to {chr(run[-1])!r}")
+        else:
+            names.extend(_continuation(cursor, byte) for byte in run)
+    return names

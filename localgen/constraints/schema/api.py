@@ -1,0 +1,130 @@
+"""`json_schema` and `json_object`: from whatever the caller holds to a constraint."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, Literal, TypeVar, overload
+
+from localgen.constraints.constraint import Constraint
+from localgen.constraints.form import Form, Purpose
+from localgen.constraints.schema.algebra import Algebra
+from localgen.constraints.schema.documents import Documents, Files
+from localgen.constraints.schema.lowering import Lowering
+from localgen.constraints.schema.style import Style
+from localgen.constraints.workspace import Workspace
+from localgen.errors import ConstraintError, GenerationError
+from localgen.files import DataError, parse_data, read_data
+
+T = TypeVar("T")
+Whitespace = Literal["inline", "indent", "compact", "flexible"] | Constraint[str]
+KeyOrder = Literal["schema", "any"]
+
+
+@overload
+def json_schema(
+    schema: type[T],
+    whitespace: Whitespace = ...,
+    key_order: KeyOrder = ...,
+    extra_keys: bool = ...,
+    formats: bool = ...,
+) -> Constraint[T]: ...
+@overload
+def json_schema(
+    schema: Mapping[str, Any] | bool | str | os.PathLike[str],
+    whitespace: Whitespace = ...,
+    key_order: KeyOrder = ...,
+    extra_keys: bool = ...,
+    formats: bool = ...,
+) -> Constraint[Any]: ...
+def json_schema(
+    schema: Any,
+    whitespace: Whitespace = "inline",
+    key_order: KeyOrder = "schema",
+    extra_keys: bool = False,
+    formats: bool = True,
+) -> Constraint[Any]:
+    """The output is JSON that `schema` accepts.
+
+    `schema` is a dict, a bool, JSON text, a Path, or a Pydantic model, dataclass or TypedDict. Only a schema given
+    as a Path may refer to files. `whitespace`, `key_order` and `extra_keys` choose among valid documents.
+    """
+    style = Style.chosen(whitespace, key_order, extra_keys, formats)
+    convert: Callable[[str], Any] = _parse_json
+    files = None
+    try:
+        if isinstance(schema, os.PathLike):
+            files, schema = Files(Path(schema).absolute()), read_data(schema)
+        elif isinstance(schema, str):
+            schema = parse_data(schema)
+        elif not isinstance(schema, Mapping | bool | list | int | float | bytes | None):
+            from localgen.constraints.schema.python_types import PythonType
+
+            convert = python_type = PythonType(schema)
+            schema = python_type.schema()
+    except DataError as error:
+        where = f" (in {error.file})" if error.file else ""
+        raise ConstraintError(error.reason + where, line=error.line, column=error.column) from None
+    return Constraint("json_schema", _Schema(_as_text(_unwrapped(schema)), style, files), convert)
+
+
+def json_object(whitespace: Whitespace = "inline") -> Constraint[dict[str, Any]]:
+    """The output is any JSON object."""
+    return json_schema({"type": "object"}, whitespace)
+
+
+@dataclass(frozen=True)
+class _Schema:
+    source: str
+    style: Style
+    files: Files | None
+
+    def build(self, workspace: Workspace, purpose: Purpose) -> Form:
+        documents = Documents(json.loads(self.source), self.files)
+        algebra = Algebra(workspace, documents, self.style)
+        return Lowering(algebra).form(algebra.node(documents.root))
+
+
+def _parse_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise GenerationError(f"the text cannot be read as JSON: {error}", text=text) from None
+
+
+def _unwrapped(schema: Any) -> Any:
+    """Takes a schema out of OpenAI's `response_format`, which as a schema would be invalid or allow anything."""
+    if not isinstance(schema, Mapping):
+        return schema
+    if schema.keys() == {"response_format"}:
+        return _unwrapped(schema["response_format"])
+    if schema.get("type") == "json_object":
+        return schema.get("schema", {"type": "object"})
+    if schema.get("type") == "json_schema" or schema.keys() == {"json_schema"}:
+        holder = schema.get("json_schema", schema)
+        if not isinstance(holder, Mapping) or "schema" not in holder:
+            raise ConstraintError("a response_format of type json_schema needs a schema", pointer="/json_schema/schema")
+        return holder["schema"]
+    if "schema" in schema and schema.keys() <= {"name", "description", "strict", "schema"}:
+        return schema["schema"]
+    return schema
+
+
+def _as_text(schema: Any) -> str:
+    """Also the copy that keeps a constraint immutable."""
+
+    def plain(value: object) -> object:
+        if isinstance(value, Decimal) and value.is_finite():
+            return int(value) if value == value.to_integral_value() else float(value)
+        if isinstance(value, Mapping):
+            return dict(value)
+        raise TypeError(f"{value!r} is not JSON")
+
+    try:
+        return json.dumps(schema, ensure_ascii=False, allow_nan=False, default=plain)
+    except (TypeError, ValueError) as error:
+        raise ConstraintError(f"the schema cannot be written as JSON: {error}") from None
+    except RecursionError:
+        raise ConstraintError("the schema is nested too deeply") from None

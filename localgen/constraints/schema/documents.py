@@ -1,0 +1,201 @@
+"""Finds subschemas: by JSON Pointer, $id, anchor and file. Never on the network."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urldefrag, urljoin, urlsplit
+
+from localgen.constraints.schema import keywords
+from localgen.errors import ConstraintError, InputError
+from localgen.files import read_data
+from localgen.kernel import spend
+
+_NAMELESS = "http://localgen.invalid/schema"  # Relative ids need some base to be joined to.
+_RECURSIVE_ANCHOR = ""  # 2019-09's $recursiveAnchor is a dynamic anchor without a name.
+
+
+class Place(NamedTuple):
+    """A subschema, and all that its meaning depends on."""
+
+    schema: Any
+    pointer: str
+    base: str
+    draft: int
+    scope: tuple[tuple[str, str], ...] = ()  # Each dynamic anchor, and the outermost resource so far that has it.
+
+    def error(self, reason: str, *path: str | int) -> ConstraintError:
+        return ConstraintError(reason, pointer=_extended(self.pointer, path))
+
+
+def _extended(pointer: str, path: tuple[str | int, ...]) -> str:
+    for step in path:
+        pointer += "/" + str(step).replace("~", "~0").replace("/", "~1")
+    return pointer
+
+
+class Files:
+    """The files that a schema refers to. Each is read once and kept, so that its constraint never changes."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._texts: dict[Path, str] = {}
+
+    def read(self, path: Path) -> Any:
+        if path not in self._texts:
+            if not path.is_file():
+                raise InputError(f"there is no file {path}")
+            self._texts[path] = json.dumps(read_data(path))
+        return json.loads(self._texts[path])
+
+
+class Documents:
+    def __init__(self, schema: Any, files: Files | None) -> None:
+        self._files = files
+        self._resources: dict[str, Place] = {}
+        self._anchors: dict[tuple[str, str], Place] = {}
+        self._dynamic_anchors: dict[str, list[str]] = {}
+        self._top = self._open(schema, files.path.as_uri() if files else _NAMELESS, "", keywords.UNDECLARED)
+        self.root = self._in_scope(self._top, ())
+
+    def child(self, parent: Place, *path: str | int) -> Place:
+        schema = parent.schema
+        for step in path:
+            schema = schema[step]
+        place = Place(schema, _extended(parent.pointer, path), parent.base, parent.draft, parent.scope)
+        if isinstance(schema, dict) and ("$id" in schema or "id" in schema):
+            return self._in_scope(self._identified(place), parent.scope)
+        return place
+
+    def referred(self, origin: Place, keyword: str) -> Place:
+        reference = origin.schema[keyword]
+        uri, fragment = (origin.base, reference[1:]) if reference.startswith("#") else self._split(origin, reference)
+        fragment = unquote(fragment)
+        target = self._within(self._resource(uri, origin, keyword), fragment) or self._anchors.get((uri, fragment))
+        if target is None and reference.startswith("#"):  # Generators scatter ids, and still mean the whole file.
+            target = self._within(self._top, fragment)
+        if target is None:
+            raise origin.error(f"{reference!r} refers to nothing", keyword)
+        if keyword != "$ref" and fragment in self._dynamic_anchors.get(target.base, ()):
+            target = self._anchors[dict(origin.scope).get(fragment, target.base), fragment]
+        return self._in_scope(target, origin.scope)
+
+    def _split(self, origin: Place, reference: str) -> tuple[str, str]:
+        try:
+            uri, fragment = urldefrag(reference)
+            return (urljoin(origin.base, uri) if uri else origin.base), fragment
+        except ValueError as error:
+            raise origin.error(f"{reference!r} is not a URI: {error}") from None
+
+    def _in_scope(self, place: Place, scope: tuple[tuple[str, str], ...]) -> Place:
+        if not self._dynamic_anchors:
+            return place
+        outermost = dict.fromkeys(self._dynamic_anchors.get(place.base, ()), place.base) | dict(scope)
+        return place._replace(scope=tuple(sorted(outermost.items())))
+
+    def _within(self, resource: Place, fragment: str) -> Place | None:
+        if not fragment.startswith("/"):
+            return None if fragment else resource
+        place = resource
+        for token in fragment[1:].split("/"):
+            step, holder = token.replace("~1", "/").replace("~0", "~"), place.schema
+            if isinstance(holder, dict) and step in holder:
+                place = self.child(place, step)
+            elif isinstance(holder, list) and step.isdecimal() and len(step) < 10 and int(step) < len(holder):
+                place = self.child(place, int(step))
+            else:
+                return None
+        return place
+
+    def _own_id(self, place: Place) -> str | None:
+        schema = place.schema
+        own = schema.get("id" if place.draft == keywords.DRAFT_4 else "$id")
+        return own if isinstance(own, str) and (place.draft > keywords.DRAFT_7 or "$ref" not in schema) else None
+
+    def _identified(self, place: Place) -> Place:
+        """Applies a subschema's own $id, and with it its $schema."""
+        if (own := self._own_id(place)) is None or own.startswith("#"):
+            return place
+        return place._replace(base=self._split(place, own)[0], draft=self._draft(place))
+
+    def _draft(self, place: Place) -> int:
+        named = place.schema.get("$schema") if isinstance(place.schema, dict) else None
+        draft = keywords.draft_named(named) if isinstance(named, str) else None
+        if draft is not None and draft < keywords.DRAFT_4:
+            raise place.error("drafts before 4 are not supported", "$schema")
+        return draft or place.draft
+
+    def _open(self, schema: Any, uri: str, name: str, draft: int) -> Place:
+        top = Place(schema, name, uri, draft)
+        if isinstance(schema, dict):
+            top = self._identified(top._replace(draft=self._draft(top)))
+        self._resources[uri] = self._resources[top.base] = top
+        self._index(top)
+        return top
+
+    def _index(self, top: Place) -> None:
+        """Notes every id and anchor. Most schemas have none to note, and a search of their text shows it quickly."""
+        text = json.dumps(top.schema)
+        if "nchor" not in text and '"$ref": "' not in text.replace('"$ref": "#/', "") and "Ref" not in text:
+            return
+        pending = [top] if isinstance(top.schema, dict) else []
+        while pending:
+            spend(100)
+            self._register(place := pending.pop())
+            for name, value in place.schema.items():
+                members: Any = ()
+                if name in keywords.HOLDS_NAMED_SCHEMAS and isinstance(value, dict):
+                    members = value.items()
+                elif name in keywords.HOLDS_SCHEMAS and isinstance(value, list):
+                    members = enumerate(value)
+                elif name in keywords.HOLDS_SCHEMAS and isinstance(value, dict):
+                    pending.append(self.child(place, name))
+                pending.extend(self.child(place, name, key) for key, member in members if isinstance(member, dict))
+
+    def _register(self, place: Place) -> None:
+        schema, own = place.schema, self._own_id(place)
+        if own is None and place.draft == keywords.UNDECLARED and isinstance(schema.get("id"), str):
+            own = schema["id"]
+        if own is not None:
+            uri, fragment = self._split(place, own)
+            if self._own_id(place) is not None:  # Then the place has taken it as its base already.
+                uri = place.base
+            if fragment:
+                self._anchors.setdefault((uri, unquote(fragment)), place)
+            if not own.startswith("#"):
+                self._resources.setdefault(uri, place)
+        if isinstance(name := schema.get("$anchor"), str):
+            self._anchors.setdefault((place.base, name), place)
+        name = _RECURSIVE_ANCHOR if schema.get("$recursiveAnchor") is True else schema.get("$dynamicAnchor")
+        if isinstance(name, str):
+            self._anchors.setdefault((place.base, name), place)
+            self._dynamic_anchors.setdefault(place.base, []).append(name)
+
+    def _resource(self, uri: str, origin: Place, keyword: str) -> Place:
+        if uri in self._resources:
+            return self._resources[uri]
+        if not origin.schema[keyword].partition("#")[0]:
+            return self._top
+        if keywords.draft_named(uri):
+            from jsonschema_specifications import REGISTRY
+
+            for known in REGISTRY:
+                if known.partition(":")[2] == uri.partition(":")[2]:
+                    return self._open(REGISTRY.contents(known), uri, f"{uri}#", origin.draft)
+        reference = origin.schema[keyword]
+        if self._files is None or (path := self._file_of(uri, self._files)) is None:
+            reason = "only a schema loaded from a file can refer to the files beside it, and nothing is downloaded"
+            raise origin.error(f"cannot follow {reference!r}: {reason}", keyword)
+        try:
+            return self._open(self._files.read(path), uri, f"{path.name}#", origin.draft)
+        except (InputError, OSError, ValueError) as error:
+            raise origin.error(f"cannot follow {reference!r}: {error}", keyword) from None
+
+    def _file_of(self, uri: str, files: Files) -> Path | None:
+        """A file URI, or one beside the schema's own $id, names a file."""
+        from urllib.request import url2pathname
+
+        published_folder = urljoin(self._top.base, ".")
+        if uri.startswith(published_folder):
+            uri = urljoin(files.path.as_uri(), "./" + uri.removeprefix(published_folder))
+        parts = urlsplit(uri)
+        return Path(url2pathname(parts.path)) if parts.scheme == "file" and not parts.netloc else None

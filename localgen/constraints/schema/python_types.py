@@ -1,0 +1,109 @@
+"""Pydantic models, dataclasses and TypedDicts as schemas, and their instances from JSON."""
+
+import dataclasses
+import sys
+import threading
+import typing
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pydantic
+import typing_extensions
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from localgen.errors import ConstraintError, GenerationError
+
+_HOOK = "__get_pydantic_core_schema__"
+_hook_lock = threading.Lock()
+
+
+class PythonType:
+    def __init__(self, wanted: Any) -> None:
+        self._wanted = wanted
+        self._name = getattr(wanted, "__name__", repr(wanted))
+        if not isinstance(wanted, type) and typing.get_origin(wanted) is None:
+            raise ConstraintError(f"expected a schema or a class, not an instance of {type(wanted).__name__}")
+        with self._explained(), _standard_typed_dicts(wanted):
+            self._adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(wanted)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PythonType, (self._wanted,)
+
+    def schema(self) -> dict[str, Any]:
+        with self._explained():
+            return self._adapter.json_schema(schema_generator=_Stricter)
+
+    def __call__(self, text: str) -> Any:
+        try:
+            return self._adapter.validate_json(text)
+        except Exception as error:  # Validators are the caller's code, and may raise anything.
+            raise GenerationError(f"{self._name} refused the output {text}: {error}", text=text) from error
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (pydantic.PydanticUserError, NameError, TypeError) as error:
+            raise ConstraintError(f"{self._name} has no JSON Schema: {error}") from None
+
+
+class _Stricter(GenerateJsonSchema):
+    """Adds what Pydantic checks but leaves out of its schemas."""
+
+    def datetime_schema(self, schema: core_schema.DatetimeSchema) -> JsonSchemaValue:
+        local = {"format": "date-time-local"} if schema.get("tz_constraint") == "naive" else {}
+        return super().datetime_schema(schema) | local
+
+    def timedelta_schema(self, schema: core_schema.TimedeltaSchema) -> JsonSchemaValue:
+        return super().timedelta_schema(schema) | {"pattern": r"^(?!.*\d{6})"}
+
+    def url_schema(self, schema: core_schema.UrlSchema) -> JsonSchemaValue:
+        schemes = "|".join(scheme.replace("+", r"\+") for scheme in schema.get("allowed_schemes") or ["[a-z]+"])
+        host = r"([a-z0-9]+(-[a-z0-9]+)*\.)*[a-z][a-z0-9]*(-[a-z0-9]+)*"
+        return super().url_schema(schema) | {"pattern": rf"^({schemes})://{host}(:[1-5]?\d{{1,4}})?([/?#].*)?$"}
+
+    def dict_schema(self, schema: core_schema.DictSchema) -> JsonSchemaValue:
+        result = super().dict_schema(schema)
+        if schema.get("keys_schema", {"type": ""})["type"] == "int":
+            result["propertyNames"] = {"pattern": r"^(0|-?[1-9]\d{0,17})$"}
+        return result
+
+
+@contextmanager
+def _standard_typed_dicts(wanted: Any) -> Iterator[None]:
+    """Before Python 3.12, Pydantic takes only typing_extensions' TypedDict. This points it to twins for a moment."""
+    if sys.version_info >= (3, 12):
+        yield
+        return
+    found, pending, met = [], [wanted], set()
+    while pending:
+        part = pending.pop()
+        pending.extend(typing.get_args(part))
+        if isinstance(part, type) and part not in met and (typing.is_typeddict(part) or dataclasses.is_dataclass(part)):
+            met.add(part)
+            hints = typing.get_type_hints(part, localns={part.__name__: part}, include_extras=True)
+            pending.extend(hints.values())
+            if typing.is_typeddict(part):
+                found.append((part, _twin(part, hints)))
+    with _hook_lock:
+        try:
+            for original, twin in found:
+                setattr(original, _HOOK, staticmethod(lambda _, handler, twin=twin: handler.generate_schema(twin)))
+            yield
+        finally:
+            for original, _ in found:
+                delattr(original, _HOOK)
+
+
+def _twin(original: Any, hints: dict[str, Any]) -> Any:
+    marks: tuple[Any, Any] = (typing.NotRequired, typing.Required)
+    fields = {
+        name: hint if typing.get_origin(hint) in marks else marks[name in original.__required_keys__][hint]
+        for name, hint in hints.items()
+    }
+    make: Any = typing_extensions.TypedDict
+    twin = make(original.__name__, fields)
+    twin.__doc__ = original.__doc__
+    return twin

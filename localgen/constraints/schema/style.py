@@ -1,0 +1,60 @@
+"""The options of `json_schema`, and the blanks that each whitespace style allows."""
+
+from typing import NamedTuple
+
+from localgen import kernel
+from localgen.constraints.constraint import Constraint
+from localgen.constraints.syntax import charsets
+from localgen.constraints.syntax.regex_parser import parse_regex
+from localgen.constraints.syntax.to_terms import whole_match
+from localgen.errors import ConstraintError
+
+MOST_BLANKS = 128
+
+# After an opening bracket, the comma, the colon, before a closing bracket; and the indent.
+_FIXED = {"inline": ("", ", ", ": ", "", 0), "compact": ("", ",", ":", "", 0), "indent": ("\n", ",\n", ": ", "\n", 2)}
+
+
+class Style(NamedTuple):
+    whitespace: str  # The name of a style, or "regex".
+    gap_pattern: str
+    ordered: bool
+    extra_keys: bool
+    formats: bool
+
+    @classmethod
+    def chosen(cls, whitespace: object, key_order: object, extra_keys: bool, formats: bool) -> "Style":
+        pattern = ""
+        if isinstance(whitespace, Constraint) and whitespace.kind == "regex":
+            whitespace, pattern = "regex", whitespace.source
+        elif whitespace not in (*_FIXED, "flexible"):
+            raise ConstraintError(
+                f"whitespace is 'inline', 'indent', 'compact', 'flexible' or a localgen.regex(...), not {whitespace!r}"
+            )
+        if key_order not in ("schema", "any"):
+            raise ConstraintError(f"key_order is 'schema' or 'any', not {key_order!r}")
+        return cls(str(whitespace), pattern, key_order == "schema", bool(extra_keys), bool(formats))
+
+    @property
+    def flexible(self) -> bool:
+        """Whether every spelling of a value is allowed, rather than one that can be forced."""
+        return self.whitespace == "flexible"
+
+    def layout(self, terms: kernel.Terms) -> tuple[int, int, int, int, int, int]:
+        """The arguments of `Grammar.set_layout`."""
+        if self.whitespace in _FIXED:
+            *texts, indent = _FIXED[self.whitespace]
+            first, comma, colon, last = (terms.words([str(text)]) for text in texts)
+            return first, comma, colon, last, kernel.EMPTY_TEXT, int(indent)
+        blank = terms.chars(charsets.of(" \t\n\r"))
+        gap = terms.repeat(blank, 0, MOST_BLANKS)
+        if not self.flexible:
+            wanted = whole_match(terms, parse_regex(self.gap_pattern))
+            gap = terms.sized(terms.both([wanted, terms.repeat(blank, 0, kernel.UNBOUNDED)]), 0, MOST_BLANKS)
+            other = terms.chars(charsets.inverse(charsets.ECMA_SPACE))
+            if terms.is_empty(gap) or not terms.is_empty(
+                terms.both([wanted, terms.concat([kernel.ANY_TEXT, other, kernel.ANY_TEXT])])
+            ):
+                raise ConstraintError(f"the whitespace regex {self.gap_pattern!r} must match blanks and nothing else")
+        comma, colon = (terms.concat([gap, terms.words([mark]), gap]) for mark in ",:")
+        return gap, comma, colon, gap, gap, 0

@@ -1,0 +1,59 @@
+"""The store of terms that all constraints share, and the limits on memory and work."""
+
+import weakref
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from localgen import kernel
+
+if TYPE_CHECKING:
+    from localgen.vocabulary import Vocabulary
+
+T = TypeVar("T")
+
+WORKSPACE_BYTES = 48 * 2**20
+MACHINE_BYTES = 32 * 2**20
+WORK_ALLOWANCE = (
+    50_000_000  # In the kernel's units, of some 40 ns each. Counting work, not time, keeps refusals repeatable.
+)
+
+
+class Workspace:
+    """Terms, and all that is cached for them. Nothing in it is freed singly: a full one is replaced, and goes
+    when the last constraint that was built in it does."""
+
+    _current: "Workspace | None" = None
+
+    def __init__(self) -> None:
+        self.terms = kernel.Terms()
+        self.text_reader = kernel.Reader(self.terms)
+        self.token_readers: weakref.WeakKeyDictionary[Vocabulary, kernel.Reader] = weakref.WeakKeyDictionary()
+        self._built: dict[Hashable, Any] = {}
+
+    @classmethod
+    def current(cls) -> "Workspace":
+        workspace = cls._current
+        if workspace is None or workspace.memory() > WORKSPACE_BYTES:
+            workspace = cls._current = cls()
+        return workspace
+
+    def memory(self) -> int:
+        readers = [self.text_reader, *(self.token_readers.copy().values())]
+        return self.terms.memory() + sum(reader.memory() for reader in readers) + 300 * len(self._built)
+
+    def once(self, key: Hashable, build: Callable[[], T]) -> T:
+        if key not in self._built:
+            self._built[key] = build()
+        result: T = self._built[key]
+        return result
+
+
+@contextmanager
+def allowance(work: int | None) -> Iterator[None]:
+    """Makes this thread raise `kernel.TooComplex` once it has done that much work."""
+    before = kernel.set_allowance(work)
+    try:
+        yield
+    finally:
+        kernel.set_allowance(before)
