@@ -1,6 +1,6 @@
 """Builds GGUF models with random weights, small enough to make in a test."""
 
-import functools
+import struct
 from array import array
 
 import gguf
@@ -21,6 +21,7 @@ CHATML = (
 WINDOW = 16
 WIDTH, HEADS, LAYERS = 32, 2, 2
 
+_ARRAY_TYPES = {"B": gguf.GGUFValueType.UINT8, "i": gguf.GGUFValueType.INT32, "f": gguf.GGUFValueType.FLOAT32}
 _WORDS = ["true", "false", "null", "name", " the", " and", "user", "assistant", "system", '{"', '":', '",', ' "', '"}']
 
 
@@ -46,7 +47,8 @@ def build_model(
     elif not isinstance(vocabulary, dict):
         vocabulary = _tokenizer_of(vocabulary)
     name = ARCHITECTURES[architecture]
-    settings, shapes = _layout(architecture, len(vocabulary["tokenizer.ggml.tokens"]))
+    tokens = vocabulary["tokenizer.ggml.tokens"]
+    settings, shapes = _layout(architecture, tokens.length if isinstance(tokens, Strings) else len(tokens))
     keys = {"general.architecture": name, "general.name": "tiny", "general.file_type": 0, **vocabulary}
     keys |= {f"{name}.{key}": value for key, value in {**settings, "context_length": context}.items()}
     keys |= {"tokenizer.chat_template": chat_template, **(metadata or {})}
@@ -82,10 +84,12 @@ def small_vocabulary(control=(), user_defined=()):
 def write_gguf(path, metadata, tensors=None, **writer_options):
     """Writes any metadata: integers as uint32, in lists as int32, and None not at all."""
     metadata = {key: value for key, value in metadata.items() if value is not None}
-    writer = gguf.GGUFWriter(path, metadata.pop("general.architecture", "llama"), **writer_options)
+    writer = _Writer(path, metadata.pop("general.architecture", "llama"), **writer_options)
     for key, value in metadata.items():
         if type(value) is int:
             writer.add_uint32(key, value)
+        elif isinstance(value, Strings | array):
+            writer.add_key_value(key, value, gguf.GGUFValueType.ARRAY)
         else:
             writer.add_key_value(key, value, gguf.GGUFValueType.get_type(value))
     for name, tensor in (tensors or {}).items():
@@ -97,12 +101,19 @@ def write_gguf(path, metadata, tensors=None, **writer_options):
     return path
 
 
-@functools.lru_cache(maxsize=1)
-def _tokenizer_of(path):
-    def plain(value):
-        return value.unpack() if isinstance(value, Strings) else value.tolist() if isinstance(value, array) else value
+class _Writer(gguf.GGUFWriter):
+    """Copies arrays that `read_gguf` gave as they are: packing Gemma's item by item takes five seconds."""
 
-    return {key: plain(value) for key, value in read_gguf(path).metadata.items() if key.startswith("tokenizer.ggml.")}
+    def _pack_val(self, value, kind, add_vtype, sub_type=None):
+        if isinstance(value, Strings):
+            return struct.pack("<IIQ", kind, gguf.GGUFValueType.STRING, value.length) + value.packed
+        if isinstance(value, array):
+            return struct.pack("<IIQ", kind, _ARRAY_TYPES[value.typecode], len(value)) + value.tobytes()
+        return super()._pack_val(value, kind, add_vtype, sub_type)
+
+
+def _tokenizer_of(path):
+    return {key: value for key, value in read_gguf(path).metadata.items() if key.startswith("tokenizer.ggml.")}
 
 
 def _weights(random, name, shape):
