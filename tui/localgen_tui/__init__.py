@@ -1,0 +1,31 @@
+"""The terminal workbench: design a constraint, try it on a model, and see why the answer came out as it did."""
+
+import sys
+import time
+
+__all__ = ["main"]
+
+_CRASH_AT_START_SECONDS = 5
+
+
+def main() -> int:
+    """Opens the workbench, and returns the exit status."""
+    from localgen_tui.app import Workbench
+    from localgen_tui.terminal import log_file, private_screen
+
+    with private_screen():
+        restarted = False
+        while True:
+            started = time.monotonic()
+            app = Workbench(restarted=restarted)
+            app.run()
+            if not app.return_code:
+                return 0
+            # A fault inside Textual itself ends the app. The draft is on disk, so open it again unless that would loop.
+            if time.monotonic() - started < _CRASH_AT_START_SECONDS:
+                break
+            restarted = True
+    print(
+        f"error: the workbench stopped on a bug. Your draft is saved; the details are in {log_file()}", file=sys.stderr
+    )
+    return 1

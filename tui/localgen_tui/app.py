@@ -1,0 +1,64 @@
+"""The application: its theme, its palette, and what happens at start and end."""
+
+import contextlib
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from textual.app import App, SystemCommand
+from textual.screen import Screen
+from textual.theme import Theme
+
+from localgen_tui.faults import Resilient
+from localgen_tui.keys import COMMANDS
+from localgen_tui.screens.main import MainScreen
+from localgen_tui.storage import Storage, StorageError
+from localgen_tui.terminal import data_folder, log_file
+from localgen_tui.text import printable
+
+_DEFAULT_THEME = "tokyo-night"
+
+
+class Workbench(Resilient, App[None]):
+    TITLE = "localgen"
+    CSS_PATH = "workbench.tcss"
+
+    def __init__(self, *, restarted: bool = False) -> None:
+        super().__init__()
+        self.storage = Storage(data_folder() / "workbench.sqlite")
+        self._restarted = restarted
+        self.main: MainScreen
+
+    def get_default_screen(self) -> MainScreen:
+        self.main = MainScreen(self.storage)
+        return self.main
+
+    def on_load(self) -> None:
+        theme = self.storage.preference("theme", _DEFAULT_THEME)
+        self.theme = theme if theme in self.available_themes else _DEFAULT_THEME
+
+    def on_mount(self) -> None:
+        self.theme_changed_signal.subscribe(self, self._remember_theme)
+        if self.storage.problem:
+            self.notify(printable(self.storage.problem), severity="warning", markup=False, timeout=15)
+        if self._restarted:
+            message = f"The workbench restarted after a bug. The details are in {log_file()}."
+            self.notify(printable(message), severity="error", markup=False, timeout=15)
+
+    def on_unmount(self) -> None:
+        with contextlib.suppress(StorageError):
+            self.main.shelf.save_draft()
+        self.storage.close()
+        self.main.running.engine.close()
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for command in COMMANDS if screen is self.main else ():
+            if self.main.check_action("do", (command.action,)):
+                key = f" ({command.keys.split(',')[0]})" if command.keys else ""
+                yield SystemCommand(command.title, command.help + key, partial(self.main.action_do, command.action))
+        yield SystemCommand("Theme", "Choose the colours, light or dark", self.action_change_theme)
+        yield SystemCommand("Quit", "Leave the workbench; the draft is kept (ctrl+q)", self.action_quit)
+
+    def _remember_theme(self, theme: Theme) -> None:
+        with contextlib.suppress(StorageError):
+            self.storage.set_preference("theme", theme.name)

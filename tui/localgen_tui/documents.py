@@ -1,0 +1,91 @@
+"""The user's own constraint files: finding, reading and writing them."""
+
+import contextlib
+import hashlib
+import itertools
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import localgen
+from localgen_tui.request import SUFFIXES, Shape
+
+MOST_FILES = 50
+LARGEST_FILE = 2 << 20
+_MOST_ENTRIES = 3000
+_DEEPEST = 2
+_SKIPPED_FOLDERS = {"node_modules", "venv", "site-packages", "build", "dist", "target", "__pycache__", "Library"}
+_KINDS = {suffix: kind for kind, suffix in SUFFIXES.items() if kind != "none"} | dict.fromkeys(
+    (".jsonc", ".yaml", ".yml"), "json_schema"
+)
+_SIGN_OF_SCHEMA = re.compile(
+    r"""json-schema\.org|\btype["']?\s*:\s*["']?(?:object|array)\b|\b(?:anyOf|oneOf|allOf|enum)["']?\s*:"""
+)
+
+
+def find_files(folder: Path) -> list[Path]:
+    """The constraint files in a folder and two levels below it. The work is bounded, as it may be a home folder."""
+    files = (path for path in itertools.islice(_entries(folder), _MOST_ENTRIES) if _is_constraint(path))
+    return list(itertools.islice(files, MOST_FILES))
+
+
+def read_shape(path: Path) -> Shape:
+    if not path.is_file():
+        raise localgen.InputError(f"there is no file {path}")
+    if path.stat().st_size > LARGEST_FILE:
+        raise localgen.InputError(f"{path} is over the editor's limit of {LARGEST_FILE >> 20} MiB; use `localgen run`")
+    source = localgen.read_text(path).removesuffix("\n")
+    kind = _KINDS.get(path.suffix.lower()) or ("grammar" if "::=" in source else "json_schema")
+    return Shape(kind, source, path.name, str(path.absolute()), stamp(path))
+
+
+def stamp(path: Path) -> str:
+    try:
+        return hashlib.sha256(path.read_bytes()).hexdigest()
+    except OSError:
+        return ""
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replaces the file in one step, so that a full disk leaves the old one whole."""
+    target = path.resolve()
+    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+        raise localgen.InputError(f"cannot save {path}: it is not a file that can be written")
+    scratch = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        scratch.write_bytes(text.encode(errors="replace"))
+        if target.exists():
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            scratch.unlink()
+        raise localgen.InputError(f"cannot save {path}: {error.strerror}") from error
+
+
+def _entries(folder: Path) -> Iterator[Path]:
+    level = [folder]
+    for _ in range(_DEEPEST + 1):
+        below = []
+        for parent in level:
+            with contextlib.suppress(OSError):
+                for path in sorted(itertools.islice(parent.iterdir(), _MOST_ENTRIES)):
+                    if not path.name.startswith(".") and path.name not in _SKIPPED_FOLDERS:
+                        below += [path] if path.is_dir() else []
+                        yield path
+        level = below
+
+
+def _is_constraint(path: Path) -> bool:
+    kind = _KINDS.get(path.suffix.lower())
+    try:
+        if kind is None or not path.is_file():
+            return False
+        if kind != "json_schema" or "schema" in path.name.lower():
+            return True
+        with path.open("rb") as file:  # Dropping NULs is enough to search UTF-16 for ASCII.
+            return bool(_SIGN_OF_SCHEMA.search(file.read(2048).replace(b"\0", b"").decode(errors="replace")))
+    except OSError:
+        return False

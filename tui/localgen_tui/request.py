@@ -1,0 +1,95 @@
+"""Everything that decides an answer: enough to run it, store it, and write it as code."""
+
+import contextlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import localgen
+from localgen_tui import settings
+
+KINDS = {"json_schema": "JSON Schema", "regex": "Regex", "choice": "Choice", "grammar": "GBNF", "none": "None"}
+SUFFIXES = {"json_schema": ".json", "regex": ".regex", "choice": ".choice", "grammar": ".gbnf", "none": ".txt"}
+
+_REFERENCE_TO_FILE = re.compile(r"""\$ref["']?\s*+:\s*+["']?+[^#]""")
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A constraint as it is written. `kind` is the name of the function in localgen that builds it, or "none"."""
+
+    kind: str = "json_schema"
+    source: str = ""
+    name: str = ""
+    path: str = ""
+    stamp: str = field(default="", compare=False)
+    """Tells whether the file has changed since it was read."""
+
+    @property
+    def title(self) -> str:
+        return self.name or ("free text" if self.kind == "none" else KINDS[self.kind])
+
+    def argument(self) -> str | list[str] | Path:
+        if self.kind == "choice":
+            return list(dict.fromkeys(line for line in self.source.split("\n") if line.strip()))
+        if self.kind == "regex":
+            return self.source.rstrip("\n")
+        if self.kind == "json_schema" and self.path and _REFERENCE_TO_FILE.search(self.source):
+            # Only a schema given as a path can refer to the files beside it.
+            with contextlib.suppress(localgen.InputError):
+                if localgen.read_text(self.path).strip() == self.source.strip():
+                    return Path(self.path)
+        return self.source
+
+    def options(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return settings.pick(values, {"json_schema": settings.SCHEMA, "grammar": settings.GRAMMAR}.get(self.kind, ()))
+
+    def build(self, values: Mapping[str, Any]) -> "localgen.Constraint[Any] | None":
+        if self.kind == "none":
+            return None
+        constraint: localgen.Constraint[Any] = getattr(localgen, self.kind)(self.argument(), **self.options(values))
+        return constraint
+
+
+@dataclass(frozen=True)
+class Request:
+    shape: Shape = Shape()
+    prompt: str = ""
+    system: str = ""
+    turns: tuple[tuple[str, str], ...] = ()
+    """The conversation before `prompt`, as pairs of message and answer."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    model: str = ""
+    """Empty for the default model."""
+    pinned: Mapping[str, Any] = field(default_factory=dict)
+    """Options that come from a run rather than from the form: its seed, and a branch's prefix and thought."""
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "Request":
+        turns = tuple((asked, answered) for asked, answered in record["turns"])
+        return cls(**{**record, "shape": Shape(**record["shape"]), "turns": turns})
+
+    def pin(self, **options: Any) -> "Request":
+        return replace(self, pinned={**self.pinned, **options})
+
+    def asks_the_same(self, other: "Request") -> bool:
+        """Whether the editors would look the same for both."""
+        return replace(self, model="", pinned={}) == replace(other, model="", pinned={})
+
+    def messages(self) -> list[dict[str, str]]:
+        texts = [*(text for turn in self.turns for text in turn), self.prompt]
+        return [{"role": "assistant" if index % 2 else "user", "content": text} for index, text in enumerate(texts)]
+
+    def model_input(self) -> str | list[dict[str, str]]:
+        return self.messages() if self.turns else self.prompt
+
+    def load_options(self) -> dict[str, Any]:
+        return settings.pick(self.settings, settings.LOADING)
+
+    def generate_options(self) -> dict[str, Any]:
+        options = {"system": self.system} if self.system.strip() else {}
+        chosen = {**options, **settings.pick(self.settings, settings.SAMPLING + settings.ANSWER), **self.pinned}
+        # Unlike the library, the workbench is deterministic unless told otherwise, so that history can rerun exactly.
+        return {**chosen, "deterministic": True} if chosen.pop("deterministic", True) else chosen

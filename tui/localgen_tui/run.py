@@ -1,0 +1,88 @@
+"""One generation, from its first token to its place in the history."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import localgen
+from localgen_tui.request import Request, Shape
+
+FREE_TEXT_TOKENS = 512
+
+
+@dataclass
+class Run:
+    request: Request
+    text: str = ""
+    reasoning: str = ""
+    tokens: "list[localgen.Token]" = field(default_factory=list)
+    usage: "localgen.Usage | None" = None
+    ending: str = ""
+    """Empty while it runs; then a finish reason, or "failed"."""
+    error: str = ""
+    sent: str = ""
+    """The prompt as the model saw it."""
+    confidence: dict[str, float] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    created: float = field(default_factory=time.time)
+    partial: object = None
+    inherited: "tuple[localgen.Token, ...]" = ()
+    """In a branch, the tokens before the changed one. The library reports a prefix as free, whatever it once was."""
+
+    @property
+    def has_answer(self) -> bool:
+        return self.ending not in ("", "cancelled", "failed")
+
+    @property
+    def value(self) -> object:
+        """The JSON value, or as much of it as there is."""
+        return json.loads(self.text) if self.has_answer else self.partial
+
+    def add(self, event: "localgen.Event") -> None:
+        self.text += event.text
+        self.reasoning += event.reasoning
+        self.partial = event.partial
+        for token in event.tokens:
+            position = len(self.tokens)
+            self.tokens.append(self.inherited[position] if position < len(self.inherited) else token)
+
+    def finish(self, result: "localgen.Result[Any]") -> None:
+        self.text, self.reasoning, self.usage = result.text, result.reasoning, result.usage
+        self.tokens = [*self.inherited[: len(result.tokens)], *result.tokens[len(self.inherited) :]]
+        self.confidence, self.warnings = result.confidence or {}, list(result.warnings)
+        self.ending = result.finish_reason
+
+    def branch(self, position: int, token: int) -> "Run":
+        """A run that starts as this one did, but takes `token` at `position`."""
+        kept = tuple(self.tokens[:position])
+        request = self.request.pin(prefix=[*(earlier.id for earlier in kept), token])
+        return Run(request.pin(think=self.reasoning) if self.reasoning else request, inherited=kept)
+
+    def unconstrained(self) -> "Run":
+        """The same prompt and sampling with no constraint. It is capped, as small models can ramble for pages."""
+        settings = {"temperature": 0.0, "max_tokens": FREE_TEXT_TOKENS, **self.request.settings}
+        seed = {name: value for name, value in self.request.pinned.items() if name == "seed"}
+        return Run(replace(self.request, shape=Shape("none"), settings=settings, pinned=seed))
+
+    def to_record(self) -> dict[str, Any]:
+        record = asdict(replace(self, partial=None, inherited=()))
+        del record["partial"], record["inherited"]
+        return record
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "Run":
+        parts = {
+            "request": Request.from_record(record["request"]),
+            "tokens": [_token(token) for token in record["tokens"]],
+            "usage": record["usage"] and localgen.Usage(**record["usage"]),
+        }
+        return cls(**{**record, **parts})
+
+
+def _token(record: Mapping[str, Any]) -> "localgen.Token":
+    if trace := record["trace"]:
+        lists = {side: tuple(localgen.Candidate(**one) for one in trace[side]) for side in ("before", "after")}
+        trace = localgen.Trace(**{**trace, **lists})
+    return localgen.Token(**{**record, "trace": trace})

@@ -1,0 +1,192 @@
+"""Past runs, drafts and preferences, in one SQLite file that several workbenches can share."""
+
+import contextlib
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+import localgen
+from localgen_tui.request import Request, Shape
+from localgen_tui.run import Run
+from localgen_tui.text import one_line, printable
+
+FORMAT_VERSION = 1
+MOST_DRAFTS = 20
+_TABLES = (
+    "CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, created REAL, model TEXT, shape TEXT, prompt TEXT,"
+    " answer TEXT, ending TEXT, searched TEXT, record TEXT)",
+    "CREATE TABLE drafts (id TEXT PRIMARY KEY, owner INTEGER, saved REAL, unsaved INTEGER, record TEXT)",
+    "CREATE TABLE preferences (name TEXT PRIMARY KEY, value TEXT)",
+)
+
+
+class StorageError(localgen.LocalgenError):
+    pass
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    id: int
+    created: float
+    model: str
+    shape: str
+    prompt: str
+    answer: str
+    ending: str
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What is in the editors."""
+
+    request: Request
+    other_shapes: tuple[Shape, ...] = ()
+    """What was typed under the constraint editor's other tabs."""
+    sample: str = ""
+    unsaved: bool = field(default=False, compare=False)
+    """Whether it holds edits that were never run."""
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "Draft":
+        shapes = tuple(Shape(**shape) for shape in record["other_shapes"])
+        return cls(**{**record, "request": Request.from_record(record["request"]), "other_shapes": shapes})
+
+
+class Storage:
+    """If the file cannot be used it is left as it is, `problem` says why, and everything is kept in memory."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.problem = ""
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(mode=0o600)  # Prompts are private.
+            self._database = _open(str(path))
+        except (OSError, sqlite3.Error, StorageError) as error:
+            self.problem = f"Nothing will be remembered, because {path} cannot be used: {error}."
+            self._database = _open(":memory:")
+        self.new_draft()
+
+    def close(self) -> None:
+        with contextlib.suppress(StorageError):
+            self._execute("UPDATE drafts SET owner = NULL WHERE id = ?", self._draft_id)
+        self._database.close()
+
+    def add_run(self, run: Run) -> None:
+        request = run.request
+        texts = (request.model, request.shape.title, request.prompt, run.text)
+        searched = "\n".join([*texts, request.shape.source, request.system, run.ending, *sum(request.turns, ())])
+        row = (run.created, *map(one_line, texts), run.ending, _folded(searched), json.dumps(run.to_record()))
+        self._execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", *row)
+
+    def search(self, words: str = "", limit: int = 200) -> list[RunSummary]:
+        """The newest runs that hold every one of the words."""
+        wanted = _folded(words).split()[:50]
+        condition = " AND ".join(["1", *["instr(searched, ?)"] * len(wanted)])
+        columns = "id, created, model, shape, prompt, answer, ending"
+        rows = self._execute(f"SELECT {columns} FROM runs WHERE {condition} ORDER BY id DESC LIMIT ?", *wanted, limit)
+        return [RunSummary(*row) for row in rows]
+
+    def run(self, run_id: int) -> Run:
+        for (record,) in self._execute("SELECT record FROM runs WHERE id = ?", run_id):
+            with _reading("run"):
+                return Run.from_record(json.loads(record))
+        raise StorageError("that run has been deleted")
+
+    def delete_run(self, run_id: int) -> None:
+        self._execute("DELETE FROM runs WHERE id = ?", run_id)
+
+    def new_draft(self) -> None:
+        """Later saves leave the draft so far as it is."""
+        self._draft_id = os.urandom(8).hex()
+
+    def save_draft(self, draft: Draft) -> None:
+        row = (self._draft_id, os.getpid(), time.time(), draft.unsaved, json.dumps(asdict(draft)))
+        self._execute("INSERT OR REPLACE INTO drafts VALUES (?, ?, ?, ?, ?)", *row)
+        self._execute(
+            "DELETE FROM drafts WHERE id != ? AND id NOT IN"
+            " (SELECT id FROM drafts WHERE unsaved ORDER BY saved DESC LIMIT ?)",
+            self._draft_id,
+            MOST_DRAFTS,
+        )
+
+    def resume_draft(self, draft_id: str | None = None) -> Draft | None:
+        """Goes on with a draft, by default the newest. One that is open in another workbench is copied."""
+        query = "SELECT id, owner, record FROM drafts WHERE id = coalesce(?, id) ORDER BY saved DESC LIMIT 1"
+        for found, owner, record in self._execute(query, draft_id):
+            with _reading("draft"):
+                draft = Draft.from_record(json.loads(record))
+            self.new_draft()
+            if owner in (None, os.getpid()) or not psutil.pid_exists(owner):
+                claim = "UPDATE drafts SET id = ?, owner = ? WHERE id = ?"
+                self._execute(claim, self._draft_id, os.getpid(), found)
+            return draft
+        return None
+
+    def other_drafts(self) -> dict[str, Draft]:
+        """Unsaved work that was set aside, or that belongs to another workbench. Newest first."""
+        drafts = {}
+        query = "SELECT id, record FROM drafts WHERE unsaved AND id != ? ORDER BY saved DESC"
+        for draft_id, record in self._execute(query, self._draft_id):
+            with contextlib.suppress(StorageError), _reading("draft"):
+                drafts[draft_id] = Draft.from_record(json.loads(record))
+        return drafts
+
+    def delete_draft(self, draft_id: str) -> None:
+        self._execute("DELETE FROM drafts WHERE id = ?", draft_id)
+
+    def preference(self, name: str, default: Any) -> Any:
+        with contextlib.suppress(StorageError, ValueError):
+            for (value,) in self._execute("SELECT value FROM preferences WHERE name = ?", name):
+                return json.loads(value)
+        return default
+
+    def set_preference(self, name: str, value: Any) -> None:
+        self._execute("INSERT OR REPLACE INTO preferences VALUES (?, ?)", name, json.dumps(value))
+
+    def _execute(self, statement: str, *values: Any) -> list[Any]:
+        try:
+            return self._database.execute(statement, values).fetchall()
+        except sqlite3.Error as error:
+            raise StorageError(f"cannot use the history in {self.path}: {error}") from error
+
+
+def _open(path: str) -> sqlite3.Connection:
+    database = sqlite3.connect(path, timeout=2, isolation_level=None)
+    try:
+        database.execute("BEGIN IMMEDIATE")  # Two first launches must not both create the tables.
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT_VERSION:
+            raise StorageError(f"it has format {version}, from a newer localgen; this one reads {FORMAT_VERSION}")
+        if version == 0:
+            for table in _TABLES:
+                database.execute(table)
+            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        database.execute("COMMIT")
+        with contextlib.suppress(sqlite3.OperationalError):  # Another launch may be making the same change.
+            database.execute("PRAGMA journal_mode = WAL")
+        database.execute("PRAGMA synchronous = NORMAL")
+        database.execute("PRAGMA secure_delete = ON")
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def _folded(text: str) -> str:
+    return printable(text).casefold()
+
+
+@contextlib.contextmanager
+def _reading(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, KeyError) as error:
+        raise StorageError(f"the stored {what} is damaged ({error})") from error

@@ -1,0 +1,60 @@
+"""Text fields that show control characters literally."""
+
+from rich.highlighter import Highlighter
+from rich.text import Text
+from textual.widgets import Input, TextArea
+
+from localgen_tui import syntax
+from localgen_tui.places import Place
+from localgen_tui.text import printable
+
+_LONGEST_HIGHLIGHTED_LINE = 5000
+
+
+class Editor(TextArea):
+    """Highlights the syntax of one kind of constraint, and marks the place of an error."""
+
+    def __init__(self, *, id: str, placeholder: str = "", numbered: bool = False) -> None:
+        self.kind = "none"
+        self.error_place: Place | None = None
+        super().__init__(
+            id=id, placeholder=placeholder, show_line_numbers=numbered, compact=True, highlight_cursor_line=False
+        )
+
+        self.match_cursor_bracket = False
+
+    def on_focus(self) -> None:
+        self.match_cursor_bracket = True
+
+    def on_blur(self) -> None:
+        self.match_cursor_bracket = False
+
+    def mark(self, place: Place | None) -> None:
+        if place is not None:
+            row = min(max(place[0], 0), self.document.line_count - 1)
+            place = row, min(max(place[1], 0), len(self.document.get_line(row)))
+        self.error_place = place
+        self.notify_style_update()  # Drops the cached lines.
+        self.refresh()
+
+    def get_line(self, line_index: int) -> Text:
+        source = self.document.get_line(line_index)
+        line = Text(printable(source), end="", no_wrap=True)
+        parse_style = self.app.stylesheet.parse_style
+        for start, end, style in syntax.spans(source[:_LONGEST_HIGHLIGHTED_LINE], self.kind):
+            line.stylize(parse_style(style).rich_style, start, end)
+        if self.error_place and self.error_place[0] == line_index:
+            column = self.error_place[1]
+            line.append(" ")  # The place may be the end of the line.
+            line.stylize("underline", column, len(source))
+            line.stylize(parse_style("bold reverse $text-error").rich_style, column, column + 1)
+        return line
+
+
+class _Literal(Highlighter):
+    def highlight(self, text: Text) -> None:
+        text.plain = printable(text.plain)
+
+
+def line_input(value: str = "", *, id: str, placeholder: str = "") -> Input:
+    return Input(value, placeholder, highlighter=_Literal(), id=id, compact=True)

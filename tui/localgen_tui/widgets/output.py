@@ -1,0 +1,125 @@
+"""The answer as it streams in: as text, as a tree, and beside an unconstrained one."""
+
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import Horizontal, VerticalScroll
+from textual.content import Content
+from textual.widgets import Static, Tab, Tabs
+
+from localgen_tui.run import Run
+from localgen_tui.syntax import highlighted_answer
+from localgen_tui.text import MUTED, literal, sentence
+from localgen_tui.widgets.fields import FieldTree
+from localgen_tui.widgets.pane import Pane
+
+_VIEWS = {"text": "Answer", "tree": "Tree", "sent": "Prompt as sent"}
+_WELCOME = Content.from_markup(
+    "[$foreground 65%]Pick an entry in the library and press [b $text-accent]ctrl+r[/].\n"
+    "The answer appears here, and its tokens below.[/]"
+)
+_ENDINGS = {
+    "complete": ("✓ complete", "$text-success"),
+    "stop": ("✓ ended at the stop text", "$text-success"),
+    "shortened": ("▲ shortened", "bold $text-warning"),
+    "length": ("▲ cut off", "bold $text-warning"),
+    "cancelled": ("■ stopped", "$text-warning"),
+    "failed": ("✗ failed", "bold $text-error"),
+}
+
+
+class AnswerView(VerticalScroll):
+    """One run's notices, reasoning and text. It follows the end until the reader scrolls away."""
+
+    def compose(self) -> ComposeResult:
+        yield Static(classes="reasoning")
+        yield Static(_WELCOME, classes="answer")
+        yield Static(classes="notice")
+
+    def on_mount(self) -> None:
+        self.query_one(".reasoning").border_title = "Reasoning"
+
+    def show(self, run: Run, verdict: Content | None = None) -> None:
+        at_end = self.scroll_y >= self.max_scroll_y
+        answer = highlighted_answer(run.text, run.request.shape.kind)
+        parts = {
+            ".reasoning": literal(run.reasoning.strip()),
+            ".answer": answer if run.ending else answer + literal("▌", "$text-accent"),
+            ".notice": Content("\n").join([*_notices(run), *([verdict] if verdict else [])]),
+        }
+        for selector, content in parts.items():
+            part = self.query_one(selector, Static)
+            part.update(content)
+            part.display = bool(content)
+        if at_end:
+            self.scroll_end(animate=False)
+
+
+class OutputPane(Pane):
+    BORDER_TITLE = "Output"
+    ENTRY = "#views"
+
+    def __init__(self) -> None:
+        super().__init__(id="output", classes="-text")
+        self._tree_is_current = True
+        self._run: Run | None = None
+
+    def compose(self) -> ComposeResult:
+        yield Tabs(*(Tab(label, id=view) for view, label in _VIEWS.items()), id="views")
+        with Horizontal(id="answers"):
+            yield AnswerView(id="constrained")
+            yield AnswerView(id="free")
+        yield FieldTree()
+        with VerticalScroll(id="sent-view"):
+            yield Static(id="sent-text")
+
+    def on_mount(self) -> None:
+        self.query_one("#constrained").border_title = "Constrained"
+        self.query_one("#free").border_title = "Unconstrained"
+
+    def show(self, run: Run) -> None:
+        is_json = run.request.shape.kind == "json_schema"
+        self.set_class(is_json and bool(run.text), "-json")
+        if run is not self._run:
+            self.remove_class("-compared")
+            tabs = self.query_one(Tabs)
+            if tabs.active == "tree" and not is_json:
+                tabs.active = "text"
+            tabs.get_tab("tree").disabled = not is_json  # type: ignore[union-attr]
+        self._run, self._tree_is_current = run, False
+        self.border_subtitle = literal(*_ENDINGS[run.ending]) if run.ending else ""
+        self.set_class(run.ending in ("shortened", "length"), "-short")
+        self.query_one("#constrained", AnswerView).show(run)
+        self.query_one("#sent-text", Static).update(literal(run.sent))
+        self._update_tree()
+
+    def show_comparison(self, run: Run, verdict: Content | None = None) -> None:
+        if not self.has_class("-compared"):
+            self.add_class("-compared")
+            self.query_one(Tabs).active = "text"
+        self._update_tree()
+        self.query_one("#free", AnswerView).show(run, verdict)
+
+    @on(Tabs.TabActivated)
+    def _switch_view(self, event: Tabs.TabActivated) -> None:
+        for view in _VIEWS:
+            self.set_class(view == event.tab.id, f"-{view}")
+        self._update_tree()
+
+    def _update_tree(self) -> None:
+        self.set_class(self.has_class("-text", "-json") and not self.has_class("-compared"), "-with-tree")
+        run, tree = self._run, self.query_one(FieldTree)
+        if run and self.has_class("-json") and not self._tree_is_current and (run.ending or tree.display):
+            tree.show(run.value, run.confidence)
+            self._tree_is_current = True
+
+
+def _notices(run: Run) -> list[Content]:
+    notices = [literal(f"! {sentence(warning)}", MUTED) for warning in run.warnings]
+    budget = run.usage.budget if run.usage else 0
+    message = {
+        "shortened": f"▲ Shortened to fit {budget} tokens: valid, but it may be incomplete. Settings can allow more.",
+        "length": f"▲ Cut off at {budget} tokens.",
+        "cancelled": "■ Stopped before the end.",
+        "failed": f"✗ {sentence(run.error)}",
+    }.get(run.ending)
+    return [*notices, literal(message, _ENDINGS[run.ending][1])] if message else notices

@@ -1,0 +1,45 @@
+"""The status line: the model, what it is doing, and what the run cost."""
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widgets import Static
+
+import localgen
+from localgen_tui.text import MUTED, model_label, one_line
+
+
+class ModelLabel(Static):
+    async def on_click(self) -> None:
+        await self.run_action("screen.do('models')")
+
+
+class StatusLine(Horizontal):
+    def compose(self) -> ComposeResult:
+        yield ModelLabel(id="model").with_tooltip("Choose a model")
+        yield Static(id="figures")
+
+    def show(self, model: str, *, loaded: bool, activity: str, usage: "localgen.Usage | None") -> None:
+        name = one_line(model_label(model), 24)
+        self.query_one(ModelLabel).update(
+            Content.assemble(
+                ("● ", "$text-warning" if activity else "$text-success") if loaded else ("○ ", MUTED),
+                (name, "bold") if name else ("no model: press f3", "$text-warning"),
+                (f" {activity}…" if activity else "", "$text-warning"),
+            )
+        )
+        self.query_one("#figures", Static).update(_figures(usage) if usage else "")
+
+
+def _figures(usage: "localgen.Usage") -> Content:
+    milliseconds = usage.mask_seconds * 1000
+    figures = (
+        (
+            f"{usage.tokens_per_second:.0f}" if usage.tokens_per_second >= 10 else f"{usage.tokens_per_second:.1f}",
+            "tok/s",
+        ),
+        (f"{usage.forced_share:.0%}", "forced"),
+        (f"{milliseconds:.{0 if milliseconds >= 10 else 1}f} ms", "mask"),
+        (f"{usage.output_tokens + usage.reasoning_tokens}/{usage.budget}", "budget"),
+    )
+    return Content("  ").join(Content.assemble(value, (f" {label}", MUTED)) for value, label in figures)
