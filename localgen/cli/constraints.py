@@ -45,12 +45,13 @@ class ConstraintChoice:
         if self.grammar is not None:
             return self._named("grammar", self.grammar, inline="::=" in self.grammar)
         if self.any_json:
-            return localgen.json_object(**self._options("json_schema"))
+            # The other options change nothing for an object with no declared keys.
+            return localgen.json_object(whitespace=self._options("json_schema").get("whitespace", "inline"))
         self._options("none")
         if self.regex is not None:
             return localgen.regex(self.regex)
         if len(self.choices) == 1:
-            return localgen.choice([option.strip() for option in self.choices[0].split(",")])
+            return localgen.choice([option.strip() for option in self.choices[0].split(",") if option.strip()])
         return localgen.choice(list(dict.fromkeys(self.choices))) if self.choices else None
 
     def build_and_warn(self) -> localgen.Constraint[Any] | None:

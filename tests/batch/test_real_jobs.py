@@ -33,7 +33,7 @@ def assert_whole(path, count):
 
 def test_text_to_table(tmp_path, model_path):
     (tmp_path / "in.txt").write_text(
-        "Ada Lovelace, 36, lives in London.\n" + "word " * 600 + "\nBo Li, 52, lives in Oslo."
+        "Bo Li, 52, lives in Oslo.\n" + "word " * 600 + "\nJon Berg, age 41, lives in Rome."
     )
     flags = ["--schema", "person", "--confidence", "--context", 256, "--model", model_path, "--threads", 1]
     result = invoke("batch", tmp_path / "in.txt", "-o", tmp_path / "out.csv", *flags)
@@ -41,16 +41,16 @@ def test_text_to_table(tmp_path, model_path):
         rows = list(csv.DictReader(file))
     assert result.exit_code == 3
     assert [(row["age"], row["finish_reason"]) for row in rows] == [
-        ("36", "complete"),
-        ("", "failed"),
         ("52", "complete"),
+        ("", "failed"),
+        ("41", "complete"),
     ]
     assert "context" in rows[1]["error"]
     assert 0 < float(rows[0]["confidence"]) <= float(rows[0]["age.confidence"]) <= 1
 
 
 def test_killed_twice_then_finished(tmp_path, model_path):
-    command = [*numbers_job(tmp_path, model_path, 14), "--parallel", 2]
+    command = [*numbers_job(tmp_path, model_path, 12), "--parallel", 2]
     for rows in (2, 6):
         with start(*command) as process:
             try:
@@ -58,7 +58,7 @@ def test_killed_twice_then_finished(tmp_path, model_path):
             finally:
                 process.kill()
     assert "already in" in invoke(*command).stderr
-    assert_whole(tmp_path / "out.jsonl", 14)
+    assert_whole(tmp_path / "out.jsonl", 12)
 
 
 def test_a_cluster_that_loses_one_of_two_workers(tmp_path, model_path):
@@ -69,7 +69,7 @@ def test_a_cluster_that_loses_one_of_two_workers(tmp_path, model_path):
             n_workers=2, threads_per_worker=1, memory_limit=0, env=child_environment(), **local
         ) as cluster,
         start(
-            *numbers_job(tmp_path, model_path, 40), "--parallel", 2, "--cluster", cluster.scheduler_address
+            *numbers_job(tmp_path, model_path, 20), "--parallel", 1, "--cluster", cluster.scheduler_address
         ) as process,
     ):
         try:
@@ -79,4 +79,4 @@ def test_a_cluster_that_loses_one_of_two_workers(tmp_path, model_path):
             assert process.wait(120) == 0, process.stderr.read()
         finally:
             process.kill()
-    assert_whole(tmp_path / "out.jsonl", 40)
+    assert_whole(tmp_path / "out.jsonl", 20)

@@ -10,16 +10,17 @@ import sys
 import pytest
 
 import localgen
+from localgen.cli.options import ModelChoice
 from localgen.cli.run import run as run_command
 from tests.cli.commands import child_environment, invoke, start
 
-ADA = "Ada Lovelace, 36, lives in London."
+PERSON = "Bo Li, 52, lives in Oslo."
 ENDLESS = ["Count.", "--regex", "([a-z]{1,9} ){1500}"]
 
 
 @pytest.fixture
 def run(model, monkeypatch):
-    monkeypatch.setattr(localgen, "load", lambda **options: contextlib.nullcontext(model))
+    monkeypatch.setattr(ModelChoice, "load", lambda choice: contextlib.nullcontext(model))
     return lambda *arguments, **streams: invoke("run", *arguments, **streams)
 
 
@@ -29,9 +30,9 @@ def start_run(model_path):
 
 
 def test_the_main_job_in_a_pipe_with_an_idle_stdin(start_run):
-    with start_run(ADA, "--schema", "person", stdin=subprocess.PIPE) as process:
+    with start_run(PERSON, "--schema", "person", stdin=subprocess.PIPE) as process:
         assert process.wait(120) == 0
-        assert process.stdout.read() == b'{"name": "Ada Lovelace", "age": 36, "city": "London"}'
+        assert process.stdout.read() == b'{"name": "Bo Li", "age": 52, "city": "Oslo"}'
         assert b"--no-stdin" in process.stderr.read()
 
 
@@ -59,16 +60,16 @@ def test_a_shortened_answer_is_valid_and_says_so(run):
 
 
 def test_reports_stay_off_stdout(run):
-    result = run(ADA, "--regex", "Age: [0-9]{2}", "--trace", "--stats", "--seed", 77)
+    result = run(PERSON, "--regex", "Age: [0-9]{2}", "--trace", "--stats", "--seed", 77)
     assert re.fullmatch("Age: [0-9]{2}", result.stdout)
     assert all(word in result.stderr for word in ("forced", "logprob", "confidence", "tokens/s", "77"))
 
 
 def test_several_answers(run):
-    beams = [json.loads(line) for line in run(ADA, "-r", "[0-9]{2}", "--beams", 3, "--jsonl").stdout.splitlines()]
+    beams = [json.loads(line) for line in run(PERSON, "-r", "[0-9]{2}", "--beams", 3, "--jsonl").stdout.splitlines()]
     assert len({beam["text"] for beam in beams}) == 3
     assert beams[0]["score"] >= beams[1]["score"] >= beams[2]["score"]
-    assert re.fullmatch("([0-9]{2}\n){2}", run(ADA, "-r", "[0-9]{2}", "--samples", 2).stdout)
+    assert re.fullmatch("([0-9]{2}\n){2}", run(PERSON, "-r", "[0-9]{2}", "--samples", 2).stdout)
     odds = json.loads(run("Ada lives in London. Where does Ada live?", "-c", "London,Paris", "--classify").stdout)
     assert odds["London"] > odds["Paris"] == pytest.approx(1 - odds["London"])
 
