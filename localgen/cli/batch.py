@@ -119,7 +119,7 @@ def _settings(template: str, shape: ConstraintChoice, model: ModelChoice, reques
     flags = request.options | {"context": model.context, "chat_template": model.chat_template, "speculate": None}
     return {
         "the prompt": template,
-        "the constraint": constraint and (constraint.kind, constraint.source, constraint.example(), spelling),
+        "the constraint": constraint and (constraint.kind, constraint.source, shape.referenced_texts(), spelling),
         **{f"--{name.replace('_', '-')}": value for name, value in flags.items() if value is not None},
     }
 

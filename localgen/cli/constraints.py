@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import click
 
@@ -16,6 +17,7 @@ import localgen
 from localgen.cli.options import Flag, at_most_one, option_group, read_side_file
 from localgen.cli.terminal import note
 
+_FILE_REFERENCE = re.compile(r"""\$ref["']?\s*:\s*["']?([^#"'\n,}]*[^#"'\s,}])""")
 _INLINE_SCHEMA = re.compile(r"\s*([{\[]|/[/*]|(true|false)\s*$)|.*(\n|: )")
 
 
@@ -59,6 +61,21 @@ class ConstraintChoice:
         for warning in constraint.warnings if constraint else ():
             note(warning, label="warning")
         return constraint
+
+    def referenced_texts(self) -> list[str]:
+        """The files that a schema file refers to, directly or not. They are part of the constraint."""
+        texts: dict[str, str] = {}
+        waiting = [self.schema] if self.schema else []
+        while waiting:
+            path = os.path.abspath(waiting.pop())
+            if path not in texts and os.path.isfile(path):
+                texts[path] = ""
+                with contextlib.suppress(localgen.InputError):
+                    texts[path] = localgen.read_text(path)
+                waiting += [
+                    os.path.join(os.path.dirname(path), unquote(name)) for name in _FILE_REFERENCE.findall(texts[path])
+                ]
+        return list(texts.values())[1:]
 
     def _named(self, what: str, value: str, *, inline: bool) -> localgen.Constraint[Any]:
         is_file = os.path.exists(value) and not os.path.isdir(value)

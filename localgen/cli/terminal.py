@@ -16,7 +16,7 @@ _LABEL_COLOURS = {"error": "red", "warning": "yellow"}
 
 
 def printable(text: str) -> str:
-    return _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    return _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text.replace("\r\n", "\n"))
 
 
 def paint(text: str, stream: TextIO, colour: str | None = None, *, dim: bool = False, bold: bool = False) -> str:

@@ -21,6 +21,8 @@ _WORDS = {
 }
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,4000})")
 _FLOAT = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+# Text copied from a web page has no-break spaces here, which YAML would take for part of a key.
+_LINE_START = re.compile(r"""^[ \xa0-]*+(?:[\w$"'-]++:[ \xa0]+)?""", re.MULTILINE)
 _TAG_PREFIX = "tag:yaml.org,2002:"
 _JSON_TAGS = {None, "!", *(_TAG_PREFIX + name for name in ("str", "int", "float", "bool", "null", "seq", "map"))}
 
@@ -39,7 +41,7 @@ class _Node:
 
 def parse_yaml(text: str) -> object:
     try:
-        return _build(text)
+        return _build(_LINE_START.sub(lambda start: start[0].replace("\xa0", " "), text) if "\xa0" in text else text)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line, column = (mark.line, mark.column) if mark else (0, 0)

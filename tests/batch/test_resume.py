@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from localgen import GenerationError
+from localgen import GenerationError, Vocabulary
 from localgen.batch.journal import Journal
 from tests.cli.commands import invoke
 
@@ -102,6 +102,15 @@ def test_it_never_resumes_onto_something_else(echo, change, flags, message):
     assert Path("out.jsonl").read_bytes() == before
     assert batch("--overwrite").exit_code == 0
     assert len(values()) == len(Path("in.jsonl").read_text().splitlines())
+
+
+def test_a_file_that_the_schema_refers_to_is_part_of_the_settings(echo, model_path):
+    echo.vocabulary = Vocabulary.from_gguf(model_path)
+    Path("main.json").write_text('{"$ref": "part.yaml#"}')
+    Path("part.yaml").write_text("type: string")
+    assert [batch("--schema", "main.json", "--limit", limit).exit_code for limit in (1, 2)] == [0, 0]
+    Path("part.yaml").write_text("type: string\nmaxLength: 9")
+    assert "(the constraint)" in batch("--schema", "main.json").stderr
 
 
 def test_saving_the_input_in_another_encoding_is_no_change():

@@ -48,6 +48,10 @@ def test_yaml_scalars_mean_what_they_do_in_json():
     }
 
 
+def test_yaml_copied_from_a_web_page():
+    assert parse_data("a:\n\xa0\xa0b:\xa05\xa0km\n\xa0 c:\n  -\xa0d") == {"a": {"b": "5\xa0km", "c": ["d"]}}
+
+
 def test_yaml_anchors_and_merges_agree_with_pyyaml():
     text = "a: &a {x: 1, z: 2}\nb: &b {x: 5, w: 6}\nc: {<<: [*a, *b], z: 3}\nd: *a\n"
     assert parse_data(text) == yaml.safe_load(text)
