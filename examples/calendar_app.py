@@ -7,6 +7,7 @@ The window never waits for the model: a thread loads it and streams, and signals
 """
 
 import datetime
+import itertools
 import json
 import sys
 import threading
@@ -30,15 +31,24 @@ from PySide6.QtWidgets import (
 import localgen
 
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+MONTHS = "January February March April May June July August September October November December"
+DAYS_AHEAD = {"today": 0, "tonight": 0, "tomorrow": 1}
 LABELS = {"title": "Title", "day": "Date", "time": "Time", "place": "Place"}
 
-# Small models are poor at date arithmetic, so they may name the day and leave the counting to `date_of`.
+
+def names_of(date: datetime.date) -> tuple[str, str]:
+    """In English whatever the locale, like the prompt."""
+    return WEEKDAYS[date.weekday()], f"{date.day} {MONTHS.split()[date.month - 1]}"
+
+
+# Small models are poor at date arithmetic, so they name the day and leave the counting to `date_of`.
+DATES = [names_of(datetime.date(2028, 1, 1) + datetime.timedelta(days))[1] for days in range(366)]
 EVENT = localgen.json_schema(
     {
         "type": "object",
         "properties": {
             "title": {"type": "string", "minLength": 1, "maxLength": 60},
-            "day": {"anyOf": [{"enum": ["today", "tomorrow", *WEEKDAYS, None]}, {"type": "string", "format": "date"}]},
+            "day": {"anyOf": [{"enum": [*DAYS_AHEAD, *WEEKDAYS, *DATES, None]}, {"type": "string", "format": "date"}]},
             "time": {"type": ["string", "null"], "pattern": "^([1-9]|1[0-2]):[0-5][0-9] [ap]m$"},
             "place": {"type": ["string", "null"], "maxLength": 60},
         },
@@ -49,10 +59,9 @@ EVENT = localgen.json_schema(
 
 def conversation(sentence: str, today: datetime.date) -> list[dict[str, str]]:
     """Worked examples teach a small model more than a description does. They are read once, then cached."""
-    year = today.year + (today >= datetime.date(today.year, 6, 14))
     examples = {
         "dentist tomorrow at half past nine": ["Dentist", "tomorrow", "9:30 am", None],
-        "picnic on 14 June in the park": ["Picnic", f"{year}-06-14", None, "the park"],
+        "picnic on 14 June in the park": ["Picnic", "14 June", None, "the park"],
         "coffee next Friday at three": ["Coffee", "Friday", "3:00 pm", None],
     }
     system = f"Today is {WEEKDAYS[today.weekday()]}, {today}. Turn each note into a calendar event."
@@ -64,11 +73,13 @@ def conversation(sentence: str, today: datetime.date) -> list[dict[str, str]]:
 
 
 def date_of(day: str, today: datetime.date) -> datetime.date:
-    """A weekday is the first such day after today. Raises ValueError for a day that is only half written."""
-    if day in ("today", "tomorrow"):
-        return today + datetime.timedelta(days=day == "tomorrow")
-    if day in WEEKDAYS:
-        return today + datetime.timedelta(days=(WEEKDAYS.index(day) - today.weekday() - 1) % 7 + 1)
+    """The next day of that name. Raises ValueError for a day that is only half written."""
+    if day in DAYS_AHEAD:
+        return today + datetime.timedelta(DAYS_AHEAD[day])
+    if day in WEEKDAYS or day in DATES:
+        first = 1 if day in WEEKDAYS else 0
+        coming = (today + datetime.timedelta(days) for days in itertools.count(first))
+        return next(date for date in coming if day in names_of(date))
     return datetime.date.fromisoformat(day)
 
 

@@ -28,6 +28,7 @@ with localgen.load(sys.argv[1], download=False) as model:
 mapped = [item.path for item in getattr(psutil.Process(), "memory_maps", list)()]
 with open("report.json", "w") as file:
     json.dump({"text": result.text, "models": len(localgen.models.list()), "mapped": mapped}, file)
+sys.stdout = sys.__stdout__  # PyInstaller's console launcher flushes it at exit, and would complain of None.
 """
 SYSTEM_VARIABLES = ("HOME", "USERPROFILE", "SYSTEMROOT", "TEMP", "TMP", "TMPDIR")
 

@@ -47,8 +47,8 @@ class Choice:
     async def run(self) -> None:
         turns, toolbox, tools = self._request.turns, self._request.toolbox, []
         if toolbox:
-            turns = with_system_text(turns, toolbox.listing())
             tools = await self._pick(turns, toolbox)
+            turns = with_system_text(turns, toolbox.listing())
         await (self._call_tools(turns, tools) if tools else self._answer(turns))
         await self._send({}, finish_reason=self._finish_reason)
 
@@ -72,8 +72,8 @@ class Choice:
             return list(toolbox.tools.values())
         options = {name: value for name, value in self._options.items() if name not in _ONLY_FOR_THE_ANSWER}
         options |= {"think": False, "show_schema": False}
-        async with await self._start(with_user_text(turns, toolbox.question()), toolbox.answers(), options) as stream:
-            return toolbox.picked((await _finished(stream)).value)
+        async with await self._start(toolbox.question(turns), toolbox.answers(), options) as stream:
+            return toolbox.picked((await _finished(stream)).text)
 
     async def _call_tools(self, turns: Turns, tools: list[Tool]) -> None:
         self._finish_reason = "tool_calls"

@@ -1,5 +1,7 @@
 """Turns OpenAI's messages into plain turns that any chat template can render."""
 
+import itertools
+
 from localgen.server.errors import ApiError
 from localgen.server.fields import Fields
 
@@ -24,7 +26,7 @@ def read_conversation(request: Fields) -> Turns:
             call = open_calls.pop(message.required("tool_call_id", str), None)
             if call is None:
                 raise message.refusal("tool_call_id", "matches no earlier tool call that awaits its result")
-            role, text = "user", f"The tool call {call} returned:\n{text}"
+            role, text = "user", result_text(call, text)
         elif speaker and text:
             text = f"{speaker}: {text}"
         if role == "assistant":
@@ -32,12 +34,16 @@ def read_conversation(request: Fields) -> Turns:
             text = text or message.optional("refusal", str) or ""
         message.finish(*_ECHOED)
         if text or role != "assistant":
-            _append(turns, "system" if role == "developer" else role, text)
+            turns.append({"role": "system" if role == "developer" else role, "content": text})
     if open_calls:
         raise ApiError(f"the tool call {next(iter(open_calls))!r} has no tool message after it", param="messages")
     if not turns:
         raise request.refusal("messages", "must hold at least one message", "missing_required_parameter")
-    return turns
+    return _joined(turns)
+
+
+def result_text(call: str, result: str) -> str:
+    return f"The tool call {call} returned:\n{result}"
 
 
 def with_system_text(turns: Turns, text: str) -> Turns:
@@ -47,16 +53,13 @@ def with_system_text(turns: Turns, text: str) -> Turns:
 
 
 def with_user_text(turns: Turns, text: str) -> Turns:
-    extended = list(turns)
-    _append(extended, "user", text)
-    return extended
+    return _joined([*turns, {"role": "user", "content": text}])
 
 
-def _append(turns: Turns, role: str, text: str) -> None:
+def _joined(turns: Turns) -> Turns:
     """Joins neighbours of one role, because many templates insist that roles alternate."""
-    if turns and turns[-1]["role"] == role:
-        text = f"{turns.pop()['content']}\n\n{text}"
-    turns.append({"role": role, "content": text})
+    runs = itertools.groupby(turns, lambda turn: turn["role"])
+    return [{"role": role, "content": "\n\n".join(turn["content"] for turn in run)} for role, run in runs]
 
 
 def _content(message: Fields, *, required: bool) -> str:

@@ -41,6 +41,10 @@ def schema_format(schema: object, param: str) -> Format:
     return _format("json_schema", json.dumps(schema), param)
 
 
+def regex_format(pattern: str, param: str) -> Format:
+    return _format("regex", pattern, param)
+
+
 def constraint_refusal(error: localgen.LocalgenError, param: str) -> ApiError:
     return ApiError(f"{param} cannot be enforced: {error}", param=param, code="invalid_constraint")
 
@@ -50,7 +54,7 @@ def _response_format(fields: Fields) -> Format | None:
     found = None
     if kind == "regex":
         pattern = fields.optional("pattern", str)
-        found = _format("regex", fields.required("regex", str) if pattern is None else pattern, "response_format")
+        found = regex_format(fields.required("regex", str) if pattern is None else pattern, "response_format")
     elif kind in ("json_object", "json_schema"):
         schema = fields.take("schema")
         if schema is None and kind == "json_schema":

@@ -7,16 +7,16 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from localgen.server.conversation import Turns, result_text, with_system_text, with_user_text
 from localgen.server.fields import Fields
-from localgen.server.formats import Format, schema_format
+from localgen.server.formats import Format, regex_format, schema_format
 
 MOST_TOOLS = 128
 MOST_CALLS = 8
 _NAME = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 _NO_PARAMETERS = {"properties": {}, "additionalProperties": False}
-_NO_TOOL = "no tool"  # The blank keeps it apart from every tool's name.
+_MOST_EXAMPLES = 16
 
 
 @dataclass(frozen=True)
@@ -53,22 +53,42 @@ class Toolbox:
         ]
         return "\n".join(["You have these tools:", *lines])
 
-    def question(self) -> str:
-        ask = "Which tool calls are needed? Name the tool for each." if self.several else "Which tool is needed?"
-        return ask if self.required else f'{ask} If you can answer now, say "{_NO_TOOL}".'
+    def question(self, turns: Turns) -> Turns:
+        """Asks which tools the conversation needs, after examples made from the tools' own descriptions."""
+        task = "Name the tool that each message needs"
+        if self.several:
+            task += " (for several calls, a name for each, with commas)"
+        if not self.required:
+            task += f', or "{self._no_tool}"'
+        system, *rest = with_system_text(turns, f"{self.listing()}\n{task}.")
+        transcript = "\n\n".join(f"{turn['role']}: {turn['content']}" for turn in rest)
+        question = [system]
+        for message, answer in self._examples():
+            question += [{"role": "user", "content": message}, {"role": "assistant", "content": answer}]
+        return with_user_text(question, rest[0]["content"] if len(rest) == 1 else transcript)
 
     def answers(self) -> Format:
-        name: dict[str, Any] = {"enum": list(self.tools)}
-        if self.several:
-            name = {"type": "array", "items": name, "minItems": 1, "maxItems": MOST_CALLS}
-        if not self.required:
-            name = {"anyOf": [name, {"const": _NO_TOOL}]}
-        schema = {"type": "object", "properties": {"tool": name}, "required": ["tool"]}
-        return schema_format(schema, "tools")
+        name = f"({'|'.join(map(re.escape, self.tools))})"
+        names = f"{name}(, {name}){{0,{MOST_CALLS - 1}}}" if self.several else name
+        return regex_format(names if self.required else f"{names}|{self._no_tool}", "tools")
 
-    def picked(self, answer: dict[str, Any]) -> list[Tool]:
-        names = answer["tool"] if isinstance(answer["tool"], list) else [answer["tool"]]
-        return [self.tools[name] for name in names if name != _NO_TOOL]
+    def picked(self, answer: str) -> list[Tool]:
+        return [] if answer == self._no_tool else [self.tools[name] for name in answer.split(", ")]
+
+    @property
+    def _no_tool(self) -> str:
+        return "no tool" if "none" in self.tools else "none"
+
+    def _examples(self) -> list[tuple[str, str]]:
+        """Without them, small models pick by a name's place in the list. Examples for only some tools would mislead."""
+        if len(self.tools) > _MOST_EXAMPLES:
+            return []
+        examples = [(tool.description or tool.name.replace("_", " "), tool.name) for tool in self.tools.values()]
+        if self.required:
+            return examples
+        wish, name = examples[0]
+        fulfilled = f"{wish}\n\n{result_text(f'{name}(...)', 'ok')}"
+        return [("Hello, how are you?", self._no_tool), (fulfilled, self._no_tool), *examples]
 
 
 def read_tools(request: Fields) -> Toolbox | None:

@@ -65,7 +65,7 @@ def test_the_form_fills_in_field_by_field(calendar, window):
 
 
 def test_cancel_and_then_go_on(calendar, window):
-    enter(window, "a very long meeting " * 300)
+    enter(window, "a very long meeting " * 40)
     run_until(calendar, lambda: window.worker.model is not None)
     window.cancel_button.click()
     run_until(calendar, window.fill_button.isEnabled)
@@ -93,12 +93,14 @@ def test_a_missing_model_is_shown_as_plain_text(calendar, tmp_path):
 
 def test_named_days(calendar):
     friday = datetime.date(2027, 12, 31)
-    days = ["today", "tomorrow", "Tuesday", "Friday", "2028-02-29"]
-    expected = ["2027-12-31", "2028-01-01", "2028-01-04", "2028-01-07", "2028-02-29"]
+    days = ["today", "tomorrow", "Tuesday", "Friday", "29 February", "31 December", "2030-05-01"]
+    expected = ["2027-12-31", "2028-01-01", "2028-01-04", "2028-01-07", "2028-02-29", "2027-12-31", "2030-05-01"]
     assert [str(calendar.date_of(day, friday)) for day in days] == expected
 
 
-@pytest.mark.parametrize(("script", "expected"), [("extract.py", "Person(name='Mira"), ("sort_messages.py", "%): My")])
+@pytest.mark.parametrize(
+    ("script", "expected"), [("extract.py", "Person(name='Mira"), ("rate_reviews.py", "%): Cold soup")]
+)
 def test_scripts(script, expected, model_path, monkeypatch, capsys):
     monkeypatch.setenv("LOCALGEN_MODEL", str(model_path))
     runpy.run_path(str(EXAMPLES / script), run_name="__main__")

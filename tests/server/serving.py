@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import openai
 
+import localgen
 from localgen import server
 
 CHAT = "/v1/chat/completions"
@@ -36,18 +37,10 @@ class Watched:
             if isinstance(step, Exception):
                 raise step
             if step is not None:
-                options = {**options, "prefix": self.spell(step)}
+                assert constraint.accepts(step)
+                constraint = localgen.choice([step])
         self.streams.append(stream := self.model.stream(prompt, constraint, **options))
         return stream
-
-    def spell(self, text):
-        ids = {self.vocabulary.token_bytes(token): token for token in range(len(self.vocabulary))}
-        tokens, rest = [], text.encode()
-        while rest:
-            size = next(size for size in range(len(rest), 0, -1) if rest[:size] in ids)
-            tokens.append(ids[rest[:size]])
-            rest = rest[size:]
-        return tokens
 
 
 class Site:
@@ -58,7 +51,7 @@ class Site:
         self.client = openai.OpenAI(base_url=url, api_key="unused", max_retries=0, timeout=120)
 
     def chat(self, messages=HELLO, **fields):
-        return self.client.chat.completions.create(model="smollm2-135m", messages=messages, **fields)
+        return self.client.chat.completions.create(model="default", messages=messages, **fields)
 
     def connect(self):
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
@@ -90,9 +83,9 @@ def error_of(response, status):
 
 
 @contextlib.contextmanager
-def serving(model, *, queue=8, aliases=(), **access):
+def serving(model, *, queue=8, **access):
     stop, ready = threading.Event(), threading.Event()
-    service = server.Service(model, server.Access(**access), queue=queue, aliases=aliases)
+    service = server.Service(model, server.Access(**access), queue=queue)
     with server.listen("127.0.0.1", 0) as listener:
         site = Site(server.base_url(listener), model)
         site.stop = stop

@@ -115,7 +115,7 @@ def test_the_wrappers_description_is_shown_and_warnings_come_back(site):
 
 
 def test_stop_and_logit_bias(site):
-    [token] = site.model.spell(" banana")
+    token = site.model.vocabulary.pieces.index(b" banana")
     assert site.chat(max_tokens=2, logit_bias={str(token): 100}).choices[0].message.content == " banana banana"
     stopped = site.chat(max_tokens=2, logit_bias={str(token): 100}, stop="na b").choices[0]
     assert (stopped.message.content, stopped.finish_reason) == (" bana", "stop")
@@ -161,7 +161,7 @@ def test_a_thinking_models_reasoning_comes_apart(tmp_path):
     vocabulary = small_vocabulary(user_defined=["<think>", "</think>"])
     template = "{% for m in messages %}{{ m.content }}\n{% endfor %}<think>"
     path = build_model(tmp_path / "thinker.gguf", "llama", vocabulary=vocabulary, chat_template=template)
-    with localgen.load(path, threads=1) as model, serving(Watched(model), aliases=["smollm2-135m"]) as site:
+    with localgen.load(path, threads=1) as model, serving(Watched(model)) as site:
         settings = {"response_format": wrapped({"type": "boolean"}), "temperature": 1, "seed": 1}
         settings["extra_body"] = {"deterministic": True}
         answer = site.chat(**settings, reasoning_effort="minimal")

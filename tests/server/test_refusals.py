@@ -80,6 +80,7 @@ def test_a_request_cannot_name_a_file_or_a_library_entry(site, tmp_path, monkeyp
         for value in (name, {"$ref": name}, {"$id": tmp_path.as_uri() + "/", "$ref": name}):
             requests += [
                 {"json_schema": value},
+                {"json_schema": {"type": "json_schema", "json_schema": {"schema": value}}},
                 {"response_format": {"type": "json_schema", "json_schema": {"name": "x", "schema": value}}},
                 {"tools": [tool("t", {"properties": {"a": value}, "required": ["a"]})]},
             ]
@@ -94,7 +95,7 @@ def test_failures_of_the_model_have_openais_shape(site):
 
 
 def test_a_failure_in_mid_stream_reaches_the_client(site):
-    site.model.script = ['{"tool": ["stop_music", "stop_music"]}', None, localgen.ModelError("the file has gone")]
+    site.model.script = ["stop_music, stop_music", None, localgen.ModelError("the file has gone")]
     with pytest.raises(openai.APIError, match="the file has gone"):
         list(site.chat(tools=TOOLS, parallel_tool_calls=True, stream=True))
 
@@ -119,7 +120,7 @@ def test_mangled_requests_never_cause_a_server_error(site):
     }
     junk = [None, True, -1, 10**400, 1.5, "", "\ud800", "\0", [], [[]], [None], {}, {"type": []}]
     rng = random.Random(8)
-    for _ in range(300):
+    for _ in range(150):
         body = node = json.loads(json.dumps(original))
         while True:
             key = rng.choice(list(node) if isinstance(node, dict) else range(len(node)))

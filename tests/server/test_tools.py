@@ -67,7 +67,7 @@ def test_each_tool_keeps_its_own_definitions(site):
     def parameters(value):
         return {"$defs": {"x": {"const": value}}, "properties": {"x": {"$ref": "#/$defs/x"}}, "required": ["x"]}
 
-    site.model.script = ['{"tool": ["one", "two"]}']
+    site.model.script = ["one, two"]
     tools = [tool("one", parameters(1)), tool("two", parameters(2))]
     chunks = site.chat(tools=tools, parallel_tool_calls=True, stream=True)
     arguments = {}
@@ -78,7 +78,7 @@ def test_each_tool_keeps_its_own_definitions(site):
 
 
 def test_auto_may_answer_in_text_under_the_response_format(site):
-    site.model.script = ['{"tool": "no tool"}']
+    site.model.script = ["none"]
     choice = site.chat(HELLO, tools=TOOLS, extra_body={"grammar": 'root ::= "hi"'}).choices[0]
     assert (choice.message.content, choice.message.tool_calls, choice.finish_reason) == ("hi", None, "stop")
 
@@ -92,7 +92,7 @@ def test_shortened_arguments_still_fit_their_schema(site):
 
 
 def test_calls_share_one_budget(site):
-    site.model.script = ['{"tool": ["stop_music", "get_weather"]}']
+    site.model.script = ["stop_music, get_weather"]
     answer = site.chat(ASK, tools=TOOLS, parallel_tool_calls=True, max_tokens=3)
     assert [call.function.name for call in answer.choices[0].message.tool_calls] == ["stop_music"]
     assert answer.choices[0].finish_reason == "length"

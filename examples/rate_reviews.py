@@ -1,0 +1,12 @@
+"""Labels reviews, with a probability for each label. Run: python examples/rate_reviews.py"""
+
+import localgen
+
+REVIEWS = ["Wonderful food and friendly staff.", "Cold soup, and we waited an hour. Awful."]
+
+with localgen.load() as model:
+    for review in REVIEWS:
+        question = f"Review: {review}\nWhat is the sentiment?"
+        probabilities = model.classify(question, ["positive", "negative"], show_schema=False)
+        label = max(probabilities, key=probabilities.__getitem__)
+        print(f"{label} ({probabilities[label]:.0%}): {review}")
