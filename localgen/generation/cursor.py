@@ -1,9 +1,12 @@
 """A place in the output: what the constraint allows there, and what the budget still affords."""
 
+import contextlib
+import math
 import time
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from localgen.errors import ConstraintError
 from localgen.generation import masks
 from localgen.generation.tokenizer import Tokenizer
 from localgen.runtime.passes import Mask
@@ -78,17 +81,21 @@ class Cursor:
             matcher.advance(token)
             if self.held and self.held[0] == token:
                 held = self.held[1:]
-            elif matcher.completion_size() > remaining:
-                held = tuple(matcher.completion())
-                if len(held) > remaining:
-                    # The plan is recomputed only now, so it may be what this very token starts.
-                    plan = self.plan()
-                    if plan[:1] != (token,):
-                        return None
-                    held = plan[1:]
+            # Forced text is part of every completion, so it uses up at least as many bytes as tokens.
+            elif not (forced and self.held is None) and _completion_size(matcher) > remaining:
+                held = self._fitting_completion(token, matcher)
+                if held is None:
+                    return None
         recent = (self.recent + self.shared.tokenizer.vocabulary.pieces[token])[-_RECENT_BYTES:]
         tail = self.tail[1:] if self.tail[:1] == (token,) else ()
         return Cursor(self.shared, matcher, remaining, held, token, recent, 0 if forced else self.free_tokens + 1, tail)
+
+    def _fitting_completion(self, token: int, after: "Matcher") -> tuple[int, ...] | None:
+        with contextlib.suppress(ConstraintError):
+            if len(completion := after.completion()) < self.remaining:
+                return tuple(completion)
+        plan = self.plan()  # It may not have been spelled out before now.
+        return plan[1:] if plan[:1] == (token,) else None
 
     def plan(self) -> tuple[int, ...]:
         """A completion that fits the budget."""
@@ -134,3 +141,10 @@ class Cursor:
             steps.append(cursor := following)
             offset += len(pieces[token])
         return steps, cursor
+
+
+def _completion_size(matcher: "Matcher") -> float:
+    try:
+        return matcher.completion_size()
+    except ConstraintError:  # Too long even to write down, as in a branch with a huge minLength.
+        return math.inf

@@ -12,14 +12,16 @@ _LONGEST_SOURCE = 2000
 _NOISE = {"$schema", "$id", "$comment", "discriminator"}
 _SCHEMA_MAPS = {"properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"}
 _DATA = {"const", "enum", "default", "examples", "required", "dependentRequired"}
+_SHAPES = {"type", "properties", "required", "items", "enum", "const", "anyOf", "oneOf", "$ref", "$defs", "definitions"}
+_NOTES = {
+    *("title", "description", "format", "pattern", "default", "examples", "multipleOf", "uniqueItems", "nullable"),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength", "minItems", "maxItems"),
+}
 
 
 def describe(constraint: Constraint[Any]) -> str:
     if constraint.kind == "json_schema":
-        shown = json.dumps(_compact(constraint.schema, ""), ensure_ascii=False, separators=(",", ":"), default=str)
-        if shown in ("true", "{}", '{"type":"object"}'):
-            return "Answer in JSON."
-        return f"Answer in JSON that follows this schema:\n{shown}"
+        return _describe_schema(_compact(constraint.schema, ""))
     if len(constraint.source) > _LONGEST_SOURCE:
         return ""
     if constraint.choices is not None:
@@ -27,6 +29,86 @@ def describe(constraint: Constraint[Any]) -> str:
     if constraint.kind == "regex":
         return f"Answer with only text that matches this regular expression: {constraint.source}"
     return f"Answer with only text that follows this grammar:\n{constraint.source.strip()}"
+
+
+def _describe_schema(schema: Any) -> str:
+    whole = _json(schema, (",", ":"))
+    if whole in ("true", "{}", '{"type":"object"}'):
+        return "Answer in JSON."
+    try:
+        return f"Answer in JSON of this shape:\n{_Sketcher(schema, 2 * len(whole)).sketch(schema)}"
+    except (_Intricate, RecursionError):
+        return f"Answer in JSON that follows this schema:\n{whole}"
+
+
+class _Intricate(Exception):
+    """A sketch would mislead, or be longer than the schema."""
+
+
+class _Sketcher:
+    """Writes a schema in the shape of its answer, which small models follow better: {"age": integer (minimum 0)}."""
+
+    def __init__(self, root: Any, room: int) -> None:
+        self._root = root
+        self._room = room
+
+    def sketch(self, schema: Any) -> str:
+        if schema is True:
+            return "any"
+        if not isinstance(schema, dict) or not _SHAPES.union(_NOTES).issuperset(schema):
+            raise _Intricate
+        notes = ", ".join(_note(keyword, value) for keyword, value in schema.items() if keyword in _NOTES)
+        self._room -= 8 + len(notes)  # References are written out in place, which may never end.
+        if self._room < 0:
+            raise _Intricate
+        shape = self._shape(schema)
+        return f"{shape} ({notes})" if notes else shape
+
+    def _shape(self, schema: dict[str, Any]) -> str:
+        if "const" in schema or "enum" in schema:
+            return self._spend(" | ".join(map(_json, [schema["const"]] if "const" in schema else schema["enum"])))
+        parts = [keyword for keyword in ("$ref", "anyOf", "oneOf", "properties", "items") if keyword in schema]
+        if len(parts) > 1:
+            raise _Intricate
+        if "$ref" in schema:
+            return self.sketch(self._target(schema["$ref"]))
+        if branches := schema.get("anyOf") or schema.get("oneOf"):
+            return " | ".join(map(self.sketch, branches))
+        types = schema.get("type") or ("object" if "properties" in schema else "array" if "items" in schema else "any")
+        return " | ".join(self._typed(name, schema) for name in (types if isinstance(types, list) else [types]))
+
+    def _typed(self, name: str, schema: dict[str, Any]) -> str:
+        if name == "array" and "items" in schema:
+            return f"[{self.sketch(schema['items'])}, ...]"
+        if name != "object":
+            return name
+        required, properties = schema.get("required", ()), schema.get("properties", {})
+        if not isinstance(required, list | tuple) or not set(required) <= set(properties):
+            raise _Intricate
+        members = [
+            f"{self._spend(_json(key))}{'' if key in required else '?'}: {self.sketch(member)}"
+            for key, member in properties.items()
+        ]
+        return f"{{{', '.join(members)}}}" if members else name
+
+    def _target(self, reference: str) -> Any:
+        for folder in ("$defs", "definitions"):
+            name = reference.removeprefix(f"#/{folder}/")
+            if name != reference and name in self._root.get(folder, ()):
+                return self._root[folder][name]
+        raise _Intricate
+
+    def _spend(self, text: str) -> str:
+        self._room -= len(text)
+        return text
+
+
+def _note(keyword: str, value: Any) -> str:
+    return str(value) if keyword in ("title", "description") else f"{keyword} {_json(value)}"
+
+
+def _json(value: Any, separators: tuple[str, str] = (", ", ": ")) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=separators, default=str)
 
 
 def _compact(schema: Any, name: str) -> Any:

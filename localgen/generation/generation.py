@@ -34,7 +34,7 @@ class Generation:
         self.news: deque[Token | str] = deque()
         """When streamed: tokens of the answer, and text of the thought."""
         self.tape = Tape(request.prompt.tokens[:], dict(self.settings.logit_bias), self._note_answer)
-        self.answer = Output(self.settings.stop, call.constraint and call.constraint.accepts)
+        self.answer = Output(self.settings.stop, call.constraint.accepts if call.constraint else None)
         self._toolkit = call.toolkit
         self._shared = Shared(call.toolkit.tokenizer, call.toolkit.free_mask)
         self._streamed = streamed

@@ -109,7 +109,9 @@ class SequenceCache:
         offers = []
         for lane in self._all_lanes:
             length = _common(wanted, lane.tokens)
-            if not self.rewindable and length < len(lane.tokens):
+            if 0 < length < len(lane.tokens) and not (
+                self.rewindable and self.context.remembers(lane.sequence, length)
+            ):
                 length = 0
             offers.append((length, lane.query is None, -len(lane.tokens), -lane.sequence))
         length, _, _, sequence = max(offers)

@@ -1,13 +1,14 @@
 """A llama.cpp context: forward passes, and the memory of each sequence."""
 
 import ctypes
+import logging
 from collections.abc import Sequence
 
 import llama_cpp
 import numpy as np
-from _localgen_kernel import AbortFlag
 
 from localgen.errors import GenerationError, ModelError
+from localgen.kernel import AbortFlag
 from localgen.runtime import library
 from localgen.runtime.passes import Logits, Outcome, Run
 from localgen.runtime.weights import Weights
@@ -27,7 +28,7 @@ class Context:
         params.n_seq_max = sequences
         params.n_outputs_max = max(_PASS_ROWS, sequences)
         params.kv_unified = True  # One pool of cells, so that sequences can share a prefix.
-        params.swa_full = True  # Otherwise a sliding window forgets cells that a rewind needs.
+        params.swa_full = True  # Otherwise a sliding window soon forgets the cells that a rewind needs.
         params.n_threads = params.n_threads_batch = threads
         params.offload_kqv = params.op_offload = gpu
         params.no_perf = True
@@ -42,6 +43,7 @@ class Context:
             llama_cpp.llama_free(handle)
             raise ModelError("this model keeps no state between tokens, so it cannot generate text")
         self._memory = memory
+        self._window = llama_cpp.llama_model_n_swa(weights.handle)
         self._row_type = ctypes.c_float * weights.tokens.size
         self.sequences = sequences
         self.cells = llama_cpp.llama_n_ctx(handle)
@@ -55,7 +57,8 @@ class Context:
     def forward(self, runs: Sequence[Run]) -> Outcome | list[list[Logits]]:
         """Reads the runs in one pass, and returns a copy of each row of logits that they ask for."""
         wanted = self._fill_batch(runs)
-        with library.logged_errors() as errors:
+        # llama.cpp logs a cancelled pass as an error. A real one is raised below.
+        with library.logged_errors(loudest=logging.DEBUG) as errors:
             status = llama_cpp.llama_decode(self._handle, self._batch)
         if status in (1, 2):
             return Outcome.FULL if status == 1 else Outcome.ABORTED
@@ -86,6 +89,12 @@ class Context:
             raise GenerationError("llama.cpp gave no logits: this is not a model that generates text")
         address = ctypes.cast(pointer, ctypes.c_void_p).value
         return np.frombuffer(self._row_type.from_address(address or 0), dtype=np.float32).copy()
+
+    def remembers(self, sequence: int, length: int) -> bool:
+        """Whether a sequence can go on from `length`. Cells behind a sliding window may have been overwritten."""
+        if not self._window:
+            return True
+        return bool(llama_cpp.llama_memory_seq_pos_min(self._memory, sequence) <= max(length - self._window, 0))
 
     def trim(self, sequence: int, length: int) -> bool:
         """Forgets all but the first tokens of a sequence. A recurrent state can only be forgotten whole."""

@@ -24,6 +24,7 @@ _started = False
 
 class _ThreadLog(threading.local):
     level = logging.DEBUG
+    loudest = logging.ERROR
     line = b""
     errors: list[str] | None = None
 
@@ -39,9 +40,10 @@ def _forward(level: int, text: bytes, _: int) -> None:
         *lines, _thread_log.line = (_thread_log.line + text).split(b"\n")
         for line in filter(None, lines):
             message = line.decode(errors="replace")
-            if _thread_log.level == logging.ERROR and _thread_log.errors is not None:
+            level = _thread_log.level
+            if level == logging.ERROR and _thread_log.errors is not None:
                 _thread_log.errors.append(message)
-            _LOG.log(_thread_log.level, "%s", message)
+            _LOG.log(min(level, _thread_log.loudest), "%s", message)
 
 
 def start() -> None:
@@ -54,14 +56,14 @@ def start() -> None:
 
 
 @contextlib.contextmanager
-def logged_errors() -> Iterator[list[str]]:
+def logged_errors(loudest: int = logging.ERROR) -> Iterator[list[str]]:
     """Collects the errors that llama.cpp logs on this thread, its only way to give a reason."""
     errors: list[str] = []
-    _thread_log.errors = errors
+    _thread_log.errors, _thread_log.loudest = errors, loudest
     try:
         yield errors
     finally:
-        _thread_log.errors = None
+        _thread_log.errors, _thread_log.loudest = None, logging.ERROR
 
 
 def gpu_name() -> str | None:

@@ -4,9 +4,9 @@ import ctypes
 from typing import Any
 
 import llama_cpp
-from _localgen_kernel import ChainEnds
 
 from localgen.errors import GenerationError
+from localgen.kernel import ChainEnds
 from localgen.runtime.passes import Logits, Mask
 
 _APPLY = ctypes.cast(llama_cpp.llama_sampler_apply, ctypes.c_void_p).value or 0

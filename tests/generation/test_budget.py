@@ -77,6 +77,12 @@ def test_the_budget_is_counted_in_real_tokens(model):
     assert result.usage.forward_passes == 0
 
 
+def test_a_branch_that_could_never_be_finished_is_not_taken(tiny):
+    schema = {"anyOf": [{"type": "string", "minLength": 2_000_000}, {"type": "null"}]}
+    result = tiny.generate("", schema, logit_bias=favour(tiny, '"'))
+    assert (result.text, result.finish_reason) == ("null", "shortened")
+
+
 def test_blanks_are_capped_and_nothing_follows_the_document(tiny):
     schema = record(ok={"type": "boolean"})
     for whitespace, longest in [("inline", 13), ("flexible", 1500)]:

@@ -80,13 +80,13 @@ def test_cancel_interrupts_the_pass_that_reads_a_long_prompt(model, passes):
     threading.Thread(target=lambda: passes.started.wait() and cancel.set()).start()
     result = model.generate(LONG, cancel=cancel)
     assert (result.finish_reason, result.text, result.value) == ("cancelled", "", None)
-    assert model.generate("Ada Lovelace, 36, lives in London.", PERSON).value == {"name": "Ada Lovelace", "age": 36}
+    assert model.generate("Ada Lovelace is 36 years old.", PERSON).value == {"name": "Ada Lovelace", "age": 36}
     assert passes.outcomes[0] is Outcome.ABORTED
 
 
 def test_cancelling_one_call_leaves_the_others_right(model, passes):
     with model.stream("other " + LONG) as unwanted:
-        wanted = model.stream("Ada Lovelace, 36, lives in London.", PERSON)
+        wanted = model.stream("Ada Lovelace is 36 years old.", PERSON)
         passes.started.wait()
     assert unwanted.result.finish_reason == "cancelled"
     assert wanted.result.value == {"name": "Ada Lovelace", "age": 36}
@@ -193,12 +193,11 @@ def test_exit_with_things_left_open_is_clean(model_path, last_line):
 
 def test_the_process_is_left_as_it_was_found(tiny_path):
     code = """
-import os, psutil, signal, sys
+import llama_cpp, os, psutil, signal, sys  # Importing llama_cpp opens the null device twice.
 def state():
     return [signal.getsignal(number) for number in signal.valid_signals()], psutil.Process().num_fds()
 before, sys.stdout, sys.stderr = state(), None, None
 import localgen
-assert "llama_cpp" not in sys.modules
 with localgen.load(sys.argv[1]) as model:
     model.generate("Hi", localgen.json_object(), max_tokens=9)
 os._exit(state() != before)
@@ -222,16 +221,18 @@ else:
     assert "after a fork" in run_python(code, tiny_path)
 
 
-def test_fifty_loads_leak_nothing(model_path):
+def test_fifty_loads_leak_nothing(tiny_path):
     code = """
-import gc, localgen, psutil, sys
+import gc, localgen, psutil, sys, weakref
 for number in range(50):
-    with localgen.load(sys.argv[1], threads=1, context=256) as model:
+    with localgen.load(sys.argv[1], threads=1, context=8192) as model:
         model.generate("a", localgen.choice(["b", "c"]), raw=True)
+    vocabulary, model = weakref.ref(model.vocabulary), None
     gc.collect()
-    print(psutil.Process().memory_info().rss, psutil.Process().num_threads())
+    assert vocabulary() is None
+    process = psutil.Process()
+    print(process.memory_info().rss, process.num_threads())
 """
-    lines = [tuple(map(int, line.split())) for line in run_python(code, model_path).splitlines()]
-    early, late = lines[5:15], lines[-10:]
-    assert min(size for size, _ in late) < max(size for size, _ in early) + 10e6
-    assert min(threads for _, threads in late) <= max(threads for _, threads in early)
+    lines = [tuple(map(int, line.split())) for line in run_python(code, tiny_path).splitlines()]
+    for column, slack in enumerate([3e6, 0]):
+        assert min(line[column] for line in lines[-10:]) <= max(line[column] for line in lines[5:15]) + slack

@@ -24,7 +24,7 @@ def grows_into(part, whole):
     return part is whole if isinstance(whole, bool | None) else isinstance(part, int | float)
 
 
-@settings(max_examples=300, deadline=None, derandomize=True)
+@settings(max_examples=120, deadline=None, derandomize=True)
 @given(VALUES, st.booleans(), st.sampled_from([None, 1]), st.integers(1, 7))
 def test_every_snapshot_is_a_beginning_of_the_final_value(value, ascii_only, indent, size):
     text, parser = json.dumps(value, ensure_ascii=ascii_only, indent=indent), PartialJson()

@@ -63,7 +63,7 @@ def test_each_field_has_the_probability_of_its_own_tokens(tiny, on_logits):
 
 
 def test_a_real_answer_can_be_inspected_and_continued_from_another_candidate(model):
-    prompt = "Ada Lovelace, 36, lives in London."
+    prompt = "Ada Lovelace is 36 years old."
     result = model.generate(prompt, PERSON, trace=True)
     assert result.confidence["/age"] > 0.5
     index, token = next((index, token) for index, token in enumerate(result.tokens) if token.text == "6")
@@ -91,7 +91,7 @@ def test_classify_scores_whole_options(tiny, oracle):
 
 
 def test_classify_on_the_real_model(model):
-    found = model.classify("Which city is the capital of France?", ["Rome", "Paris", "Paris Texas"])
+    found = model.classify("Which city is the capital of France?", ["Rome", "Paris", "Paris Texas"], show_schema=False)
     assert found["Paris"] > 0.5
 
 

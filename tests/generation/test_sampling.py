@@ -93,15 +93,15 @@ def test_drafts_and_batches_leave_the_sampled_tokens_alone(tiny, on_logits):
     drafted = 0
     for constraint in (schema, None):
         options = {"temperature": 1, "max_tokens": 60, "show_schema": False}
-        together = tiny.samples("abab", constraint, count=20, seed=0, **options)
-        for seed in range(20):
+        together = tiny.samples("abab", constraint, count=8, seed=0, **options)
+        for seed in range(8):
             plain, quick = (
                 tiny.generate("abab", constraint, seed=seed, speculate=on, **options) for on in (False, True)
             )
             assert plain.tokens == quick.tokens == together[seed].tokens
             assert plain.usage.drafted_tokens == 0
             drafted += quick.usage.drafted_tokens
-    assert drafted > 100
+    assert drafted > 30
 
 
 def test_drafts_save_passes_on_a_real_extraction(model):

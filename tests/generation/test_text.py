@@ -81,7 +81,7 @@ def test_control_tokens_are_never_text_but_their_names_can_be_spelled(tiny):
 
 
 def test_forced_text_is_tokenized_as_the_model_would_and_costs_no_pass(model, model_path):
-    result = model.generate("Ada Lovelace, 36, lives in London.", PERSON, speculate=False)
+    result = model.generate("Ada Lovelace is 36 years old.", PERSON, speculate=False)
     assert result.value == {"name": "Ada Lovelace", "age": 36}
     with llama_oracle(model_path) as oracle:
         assert ids(result) == oracle.tokenize(result.text)

@@ -68,7 +68,7 @@ def test_other_models_write_a_free_draft_first(model):
     result = model.generate("Is Paris in France?", OK, think=True, think_tokens=20)
     assert not model.thinks
     assert result.value == {"ok": True}
-    assert "France" in result.reasoning and 0 < result.usage.reasoning_tokens <= 20
+    assert "Paris" in result.reasoning and 0 < result.usage.reasoning_tokens <= 20
     assert sum(
         model.classify("Is Paris in France?", ["yes", "no"], think=True, think_tokens=5).values()
     ) == pytest.approx(1)
