@@ -8,6 +8,9 @@ import localgen
 from localgen_tui.faults import describe
 from localgen_tui.places import Place, place_of
 from localgen_tui.request import Shape
+from localgen_tui.text import sentence
+
+_ANY_LAYOUT = {"whitespace": "flexible", "key_order": "any", "extra_keys": True}
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,13 @@ class Check:
     constraint: "localgen.Constraint[Any] | None" = None
     example: str = ""
     problem: Problem | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    message: str
+    style: str
+    place: Place | None = None
 
 
 def check(shape: Shape, settings: Mapping[str, Any]) -> Check:
@@ -38,12 +48,18 @@ def check(shape: Shape, settings: Mapping[str, Any]) -> Check:
         return Check(problem=Problem(describe(error)))
 
 
-def test(constraint: "localgen.Constraint[Any]", text: str) -> Problem | None:
-    """Why the text is rejected, or None if it is accepted."""
+def judge(shape: Shape, settings: Mapping[str, Any], constraint: "localgen.Constraint[Any]", text: str) -> Verdict:
     try:
         explanation = constraint.explain(text)
+        if explanation.accepted:
+            return Verdict("✓ Accepted.", "$text-success")
+        # Pasted JSON is seldom laid out as the model would write it, and that must not hide a real fault.
+        if shape.kind == "json_schema" and (lenient := check(shape, {**settings, **_ANY_LAYOUT}).constraint):
+            if lenient.accepts(text.strip()):
+                message = "✓ Valid, though the model would lay it out differently."
+                return Verdict(message, "$text-warning")
+            explanation = lenient.explain(text.rstrip())
     except Exception as error:
-        return Problem(describe(error))
-    if explanation.accepted:
-        return None
-    return Problem(str(explanation), ((explanation.line or 1) - 1, (explanation.column or 1) - 1))
+        return Verdict(f"✗ {sentence(describe(error))}", "$text-error")
+    place = (explanation.line or 1) - 1, (explanation.column or 1) - 1
+    return Verdict(f"✗ {sentence(str(explanation))}", "$text-error", place)

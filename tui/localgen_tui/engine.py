@@ -19,7 +19,7 @@ class Engine:
         self.activity = ""
         self._loaded_as: tuple[str, dict[str, Any]] | None = None
         self._turn = asyncio.Lock()
-        self._jobs: list[threading.Event] = []
+        self._jobs: dict[threading.Event, bool] = {}  # How to cancel each job, and whether it is a run.
 
     @property
     def busy(self) -> bool:
@@ -29,6 +29,12 @@ class Engine:
         for cancel in self._jobs:
             cancel.set()
 
+    def stop_runs(self) -> None:
+        """Lets a model go on loading, since the next run is likely to need it."""
+        for cancel, is_run in self._jobs.items():
+            if is_run:
+                cancel.set()
+
     def close(self) -> None:
         self.stop()
         model, self.model = self.model, None
@@ -37,7 +43,8 @@ class Engine:
 
     async def load(self, request: Request) -> None:
         """Loads the request's model ahead of its first run. Being stopped is no error."""
-        self._jobs.append(cancel := threading.Event())
+        cancel = threading.Event()
+        self._jobs[cancel] = False
         try:
             async with self._turn:
                 await self._model_for(request, cancel)
@@ -49,7 +56,8 @@ class Engine:
 
     async def generate(self, run: Run) -> None:
         """Fills in `run`. A failure is recorded there too."""
-        self._jobs.append(cancel := threading.Event())
+        cancel = threading.Event()
+        self._jobs[cancel] = True
         try:
             async with self._turn:
                 await self._generate(run, cancel)
@@ -60,7 +68,7 @@ class Engine:
 
     def _end(self, cancel: threading.Event) -> None:
         cancel.set()  # In case the task itself was cancelled.
-        self._jobs.remove(cancel)
+        del self._jobs[cancel]
         if not self._jobs:
             self.activity = ""
 

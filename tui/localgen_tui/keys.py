@@ -39,7 +39,7 @@ COMMANDS = (
 )
 
 
-_NARROW_FOOTER = ("run", "stop", "compare", "follow_up", "help", "models", "history")
+_NARROW_FOOTER = ("run", "stop", "compare", "follow_up", "help", "next_pane", "models", "history")
 
 
 def fit_narrow_footer(binding: Binding, *, busy: bool) -> Binding:

@@ -27,6 +27,8 @@ class Run:
     confidence: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     created: float = field(default_factory=time.time)
+    picked: list[int] = field(default_factory=list)
+    """The positions of the tokens that the user chose."""
     partial: object = None
     inherited: "tuple[localgen.Token, ...]" = ()
     """In a branch, the tokens before the changed one. The library reports a prefix as free, whatever it once was."""
@@ -40,6 +42,9 @@ class Run:
         """The JSON value, or as much of it as there is."""
         return json.loads(self.text) if self.has_answer else self.partial
 
+    def kind_at(self, position: int) -> str:
+        return "picked" if position in self.picked else self.tokens[position].kind
+
     def add(self, event: "localgen.Event") -> None:
         self.text += event.text
         self.reasoning += event.reasoning
@@ -49,8 +54,10 @@ class Run:
             self.tokens.append(self.inherited[position] if position < len(self.inherited) else token)
 
     def finish(self, result: "localgen.Result[Any]") -> None:
-        self.text, self.reasoning, self.usage = result.text, result.reasoning, result.usage
+        self.text, self.reasoning = result.text, result.reasoning
         self.tokens = [*self.inherited[: len(result.tokens)], *result.tokens[len(self.inherited) :]]
+        forced_before = sum(token.kind == "forced" for token in self.inherited[: len(result.tokens)])
+        self.usage = replace(result.usage, forced_tokens=result.usage.forced_tokens + forced_before)
         self.confidence, self.warnings = result.confidence or {}, list(result.warnings)
         self.ending = result.finish_reason
 
@@ -58,7 +65,11 @@ class Run:
         """A run that starts as this one did, but takes `token` at `position`."""
         kept = tuple(self.tokens[:position])
         request = self.request.pin(prefix=[*(earlier.id for earlier in kept), token])
-        return Run(request.pin(think=self.reasoning) if self.reasoning else request, inherited=kept)
+        picked = [*(earlier for earlier in self.picked if earlier < position), position]
+        return Run(request.pin(think=self.reasoning) if self.reasoning else request, picked=picked, inherited=kept)
+
+    def again(self) -> "Run":
+        return Run(self.request, picked=self.picked, inherited=tuple(self.tokens[: max(self.picked, default=0)]))
 
     def unconstrained(self) -> "Run":
         """The same prompt and sampling with no constraint. It is capped, as small models can ramble for pages."""

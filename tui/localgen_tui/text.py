@@ -47,7 +47,7 @@ def percent(probability: float) -> str:
 
 def bar(share: float, width: int) -> str:
     whole, half = divmod(round(min(max(share, 0), 1) * width * 2), 2)
-    return ("▆" * whole + "▖" * half).ljust(width)
+    return ("━" * whole + "╸" * half).ljust(width)
 
 
 def file_size(size: int) -> str:

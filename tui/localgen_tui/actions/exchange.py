@@ -45,7 +45,7 @@ class Exchange:
         if path:
             self._write(path, shape.source.removesuffix("\n") + "\n")
             self._screen.constraint.rename(replace(shape, name=path.name, path=str(path), stamp=documents.stamp(path)))
-            self._screen.shelf.remember_file(path)
+            self._screen.shelf.remember_file(self._screen.constraint.shape)
 
     async def save_output(self) -> None:
         run = self._answered()
@@ -69,7 +69,7 @@ class Exchange:
         if editor.read_only:
             editor = screen.prompt.editor
         screen.shelf.save_draft()
-        text, failure = editor.text, None
+        text, failure = editor.value, None
         try:
             with screen.app.suspend():
                 try:  # Textual does not take the terminal back if this block raises.
@@ -80,7 +80,7 @@ class Exchange:
             raise localgen.InputError("this terminal cannot be handed to an editor") from None
         if failure:
             raise failure
-        if text != editor.text:
+        if text != editor.value:
             editor.replace(text, (0, 0), editor.document.end)
 
     def _answered(self) -> Run:

@@ -12,14 +12,14 @@ from localgen_tui import checking
 from localgen_tui.engine import Engine
 from localgen_tui.run import Run
 from localgen_tui.screens.models import ModelsScreen
-from localgen_tui.text import literal, printable, sentence
+from localgen_tui.text import MUTED, literal, printable, sentence
 
 if TYPE_CHECKING:
     from localgen_tui.screens.main import MainScreen
 
 _FRAME_SECONDS = 0.04
 _WELCOME = (
-    "Welcome. localgen needs a model to answer with: press enter to get the highlighted one.\n"
+    "Welcome. localgen needs a model: press enter to get the highlighted one.\n"
     "Or press escape: constraints can be written and tested without a model."
 )
 
@@ -70,7 +70,7 @@ class Running:
 
     async def rerun(self) -> None:
         if self.shown:
-            await self._answer(Run(self.shown.request, inherited=self._kept_tokens(self.shown)))
+            await self._answer(self.shown.again())
 
     async def branch(self, position: int, token: int) -> None:
         if self.shown:
@@ -98,7 +98,7 @@ class Running:
             screen.notify("A follow-up needs a finished answer.", severity="warning")
             return
         screen.prompt.set_turns((*run.request.turns, (run.request.prompt, run.text)))
-        if screen.prompt.editor.text == run.request.prompt:
+        if screen.prompt.editor.value == run.request.prompt:
             screen.prompt.editor.clear()
         screen.reveal(screen.prompt)
 
@@ -113,10 +113,6 @@ class Running:
         name = engine.model.name if engine.model else self._available
         self._screen.status.show(name, loaded=engine.model is not None, activity=engine.activity, usage=usage)
 
-    @staticmethod
-    def _kept_tokens(run: Run) -> "tuple[localgen.Token, ...]":
-        return tuple(run.tokens[: max(len(run.request.pinned.get("prefix", ())) - 1, 0)])
-
     async def _answer(self, run: Run) -> Run | None:
         if not await self._ensure_model(run):
             return None
@@ -129,7 +125,8 @@ class Running:
 
     async def _stream(self, run: Run, *, beside: bool = False) -> bool:
         """Generates, and shows it until something else takes the screen. Returns whether it went undisturbed."""
-        self.stop()
+        self.engine.stop_runs()
+        self._newest += 1
         turn = self._newest
         if not beside:
             self.show(run)
@@ -176,7 +173,7 @@ class Running:
             return False
         if self.model != name:  # Token ids mean nothing to another model.
             pinned = {option: value for option, value in run.request.pinned.items() if option != "prefix"}
-            run.request, run.inherited = replace(run.request, model=self.model, pinned=pinned), ()
+            run.request, run.inherited, run.picked = replace(run.request, model=self.model, pinned=pinned), (), []
         return True
 
     async def _find(self, name: str) -> bool:
@@ -198,9 +195,8 @@ class Running:
 
 
 def _verdict(run: Run, free_text: str) -> Content | None:
-    constraint = checking.check(run.request.shape, run.request.settings).constraint
-    if constraint is None:
+    shape, settings = run.request.shape, run.request.settings
+    if (constraint := checking.check(shape, settings).constraint) is None:
         return None
-    if problem := checking.test(constraint, free_text):
-        return literal(f"✗ Does not fit. {sentence(problem.message)}", "$text-error")
-    return literal("✓ This fits the constraint too.", "$text-success")
+    verdict = checking.judge(shape, settings, constraint, free_text)
+    return literal("Under the constraint: ", MUTED) + literal(verdict.message, verdict.style)

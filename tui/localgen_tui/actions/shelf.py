@@ -32,6 +32,7 @@ class Shelf:
         self._files: list[Path] = []
         self._safe: Request | None = None
         """What the editors held when it was last also somewhere else: in the library, or in the history."""
+        self._safe_shapes: set[Shape] = set()
         self._saved: Draft | None = None
         self._could_save = True
 
@@ -49,9 +50,7 @@ class Shelf:
 
     def save_draft(self) -> None:
         draft = self._screen.draft
-        request = draft.request
-        is_safe = self._safe is not None and self._safe.asks_the_same(request) and not draft.other_shapes
-        draft = replace(draft, unsaved=not is_safe)
+        draft = replace(draft, unsaved=self._has_edited_shapes(draft) or not _same_prompt(self._safe, draft.request))
         if draft == self._saved and self._saved and draft.unsaved == self._saved.unsaved:
             return
         try:
@@ -64,7 +63,8 @@ class Shelf:
 
     def record(self, run: Run, asked: Request) -> None:
         self._storage.add_run(run)
-        if asked.asks_the_same(self._screen.request):
+        self._safe_shapes.add(asked.shape)
+        if _same_prompt(asked, self._screen.request):
             self._safe = asked
         self.save_draft()
         self.refresh()
@@ -86,14 +86,15 @@ class Shelf:
     def open_file(self, path: Path) -> None:
         shape = documents.read_shape(path)
         self._switch(Draft(replace(self._screen.request, shape=shape)))
-        self.remember_file(path)
+        self.remember_file(shape)
 
     def clear(self) -> None:
         self._switch(Draft(Request(settings=self._screen.request.settings)))
         self._screen.reveal(self._screen.constraint)
 
-    def remember_file(self, path: Path) -> None:
-        recent = [str(path), *(name for name in self._storage.preference("files", []) if name != str(path))]
+    def remember_file(self, shape: Shape) -> None:
+        self._safe_shapes.add(shape)
+        recent = [shape.path, *(name for name in self._storage.preference("files", []) if name != shape.path)]
         self._storage.set_preference("files", recent[:_RECENT_FILES])
         self.refresh()
 
@@ -155,22 +156,31 @@ class Shelf:
 
     def _switch(self, draft: Draft) -> None:
         self.save_draft()
-        if self._saved and self._saved.unsaved and not self._is_kept(self._saved, draft):
+        old = self._screen.draft
+        prompt_was_edited = not _same_prompt(self._safe, old.request)
+        prompt_stays = _same_prompt(old.request, draft.request)
+        if self._has_edited_shapes(old) or (prompt_was_edited and not prompt_stays):
             self._screen.notify("Your edits are kept in the library, under Unsaved drafts.")
             self._storage.new_draft()
         self._fill(draft)
+        if prompt_was_edited and prompt_stays:
+            self._safe = None
         self.save_draft()
         self.refresh()
 
-    def _is_kept(self, old: Draft, new: Draft) -> bool:
-        """Whether all that was edited in the old draft is carried into the new one."""
-        safe_shape = self._safe.shape if self._safe else None
-        same_but_for_shape = old.request.asks_the_same(replace(new.request, shape=old.request.shape))
-        return same_but_for_shape and old.request.shape == safe_shape and not old.other_shapes
+    def _has_edited_shapes(self, draft: Draft) -> bool:
+        shapes = (draft.request.shape, *draft.other_shapes)
+        return any(shape.source.strip() and shape not in self._safe_shapes for shape in shapes)
 
     def _fill(self, draft: Draft) -> None:
         self._screen.load(draft)
-        self._safe, self._saved = None if draft.unsaved else self._screen.request, None
+        loaded, self._saved = self._screen.draft, None
+        self._safe = None if draft.unsaved else loaded.request
+        self._safe_shapes = set() if draft.unsaved else {loaded.request.shape, *loaded.other_shapes}
+
+
+def _same_prompt(one: Request | None, other: Request) -> bool:
+    return one is not None and (one.prompt, one.system, one.turns) == (other.prompt, other.system, other.turns)
 
 
 def _short(path: Path) -> str:

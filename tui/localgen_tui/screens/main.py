@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import ActiveBinding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
-from textual.widgets import Footer, Tab, Tabs
+from textual.widgets import Tab, Tabs
 
 from localgen_tui import keys, snippets
 from localgen_tui.actions.exchange import Exchange
@@ -22,6 +22,7 @@ from localgen_tui.screens.help import HelpScreen
 from localgen_tui.screens.settings import SettingsScreen
 from localgen_tui.storage import Draft, Storage
 from localgen_tui.widgets.constraint import ConstraintPane
+from localgen_tui.widgets.footer import SteadyFooter
 from localgen_tui.widgets.inspector import InspectorPane
 from localgen_tui.widgets.library import LibraryPane
 from localgen_tui.widgets.output import OutputPane
@@ -84,7 +85,7 @@ class MainScreen(Resilient, Screen[None]):
                 yield self.output
                 yield self.inspector
         yield self.status
-        yield Footer(compact=True)
+        yield SteadyFooter(compact=True)
 
     def on_mount(self) -> None:
         self._show_page(on_result=False)
@@ -95,12 +96,12 @@ class MainScreen(Resilient, Screen[None]):
     @property
     def request(self) -> Request:
         prompt = self.prompt
-        texts = prompt.editor.text, prompt.system.text
+        texts = prompt.editor.value, prompt.system.value
         return Request(self.constraint.shape, *texts, prompt.turns, prompt.settings, self.running.model)
 
     @property
     def draft(self) -> Draft:
-        return Draft(self.request, self.constraint.other_shapes, self.constraint.sample.text)
+        return Draft(self.request, self.constraint.other_shapes, self.constraint.sample.value)
 
     def load(self, draft: Draft) -> None:
         self.constraint.load(draft.request.shape, draft.other_shapes, draft.sample)
@@ -208,9 +209,11 @@ class MainScreen(Resilient, Screen[None]):
 
     @on(events.DescendantFocus)
     def _follow_focus(self) -> None:
-        """So that the right page is up if the terminal is made narrow."""
-        if self.has_class("-wide") and not self.maximized and (pane := self._focused_pane):
-            self.reveal(pane, focus=False)
+        current = self._focused_pane
+        for pane in self.query(Pane):
+            pane.mark_current(pane is current)
+        if current and self.has_class("-wide") and not self.maximized:
+            self.reveal(current, focus=False)  # So that the right page is up if the terminal is made narrow.
 
     @on(Edited)
     def _schedule_draft(self) -> None:

@@ -19,6 +19,7 @@ from localgen_tui.widgets.editor import Editor
 from localgen_tui.widgets.pane import Edited, Pane
 
 _TYPING_PAUSE = 0.15
+_PATIENCE = 0.5
 _LONGEST_EXAMPLE = 400
 _PLACEHOLDERS = {
     "json_schema": 'A JSON Schema, as JSON or YAML: {"type": "array", "items": {"type": "string"}}',
@@ -55,7 +56,7 @@ class ConstraintPane(Pane):
 
     @property
     def shape(self) -> Shape:
-        return replace(self._shapes.get(self._kind, Shape(self._kind)), source=self.editor.text)
+        return replace(self._shapes.get(self._kind, Shape(self._kind)), source=self.editor.value)
 
     @property
     def other_shapes(self) -> tuple[Shape, ...]:
@@ -118,21 +119,30 @@ class ConstraintPane(Pane):
         await asyncio.sleep(_TYPING_PAUSE)
         if edit != self._edits:
             return
-        check, sample = await self.check(), self.sample.text
-        verdict, rejection = Content(), None
+        compiling = asyncio.ensure_future(self.check())
+        if not (await asyncio.wait([compiling], timeout=_PATIENCE))[0]:
+            self.query_one("#report", Static).update(literal("Compiling…", MUTED))
+        check, sample = await compiling, self.sample.value
+        verdict = checking.Verdict("", "")
         if check.constraint and sample:
-            rejection = await asyncio.to_thread(checking.test, check.constraint, sample)
-            verdict = _failure(rejection) if rejection else literal("✓ Accepted", "$text-success")
+            async with self._checking:
+                if edit == self._edits:
+                    verdict = await asyncio.to_thread(
+                        checking.judge, self.shape, self._settings, check.constraint, sample
+                    )
         if edit == self._edits:
             self.editor.mark(check.problem.place if check.problem else None)
-            self.sample.mark(rejection.place if rejection else None)
-            for name, content in (("#report", self._summary(check)), ("#verdict", verdict)):
+            self.sample.mark(verdict.place)
+            for name, content in (
+                ("#report", self._summary(check)),
+                ("#verdict", literal(verdict.message, verdict.style)),
+            ):
                 self.query_one(name, Static).update(content)
                 self.query_one(name).display = bool(content)
 
     def _summary(self, check: checking.Check) -> Content:
         if check.problem:
-            return _failure(check.problem)
+            return literal(f"✗ {sentence(check.problem.message)}", "$text-error")
         if check.constraint is None:
             return Content()
         example = check.example[:_LONGEST_EXAMPLE].replace("\n", "↵") + "…" * (len(check.example) > _LONGEST_EXAMPLE)
@@ -140,7 +150,3 @@ class ConstraintPane(Pane):
         lines = [literal(f"! {sentence(warning)}", "$text-warning") for warning in check.constraint.warnings]
         lines.append(Content.assemble(("✓ ", "$text-success"), ("Shortest: ", MUTED), shown))
         return Content("\n").join(lines)
-
-
-def _failure(problem: checking.Problem) -> Content:
-    return literal(f"✗ {sentence(problem.message)}", "$text-error")

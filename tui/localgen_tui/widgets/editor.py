@@ -3,12 +3,16 @@
 from rich.highlighter import Highlighter
 from rich.text import Text
 from textual.widgets import Input, TextArea
+from textual.widgets.text_area import Edit, EditResult
 
 from localgen_tui import syntax
 from localgen_tui.places import Place
 from localgen_tui.text import printable
 
 _LONGEST_HIGHLIGHTED_LINE = 5000
+# TextArea turns these into newlines, which would change a pattern or a prompt. Noncharacters stand in for them.
+_HIDE = {ord(separator): 0xFDD0 + index for index, separator in enumerate("\v\f\x1c\x1d\x1e\x85\u2028\u2029")}
+_RESTORE = {stand_in: code for code, stand_in in _HIDE.items()}
 
 
 class Editor(TextArea):
@@ -22,6 +26,18 @@ class Editor(TextArea):
         )
 
         self.match_cursor_bracket = False
+
+    @property
+    def value(self) -> str:
+        """The text exactly as it was given."""
+        return self.text.translate(_RESTORE)
+
+    def load_text(self, text: str) -> None:
+        super().load_text(text.translate(_HIDE))
+
+    def edit(self, edit: Edit) -> EditResult:
+        edit.text = edit.text.translate(_HIDE)
+        return super().edit(edit)
 
     def on_focus(self) -> None:
         self.match_cursor_bracket = True
@@ -39,7 +55,7 @@ class Editor(TextArea):
 
     def get_line(self, line_index: int) -> Text:
         source = self.document.get_line(line_index)
-        line = Text(printable(source), end="", no_wrap=True)
+        line = Text(printable(source.translate(_RESTORE)), end="", no_wrap=True)
         parse_style = self.app.stylesheet.parse_style
         for start, end, style in syntax.spans(source[:_LONGEST_HIGHLIGHTED_LINE], self.kind):
             line.stylize(parse_style(style).rich_style, start, end)

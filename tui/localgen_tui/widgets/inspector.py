@@ -18,6 +18,8 @@ from localgen_tui.text import MUTED, bar, literal, one_line, percent, token_labe
 from localgen_tui.widgets.pane import Pane
 from localgen_tui.widgets.tokens import MARKS, TokenView
 
+_LEGEND_WITH_COUNTS = 58
+
 
 class InspectorPane(Pane):
     BORDER_TITLE = "Tokens"
@@ -43,21 +45,21 @@ class InspectorPane(Pane):
 
     def compose(self) -> ComposeResult:
         yield self._view
-        yield Static(id="choice")
+        yield Static(id="reason")
         with Horizontal(id="candidates"):
             with Vertical():
                 yield Label("Before the mask")
                 yield self._before
             with Vertical():
-                yield Label(Content.assemble("After the mask", ("  1-9 branch", f"not bold {MUTED}")))
+                yield Label(Content.assemble("After the mask", ("  keys 1-9", f"not bold {MUTED}")))
                 yield self._after
 
     def on_mount(self) -> None:
         self._describe()
 
     def show(self, run: Run) -> None:
-        self._view.show(run.tokens)
-        if run.ending and self._view.position is None:
+        self._view.show(run)
+        if run.ending and run.tokens and self._view.position is None:
             self._view.select(_most_telling(run))
         elif self._view.position is None:
             self._describe()
@@ -103,14 +105,15 @@ class InspectorPane(Pane):
         self.set_class(trace is not None, "-selected")
         if token is None or trace is None:
             return
-        mark = MARKS[token.kind]
-        self.query_one("#choice", Static).update(
+        kind = self._view.kinds[self._view.position or 0]
+        mark = MARKS[kind]
+        self.query_one("#reason", Static).update(
             Content.assemble(
-                (f"{mark.glyph} {token.kind}", f"bold {mark.style}"),
+                (f"{mark.glyph} {kind}", f"bold {mark.style}"),
                 f": {mark.meaning}\n",
                 ("The mask removed ", MUTED),
                 (percent(trace.removed), "bold"),
-                (f" at {one_line(trace.location)}" if trace.location else "", MUTED),
+                (f" at {one_line(trace.location)}" if trace.location not in ("", "#") else "", MUTED),
             )
         )
         width = self.content_size.width // 2 - 2
@@ -123,22 +126,23 @@ class InspectorPane(Pane):
         self._after.highlighted = next((rank for rank, one in enumerate(trace.after) if one.id == token.id), 0)
 
     def _update_legend(self) -> None:
-        counts = Counter[str](token.kind for token in self._view.tokens)
+        counts, has_room = Counter(self._view.kinds), self.size.width >= _LEGEND_WITH_COUNTS
         self.border_subtitle = Content("  ").join(
-            literal(f"{mark.glyph} {kind}" + (f" {counts[kind]}" if counts else ""), mark.style)
+            literal(f"{mark.glyph} {kind}" + (f" {counts[kind]}" if counts and has_room else ""), mark.style)
             for kind, mark in MARKS.items()
+            if kind != "picked"
         )
 
 
 def _most_telling(run: Run) -> int:
-    """Where a branch left its parent; else the first token that the constraint changed, or the least certain one."""
-    if prefix := run.request.pinned.get("prefix"):
-        return len(prefix) - 1
-    ranks = [
-        (token.kind not in ("overridden", "steered"), token.kind == "forced", token.trace.logprob if token.trace else 0)
-        for token in run.tokens
-    ]
-    return ranks.index(min(ranks)) if ranks else 0
+    """Where a branch left its parent; else where the budget stepped in, or the mask took most from a real choice."""
+    if run.picked:
+        return run.picked[-1]
+    kinds = [token.kind for token in run.tokens]
+    if "steered" in kinds:
+        return kinds.index("steered")
+    removed = [token.trace.removed if token.trace and token.kind != "forced" else -1 for token in run.tokens]
+    return removed.index(max(removed))
 
 
 def _row(prefix: str, candidate: "localgen.Candidate", taken: "localgen.Token", width: int) -> Content:

@@ -19,8 +19,8 @@ class ModelDetails(Static):
     async def show(self, model: "localgen.models.ModelInfo", loaded: "localgen.Model | None") -> None:
         size = f"{model.parameters / 1e6:,.0f}M parameters" if model.parameters else ""
         facts = {
-            "About": " · ".join(filter(None, [model.description, model.licence])),
-            "Weights": " · ".join(filter(None, [model.architecture, size, model.quantization])),
+            "About": model.description or "",
+            "Weights": " · ".join(filter(None, [model.architecture, size, model.quantization, model.licence])),
             "Backend": "known once it is loaded" if model.downloaded else "",
             "Vocabulary": "…" if model.downloaded else "",
             "File": str(model.path or ""),

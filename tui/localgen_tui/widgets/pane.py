@@ -16,5 +16,11 @@ class Pane(Resilient, Vertical):
     ALLOW_MAXIMIZE = True
     ENTRY = ""
 
+    def mark_current(self, current: bool) -> None:
+        """Restyles only the border. With `:focus-within`, Textual would restyle all that is inside it."""
+        if current != self.has_class("-current"):
+            self.set_class(current, "-current", update=False)
+            self.app.stylesheet.update_nodes([self])
+
     def enter(self) -> None:
         self.query_one(self.ENTRY).focus()

@@ -1,6 +1,5 @@
 """The answer's tokens in a row, each with a mark beneath it that tells how it was chosen."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -16,6 +15,7 @@ from textual.strip import Strip
 
 import localgen
 from localgen_tui.faults import Resilient
+from localgen_tui.run import Run
 from localgen_tui.text import token_label
 
 
@@ -30,7 +30,9 @@ MARKS = {
     "forced": Mark("═", "$text-primary", "the constraint left no choice"),
     "overridden": Mark("▲", "$text-error", "the model's favourite was masked"),
     "steered": Mark("»", "$text-warning", "taken to finish within the budget"),
+    "picked": Mark("◆", "$text-accent", "you chose it"),
 }
+_HINT = "Each token, marked with how it was chosen."
 
 
 class _Cell(NamedTuple):
@@ -58,16 +60,19 @@ class TokenView(Resilient, ScrollView, can_focus=True):
     def __init__(self) -> None:
         super().__init__(id="tokens")
         self.tokens: list[localgen.Token] = []
+        self.kinds: list[str] = []
         self.position: int | None = None
+        self._run: Run | None = None
         self._cells: list[_Cell] = []
         self._rows: list[list[int]] = []
         self._width = 0
 
-    def show(self, tokens: Sequence["localgen.Token"]) -> None:
+    def show(self, run: Run) -> None:
         """Lays out only what is new, so that a long answer streams as cheaply as a short one."""
-        if list(tokens[: len(self.tokens)]) != self.tokens:
+        if run is not self._run or run.tokens[: len(self.tokens)] != self.tokens:
             self._cells, self._rows, self.position = [], [], None
-        self.tokens = list(tokens)
+        self._run, self.tokens = run, list(run.tokens)
+        self.kinds = [run.kind_at(position) for position in range(len(self.tokens))]
         self._lay_out()
         if self.position is None:
             self.scroll_end(animate=False, x_axis=False)
@@ -88,15 +93,13 @@ class TokenView(Resilient, ScrollView, can_focus=True):
             self._select_at(cell.row + distance, cell.column)
 
     def action_next_intervention(self) -> None:
-        found = [index for index, token in enumerate(self.tokens) if token.kind in ("overridden", "steered")]
+        found = [index for index, kind in enumerate(self.kinds) if kind in ("overridden", "steered")]
         if found:
             self.select(next((index for index in found if self.position is None or index > self.position), found[0]))
 
     def on_click(self, event: events.Click) -> None:
-        if offset := event.get_content_offset_capture(self):
-            self._select_at((offset.y + self.scroll_offset.y) // 2, offset.x)
-        else:
-            self._select_at(self.scroll_offset.y // 2, 0)
+        offset = event.get_content_offset_capture(self)
+        self._select_at((offset.y + self.scroll_offset.y) // 2, offset.x)
 
     def on_resize(self) -> None:
         self._lay_out()
@@ -105,8 +108,10 @@ class TokenView(Resilient, ScrollView, can_focus=True):
     def render_line(self, y: int) -> Strip:
         row, is_marks = divmod(y + self.scroll_offset.y, 2)
         base, segments = self.rich_style, []
+        if self._run is None and y == 0:
+            segments.append(Segment(_HINT, base + Style(dim=True)))
         for index in self._rows[row] if row < len(self._rows) else ():
-            label, mark = self._cells[index].label, MARKS[self.tokens[index].kind]
+            label, mark = self._cells[index].label, MARKS[self.kinds[index]]
             style = Style.null()
             if is_marks:
                 label, style = mark.glyph * cell_len(label), self.app.stylesheet.parse_style(mark.style).rich_style

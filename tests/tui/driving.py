@@ -1,0 +1,66 @@
+"""Drives the workbench as a person would: by keys and clicks, and by reading the screen."""
+
+import asyncio
+import contextlib
+import time
+
+from localgen_tui.app import Workbench
+
+WIDE, SMALLEST_WIDE, NARROW = (160, 50), (130, 38), (80, 24)
+PATIENCE_SECONDS = int(__import__("os").environ.get("P", 60))
+
+
+class User:
+    def __init__(self, pilot):
+        self.pilot, self.app, self.main = pilot, pilot.app, pilot.app.main
+        self.press, self.click = pilot.press, pilot.click
+
+    @property
+    def screen(self):
+        return "\n".join(strip.text.rstrip() for strip in self.app.screen._compositor.render_strips())
+
+    async def until(self, condition):
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not condition():
+            assert time.monotonic() < deadline, f"waited in vain at:\n{self.screen}"
+            await asyncio.sleep(0.02)
+
+    async def sees(self, *texts):
+        await self.until(lambda: all(text in screen for screen in [self.screen] for text in texts))
+
+    async def settle(self):
+        await self.pilot.pause()
+        await self.until(lambda: all(worker.is_finished for worker in self.app.workers))
+        await self.pilot.pause()
+
+    async def run(self, *keys):
+        """Presses keys that start a run, and returns the run once it has ended."""
+        before = self.main.running.shown
+        await self.press(*keys or ["ctrl+r"])
+        await self.until(lambda: self.main.running.shown is not before)
+        await self.settle()
+        return self.main.running.shown
+
+    async def command(self, title):
+        next(one for one in self.app.get_system_commands(self.main) if one.title == title).callback()
+        await self.pilot.pause()
+
+    async def write(self, selector, text):
+        editor = self.main.query_one(selector)
+        editor.replace(text, (0, 0), editor.document.end)
+        await self.pilot.pause()
+
+    async def fill(self, selector, text):
+        await self.until(lambda: self.app.screen.query(selector))
+        field = self.app.screen.query_one(selector)
+        field.value = text
+        field.focus()
+        await self.pilot.pause()
+
+
+@contextlib.asynccontextmanager
+async def workbench(size=SMALLEST_WIDE):
+    app = Workbench()
+    app.animation_level = "none"
+    async with app.run_test(size=size, notifications=True) as pilot:
+        yield User(pilot)

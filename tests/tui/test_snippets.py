@@ -1,0 +1,95 @@
+"""Copied code is run by a real shell and the real command line, and must ask exactly what the request asks."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from localgen_tui.request import Request, Shape
+from localgen_tui.snippets import as_command, as_python
+
+NASTY = "-x 'a' \"b\" $HOME `id` $(id) !! \\n \\ %s * é😀\u2028\t\x1b[31m\r\n'''\"\"\"\nEND_OF_PROGRAM\n "
+RECORDER = """
+import json, localgen
+
+class Recorder:
+    warnings = ()
+    def __init__(self, name=None, progress=None, **options):
+        self.asked = {"model": name, **options}
+        self.vocabulary = localgen.Vocabulary([bytes([byte]) for byte in range(256)] + [b""], [256])
+    def __enter__(self): return self
+    def __exit__(self, *_): pass
+    def generate(self, prompt, constraint=None, **options):
+        shape = constraint and [constraint.kind, constraint.source, constraint.example()]
+        asked = {**self.asked, "prompt": prompt, "constraint": shape, **options}
+        with open("asked.json", "w") as file:
+            json.dump({name: value for name, value in asked.items() if value is not None}, file)
+        raise SystemExit(0)
+    stream = generate
+
+localgen.load = Recorder
+"""
+EVERY_SETTING = {
+    "temperature": 0.5,
+    "top_k": 3,
+    "top_p": 0.9,
+    "min_p": 0.1,
+    "repeat_penalty": 1.1,
+    "max_tokens": 50,
+    "stop": "'\n",
+    "think_tokens": 9,
+    "show_schema": False,
+    "context": 512,
+    "threads": 1,
+    "gpu_layers": -1,
+    "whitespace": "indent",
+    "key_order": "any",
+    "extra_keys": True,
+    "formats": False,
+    "start": "top",
+}
+REQUESTS = {
+    "schema": Request(
+        Shape("json_schema", json.dumps({"const": {"a": NASTY}})),
+        NASTY,
+        NASTY,
+        settings=EVERY_SETTING,
+        model="-my 'model'.gguf",
+        pinned={"seed": -3, "prefix": [1, 2], "think": NASTY},
+    ),
+    "conversation": Request(
+        Shape("grammar", 'top ::= "\'" [a-z]\n# $x'), "-", turns=((NASTY, "\0"),), settings=EVERY_SETTING
+    ),
+    "one choice": Request(Shape("choice", "a, 'b'\n"), "--help", settings={"think": False, "deterministic": False}),
+    "yaml": Request(Shape("json_schema", "type: integer"), "-"),
+    "NUL": Request(Shape("regex", "-\\d'\0"), NASTY + "\0", settings={"raw": True}),
+    "long": Request(Shape("none"), "word " * 40_000),
+}
+
+
+@pytest.mark.parametrize("name", REQUESTS)
+def test_copied_code_asks_the_same(name, tmp_path):
+    request = REQUESTS[name]
+    (tmp_path / "sitecustomize.py").write_text(RECORDER)
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    constraint = request.shape.build(request.settings)
+    expected = {
+        **({"model": request.model} if request.model else {}),
+        **({"constraint": [constraint.kind, constraint.source, constraint.example()]} if constraint else {}),
+        "prompt": request.messages() if request.turns else request.prompt,
+        **request.load_options(),
+        **request.generate_options(),
+    }
+    for program, text in (("sh", as_command(request)), (sys.executable, as_python(request))):
+        assert all(character.isprintable() or character == "\n" for character in text)
+        (tmp_path / "pasted").write_text(text, encoding="utf-8")
+        subprocess.run([program, "pasted"], env=environment, check=True)
+        asked = json.loads((tmp_path / "asked.json").read_text())
+        (tmp_path / "asked.json").unlink()
+        if isinstance(asked.get("stop"), list):
+            (asked["stop"],) = asked["stop"]
+        if asked["prompt"] == request.messages():
+            asked["prompt"] = expected["prompt"]
+        assert asked == expected
