@@ -52,6 +52,9 @@ class Journal:
                 raise BatchError(f"{self.path} is in the way: it is not a record of a batch job")
             if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
                 raise BatchError(f"{self.path} was written by a newer localgen; upgrade to resume this job")
+        with self._faults():
+            database.execute("PRAGMA journal_mode = WAL")  # One flush to disk for each row rather than three.
+            database.execute("PRAGMA wal_autocheckpoint = 50")
 
     def close(self) -> None:
         self._database.close()

@@ -67,9 +67,10 @@ class ResumableFile:
 
     @staticmethod
     def own_files(path: Path) -> list[Path]:
-        """The output, the journal, SQLite's own journal, and the copy that replaces the output after a retry."""
+        """The output, the journal, SQLite's files for it, and the copy that replaces the output after a retry."""
         return [
-            path.with_name(path.name + suffix) for suffix in ("", ".progress", ".progress-journal", ".progress-new")
+            path.with_name(path.name + suffix)
+            for suffix in ("", ".progress", ".progress-new", ".progress-journal", ".progress-wal")
         ]
 
     def __enter__(self) -> "ResumableFile":
@@ -205,7 +206,7 @@ class ResumableFile:
     def _rewrite(self) -> None:
         """Puts the retried rows in place, all at once."""
         target = self._path.resolve()
-        copy = self.own_files(target)[3]
+        copy = self.own_files(target)[2]
         with self._writing():
             if self._file is not None:
                 self._file.close()

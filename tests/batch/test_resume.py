@@ -157,10 +157,10 @@ def test_a_retry_that_dies_keeps_what_it_did(echo):
 
 
 @pytest.mark.parametrize(
-    ("room", "answer"), [(0, str), (30_000, str), (30_000, len)], ids=["start", "journal", "output"]
+    ("room", "answer"), [(0, str), (400_000, str), (400_000, len)], ids=["start", "journal", "output"]
 )
 def test_a_full_disk_loses_nothing(echo, room, answer):
-    texts = [f"{number} " + "x" * 2000 for number in range(40)]
+    texts = [f"{number} " + "x" * 20_000 for number in range(40)]
     write_input(texts)
     echo.answer = answer
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)

@@ -1,11 +1,13 @@
 import json
 import re
+import subprocess
+import sys
 
 import jsonschema
 import pytest
 
 import localgen
-from tests.cli.commands import invoke
+from tests.cli.commands import child_environment, invoke
 
 SCHEMA = {"type": "object", "properties": {"é": {"enum": ["no", "2024-01-01"]}}, "required": ["é"]}
 SAVED = {
@@ -53,6 +55,13 @@ def test_a_rejected_text_shows_the_place():
 def test_a_text_from_stdin_may_end_in_a_newline():
     assert invoke("check", "--choice", "yes, no", stdin="no\n").stdout == "accepted\n"
     assert invoke("check", "--choice", "yes, no", "--choice", "maybe", stdin="no\n").exit_code == 3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows who writes to a pipe")
+def test_a_slow_command_in_a_pipeline_is_waited_for():
+    impatient = "from localgen.cli import command_line, stdin; stdin.PATIENCE_SECONDS = 0; command_line()"
+    pipeline = ["sh", "-c", '(sleep 2; echo no) | "$0" -c "$1" check yes-no', sys.executable, impatient]
+    assert subprocess.check_output(pipeline, env=child_environment()) == b"accepted\n"
 
 
 def test_the_spelling_flags():
