@@ -22,7 +22,7 @@ from localgen.cli.terminal import note, write
 @click.option("--allow-origin", multiple=True, metavar="ORIGIN", help="Admit web pages from there. Repeatable.")
 @click.option("--allow-host", multiple=True, metavar="NAME", help="Answer to this host name too. Repeatable.")
 @click.option("--alias", multiple=True, metavar="NAME", help="Another name for the model in requests. Repeatable.")
-@click.option("--parallel", type=POSITIVE, default=16, metavar="N", help="Requests that share a batch. Default: 16.")
+@click.option("--parallel", type=POSITIVE, metavar="N", help="Requests in a batch. Default: 16; 4 if recurrent.")
 @click.option("--queue", type=click.IntRange(min=0), default=48, metavar="N", help="More that may wait. Default: 48.")
 @click.option(
     "--idle-timeout",
@@ -42,7 +42,7 @@ def serve(
     allow_origin: tuple[str, ...],
     allow_host: tuple[str, ...],
     alias: tuple[str, ...],
-    parallel: int,
+    parallel: int | None,
     queue: int,
     idle_timeout: float | None,
     exit_with_parent: bool,
