@@ -1,14 +1,18 @@
 """`python -m localgen`: the workbench with no arguments, the command line with any."""
 
+import os
 import sys
 
 
 def main() -> None:
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # Closed by the parent, or a windowed program.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     if len(sys.argv) > 1:
         from localgen.cli import command_line
 
         command_line(prog_name="localgen")
-    elif sys.stdin and sys.stdout and sys.stdin.isatty() and sys.stdout.isatty():
+    elif sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
         import localgen_tui
 
         sys.exit(localgen_tui.main())

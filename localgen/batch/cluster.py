@@ -28,10 +28,15 @@ def cluster_answerer(
 ) -> Iterator[Answerer]:
     try:
         import distributed
+        from distributed.comm.addressing import get_address_host_port
     except ImportError:
         raise BatchError("--cluster needs Dask: pip install 'localgen[cluster]'") from None
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # It logs a traceback for what we report.
 
+    try:
+        get_address_host_port(address)  # A client made with a malformed address cannot be closed.
+    except ValueError:
+        raise BatchError(f"{address!r} is not a Dask scheduler's address, which looks like tcp://HOST:8786") from None
     try:
         client: Any = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:

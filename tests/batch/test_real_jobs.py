@@ -65,6 +65,7 @@ def test_a_cluster_that_loses_one_of_two_workers(tmp_path, model_path):
     distributed = pytest.importorskip("distributed")
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     with (
+        pytest.importorskip("dask.config").set({"distributed.comm.timeouts.connect": "5s"}),  # Spent on the dead one.
         distributed.LocalCluster(
             n_workers=2, threads_per_worker=1, memory_limit=0, env=child_environment(), **local
         ) as cluster,
@@ -80,3 +81,10 @@ def test_a_cluster_that_loses_one_of_two_workers(tmp_path, model_path):
         finally:
             process.kill()
     assert_whole(tmp_path / "out.jsonl", 20)
+
+
+def test_a_malformed_cluster_address(tmp_path, model_path):
+    pytest.importorskip("distributed")
+    result = invoke(*numbers_job(tmp_path, model_path, 1), "--cluster", "tcp://127.0.0.1:port")
+    assert (result.exit_code, "tcp://HOST:8786" in result.stderr) == (1, True)
+    assert not (tmp_path / "out.jsonl").exists()
