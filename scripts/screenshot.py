@@ -24,15 +24,15 @@ async def capture(entry: str, size: tuple[int, int], theme: str) -> str:
             raise SystemExit(f"the run failed: {run.error if run else 'it never started'}")
         app.main.reveal(app.main.inspector)
         await pilot.pause(0.5)
-        svg = app.export_screenshot(title="localgen", simplify=True)
+        svg = app.export_screenshot(title="localgen")
     return re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL)  # A picture should fetch nothing.
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="smollm2-360m")
-    parser.add_argument("--entry", default="invoice", choices=list(localgen.library()))
-    parser.add_argument("--size", nargs=2, type=int, default=(150, 44), metavar=("COLUMNS", "ROWS"))
+    parser.add_argument("--entry", default="support-ticket", choices=list(localgen.library()))
+    parser.add_argument("--size", nargs=2, type=int, default=(150, 40), metavar=("COLUMNS", "ROWS"))
     parser.add_argument("--theme", default="tokyo-night")
     parser.add_argument("--output", type=Path, default=Path(__file__).resolve().parents[1] / "docs" / "workbench.svg")
     arguments = parser.parse_args()

@@ -7,7 +7,7 @@ import time
 from localgen_tui.app import Workbench
 
 WIDE, SMALLEST_WIDE, NARROW = (160, 50), (130, 38), (80, 24)
-PATIENCE_SECONDS = int(__import__("os").environ.get("P", 60))
+PATIENCE_SECONDS = 60
 
 
 class User:

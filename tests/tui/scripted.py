@@ -76,7 +76,9 @@ class Script:
         self._wait_at("load", cancel)
         self.loads.append((name, options))
         facts = {"name": name, "path": None, "backend": "CPU", "threads": 2, "context": 4096, "warnings": ()}
-        return SimpleNamespace(**facts, stream=self._stream, close=lambda: None)
+        return SimpleNamespace(
+            **facts, vocabulary=SimpleNamespace(end_tokens={902}), stream=self._stream, close=lambda: None
+        )
 
     def _wait_at(self, point, cancel):
         while self.hold == point and not self.go.wait(0.005):

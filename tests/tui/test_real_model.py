@@ -11,6 +11,10 @@ import jsonschema
 import pytest
 
 import localgen
+from localgen_tui.engine import Engine
+from localgen_tui.request import Request, Shape
+from localgen_tui.run import Run
+from localgen_tui.terminal import log_file
 from tests.tui.driving import PATIENCE_SECONDS, workbench
 
 
@@ -49,6 +53,17 @@ async def test_run_branch_rerun_and_copy_on_the_real_model(model_path, monkeypat
         assert user.main.running.shown.tokens == first.tokens
 
 
+async def test_an_end_token_can_be_picked_too(model):
+    engine = Engine()
+    engine._load = lambda *_: model
+    first = Run(Request(Shape("regex", "[a-z ]{1,12}"), "Say hi.", settings={"show_schema": False}))
+    await engine.generate(first)
+    ended = first.branch(1, min(model.vocabulary.end_tokens))
+    await engine.generate(ended)
+    assert (ended.text, ended.ending) == (first.tokens[0].text, "complete")
+    assert Run.from_record(json.loads(json.dumps(ended.to_record()))).request == ended.request
+
+
 NOISY_START = """
 import os, sys, localgen, localgen_tui
 load = localgen.load
@@ -62,8 +77,6 @@ sys.exit(localgen_tui.main())
 
 def test_in_a_terminal_nothing_else_writes_on_the_screen(model_path):
     pty = pytest.importorskip("pty")
-    from localgen_tui.terminal import log_file
-
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "LOCALGEN_MODEL": str(model_path)}
     ours, theirs = pty.openpty()
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)

@@ -63,7 +63,7 @@ REQUESTS = {
         Shape("grammar", 'top ::= "\'" [a-z]\n# $x'), "-", turns=((NASTY, "\0"),), settings=EVERY_SETTING
     ),
     "one choice": Request(Shape("choice", "a, 'b'\n"), "--help", settings={"think": False, "deterministic": False}),
-    "yaml": Request(Shape("json_schema", "type: integer"), "-"),
+    "yaml": Request(Shape("json_schema", "type: integer"), "-", pinned={"logit_bias": {2: 1e6}}),
     "NUL": Request(Shape("regex", "-\\d'\0"), NASTY + "\0", settings={"raw": True}),
     "long": Request(Shape("none"), "word " * 40_000),
 }
@@ -92,4 +92,4 @@ def test_copied_code_asks_the_same(name, tmp_path):
             (asked["stop"],) = asked["stop"]
         if asked["prompt"] == request.messages():
             asked["prompt"] = expected["prompt"]
-        assert asked == expected
+        assert asked == json.loads(json.dumps(expected))

@@ -76,6 +76,8 @@ class Engine:
         request = run.request
         model = await self._model_for(request, cancel)
         self.activity = "reading the prompt"
+        if (prefix := request.pinned.get("prefix")) and "logit_bias" not in request.pinned:
+            request = request.branched(prefix, model.vocabulary.end_tokens)
 
         def start() -> "localgen.Stream[Any]":
             constraint = request.shape.build(request.settings)

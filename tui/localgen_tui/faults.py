@@ -24,7 +24,8 @@ def describe(error: Exception) -> str:
 
 
 def report(origin: MessagePump, error: Exception) -> None:
-    origin.app.notify(printable(sentence(describe(error))), severity="error", markup=False, timeout=10)
+    if origin.app.is_running:  # While it quits, work that is still going on finds its widgets gone.
+        origin.app.notify(printable(sentence(describe(error))), severity="error", markup=False, timeout=10)
 
 
 class Resilient(MessagePump):

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from localgen_tui import settings
 KINDS = {"json_schema": "JSON Schema", "regex": "Regex", "choice": "Choice", "grammar": "GBNF", "none": "None"}
 SUFFIXES = {"json_schema": ".json", "regex": ".regex", "choice": ".choice", "grammar": ".gbnf", "none": ".txt"}
 
+_CERTAIN = 1e6
 _REFERENCE_TO_FILE = re.compile(r"""\$ref["']?\s*+:\s*+["']?+[^#]""")
 
 
@@ -69,10 +70,19 @@ class Request:
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Request":
         turns = tuple((asked, answered) for asked, answered in record["turns"])
-        return cls(**{**record, "shape": Shape(**record["shape"]), "turns": turns})
+        request = cls(**{**record, "shape": Shape(**record["shape"]), "turns": turns})
+        bias = request.pinned.get("logit_bias")  # JSON has made its keys strings.
+        return request.pin(logit_bias={int(token): value for token, value in bias.items()}) if bias else request
 
     def pin(self, **options: Any) -> "Request":
         return replace(self, pinned={**self.pinned, **options})
+
+    def branched(self, prefix: list[int], end_tokens: Container[int] = ()) -> "Request":
+        """A prefix cannot hold an end token, so a last one is made certain instead."""
+        pinned = {name: value for name, value in self.pinned.items() if name not in ("prefix", "logit_bias")}
+        if prefix and prefix[-1] in end_tokens:
+            pinned["logit_bias"], prefix = {prefix[-1]: _CERTAIN}, prefix[:-1]
+        return replace(self, pinned={**pinned, "prefix": prefix} if prefix else pinned)
 
     def asks_the_same(self, other: "Request") -> bool:
         """Whether the editors would look the same for both."""

@@ -64,7 +64,7 @@ class Run:
     def branch(self, position: int, token: int) -> "Run":
         """A run that starts as this one did, but takes `token` at `position`."""
         kept = tuple(self.tokens[:position])
-        request = self.request.pin(prefix=[*(earlier.id for earlier in kept), token])
+        request = self.request.branched([*(earlier.id for earlier in kept), token])
         picked = [*(earlier for earlier in self.picked if earlier < position), position]
         return Run(request.pin(think=self.reasoning) if self.reasoning else request, picked=picked, inherited=kept)
 
@@ -78,22 +78,35 @@ class Run:
         return Run(replace(self.request, shape=Shape("none"), settings=settings, pinned=seed))
 
     def to_record(self) -> dict[str, Any]:
-        record = asdict(replace(self, partial=None, inherited=()))
+        record = asdict(replace(self, tokens=[], partial=None, inherited=()))
         del record["partial"], record["inherited"]
-        return record
+        return {**record, "tokens": list(map(_pack, self.tokens))}
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Run":
         parts = {
             "request": Request.from_record(record["request"]),
-            "tokens": [_token(token) for token in record["tokens"]],
+            "tokens": list(map(_unpack, record["tokens"])),
             "usage": record["usage"] and localgen.Usage(**record["usage"]),
         }
         return cls(**{**record, **parts})
 
 
-def _token(record: Mapping[str, Any]) -> "localgen.Token":
-    if trace := record["trace"]:
-        lists = {side: tuple(localgen.Candidate(**one) for one in trace[side]) for side in ("before", "after")}
-        trace = localgen.Trace(**{**trace, **lists})
-    return localgen.Token(**{**record, "trace": trace})
+def _pack(token: "localgen.Token") -> list[Any]:
+    """Lists rather than objects: the traces are most of the history's size."""
+    row: list[Any] = [token.id, token.text, token.kind]
+    if trace := token.trace:
+        sides = [
+            [(one.id, one.text, one.probability, one.allowed) for one in side] for side in (trace.before, trace.after)
+        ]
+        row += [trace.logprob, *sides, trace.removed, trace.location]
+    return row
+
+
+def _unpack(row: list[Any]) -> "localgen.Token":
+    number, text, kind, *traced = row
+    if not traced:
+        return localgen.Token(number, text, kind)
+    logprob, before, after, removed, location = traced
+    before, after = (tuple(localgen.Candidate(*one) for one in side) for side in (before, after))
+    return localgen.Token(number, text, kind, localgen.Trace(logprob, before, after, removed, location))

@@ -78,6 +78,9 @@ def _flag(name: str, value: Any) -> str:
     flag = "thought" if name == "think" and isinstance(value, str) else name.replace("_", "-")
     if isinstance(value, bool):
         return f"--{flag}" if value else f"--no-{flag}"
+    if isinstance(value, dict):
+        ((token, bias),) = value.items()
+        return f"--{flag}={token}={bias}"
     return f"--{flag}={','.join(map(str, value)) if isinstance(value, list) else value}"
 
 

@@ -172,8 +172,7 @@ class Running:
         if not await self._pick(f"{name or 'The default model'} is not on this machine. Pick a model to run with."):
             return False
         if self.model != name:  # Token ids mean nothing to another model.
-            pinned = {option: value for option, value in run.request.pinned.items() if option != "prefix"}
-            run.request, run.inherited, run.picked = replace(run.request, model=self.model, pinned=pinned), (), []
+            run.request, run.inherited, run.picked = replace(run.request.branched([]), model=self.model), (), []
         return True
 
     async def _find(self, name: str) -> bool:
@@ -186,6 +185,8 @@ class Running:
         return bool(self._available)
 
     async def _pick(self, introduction: str) -> bool:
+        if any(isinstance(screen, ModelsScreen) for screen in self._screen.app.screen_stack):
+            return False
         loaded = self.engine.model
         dialog = ModelsScreen(loaded.name if loaded else self.model, loaded, introduction)
         if name := await self._screen.app.push_screen_wait(dialog):

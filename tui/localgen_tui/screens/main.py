@@ -41,7 +41,7 @@ class MainScreen(Resilient, Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings()
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (_WIDE_COLUMNS, "-wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-low"), (38, "-tall")]  # noqa: RUF012
-    ALLOW_IN_MAXIMIZED_VIEW: ClassVar[str | None] = "Footer"
+    ALLOW_IN_MAXIMIZED_VIEW: ClassVar[str | None] = "StatusLine, Footer"
     ESCAPE_TO_MINIMIZE: ClassVar[bool | None] = False
 
     def __init__(self, storage: Storage) -> None:
@@ -116,8 +116,7 @@ class MainScreen(Resilient, Screen[None]):
         hides_focus = self.has_class("-narrow") and is_result != self._on_result
         if self.maximized and self.maximized is not pane and (focus or not is_result or not self._zoomed_on_result):
             self.minimize()
-        self._show_page(on_result=is_result)
-        self.query_one("#pages", Tabs).active = "to-result" if is_result else "to-design"
+        self._turn_to(pane)
         if focus or hides_focus:
             pane.enter()
 
@@ -138,6 +137,8 @@ class MainScreen(Resilient, Screen[None]):
 
     def on_resize(self) -> None:
         self._show_page(on_result=self._on_result)
+        if pane := self._focused_pane:  # The focus must not end up on a hidden page.
+            self._turn_to(pane)
         self.call_after_refresh(self.refresh_bindings)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -162,7 +163,7 @@ class MainScreen(Resilient, Screen[None]):
 
     @property
     def _focused_pane(self) -> Pane | None:
-        return next((pane for pane in self.query(Pane) if pane.has_focus_within), None)
+        return next((node for node in self.focused.ancestors if isinstance(node, Pane)), None) if self.focused else None
 
     async def _run(self) -> None:
         entry = self.library.highlighted
@@ -201,6 +202,10 @@ class MainScreen(Resilient, Screen[None]):
     def _turn_page(self, event: Tabs.TabActivated) -> None:
         self._show_page(on_result=event.tabs.active == "to-result")
 
+    def _turn_to(self, pane: Pane) -> None:
+        self._show_page(on_result=pane in (self.output, self.inspector))
+        self.query_one("#pages", Tabs).active = "to-result" if self._on_result else "to-design"
+
     def _show_page(self, *, on_result: bool) -> None:
         self._on_result, is_wide = on_result, self.size.width >= _WIDE_COLUMNS
         self.query_one("#pages").display = not is_wide
@@ -212,8 +217,6 @@ class MainScreen(Resilient, Screen[None]):
         current = self._focused_pane
         for pane in self.query(Pane):
             pane.mark_current(pane is current)
-        if current and self.has_class("-wide") and not self.maximized:
-            self.reveal(current, focus=False)  # So that the right page is up if the terminal is made narrow.
 
     @on(Edited)
     def _schedule_draft(self) -> None:

@@ -10,6 +10,7 @@ from localgen_tui.places import Place
 from localgen_tui.text import printable
 
 _LONGEST_HIGHLIGHTED_LINE = 5000
+_LONGEST_WRAPPED_LINE = 10_000
 # TextArea turns these into newlines, which would change a pattern or a prompt. Noncharacters stand in for them.
 _HIDE = {ord(separator): 0xFDD0 + index for index, separator in enumerate("\v\f\x1c\x1d\x1e\x85\u2028\u2029")}
 _RESTORE = {stand_in: code for code, stand_in in _HIDE.items()}
@@ -33,10 +34,13 @@ class Editor(TextArea):
         return self.text.translate(_RESTORE)
 
     def load_text(self, text: str) -> None:
+        self.soft_wrap = not _has_huge_line(text)
         super().load_text(text.translate(_HIDE))
 
     def edit(self, edit: Edit) -> EditResult:
         edit.text = edit.text.translate(_HIDE)
+        if _has_huge_line(edit.text):
+            self.soft_wrap = False
         return super().edit(edit)
 
     def on_focus(self) -> None:
@@ -65,6 +69,11 @@ class Editor(TextArea):
             line.stylize("underline", column, len(source))
             line.stylize(parse_style("bold reverse $text-error").rich_style, column, column + 1)
         return line
+
+
+def _has_huge_line(text: str) -> bool:
+    """Each row of a wrapped line costs as much to draw as the whole line, so minified JSON is left unwrapped."""
+    return max(map(len, text.split("\n"))) > _LONGEST_WRAPPED_LINE
 
 
 class _Literal(Highlighter):
