@@ -38,9 +38,13 @@ class Workspace:
             workspace = cls._current = cls()
         return workspace
 
+    @classmethod
+    def retire(cls) -> None:
+        """Gives the next constraint empty caches."""
+        cls._current = None
+
     def memory(self) -> int:
-        readers = [self.text_reader, *(self.token_readers.copy().values())]
-        return self.terms.memory() + sum(reader.memory() for reader in readers) + 300 * len(self._built)
+        return self.terms.memory() + 600 * len(self._built)
 
     def once(self, key: Hashable, build: Callable[[], T]) -> T:
         if key not in self._built:

@@ -145,7 +145,8 @@ std::optional<Cursor::Completion> Cursor::completion() const {
     while (!ahead.can_finish()) {
         const Item *item = ahead.nearest_item();
         if (!item) return std::nullopt;
-        const Size to_go = plus(item->state == DEAD ? 1 : lexer.distance(item->state), machine->parser.distance_after(*item));
+        const Size to_go =
+            plus(item->state == DEAD ? 1 : lexer.distance(item->state), machine->parser.distance_after(*item));
         if (plus(result.bytes.size() + result.tokens.size(), to_go) > LONGEST_COMPLETION) return std::nullopt;
         if (item->state == DEAD) {
             result.tokens.push_back({result.bytes.size(), machine->token_set(*item)[0]});

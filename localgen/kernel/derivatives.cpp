@@ -28,7 +28,7 @@ template <class Change> Edges retarget(const Edges &edges, Change change) {
 const Edges &Terms::edges(Term term) {
     if (!facts[term].derived) {
         Edges result = derive(term);
-        spend(8 + result.size());
+        spend(24 + result.size());
         edge_bytes += 16 + result.capacity() * sizeof(Edge);
         facts[term].edges = std::move(result);
         facts[term].derived = true;

@@ -17,9 +17,9 @@ struct Variant {
 struct Slot {
     Term key;
     Spelling spelling;
-    bool many;      // A class of keys. These come after the single keys.
+    bool many;  // A class of keys. These come after the single keys.
     bool required;
-    bool spare;     // Offered only if the record cannot be written without spare slots.
+    bool spare;  // Offered only if the record cannot be written without spare slots.
     std::vector<Variant> variants;
     Ids absence_marks;
 };
@@ -30,8 +30,8 @@ struct Rule {
 
     Term term = Terms::NOTHING;  // Text
     Spelling spelling = Spelling::Raw;
-    Id token_set = 0;            // Token: which of the sets that the vocabulary resolves
-    Ids parts;                   // Sequence, Choice, Repeat
+    Id token_set = 0;                // Token: which of the sets that the vocabulary resolves
+    Ids parts;                       // Sequence, Choice, Repeat
     Id least = 0, most = UNBOUNDED;  // Repeat, Record, List
 
     // Record: {"key": value, ...} in which every clause is marked by some member or absence.
@@ -44,6 +44,7 @@ struct Rule {
     std::vector<Range> tallies;
     bool distinct = false;
     bool plentiful = false;  // Distinct items never run out.
+    bool textual = false;    // Items are equal only if their characters are, so the kernel can tell by itself.
 };
 
 // The blanks in records and lists. With an indent, that many spaces a level follow `first`, `comma` and `last`.

@@ -34,7 +34,8 @@ inline Ids last_string(std::string_view text) {
         Id c = written[i];
         if (c == '\\' && written[++i] == 'u') {
             c = 0;
-            for (int digit = 0; digit < 4; digit++, i++) c = c * 16 + (written[i + 1] & 15) + (written[i + 1] > '9') * 9;
+            for (int digit = 0; digit < 4; digit++, i++)
+                c = c * 16 + (written[i + 1] & 15) + (written[i + 1] > '9') * 9;
             if (c >= 0xDC00 && c <= 0xDFFF) c = join_surrogates(chars.back(), c), chars.pop_back();
         } else if (c == '\\') {
             for (const ShortEscape &escape : SHORT_ESCAPES)

@@ -28,7 +28,8 @@ template <class Test> void TokenSet::remove_long(const TokenIndex &index, Id hor
     }
 }
 
-LexemeMasks::LexemeMasks(std::shared_ptr<Terms> terms, std::shared_ptr<const TokenIndex> tokens, Ids named, size_t bytes)
+LexemeMasks::LexemeMasks(std::shared_ptr<Terms> terms, std::shared_ptr<const TokenIndex> tokens, Ids named,
+                         size_t bytes)
     : index(std::move(tokens)), banned(std::move(named)), capacity(bytes),
       lexer(std::make_shared<Lexer>(std::move(terms), index->alphabet(banned))) {}
 
@@ -108,7 +109,8 @@ void LexemeMasks::closings(LexState state, Id node, Ids &nodes) {
     if (lexer->accepting(state)) return nodes.push_back(node);
     if (!index->below[node].has('"')) return;
     (*lexer)[state].first.each([&](uint8_t byte) {
-        if (const Id child = index->child(node, byte); child != NONE) closings((*lexer)[state].step(byte), child, nodes);
+        if (const Id child = index->child(node, byte); child != NONE)
+            closings((*lexer)[state].step(byte), child, nodes);
     });
 }
 

@@ -51,7 +51,9 @@ Lexer::Lexer(std::shared_ptr<Terms> shared, const CharSet &alphabet) : terms(std
 LexState Lexer::make(std::initializer_list<Id> key, Size rest, Id owed, bool accepting) {
     if (rest == NEVER) return DEAD;
     const LexState state = keys.intern(key);
-    if (state == states.size()) states.push_back({rest, owed, accepting, false, {}, {}, {}, {}});
+    if (state < states.size()) return state;
+    states.push_back({rest, owed, accepting, false, {}, {}, {}, {}});
+    terms->lexer_bytes += sizeof(State) + 64;
     return state;
 }
 
@@ -153,7 +155,8 @@ void Lexer::expand_between(LexState self, Term term, Spelling spelling, State &s
         if (edge.low >= 0x80) continue;
         const LexState target = between(edge.target, spelling);
         for (size_t i = 0; i < form.raw.size() && form.raw[i].low < 0x80; i++)
-            add_edge(state, std::max(edge.low, form.raw[i].low), std::min({edge.high, form.raw[i].high, Id(0x7F)}), target);
+            add_edge(state, std::max(edge.low, form.raw[i].low), std::min({edge.high, form.raw[i].high, Id(0x7F)}),
+                     target);
     }
     for (const ByteEdge &edge : state.edges)
         for (unsigned c = std::max<unsigned>(edge.low, NON_ASCII + 1); edge.target == self && c <= edge.high; c++)
@@ -161,7 +164,9 @@ void Lexer::expand_between(LexState self, Term term, Spelling spelling, State &s
     if (!edges.empty() && edges.back().high >= 0x80) {
         for (unsigned lead = 0xC2; lead <= 0xF4; lead++)
             add_edge(state, lead, lead, in_char(term, spelling, PartialChar::after_lead(uint8_t(lead))));
-        const auto loops_on = [&](const Range &r) { return r.high < 0x80 || covers(looping, std::max<Id>(r.low, 0x80), r.high); };
+        const auto loops_on = [&](const Range &r) {
+            return r.high < 0x80 || covers(looping, std::max<Id>(r.low, 0x80), r.high);
+        };
         if (std::all_of(form.raw.begin(), form.raw.end(), loops_on)) state.loops.add(NON_ASCII);
     }
     if (spelling == Spelling::Raw) return;
@@ -183,7 +188,8 @@ const Lexer::State &Lexer::expand(LexState self) {
     case SkipChar: add_edge(state, 0x80, 0xBF, skip_char(term, spelling, key[3] - 1)); break;
     case InChar:
         for (unsigned byte = 0x80; byte < 0xC0; byte++)
-            add_edge(state, byte, byte, in_char(term, spelling, PartialChar{key[3], key[4], key[5]}.after(uint8_t(byte))));
+            add_edge(state, byte, byte,
+                     in_char(term, spelling, PartialChar{key[3], key[4], key[5]}.after(uint8_t(byte))));
         break;
     case Escape:
         for (const ShortEscape &escape : forms[Id(spelling)].short_escapes)
@@ -202,14 +208,15 @@ const Lexer::State &Lexer::expand(LexState self) {
     case PairSlash: add_edge(state, '\\', '\\', make({PairU, term, key[2], key[3]}, state.rest, 6)); break;
     case PairU: add_edge(state, 'u', 'u', in_hex(term, spelling, 0, 4, key[3])); break;
     }
-    std::sort(state.edges.begin(), state.edges.end(), [](const ByteEdge &a, const ByteEdge &b) { return a.low < b.low; });
+    std::sort(state.edges.begin(), state.edges.end(),
+              [](const ByteEdge &a, const ByteEdge &b) { return a.low < b.low; });
     if (state.edges.size() > MOST_SCANNED_EDGES) state.table.reset(new LexState[256]);
     for (const ByteEdge &edge : state.edges)
         for (unsigned byte = edge.low; byte <= edge.high; byte++) {
             state.first.add(byte);
             if (state.table) state.table[byte] = edge.target;
         }
-    edge_bytes += 16 + state.edges.capacity() * sizeof(ByteEdge) + (state.table ? 256 * sizeof(LexState) : 0);
+    terms->lexer_bytes += 16 + state.edges.capacity() * sizeof(ByteEdge) + (state.table ? 256 * sizeof(LexState) : 0);
     state.expanded = true;
     return state;
 }

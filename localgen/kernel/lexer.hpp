@@ -63,7 +63,6 @@ class Lexer {
     bool between_chars(LexState state) const { return keys[state][0] == Between || keys[state][0] == Opening; }
     bool accepting(LexState state) const { return states[state].accepting; }
     Size distance(LexState state) const { return plus(states[state].rest, states[state].owed); }
-    size_t bytes() const { return keys.bytes() + states.size() * sizeof(State) + edge_bytes; }
 
     const std::shared_ptr<Terms> terms;
 
@@ -92,7 +91,6 @@ class Lexer {
     bool has_quote;
     Interner keys;
     std::deque<State> states;
-    size_t edge_bytes = 0;
 };
 
 }  // namespace localgen

@@ -85,16 +85,24 @@ Size Positions::list_rest(RuleId id, const ListState &state, Id depth) {
     return rests[key] = best;
 }
 
-// Each item that can come next, with the state after it.
-std::vector<std::pair<RuleId, Id>> Positions::next_items(RuleId id, const ListState &state, bool exclude_seen) {
-    const Rule &rule = grammar->rules[id];
-    std::vector<std::pair<RuleId, Id>> items;
+std::vector<Move> Positions::next_items(const Position &position, const ListState &state, bool exclude_seen) {
+    const Rule &rule = grammar->rules[position.rule];
+    const Id seen = exclude_seen ? state.data[ListState::Seen] : 0;
+    std::vector<Move> items;
     if (span(punctuation(Rule::List, 0).close) == NEVER) return items;
     for (const Variant &variant : state.choices(rule)) {
         ListState next = state;
-        if (length(variant.value) == NEVER || !next.add(rule, variant) || list_rest(id, next) == NEVER) continue;
-        const RuleId value = exclude_seen ? unseen(variant.value, state.data[ListState::Seen]) : variant.value;
-        if (length(value) != NEVER) items.push_back({value, progresses.intern(next.data)});
+        if (length(variant.value) == NEVER || !next.add(rule, variant) || list_rest(position.rule, next) == NEVER)
+            continue;
+        const PositionId after =
+            moved(position, rule.distinct ? Position::Capture : Position::AfterValue, progresses.intern(next.data));
+        const Rule &item = grammar->rules[variant.value];
+        if (seen && rule.textual && item.kind == Rule::Text) {
+            const Lexeme rest = lexer->lexeme(item.term, item.spelling, true, seen_words[seen]);
+            if (rest.state != DEAD) items.push_back({Move::Text, variant.value, rest, after});
+        } else if (const RuleId value = unseen(variant.value, seen); length(value) != NEVER) {
+            items.push_back(move_over(value, after));
+        }
     }
     return items;
 }
@@ -119,6 +127,10 @@ Id Positions::remember_item(Id progress, const std::string *text) {
         Ids item{state.data[ListState::Seen]};
         for (char byte : last_value(*text)) item.push_back(uint8_t(byte));
         state.data[ListState::Seen] = seen_items.intern(item);
+        if (state.data[ListState::Seen] == seen_words.size()) {
+            const Ids word = text->back() == '"' ? last_string(*text) : Ids(item.begin() + 1, item.end());
+            seen_words.push_back(grammar->terms->with_word(seen_words[item[0]], word));
+        }
     } else {
         state.data[ListState::Unseen] = true;
     }
@@ -126,8 +138,7 @@ Id Positions::remember_item(Id progress, const std::string *text) {
 }
 
 void Positions::expand_list(Position &position) {
-    const RuleId id = position.rule;
-    const Rule &rule = grammar->rules[id];
+    const Rule &rule = grammar->rules[position.rule];
     const bool starting = position.phase == Position::Start;
     const ListState state = starting ? ListState(rule) : ListState(progresses[position.progress]);
     const bool unsure = state.data[ListState::Unseen];
@@ -135,14 +146,13 @@ void Positions::expand_list(Position &position) {
     if (position.phase == Position::BeforeValue && unsure) {
         position.blindness = PastBlanks;
     } else if (position.phase == Position::BeforeValue) {
-        for (const auto &[value, progress] : next_items(id, state, true))
-            add_symbol(position, value, moved(position, rule.distinct ? Position::Capture : Position::AfterValue, progress));
+        position.moves = next_items(position, state, true);
     } else {
         const Punctuation &marks = punctuation(Rule::List, position.depth);
         if (state.tallies_met(rule) && state.data[ListState::Count] >= rule.least)
             add_text(position, starting ? marks.hollow : marks.close, moved(position, Position::End, 0));
         if (unsure && !rule.plentiful) position.blindness = PastBlanks;
-        if (!next_items(id, state, !unsure && !rule.plentiful).empty())
+        if (!next_items(position, state, !unsure && !rule.plentiful).empty())
             add_text(position, starting ? marks.open : marks.comma,
                      moved(position, Position::BeforeValue, progresses.intern(state.data)));
     }

@@ -114,7 +114,8 @@ void Parser::add_waiter(Row &row, RuleId callee, PositionId next, OriginId origi
         if (!is_tail(position, from))
             row.waiters.push_back({callee, position, from});
         else
-            each_waiter(from, positions.peek(position).rule, [&](Id, PositionId p, OriginId o) { tails.push_back({p, o}); });
+            each_waiter(from, positions.peek(position).rule,
+                        [&](Id, PositionId p, OriginId o) { tails.push_back({p, o}); });
     }
 }
 
@@ -134,7 +135,8 @@ StateId Parser::close(Row &row) {
         // A rule that began here and is already final was skipped when it was called.
         if (position.final && origin == TOP) row.accepting = true;
         if (position.final && origin != HERE)
-            each_waiter(origin, position.rule, [&](Id, PositionId next, OriginId from) { row.pending.push_back({next, from}); });
+            each_waiter(origin, position.rule,
+                        [&](Id, PositionId next, OriginId from) { row.pending.push_back({next, from}); });
         for (const Move &move : position.moves) {
             if (move.kind == Move::Call) {
                 const bool nests = grammar.layout.indent && position.phase == Position::BeforeValue;
@@ -196,7 +198,9 @@ Size Parser::distance_above(OriginId origin, RuleId rule) const {
 
 // Works out how far the end is behind each waiter. Texts nest too deeply for this to recurse.
 void Parser::measure(OriginId wanted) {
-    const auto known = [&](OriginId origin) { return origin == TOP || origin == HERE || origin_distances.count(origin); };
+    const auto known = [&](OriginId origin) {
+        return origin == TOP || origin == HERE || origin_distances.count(origin);
+    };
     for (Ids stack{wanted}; !stack.empty();) {
         const OriginId origin = stack.back();
         if (known(origin)) {

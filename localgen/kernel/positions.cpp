@@ -52,7 +52,8 @@ void Positions::expand_plain(Position &position) {
     } else if (rule.kind == Rule::Sequence) {
         position.final = rule.parts.empty();
         if (position.final) return;
-        add_symbol(position, rule.parts[done], done + 1 == rule.parts.size() ? end : moved(position, Position::Step, done + 1));
+        add_symbol(position, rule.parts[done],
+                   done + 1 == rule.parts.size() ? end : moved(position, Position::Step, done + 1));
     } else {
         // Empty rounds make up any minimum, and need no counting.
         const Id least = length(rule.parts[0]) == 0 ? 0 : rule.least;
@@ -63,11 +64,14 @@ void Positions::expand_plain(Position &position) {
     }
 }
 
-void Positions::add_symbol(Position &position, RuleId symbol, PositionId next, bool may_skip) {
-    if (length(symbol) == NEVER) return;
+Move Positions::move_over(RuleId symbol, PositionId next, bool may_skip) const {
     const Rule::Kind kind = grammar->rules[symbol].kind;
     const Move::Kind move = kind == Rule::Text ? Move::Text : kind == Rule::Token ? Move::Token : Move::Call;
-    position.moves.push_back({move, symbol, links[symbol].lexeme, next, may_skip && length(symbol) == 0});
+    return {move, symbol, links[symbol].lexeme, next, may_skip && length(symbol) == 0};
+}
+
+void Positions::add_symbol(Position &position, RuleId symbol, PositionId next, bool may_skip) {
+    if (length(symbol) != NEVER) position.moves.push_back(move_over(symbol, next, may_skip));
 }
 
 void Positions::add_text(Position &position, Lexeme lexeme, PositionId next) {
@@ -127,7 +131,8 @@ Size Positions::distance(PositionId id) {
         result = times(length(rule.parts[0]), rule.least - std::min(rule.least, position.progress));
     } else {
         for (const Move &move : (*this)[id].moves)
-            result = std::min(result, plus(move.kind == Move::Text ? span(move.lexeme) : length(move.rule), distance(move.next)));
+            result = std::min(
+                result, plus(move.kind == Move::Text ? span(move.lexeme) : length(move.rule), distance(move.next)));
     }
     return position.distance = result;
 }

@@ -31,7 +31,7 @@ struct Position {
     Phase phase;
     Id progress;  // A count, or an interned record or list state.
     Id slot;
-    Id depth;     // Stays 0 unless the layout indents.
+    Id depth;  // Stays 0 unless the layout indents.
 
     bool expanded = false, final = false;
     Blindness blindness = Sighted;
@@ -90,6 +90,7 @@ class Positions {
     PositionId moved(const Position &from, Position::Phase phase, Id progress, Id slot = 0);
     const Position &expand(PositionId id);
     void expand_plain(Position &position);
+    Move move_over(RuleId symbol, PositionId next, bool may_skip = true) const;
     void add_symbol(Position &position, RuleId symbol, PositionId next, bool may_skip = true);
     void add_text(Position &position, Lexeme lexeme, PositionId next);
     const Punctuation &punctuation(Rule::Kind kind, Id depth);
@@ -114,7 +115,7 @@ class Positions {
     Size list_rest(RuleId rule, const ListState &state, Id depth = 0);
     Size list_rest(RuleId rule, Id progress);
     void expand_list(Position &position);
-    std::vector<std::pair<RuleId, Id>> next_items(RuleId rule, const ListState &state, bool exclude_seen);
+    std::vector<Move> next_items(const Position &position, const ListState &state, bool exclude_seen);
     RuleId unseen(RuleId value, Id seen);
     Id remember_item(Id progress, const std::string *text);
 
@@ -125,6 +126,7 @@ class Positions {
     std::deque<Position> all;
     std::unordered_map<uint64_t, Punctuation> punctuations;
     std::unordered_map<uint64_t, Size> rests;
+    Ids seen_words{Terms::NOTHING};  // For each entry of `seen_items`, its items and all before as one term.
     PairMap excluded;
     Lexeme colon;
     size_t move_bytes = 0;

@@ -125,7 +125,8 @@ struct Positions::RecordSolver {
         spend(4 + rule.slots.size() / 4 + rule.clauses);
         Size total = spent, members = state.data[RecordState::Count];
         for (Id slot = 0; slot < state.link.single_keys; slot++)
-            if (rule.slots[slot].required && !state.settled(slot)) total = plus(total, cheapest(state, slot)), members++;
+            if (rule.slots[slot].required && !state.settled(slot))
+                total = plus(total, cheapest(state, slot)), members++;
         if (std::max<Size>(members, rule.least) > rule.most) return;
         const bool short_of_members = members < rule.least;
         if (short_of_members) total = plus(total, padding(state, rule.least - members));

@@ -19,7 +19,8 @@ void Positions::link_record(RuleId id) {
         link.single_keys += !slot.many;
         if (slot.many) {
             const bool endless = link.keys.back().veto != DEAD;
-            const Size keys = endless ? COUNTLESS : grammar->terms->count(lexer->spellable(slot.key, slot.spelling), COUNTLESS);
+            const Size keys =
+                endless ? COUNTLESS : grammar->terms->count(lexer->spellable(slot.key, slot.spelling), COUNTLESS);
             link.capacities.push_back(keys == COUNTLESS ? UNBOUNDED : Id(keys));
         }
         for (Id clause : slot.absence_marks) link.clauses[clause].push_back({i, NONE});
@@ -95,7 +96,8 @@ void Positions::expand_record(Position &position) {
         for (Id index : open_slots(id, state, rule.slots.size())) {
             const Slot &slot = rule.slots[index];
             const Lexeme key = slot.many ? lexer->lexeme(slot.key, slot.spelling, false, seen) : links[id].keys[index];
-            add_text(position, key, moved(position, slot.many ? Position::Capture : Position::AfterKey, position.progress, index));
+            add_text(position, key,
+                     moved(position, slot.many ? Position::Capture : Position::AfterKey, position.progress, index));
         }
     } else if (position.phase == Position::AfterKey) {
         add_text(position, colon, moved(position, Position::BeforeValue, position.progress, position.slot));

@@ -11,7 +11,7 @@ Terms::Terms() {
 
 size_t Terms::bytes() const {
     return nodes.bytes() + spellings.bytes() + word_lists.bytes() + facts.size() * sizeof(Facts) + edge_bytes +
-           sealed.bytes() + restricted.bytes() + surveys.size() * 48;
+           sealed.bytes() + restricted.bytes() + surveys.size() * 48 + lexer_bytes;
 }
 
 Term Terms::make(const Id *node, size_t size) {
@@ -44,7 +44,9 @@ Terms::Facts Terms::describe(Term term) const {
         for (Term option : node) length = std::min(length, part(option));
         break;
     case Repeat: length = times(part(node[0]), node[1]); break;
-    case Both: solved = false, length = !std::all_of(node.begin(), node.end(), [&](Term t) { return nullable(t); }); break;
+    case Both:
+        solved = false, length = !std::all_of(node.begin(), node.end(), [&](Term t) { return nullable(t); });
+        break;
     case Not: solved = false, length = nullable(node[0]); break;
     case Sized: solved = false, length = node[1] > 0 || !nullable(node[0]); break;
     case Multiple: solved = false, length = node[1]; break;
@@ -146,19 +148,27 @@ Term Terms::make_set(Kind set_kind, Ids members, Term neutral) {
     return make(members.data(), members.size());
 }
 
-// x{0,3}y adds nothing to x{0,5}y. Without this, searching for a counted pattern keeps a state for every start.
+// a x{0,3} b adds nothing to a x{0,5} b. Without this, searching for a counted pattern keeps a state for every
+// start, and counting words one for every way to split them.
 void Terms::drop_shorter_repeats(Ids &options) const {
-    std::vector<std::array<Id, 4>> repeats;  // body, tail, most, index
+    std::vector<std::array<Id, 5>> repeats;  // before, body, after, most, index
+    const auto note = [&](Id index, Term before, Term part, Term after) {
+        if (kind(part) == Repeat && args(part)[1] == 0)
+            repeats.push_back({before, args(part)[0], after, args(part)[2], index});
+    };
     for (Id i = 0; i < options.size(); i++) {
-        const bool joined = kind(options[i]) == Concat;
-        const Term head = joined ? args(options[i])[0] : options[i];
-        if (kind(head) == Repeat && args(head)[1] == 0)
-            repeats.push_back({args(head)[0], joined ? args(options[i])[1] : EMPTY_TEXT, args(head)[2], i});
+        note(i, EMPTY_TEXT, options[i], EMPTY_TEXT);
+        if (kind(options[i]) != Concat) continue;
+        const Span parts = args(options[i]);
+        note(i, EMPTY_TEXT, parts[0], parts[1]);
+        note(i, parts[0], parts[1], EMPTY_TEXT);
     }
     std::sort(repeats.begin(), repeats.end());
-    for (size_t i = 1; i < repeats.size(); i++)
-        if (repeats[i][0] == repeats[i - 1][0] && repeats[i][1] == repeats[i - 1][1])
-            options[repeats[i - 1][3]] = NOTHING;
+    for (size_t i = 1; i < repeats.size(); i++) {
+        const auto &shorter = repeats[i - 1], &longer = repeats[i];
+        if (std::equal(shorter.begin(), shorter.begin() + 3, longer.begin()) && shorter[3] < longer[3])
+            options[shorter[4]] = NOTHING;
+    }
 }
 
 Term Terms::either(Ids options) {

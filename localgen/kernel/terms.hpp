@@ -60,8 +60,24 @@ class Terms {
     size_t size() const { return facts.size(); }
     size_t bytes() const;
 
+    size_t lexer_bytes = 0;  // What lexers have built on these terms. It can only be freed with them.
+
   private:
-    enum Kind : Id { Nothing, EmptyText, Chars, Words, Concat, Either, Both, Not, Repeat, Sized, Multiple, Ahead, Loop };
+    enum Kind : Id {
+        Nothing,
+        EmptyText,
+        Chars,
+        Words,
+        Concat,
+        Either,
+        Both,
+        Not,
+        Repeat,
+        Sized,
+        Multiple,
+        Ahead,
+        Loop
+    };
     static constexpr Size UNSOLVED = NEVER + 1;
 
     struct Facts {

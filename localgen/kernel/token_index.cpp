@@ -42,7 +42,8 @@ TokenIndex::TokenIndex(std::vector<std::string> all, Ids ends) : pieces(std::mov
         const auto doubtful = [&](uint8_t byte) {
             return byte >= 0x80 && (!single_bytes.has(byte) || single_bytes.words[2] != ~uint64_t(0));
         };
-        irregular[token] = decode_utf8(piece, chars) == Utf8::Malformed || std::any_of(piece.begin(), piece.end(), doubtful);
+        irregular[token] =
+            decode_utf8(piece, chars) == Utf8::Malformed || std::any_of(piece.begin(), piece.end(), doubtful);
         by_length.push_back({Id(piece.size() - std::count_if(piece.begin(), piece.end(), is_continuation)), token});
     }
     std::sort(order.begin(), order.end(), [&](const auto &a, const auto &b) {
@@ -132,7 +133,8 @@ CharSet TokenIndex::alphabet(const Ids &banned) const {
     for (size_t i = by_length.size(); i-- && by_length[i].first <= 1;) {
         const Id token = by_length[i].second;
         chars.clear();
-        if (decode_utf8(pieces[token], chars) == Utf8::Whole && !std::binary_search(banned.begin(), banned.end(), token))
+        if (decode_utf8(pieces[token], chars) == Utf8::Whole &&
+            !std::binary_search(banned.begin(), banned.end(), token))
             result.push_back({chars[0], chars[0]});
     }
     return tidy(result);

@@ -35,8 +35,8 @@ class TokenIndex {
     std::vector<std::string> pieces;
     Ids end_tokens, sorted;
     std::vector<Node> nodes;
-    std::vector<uint8_t> labels;   // The byte that leads to each node. Siblings are adjacent and in order.
-    std::vector<CharKinds> below;  // What follows each node in any token.
+    std::vector<uint8_t> labels;               // The byte that leads to each node. Siblings are adjacent and in order.
+    std::vector<CharKinds> below;              // What follows each node in any token.
     std::vector<std::pair<Id, Id>> by_length;  // (characters, token), longest first.
 
   private:

@@ -42,6 +42,7 @@ class Algebra:
     def __init__(self, workspace: Workspace, documents: Documents, style: Style) -> None:
         self.workspace, self.terms, self.documents, self.style = workspace, workspace.terms, documents, style
         self.places: dict[Claim, Place] = {}
+        self.single_values: dict[Claim, Any] = {}
         self.ignored: dict[tuple[str, str], int] = {}
         self._atoms: dict[Hashable, Claim] = {}
         self._reducers: dict[Claim, Callable[[Algebra, bool], Shapes]] = {}
@@ -72,7 +73,10 @@ class Algebra:
         return node_of(self.claim(self.documents.child(place, *path) if path else place))
 
     def one_of_values(self, members: list[Any]) -> Claim:
-        return self.atom(frozenset(map(values.identity, members)), partial(values.reduce, members))
+        claim = self.atom(frozenset(map(values.identity, members)), partial(values.reduce, members))
+        if len(members) == 1:
+            self.single_values[claim] = members[0]
+        return claim
 
     def keywords(self, place: Place) -> dict[str, Any]:
         """The keywords in force, each checked."""
@@ -85,8 +89,11 @@ class Algebra:
         return active
 
     def pointer(self, node: Node) -> str | None:
-        claims = sorted((claim for claim in node if abs(claim) in self.places), key=lambda claim: claim < 0)
-        return self.places[abs(claims[0])].pointer if claims else None
+        for sign in (1, -1):
+            for claim in node:
+                if sign * claim in self.places:
+                    return self.places[sign * claim].pointer
+        return None
 
     def shapes(self, node: Node) -> Shapes:
         if (known := self._shapes.get(node)) is not None:
@@ -94,8 +101,9 @@ class Algebra:
         if len(node) == 1:
             result = self._reduce(node[0])
         else:
-            result = ANY_VALUE
-            for claim in sorted(node, key=lambda claim: claim < 0):
+            # Nodes mostly grow by one claim at a time.
+            result, claims = (self._shapes[node[:-1]], node[-1:]) if node[:-1] in self._shapes else (ANY_VALUE, node)
+            for claim in sorted(claims, key=lambda claim: claim < 0):
                 if claim < 0 and len(node) < _FEW_SHAPES:
                     result = self.subtract(result, -claim)
                 elif result != NO_VALUE:

@@ -82,7 +82,7 @@ class _Schema:
     files: Files | None
 
     def build(self, workspace: Workspace, purpose: Purpose) -> Form:
-        documents = Documents(json.loads(self.source), self.files)
+        documents = Documents(self.source, self.files)
         algebra = Algebra(workspace, documents, self.style)
         return Lowering(algebra).form(algebra.node(documents.root))
 

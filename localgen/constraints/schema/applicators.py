@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 from localgen.constraints.schema import clauses
@@ -20,6 +21,8 @@ from localgen.constraints.schema.shapes import (
     conjoin,
     node_of,
 )
+from localgen.constraints.schema.values import identity
+from localgen.kernel import spend
 
 if TYPE_CHECKING:
     from localgen.constraints.schema.algebra import Algebra
@@ -28,6 +31,7 @@ REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _IN_PLACE = frozenset(
     (*REFERENCES, "allOf", "anyOf", "oneOf", "not", "if", "enum", "const", "dependencies", "dependentSchemas")
 )
+_SCALARS = ("string", "integer", "number", "boolean", "null")
 _NULL = Shapes(frozenset(["null"]))
 
 
@@ -85,6 +89,9 @@ class Applicators:
 
     def holding(self) -> Shapes:
         algebra, found = self.algebra, self.found
+        if found.get("type") in _SCALARS and _IN_PLACE.isdisjoint(found):  # Most schemas, and few differ.
+            key = (repr(found), self.place.draft, algebra.style)
+            return algebra.workspace.once(key, lambda: Assertions(algebra, self.place, found).holding())
         result = own = Assertions(algebra, self.place, found).holding()
         if _IN_PLACE.isdisjoint(found):
             return result
@@ -154,19 +161,34 @@ class Applicators:
         options = [algebra.meet(context, self._shapes(arm)) for arm in arms]
         if (listed := _once_only(options)) is not None:
             return listed
+        tags = list(map(self._tags, options))
         for index, option in enumerate(options):
+            spend(10 * len(arms))
             for other, arm in enumerate(arms):
-                if other != index and option != NO_VALUE:
+                told_apart = any(tag.isdisjoint(tags[other].get(name, tag)) for name, tag in tags[index].items())
+                if other != index and option != NO_VALUE and not told_apart:
                     option = algebra.subtract(option, arm)
             options[index] = option
         return algebra.unite(options)
+
+    def _tags(self, option: Shapes) -> dict[str, frozenset[Hashable]]:
+        """The required keys that list their values. Arms that differ in one are known to be apart."""
+        if len(option.objects) != 1 or option != Shapes(objects=option.objects):
+            return {}
+        tags, shape = {}, option.objects[0]
+        for name, node in shape.properties:
+            for claim in node if name in shape.required else ():
+                found = self.algebra.keywords(self.algebra.places[claim]) if claim in self.algebra.places else {}
+                if listed := [found["const"]] if "const" in found else found.get("enum"):
+                    tags[name] = frozenset(map(identity, listed))
+        return tags
 
 
 def _once_only(options: list[Shapes]) -> Shapes | None:
     """oneOf is a common way to give titles to the members of an enum, and then needs no comparing of pairs."""
     counts: Counter[tuple[int, Any]] = Counter()
     for option in options:
-        scalars = (*option.numbers, *option.strings)
+        scalars: list[NumberShape | StringShape] = [*option.numbers, *option.strings]
         if option.arrays or option.objects or any(s.values is None or getattr(s, "written", None) for s in scalars):
             return None
         members = {(0, constant) for constant in option.constants}

@@ -15,6 +15,7 @@ from localgen.constraints.schema.shapes import (
     Bound,
     Clause,
     Keys,
+    Node,
     NumberShape,
     ObjectShape,
     Shapes,
@@ -218,7 +219,8 @@ class Assertions:
     def _other_objects(self) -> tuple[ObjectShape, ...]:
         shape = self._object()
         tests: list[Test] = [(name, None) for name in self.found.get("required", ())]
-        tests += [(key, way) for key, node in (*shape.properties, *shape.patterns) for way in opposites(node)]
+        demands: list[tuple[str | Keys, Node]] = [*shape.properties, *shape.patterns]
+        tests += [(key, way) for key, node in demands for way in opposites(node)]
         others = [ObjectShape(clauses=(tuple(dict.fromkeys(tests)),))] if tests else []
         others += [ObjectShape(((needed, IMPOSSIBLE),), required=(name,)) for name, needed in self._dependencies()]
         if shape.least:

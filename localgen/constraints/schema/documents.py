@@ -28,8 +28,8 @@ class Place(NamedTuple):
 
 
 def _extended(pointer: str, path: tuple[str | int, ...]) -> str:
-    for step in path:
-        pointer += "/" + str(step).replace("~", "~0").replace("/", "~1")
+    for step in map(str, path):
+        pointer += "/" + (step.replace("~", "~0").replace("/", "~1") if "/" in step or "~" in step else step)
     return pointer
 
 
@@ -40,21 +40,21 @@ class Files:
         self.path = path
         self._texts: dict[Path, str] = {}
 
-    def read(self, path: Path) -> Any:
+    def read(self, path: Path) -> str:
         if path not in self._texts:
             if not path.is_file():
                 raise InputError(f"there is no file {path}")
             self._texts[path] = json.dumps(read_data(path))
-        return json.loads(self._texts[path])
+        return self._texts[path]
 
 
 class Documents:
-    def __init__(self, schema: Any, files: Files | None) -> None:
+    def __init__(self, text: str, files: Files | None) -> None:
         self._files = files
         self._resources: dict[str, Place] = {}
         self._anchors: dict[tuple[str, str], Place] = {}
         self._dynamic_anchors: dict[str, list[str]] = {}
-        self._top = self._open(schema, files.path.as_uri() if files else _NAMELESS, "", keywords.UNDECLARED)
+        self._top = self._open(text, files.path.as_uri() if files else _NAMELESS, "", keywords.UNDECLARED)
         self.root = self._in_scope(self._top, ())
 
     def child(self, parent: Place, *path: str | int) -> Place:
@@ -63,7 +63,10 @@ class Documents:
             schema = schema[step]
         place = Place(schema, _extended(parent.pointer, path), parent.base, parent.draft, parent.scope)
         if isinstance(schema, dict) and ("$id" in schema or "id" in schema):
-            return self._in_scope(self._identified(place), parent.scope)
+            place = self._identified(place)
+            if place.base != parent.base:
+                self._resources.setdefault(place.base, place)
+            return self._in_scope(place, parent.scope)
         return place
 
     def referred(self, origin: Place, keyword: str) -> Place:
@@ -124,19 +127,19 @@ class Documents:
             raise place.error("drafts before 4 are not supported", "$schema")
         return draft or place.draft
 
-    def _open(self, schema: Any, uri: str, name: str, draft: int) -> Place:
+    def _open(self, text: str, uri: str, name: str, draft: int) -> Place:
+        schema = json.loads(text)
         top = Place(schema, name, uri, draft)
         if isinstance(schema, dict):
             top = self._identified(top._replace(draft=self._draft(top)))
         self._resources[uri] = self._resources[top.base] = top
-        self._index(top)
+        # Most schemas have only plain pointers, and a search of their text shows it quickly.
+        if "nchor" in text or "Ref" in text or text.count('"$ref": "') > text.count('"$ref": "#/') or self._files:
+            self._index(top)
         return top
 
     def _index(self, top: Place) -> None:
-        """Notes every id and anchor. Most schemas have none to note, and a search of their text shows it quickly."""
-        text = json.dumps(top.schema)
-        if "nchor" not in text and '"$ref": "' not in text.replace('"$ref": "#/', "") and "Ref" not in text:
-            return
+        """Notes every id and anchor."""
         pending = [top] if isinstance(top.schema, dict) else []
         while pending:
             spend(100)
@@ -180,7 +183,7 @@ class Documents:
 
             for known in REGISTRY:
                 if known.partition(":")[2] == uri.partition(":")[2]:
-                    return self._open(REGISTRY.contents(known), uri, f"{uri}#", origin.draft)
+                    return self._open(json.dumps(REGISTRY.contents(known)), uri, f"{uri}#", origin.draft)
         reference = origin.schema[keyword]
         if self._files is None or (path := self._file_of(uri, self._files)) is None:
             reason = "only a schema loaded from a file can refer to the files beside it, and nothing is downloaded"

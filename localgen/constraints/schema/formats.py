@@ -103,12 +103,17 @@ _PATTERNS = {
     "uuid": _UUID % (_HEX, _HEX),
     **{f"uuid{version}": _UUID % (version, "[89abAB]") for version in range(1, 9)},
     "json-pointer": _POINTER,
-    "relative-json-pointer": rf"(0|[1-9]\d*)(#|{_POINTER})",
+    "relative-json-pointer": rf"(0|[1-9]\d?)(#|{_POINTER})",
     "regex": _safe_regex(),
 }
 
 # Valid too, but left to the flexible style: Python cannot parse these, or no one expects them.
-_RARE_FORMS = {"time": _ANY_TIME, "date-time": f"{_DATE}[Tt]{_ANY_TIME}", "email": _ANY_EMAIL}
+_RARE_FORMS = {
+    "time": _ANY_TIME,
+    "date-time": f"{_DATE}[Tt]{_ANY_TIME}",
+    "email": _ANY_EMAIL,
+    "relative-json-pointer": rf"(0|[1-9]\d*)(#|{_POINTER})",
+}
 
 # Where the patterns above leave out valid texts, "not this format" must avoid all that might be.
 _AT_MOST = {

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from localgen import kernel
 from localgen.constraints.schema import variants
 from localgen.constraints.schema.numerals import multiples_within
-from localgen.constraints.schema.shapes import ArrayShape, Node, NumberShape, conjoin
+from localgen.constraints.schema.shapes import ArrayShape, Node, NumberShape, Shapes, conjoin
 from localgen.errors import ConstraintError
 from localgen.kernel import UNBOUNDED
 
@@ -54,7 +54,18 @@ def _lower(lowering: "Lowering", shape: ArrayShape, label: str) -> tuple[object,
         tests = [(t.node, [mark], unique or t.most != UNBOUNDED) for mark, t in enumerate(tallies) if t.start <= index]
         places.append(variants.split(lowering, shape.item(index), tests, label) if index < shape.most else [])
     plentiful = unique and not shape.prefix and not tallies and _scalars(lowering, shape.rest, _PLENTY) >= _PLENTY
-    return places, shape.least, shape.most, [(tally.least, tally.most) for tally in tallies], unique, plentiful
+    textual = unique and not shape.prefix and _has_one_spelling(lowering, shape.rest)
+    bounds = [(tally.least, tally.most) for tally in tallies]
+    return places, shape.least, shape.most, bounds, unique, plentiful, textual
+
+
+def _has_one_spelling(lowering: "Lowering", node: Node) -> bool:
+    """Strings do, once decoded, and so do integers in the fixed styles."""
+    shapes = lowering.algebra.shapes(node)
+    if shapes.strings:
+        return shapes == Shapes(strings=shapes.strings)
+    integers = all(shape.integer and shape.written != "pointed" for shape in shapes.numbers)
+    return integers and shapes == Shapes(numbers=shapes.numbers) and not lowering.style.flexible
 
 
 def _with_room(lowering: "Lowering", shape: ArrayShape) -> ArrayShape | None:

@@ -130,6 +130,11 @@ class Lowering:
 
     def _why_empty(self, node: Node, machine: kernel.Machine) -> ConstraintError:
         """Follows required members down to the one that nothing fits."""
+
+        def is_empty(member: Node) -> bool:
+            rule = self._rules.get(member)
+            return self.algebra.is_empty(member) if rule is None else not machine.can_match(rule)
+
         trail, detail = [node], "its keywords contradict each other"
         while True:
             shapes = self.algebra.shapes(trail[-1])
@@ -139,9 +144,7 @@ class Lowering:
                 needed += [
                     (f"the required key {name!r}", shape.value(name, named, self.terms)) for name in shape.required
                 ]
-            empty = [
-                pair for pair in needed if pair[1] not in self._rules or not machine.can_match(self._rules[pair[1]])
-            ]
+            empty = [(what, member) for what, member in needed if is_empty(member)]
             if not empty or len(shapes.arrays + shapes.objects) > 1:
                 break
             what, member = empty[0]

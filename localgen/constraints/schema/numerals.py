@@ -104,7 +104,7 @@ class Numerals:
         return max([LONGEST_FLEXIBLE if self.flexible else LONGEST, *(len(_plain(value)[0]) + 8 for value in needed)])
 
     def _listed(self, shape: NumberShape) -> int:
-        whole, fractional, as_written = [], [], []
+        whole, fractional, as_written = list[str](), list[str](), list[str]()
         for value in shape.values or ():
             digits, fraction = _plain(value)
             text = "-" * (value < 0) + digits + "." * bool(fraction) + fraction
@@ -189,7 +189,7 @@ class Numerals:
             if high:
                 parts.append(terms.complement(self._above(high.value, not high.strict, forms)))
             parts.append(
-                terms.complement(terms.either([self._equal(value, forms) for value in excluded if value >= 0]))
+                terms.complement(self._equal([value for value in excluded if value >= 0], forms != self.whole))
             )
             return terms.both(parts)
 
@@ -225,17 +225,18 @@ class Numerals:
         longer = terms.concat([terms.repeat(self.digit, len(whole) + 1, UNBOUNDED), self.any_fraction])
         return terms.either([rest, longer])
 
-    def _equal(self, value: Decimal, forms: int) -> int:
-        def plain(number: Decimal) -> int:
-            whole, fraction = _plain(number)
-            if fraction:
-                return self.terms.concat([self._text(f"{whole}.{fraction}"), self.zeros])
-            return self.terms.concat([self._text(whole), self.zero_fraction])
+    def _equal(self, values: list[Decimal], with_exponent: bool) -> int:
+        def plain(numbers: list[Decimal]) -> int:
+            texts = list(map(_plain, numbers))
+            whole = terms.words([digits for digits, fraction in texts if not fraction])
+            fractional = terms.words([f"{digits}.{fraction}" for digits, fraction in texts if fraction])
+            return terms.either([terms.concat([whole, self.zero_fraction]), terms.concat([fractional, self.zeros])])
 
-        if value == 0 or forms == self.whole:
-            return plain(value)
-        scientific = [plain(_mantissa(value)), self._exponent(value.adjusted(), value.adjusted())]
-        return self.terms.either([plain(value), self.terms.concat(scientific)])
+        terms, mantissas = self.terms, dict[int, list[Decimal]]()
+        for value in filter(None, values if with_exponent else ()):
+            mantissas.setdefault(value.adjusted(), []).append(_mantissa(value))
+        scientific = [terms.concat([plain(group), self._exponent(size, size)]) for size, group in mantissas.items()]
+        return terms.either([plain(values), *scientific])
 
     def _divisible(self, digits: int, divisor: int) -> int:
         if divisor > _LARGEST_DIVISOR:

@@ -6,6 +6,7 @@ import threading
 import typing
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from typing import Any
 
 import pydantic
@@ -16,6 +17,13 @@ from pydantic_core import core_schema
 from localgen.errors import ConstraintError, GenerationError
 
 _HOOK = "__get_pydantic_core_schema__"
+_DECIMAL_BOUNDS = {
+    "ge": "minimum",
+    "le": "maximum",
+    "gt": "exclusiveMinimum",
+    "lt": "exclusiveMaximum",
+    "multiple_of": "multipleOf",
+}
 _hook_lock = threading.Lock()
 
 
@@ -55,6 +63,24 @@ class _Stricter(GenerateJsonSchema):
     def datetime_schema(self, schema: core_schema.DatetimeSchema) -> JsonSchemaValue:
         local = {"format": "date-time-local"} if schema.get("tz_constraint") == "naive" else {}
         return super().datetime_schema(schema) | local
+
+    def decimal_schema(self, schema: core_schema.DecimalSchema) -> JsonSchemaValue:
+        number: dict[str, Any] = {"type": "number"}
+        number |= {new: schema.get(old) for old, new in _DECIMAL_BOUNDS.items() if old in schema}
+        digits, places = schema.get("max_digits"), schema.get("decimal_places")
+        if places is not None:
+            number["allOf"] = [{"multipleOf": Decimal(1).scaleb(-places)}]
+        if digits is not None:  # Without decimal_places, a choice of how many digits follow the point.
+            number["anyOf"] = [
+                {
+                    "multipleOf": Decimal(1).scaleb(-n),
+                    "exclusiveMinimum": -(top := 10 ** (digits - n)),
+                    "exclusiveMaximum": top,
+                }
+                for n in (range(digits + 1) if places is None else [places])
+            ]
+        text = {"type": "string", "pattern": r"^-?\d{1,20}(\.\d{1,20})?$"}
+        return number if len(number) > 1 else {"anyOf": [number, text]}  # Bounds do not reach into a string.
 
     def timedelta_schema(self, schema: core_schema.TimedeltaSchema) -> JsonSchemaValue:
         return super().timedelta_schema(schema) | {"pattern": r"^(?!.*\d{6})"}

@@ -3,9 +3,11 @@
 import math
 from decimal import Decimal
 from fractions import Fraction
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from localgen.kernel import ANY_TEXT, UNBOUNDED, Terms
+
+T = TypeVar("T")
 
 # A claim is the number of an atom (a subschema, or a set of values), negative if the atom must not hold.
 # A node is all of its claims. Shapes name their members by nodes, and so stay finite where schemas recurse.
@@ -33,7 +35,7 @@ def opposites(node: Node) -> list[Node]:
     return [node_of(-claim) for claim in node]
 
 
-def _merged(a: tuple[object, ...], b: tuple[object, ...]) -> tuple:  # type: ignore[type-arg]
+def _merged(a: tuple[T, ...], b: tuple[T, ...]) -> tuple[T, ...]:
     return tuple(dict.fromkeys(a + b)) if a and b else a or b
 
 
@@ -85,7 +87,7 @@ class NumberShape(NamedTuple):
         return None if step and any(step % coarser == 0 for coarser in avoided) else shape
 
 
-def _common(a: frozenset | None, b: frozenset | None) -> frozenset | None:  # type: ignore[type-arg]
+def _common(a: frozenset[T] | None, b: frozenset[T] | None) -> frozenset[T] | None:
     return b if a is None else a if b is None else a & b
 
 

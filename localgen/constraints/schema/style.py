@@ -26,7 +26,7 @@ class Style(NamedTuple):
     def chosen(cls, whitespace: object, key_order: object, extra_keys: bool, formats: bool) -> "Style":
         pattern = ""
         if isinstance(whitespace, Constraint) and whitespace.kind == "regex":
-            whitespace, pattern = "regex", whitespace.source
+            pattern, whitespace = whitespace.source, "regex"
         elif whitespace not in (*_FIXED, "flexible"):
             raise ConstraintError(
                 f"whitespace is 'inline', 'indent', 'compact', 'flexible' or a localgen.regex(...), not {whitespace!r}"

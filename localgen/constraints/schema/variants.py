@@ -1,6 +1,5 @@
 """Splits the values of one member or item by which tests they pass."""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from localgen.constraints.schema.shapes import IMPOSSIBLE, Node, conjoin, opposites
@@ -11,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def split(
-    lowering: "Lowering", base: Node, tests: Iterable[tuple[Node, list[int], bool]], label: str
+    lowering: "Lowering", base: Node, tests: list[tuple[Node, list[int], bool]], label: str
 ) -> list[tuple[int, list[int]]]:
     """Each test is (node, the marks for passing it, whether a value that passes must take them).
 
@@ -19,8 +18,23 @@ def split(
     """
     if base == IMPOSSIBLE:
         return []
-    is_empty = lowering.algebra.is_empty
+    if not tests:
+        return [(lowering.rule(base, label), [])]
+    algebra, is_empty = lowering.algebra, lowering.algebra.is_empty
     variants: list[tuple[Node, list[int]]] = [(base, [])]
+
+    # Tests of being unlike one value each, as a unique array piles up: a value fails one of them at most.
+    if unlike := [test for test in tests if test[0] and -test[0][0] in algebra.single_values]:
+        tests = [test for test in tests if not (test[0] and -test[0][0] in algebra.single_values)]
+        claims = list(dict.fromkeys(-wanted[0] for wanted, _, _ in unlike))
+        spend(len(claims) * (200 + len(unlike)))
+        others = conjoin(base, (-algebra.one_of_values([algebra.single_values[claim] for claim in claims]),))
+        variants = [
+            (node, [mark for wanted, marks, _ in unlike if wanted[0] != -claim for mark in marks])
+            for claim, node in ((0, others), *((claim, conjoin(base, (claim,))) for claim in claims))
+            if not is_empty(node)
+        ]
+
     for wanted, marks, binding in tests:
         spend(200 * len(variants))
         finer = []

@@ -21,7 +21,7 @@ def search(terms: Terms, node: Expression) -> int:
 
 def _match(terms: Terms, node: Expression, anchored_start: bool, anchored_end: bool) -> int:
     """Anchors at the very ends are taken off here, which leaves most patterns with no assertion at all."""
-    parts = list(node.parts) if isinstance(node, Sequence) else [node]
+    parts: list[Expression] = list(node.parts) if isinstance(node, Sequence) else [node]
     while parts and isinstance(parts[0], Sequence):
         parts[:1] = parts[0].parts
     while parts and isinstance(parts[-1], Sequence):

@@ -1,0 +1,96 @@
+"""How the engine's cost grows: with the length of the text, the size of a constraint, and the number of schemas.
+
+python benchmarks/scaling.py
+"""
+
+import json
+import time
+from collections.abc import Callable
+from itertools import cycle, islice
+from typing import Any
+
+import numpy as np
+import psutil
+from corpus import FOLDER, maskbench
+from mask_engines import Tokens
+
+import localgen
+from localgen import grammar, json_schema, regex
+
+STRING = {"type": "string"}
+WORDS = [f"word{number % 7}" for number in range(2500)]
+KEYS = [f"key{number}" for number in range(1500)]
+
+
+def array(items: Any, **keywords: Any) -> localgen.Constraint[Any]:
+    return json_schema({"type": "array", "items": items, **keywords})
+
+
+def long_texts(tokens: Tokens) -> None:
+    cases: dict[str, tuple[localgen.Constraint[Any], Any]] = {
+        "string, maxLength 100,000": (json_schema(STRING | {"maxLength": 100_000}), " ".join(WORDS)),
+        "array, maxItems 100,000": (array(STRING, maxItems=100_000), WORDS),
+        "object with free keys": (localgen.json_object(), dict.fromkeys(KEYS, 1)),
+        "json.gbnf": (grammar(FOLDER / "gbnf" / "json.gbnf"), {"words": WORDS}),
+        "unique strings": (array(STRING, uniqueItems=True), KEYS),
+        "unique fractions": (array({"type": "number"}, uniqueItems=True), [n + 0.5 for n in range(1100)]),
+    }
+    print("| mean step, µs | tokens 50-250 | tokens 4,800-5,000 |\n|---|---|---|")
+    for name, (constraint, value) in cases.items():
+        matcher, steps = constraint.compile(tokens.vocabulary).matcher(), []
+        for token in tokens.of(json.dumps(value))[:5000]:
+            began = time.perf_counter()
+            matcher.fill_mask(tokens.mask)
+            matcher.advance(token)
+            steps.append((time.perf_counter() - began) * 1e6)
+        print(f"| {name} | {np.mean(steps[50:250]):,.0f} | {np.mean(steps[4800:5000]):,.0f} |")
+
+
+def first_mask(build: Callable[[], localgen.Constraint[Any]], tokens: Tokens) -> str:
+    began, refused = time.perf_counter(), ""
+    try:
+        build().compile(tokens.vocabulary).matcher().fill_mask(tokens.mask)
+    except localgen.ConstraintError:
+        refused = " (refused)"
+    return f"{(time.perf_counter() - began) * 1e3:,.1f}{refused}"
+
+
+def large_constraints(tokens: Tokens) -> None:
+    builders: dict[str, Callable[[int], localgen.Constraint[Any]]] = {
+        "maxLength and maxItems": lambda n: array(STRING | {"maxLength": n}, maxItems=n),
+        "enum": lambda n: json_schema({"enum": [f"sku-{i}" for i in range(n)]}),
+        "properties": lambda n: json_schema({"type": "object", "properties": {f"p{i}": STRING for i in range(n)}}),
+        "regex alternatives": lambda n: regex("|".join(f"sku-{i}" for i in range(n))),
+        "grammar rules": lambda n: grammar(
+            "\n".join(f'r{i} ::= "a" r{i + 1} | "b"' for i in range(n)) + f'\nr{n} ::= "c"', start="r0"
+        ),
+        "an exploding negation": lambda n: json_schema(STRING | {"not": {"pattern": f"a.{{{n}}}$"}}),
+    }
+    print("\n| compile + first mask, ms | 2,000 | 20,000 |\n|---|---|---|")
+    for name, build in builders.items():
+        print(
+            f"| {name} | {' | '.join(first_mask(lambda n=n, build=build: build(n), tokens) for n in (2000, 20_000))} |"
+        )  # type: ignore[misc]
+
+
+def many_schemas(tokens: Tokens) -> None:
+    """MaskBench has 8,527 schemas; the second time round, an added key makes each a new one."""
+    cases, peaks = [case for case in maskbench() if isinstance(case.schema, dict)], [0.0] * 5
+    for number, case in enumerate(islice(cycle(cases), 10_000)):
+        schema = case.schema | {"properties": case.schema.get("properties", {}) | {f"extra{number}": STRING}}
+        try:
+            matcher = json_schema(schema).compile(tokens.vocabulary).matcher()
+        except localgen.ConstraintError:
+            continue
+        for token in matcher.completion()[:50]:
+            matcher.fill_mask(tokens.mask)
+            matcher.advance(token)
+        peaks[number // 2000] = max(peaks[number // 2000], psutil.Process().memory_info().rss / 2**20)
+    print("\nPeak MiB in each 2,000 of 10,000 schemas:", ", ".join(f"{peak:.0f}" for peak in peaks))
+
+
+if __name__ == "__main__":
+    llama3 = Tokens(FOLDER / "vocab" / "llama-bpe.gguf")
+    llama3.vocabulary.warmup()
+    for part in (many_schemas, long_texts, large_constraints):
+        part(llama3)
