@@ -6,7 +6,7 @@ import time
 
 from localgen_tui.app import Workbench
 
-WIDE, SMALLEST_WIDE, NARROW = (160, 50), (130, 38), (80, 24)
+WIDE, MEDIUM, NARROW = (160, 50), (144, 40), (80, 24)
 PATIENCE_SECONDS = 60
 
 
@@ -23,7 +23,7 @@ class User:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not condition():
             assert time.monotonic() < deadline, f"waited in vain at:\n{self.screen}"
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(0.05)
 
     async def sees(self, *texts):
         await self.until(lambda: all(text in screen for screen in [self.screen] for text in texts))
@@ -59,8 +59,9 @@ class User:
 
 
 @contextlib.asynccontextmanager
-async def workbench(size=SMALLEST_WIDE):
+async def workbench(size=MEDIUM):
     app = Workbench()
     app.animation_level = "none"
     async with app.run_test(size=size, notifications=True) as pilot:
+        await pilot.pause()
         yield User(pilot)

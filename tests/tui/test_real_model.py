@@ -2,6 +2,7 @@ import asyncio
 import contextlib
 import json
 import os
+import re
 import select
 import subprocess
 import sys
@@ -90,7 +91,7 @@ def test_in_a_terminal_nothing_else_writes_on_the_screen(model_path):
                 screen += os.read(ours, 65536) if select.select([ours], [], [], 0.1)[0] else b""
                 if loaded in screen and not was_loaded:
                     os.write(ours, b"\x11")  # ctrl+q
-        assert loaded in screen, screen[-2000:]
+        assert loaded in screen, re.sub(rb"\x1b\[[^a-zA-Z]*.", b"", screen).decode(errors="replace")[-3000:]
         assert process.wait(PATIENCE_SECONDS) == 0
     finally:
         process.kill()

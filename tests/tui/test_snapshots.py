@@ -1,5 +1,6 @@
 """What the screen shows, as text. After a deliberate change, run with UPDATE_SNAPSHOTS=1 and read the diff."""
 
+import contextlib
 import os
 from pathlib import Path
 
@@ -34,5 +35,9 @@ async def test_snapshot(script, monkeypatch, name, size, keys):
         await user.press(*keys)
         if os.environ.get("UPDATE_SNAPSHOTS"):
             await user.pilot.pause(2)
+            await user.pilot.pause()
             path.write_text(user.screen + "\n", encoding="utf-8")
-        await user.until(lambda: user.screen + "\n" == path.read_text(encoding="utf-8"))
+        expected = path.read_text(encoding="utf-8")
+        with contextlib.suppress(AssertionError):
+            await user.until(lambda: user.screen + "\n" == expected)
+        assert user.screen + "\n" == expected

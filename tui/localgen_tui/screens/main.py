@@ -135,7 +135,11 @@ class MainScreen(Resilient, Screen[None]):
         fit = partial(keys.fit_narrow_footer, busy=busy)
         return {key: active._replace(binding=fit(active.binding)) for key, active in bindings.items()}
 
-    def on_resize(self) -> None:
+    def on_resize(self, event: events.Resize) -> None:
+        if event.size != self.app.size:
+            # Laying out for a stale size posts it again, and two sizes can then chase each other for ever.
+            event.prevent_default()
+            return
         self._show_page(on_result=self._on_result)
         if pane := self._focused_pane:  # The focus must not end up on a hidden page.
             self._turn_to(pane)
@@ -207,7 +211,7 @@ class MainScreen(Resilient, Screen[None]):
         self.query_one("#pages", Tabs).active = "to-result" if self._on_result else "to-design"
 
     def _show_page(self, *, on_result: bool) -> None:
-        self._on_result, is_wide = on_result, self.size.width >= _WIDE_COLUMNS
+        self._on_result, is_wide = on_result, self.app.size.width >= _WIDE_COLUMNS
         self.query_one("#pages").display = not is_wide
         self.query_one("#result").display = is_wide or on_result
         self.query_one("#design").display = self.library.display = is_wide or not on_result
