@@ -109,6 +109,13 @@ void bind_terms(nb::module_ &module) {
             "multiple", [](Terms &t, Id divisor) { return require(divisor, "divisor is 0"), t.multiple(divisor); },
             Locked())
         .def(
+            "stride",
+            [](Terms &t, Size step, Size low, Size high, Id decimals) {
+                require(step && high < 10000000000000000000u && decimals < 1000, "stride out of range");
+                return t.stride(step, low, high, decimals);
+            },
+            Locked())
+        .def(
             "ahead", [](Terms &t, Term term, bool negated) { return t.ahead(known(t, term), negated); }, Locked())
         .def(
             "seal", [](Terms &t, Term term) { return t.seal(known(t, term)); }, Locked())

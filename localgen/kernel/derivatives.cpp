@@ -57,6 +57,7 @@ Edges Terms::derive(Term term) {
         for (Id i = 0; i < node.size; i += 2) result.push_back({node[i], node[i + 1], EMPTY_TEXT});
         break;
     case Words: return derive_words(node);
+    case Stride: return derive_stride(node);
     case Concat: return derive_concat(term);
     case Not: return derive_complement(node[0]);
     case Either:

@@ -139,6 +139,7 @@ Term Terms::within(Term term, Term alphabet) {
         break;
     case Repeat: result = repeat(within(node[0], alphabet), node[1], node[2]); break;
     case Sized: result = sized(within(node[0], alphabet), node[1], node[2]); break;
+    case Stride: result = covers(char_set(alphabet), '.', '9') ? term : NOTHING; break;
     default: result = both({term, repeat(alphabet, 0, UNBOUNDED)});
     }
     restricted.set(term, alphabet, result);

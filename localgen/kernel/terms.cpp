@@ -50,6 +50,7 @@ Terms::Facts Terms::describe(Term term) const {
     case Not: solved = false, length = nullable(node[0]); break;
     case Sized: solved = false, length = node[1] > 0 || !nullable(node[0]); break;
     case Multiple: solved = false, length = node[1]; break;
+    case Stride: length = stride_length(node); break;
     case Ahead: solved = false, result.looks_ahead = true; break;
     case Loop: solved = false, length = args(node[0])[1] > 0 || !nullable(node[1]); break;
     }

@@ -42,6 +42,9 @@ class Terms {
     Term ahead(Term term, bool negated);
     Term seal(Term term, Term rest = EMPTY_TEXT);
 
+    // strides.cpp. Numerals with that many decimals whose digits make a multiple of `step` from `low` to `high`.
+    Term stride(Size step, Size low, Size high, Id decimals);
+
     // derivatives.cpp. Targets may match nothing; `shortest` tells.
     const Edges &edges(Term term);
     bool matches(Term term, const Ids &text);
@@ -75,6 +78,7 @@ class Terms {
         Repeat,
         Sized,
         Multiple,
+        Stride,
         Ahead,
         Loop
     };
@@ -107,6 +111,8 @@ class Terms {
 
     Edges derive(Term term);
     Edges derive_words(Span node);
+    Edges derive_stride(Span node);
+    static Size stride_length(Span node);
     Edges derive_concat(Term term);
     Edges derive_complement(Term inner);
     Edges merge_either(const Edges &all);

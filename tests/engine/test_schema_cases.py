@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from decimal import Decimal
 
 import pytest
 
@@ -239,7 +240,7 @@ def test_response_format():
         (record({}, required=["a"], additionalProperties=False), "", "'a' is not allowed"),
         (unique({"type": "boolean"}, minItems=3), "", "no value satisfies"),
         ({"type": "array", "not": {"uniqueItems": True}}, "", "uniqueItems"),
-        (INTEGER | {"multipleOf": 123456789}, "", "multipleOf"),
+        (INTEGER | {"not": {"multipleOf": 123456789}}, "", "multipleOf"),
         (False, "", "no value satisfies"),
     ],
 )
@@ -285,3 +286,17 @@ def test_explain():
     assert (failure.accepted, failure.line, failure.column, failure.location) == (False, 2, 8, "#/properties/é")
     assert "'true" in str(failure) and "maybe" in str(failure)
     assert constraint.explain(constraint.example()).accepted
+
+
+@pytest.mark.parametrize("options", [{}, EVERY_SPELLING])
+@pytest.mark.parametrize("bounds", [{}, {"exclusiveMinimum": -2097152, "maximum": 1e13}, {"exclusiveMinimum": 0}])
+@pytest.mark.parametrize("step", ["1048576", "0.123456789", "1234.56", "10007"])
+def test_steps_with_many_digits(step, bounds, options):
+    schema = {"type": "number", "multipleOf": json.loads(step), "not": {"const": 3 * json.loads(step)}} | bounds
+    constraint, validator = localgen.json_schema(schema, **options), validator_for(schema)
+    for factor in (-3, -2, -1, 0, 1, 2, 3, 25, 1000, 9973):
+        for offset in ("0", "1", "0.01"):
+            number = format((Decimal(step) * factor + Decimal(offset)).normalize(), "f")
+            assert constraint.accepts(number) == validator.is_valid(Decimal(number)), number
+    for seed in range(20):
+        assert_valid(validator, random_walk(constraint, VOCABULARY, seed, steps=seed))

@@ -97,7 +97,7 @@ class Lowering:
             if not (shape.step or shape.avoided_steps):
                 raise
             reason = (
-                "this multipleOf has too many significant digits to enforce over so wide a range; narrow the bounds"
+                "a multipleOf that must not hold (under not, oneOf or if) is too large to enforce; narrow the bounds"
             )
             raise ConstraintError(reason, pointer=label.removeprefix("#")) from None
 

@@ -17,6 +17,8 @@ LONGEST_FLEXIBLE = 80
 _SURVIVING = 16  # A point and 15 digits always come back from a double as they were.
 _FEW_VALUES = 2000
 _LARGEST_DIVISOR = 200_000  # Its automaton has a state for each remainder.
+_LONG_STEP = 9999  # Beyond it, arithmetic takes the place of that automaton where it can.
+_LARGEST_STRIDE = 10**19 - 1
 _LARGEST_DIVISOR_WITH_EXPONENT = 100
 _LOWEST_EXPONENT, _HIGHEST_EXPONENT = -324, 308
 _ZERO = Decimal(0)
@@ -76,18 +78,50 @@ class Numerals:
         if shape.values is not None:
             return [self._listed(shape)]
 
+        found = self._strides(shape) if _has_long_step(shape) else self._ranges(shape)
+        found = [term for term in found if not self.terms.is_empty(term)]
+        return found or [self._listed(shape._replace(values=frozenset(filter(shape.admits, _near_bounds(shape)))))]
+
+    def _ranges(self, shape: NumberShape) -> list[int]:
         terms, longest = self.terms, self._longest(shape)
         bare = NOTHING if shape.written == "pointed" else self.whole
         pointed = NOTHING if shape.written == "bare" or (shape.integer and not self.flexible) else self._pointed(shape)
         if self.flexible or pointed == NOTHING or not _rounding_matters(shape):
-            found = [terms.sized(self._signed(shape, terms.either([bare, pointed])), 0, longest)]
-        else:
-            found = [
-                terms.sized(self._signed(shape, bare), 0, longest),
-                terms.sized(self._signed(shape, pointed), 0, _SURVIVING),
-            ]
-        found = [term for term in found if not terms.is_empty(term)]
-        return found or [self._listed(shape._replace(values=frozenset(filter(shape.admits, _near_bounds(shape)))))]
+            return [terms.sized(self._signed(shape, terms.either([bare, pointed])), 0, longest)]
+        return [
+            terms.sized(self._signed(shape, bare), 0, longest),
+            terms.sized(self._signed(shape, pointed), 0, _SURVIVING),
+        ]
+
+    def _strides(self, shape: NumberShape) -> list[int]:
+        assert shape.step
+        terms, (divisor, scale) = self.terms, _scaled(shape.step)
+
+        def side(low: Bound | None, high: Bound | None, excluded: list[Decimal], decimals: int) -> int:
+            first, last = 0, _LARGEST_STRIDE
+            if low:
+                scaled = Fraction(low.value) * 10**decimals
+                first = max(first, math.floor(scaled) + 1 if low.strict else math.ceil(scaled))
+            if high:
+                scaled = Fraction(high.value) * 10**decimals
+                last = min(last, math.ceil(scaled) - 1 if high.strict else math.floor(scaled))
+            step = min(divisor // math.gcd(divisor, 10 ** (scale - decimals)), _LARGEST_STRIDE + 1)
+            term = terms.stride(step, first, last, decimals) if first <= last else NOTHING
+            return terms.both([term, terms.complement(self._equal([v for v in excluded if v >= 0], False))])
+
+        def signed(decimals: int) -> int:
+            low = max(shape.high.mirrored() if shape.high else Bound(_ZERO, True), Bound(_ZERO, True))
+            mirrored = [value.copy_negate() for value in shape.excluded]
+            negative = side(low, shape.low and shape.low.mirrored(), mirrored, decimals)
+            positive = side(shape.low, shape.high, list(shape.excluded), decimals)
+            return terms.either([positive, terms.concat([self.minus, negative])])
+
+        bare, *pointed = map(signed, range(scale + 1))
+        pointed.append(terms.concat([pointed[-1] if pointed else terms.concat([bare, self._text(".0")]), self.zeros]))
+        found = [] if shape.written == "pointed" else [bare]
+        if shape.written != "bare" and (self.flexible or not shape.integer):
+            found.append(terms.sized(terms.either(pointed), 0, LONGEST if self.flexible else _SURVIVING))
+        return found
 
     def _text(self, text: str) -> int:
         return self.terms.words([text])
@@ -268,6 +302,12 @@ class Numerals:
                     digits = self._divisible(with_decimals(self._digits_from(1), count), remaining)
                     forms.append(terms.concat([digits, padding, self._exponent(count + places - scale, 999)]))
         return terms.either(forms)
+
+
+def _has_long_step(shape: NumberShape) -> bool:
+    if not shape.step or shape.avoided_steps:
+        return False
+    return int(str(_scaled(shape.step)[0]).rstrip("0")) > _LONG_STEP
 
 
 def _rounding_matters(shape: NumberShape) -> bool:
