@@ -9,6 +9,7 @@ import argparse
 import ast
 import collections
 import concurrent.futures
+import functools
 import json
 import random
 import re
@@ -59,10 +60,11 @@ def run_one(model: localgen.Model, seed: int) -> str:
     constraint, is_valid = pick_constraint(generator)
     budget = generator.randint(2, 48)
     options = {"temperature": generator.choice([0, 0.7, 1.5]), "trace": generator.random() < 0.1, "show_schema": False}
+    start = functools.partial(model.stream, generator.choice(PROMPTS), constraint, seed=seed, **options)
     try:
-        stream = model.stream(generator.choice(PROMPTS), constraint, max_tokens=budget, seed=seed, **options)
-    except localgen.TooLongError:
-        return "refused: budget too small"
+        stream = start(max_tokens=budget)
+    except localgen.TooLongError as error:  # Then the tightest budget that there can be.
+        stream = start(max_tokens=(budget := error.needed))
     cancel_at = generator.randint(0, 10) if generator.random() < 0.2 else None
     streamed = ""
     for index, event in enumerate(stream):

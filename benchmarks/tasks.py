@@ -19,6 +19,11 @@ REVIEWS = {
     "positive": ["I love this {}.", "The {} works perfectly.", "Best {} I have ever owned!", "A superb {}, well made."],
     "negative": ["I hate this {}.", "The {} broke in a day.", "Worst {} I have ever owned!", "A flimsy, useless {}."],
 }
+TOPICS = {
+    "billing": ["I was charged twice for the {}.", "The invoice for my {} shows the wrong amount."],
+    "delivery": ["My {} has still not arrived.", "The courier left my {} at the wrong house."],
+    "repair": ["My {} is broken, can you fix it?", "The {} stopped working and needs mending."],
+}
 
 
 def record(**properties: Any) -> dict[str, Any]:
@@ -84,7 +89,14 @@ def _tools(generator: random.Random) -> tuple[str, Any]:
 def _review(generator: random.Random) -> tuple[str, Any]:
     label = generator.choice(sorted(REVIEWS))
     review = generator.choice(REVIEWS[label]).format(generator.choice(PRODUCTS))
-    return f"What is the sentiment of this review?\n\n{review}", label
+    return generator.choice(["What is the sentiment of this review?\n\n{}", "Review: {}\nSentiment?"]).format(
+        review
+    ), label
+
+
+def _topic(generator: random.Random) -> tuple[str, Any]:
+    label = generator.choice(sorted(TOPICS))
+    return f"{generator.choice(TOPICS[label]).format(generator.choice(PRODUCTS))}\n\nWhat is this message about?", label
 
 
 def _ticket(generator: random.Random) -> tuple[str, Any]:
@@ -109,7 +121,8 @@ TASKS = {
     "orders": Task(_order, "json_schema", ORDER),
     "lists": Task(_tools, "json_schema", {"type": "array", "items": record(tool={"type": "string"})}),
     "sums": Task(_sum, "json_schema", record(answer={"type": "integer"})),
-    "sentiment": Task(_review, "choice", sorted(REVIEWS)),
+    "sentiment": Task(_review, "choice", list(REVIEWS)),
+    "topics": Task(_topic, "choice", sorted(TOPICS)),
     "codes": Task(_ticket, "regex", r"[A-Z]{2}-\d{4}"),
     "routes": Task(_trip, "grammar", 'root ::= city " -> " city\ncity ::= [A-Z] [a-z]+ (" " [A-Z] [a-z]+)?'),
 }

@@ -25,15 +25,17 @@ def describe(constraint: Constraint[Any]) -> str:
     if len(constraint.source) > _LONGEST_SOURCE:
         return ""
     if constraint.choices is not None:
-        return "Answer with exactly one of: " + ", ".join(constraint.choices)
+        return f"Answer with {' or '.join(map(_json, constraint.choices))} and nothing else."
     if constraint.kind == "regex":
         return f"Answer with only text that matches this regular expression: {constraint.source}"
-    return f"Answer with only text that follows this grammar:\n{constraint.source.strip()}"
+    # Small models copy a comment as their answer.
+    rules = [line for line in constraint.source.splitlines() if line.strip()[:1] not in ("", "#")]
+    return "\n".join(["Answer with only text that follows this grammar:", *rules])
 
 
 def _describe_schema(schema: Any) -> str:
-    whole = _json(schema, (",", ":"))
-    if whole in ("true", "{}", '{"type":"object"}'):
+    whole = _json(schema)  # With blanks after its colons, since the model copies that style.
+    if whole in ("true", "{}", '{"type": "object"}'):
         return "Answer in JSON."
     try:
         return f"Answer in JSON of this shape:\n{_Sketcher(schema, 2 * len(whole)).sketch(schema)}"
@@ -107,8 +109,8 @@ def _note(keyword: str, value: Any) -> str:
     return str(value) if keyword in ("title", "description") else f"{keyword} {_json(value)}"
 
 
-def _json(value: Any, separators: tuple[str, str] = (", ", ": ")) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=separators, default=str)
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _compact(schema: Any, name: str) -> Any:

@@ -136,7 +136,7 @@ def whole_number(name: str, value: Any, least: int | None, most: int | None = No
 def _number(name: str, value: Any, least: float, most: float) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not (value <= most and not value < least):
         raise GenerationError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}")
-    return float(value)
+    return -1e300 if value < -1e300 else float(value)
 
 
 def _stop_strings(value: Any) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ PromptLike: TypeAlias = str | Sequence[Mapping[str, Any]]
 _Message: TypeAlias = dict[str, Any]
 
 MAX_PROMPT_CHARACTERS = 4 * 1024 * 1024
+_QUICK_TO_TOKENIZE = 250_000
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 _DRAFT_REQUEST = "Think it through first, in a few plain sentences."
 _DRAFT_PLACE = "<draft>"  # No message can hold it: the `<` of users' text is disguised.
@@ -178,13 +179,17 @@ class PromptBuilder:
         return Prompt(text, tokens, thought)
 
     def _check_length(self, characters: int) -> None:
-        if characters > MAX_PROMPT_CHARACTERS:
-            raise TooLongError(
-                f"the prompt has {characters:,} characters, and the limit is {MAX_PROMPT_CHARACTERS:,}; "
-                f"the context holds {self._context} tokens",
-                needed=characters // max(map(len, self._tokenizer.vocabulary.pieces)),
-                available=self._context,
-            )
+        """Refuses a hopeless prompt without the seconds that tokenizing it would take."""
+        if characters <= _QUICK_TO_TOKENIZE:
+            return
+        least = characters // max(map(len, self._tokenizer.vocabulary.pieces))
+        if least > self._context:
+            reason = f"so at least {least} tokens, and the context holds {self._context}"
+        elif characters > MAX_PROMPT_CHARACTERS:
+            reason = f"and the limit is {MAX_PROMPT_CHARACTERS:,}"
+        else:
+            return
+        raise TooLongError(f"the prompt has {characters:,} characters, {reason}", needed=least, available=self._context)
 
 
 def _paragraphs(*parts: str) -> str:
