@@ -32,7 +32,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="smollm2-360m")
     parser.add_argument("--entry", default="support-ticket", choices=list(localgen.library()))
-    parser.add_argument("--size", nargs=2, type=int, default=(150, 40), metavar=("COLUMNS", "ROWS"))
+    parser.add_argument("--size", nargs=2, type=int, default=(150, 42), metavar=("COLUMNS", "ROWS"))
     parser.add_argument("--theme", default="tokyo-night")
     parser.add_argument("--output", type=Path, default=Path(__file__).resolve().parents[1] / "docs" / "workbench.svg")
     arguments = parser.parse_args()

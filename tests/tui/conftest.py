@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import inspect
 import logging
 
@@ -12,7 +13,11 @@ from tests.tui.scripted import Script
 def pytest_pyfunc_call(pyfuncitem):
     if not inspect.iscoroutinefunction(test := pyfuncitem.obj):
         return None
-    asyncio.run(test(**{name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}))
+    gc.disable()  # Textual makes so many small objects that collecting them during a test slows it.
+    try:
+        asyncio.run(test(**{name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}))
+    finally:
+        gc.enable()
     return True
 
 

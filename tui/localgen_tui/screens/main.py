@@ -49,7 +49,7 @@ class MainScreen(Resilient, Screen[None]):
         self.library, self.constraint, self.prompt = LibraryPane(), ConstraintPane(), PromptPane()
         self.output, self.inspector, self.status = OutputPane(), InspectorPane(), StatusLine()
         self.running, self.shelf, self.exchange = Running(self), Shelf(self, storage), Exchange(self)
-        self._was_busy = self._draft_is_due = self._on_result = False
+        self._draft_is_due = self._on_result = False
         self._commands: dict[str, Callable[[], object]] = {
             "run": self._run,
             "stop": self.running.stop,
@@ -122,9 +122,9 @@ class MainScreen(Resilient, Screen[None]):
 
     def refresh_activity(self) -> None:
         self.running.show_status()
-        if self._was_busy != self.running.engine.busy:
-            self._was_busy = self.running.engine.busy
-            self.prompt.set_class(self._was_busy, "-busy")
+        busy = self.running.engine.busy
+        if not (busy and self.prompt.has_class("-busy")):
+            self.prompt.set_class(busy, "-busy")
             self.refresh_bindings()
 
     @property
