@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +23,8 @@ Quantizer = Callable[[Path, Path, str, Callable[[int], None]], None]
 
 
 def default_name(source: str, quantization: str) -> str:
-    base = Path(os.path.abspath(source)).name
+    letters = unicodedata.normalize("NFKD", Path(os.path.abspath(source)).name)
+    base = "".join(letter for letter in letters if not unicodedata.combining(letter))
     return f"{re.sub(r'[^a-z0-9._]+', '-', base.lower()).strip('._-')[:80] or 'model'}-{quantization.lower()}"
 
 

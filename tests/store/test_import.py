@@ -8,6 +8,7 @@ import pytest
 
 from localgen import ModelError, models
 from localgen.store.conversion import checkpoint
+from tests.cli.commands import invoke
 from tests.llama_oracle import llama_oracle
 from tests.store.checkpoints import build_checkpoint
 
@@ -31,10 +32,10 @@ def publish(hub, repository, folder):
 def test_an_import_is_stored_under_a_name_and_reports_progress(home):
     steps, folder = [], build_checkpoint(home / "My Modèl")
     info = models.import_model(folder, progress=steps.append)
-    assert (info.name, info.quantization, info.context, info.problem) == ("my-mod-l-q8_0", "Q8_0", 512, None)
+    assert (info.name, info.quantization, info.context, info.problem) == ("my-model-q8_0", "Q8_0", 512, None)
     assert models.path(info.name) == info.path
     assert {step.stage for step in steps} == {"convert"} and steps[-1].done == steps[-1].total > steps[0].done == 0
-    assert sorted(files_in_cache(home)) == ["my-mod-l-q8_0.gguf", "receipt.json"]
+    assert sorted(files_in_cache(home)) == ["my-model-q8_0.gguf", "receipt.json"]
 
     with pytest.raises(ModelError, match="already stored"):
         models.import_model(folder)
@@ -196,3 +197,12 @@ def test_safetensors_in_the_hub_cache_are_not_downloaded_again(home, hub):
     assert models.pull().problem is None
     assert models.import_model("HuggingFaceTB/SmolLM2-360M-Instruct", quantization="F16").problem is None
     assert hub.requests == []
+
+
+def test_the_commands_import_and_remove(home):
+    imported = invoke("models", "import", build_checkpoint(home / "m"), "--name", "mine", "-q", "f16")
+    assert (imported.exit_code, imported.stdout) == (0, f"{models.path('mine')}\n")
+    assert "F16" in invoke("models", "show", "mine").stdout
+    assert invoke("models", "remove", "mine").exit_code == 0
+    assert files_in_cache(home) == []
+    assert invoke("models", "remove", "mine").exit_code == 1
