@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
+from localgen.batch.references import References
 from localgen.batch.rows import BatchError, RowError, listed
 
 Keys = tuple[str, ...]
@@ -57,8 +58,11 @@ class Shape:
         return max((field.row_count(members.get(key)) for key, field in self.fields.items()), default=1)
 
 
-def shape_of(schema: object, *, explode: str | None = None, extra_keys: bool = False) -> Shape:
-    reader = _Reader(schema, explode, extra_keys)
+def shape_of(
+    schema: object, *, explode: str | None = None, extra_keys: bool = False, file: Path | None = None
+) -> Shape:
+    """`file` is where the schema came from, if it may refer to files beside it."""
+    reader = _Reader(References(schema, file), explode, extra_keys)
     shape = reader.shape([schema], (), frozenset())
     if explode is not None and not reader.exploded:
         known = f"the lists are {listed(reader.lists)}" if reader.lists else "the answer has no list"
@@ -71,8 +75,8 @@ def dotted(keys: Keys) -> str:
 
 
 class _Reader:
-    def __init__(self, root: object, explode: str | None, extra_keys: bool) -> None:
-        self.root = root
+    def __init__(self, references: References, explode: str | None, extra_keys: bool) -> None:
+        self.references = references
         self.explode = explode
         self.extra_keys = extra_keys
         self.exploded = False
@@ -113,7 +117,7 @@ class _Reader:
             if isinstance(part, dict) and id(part) not in found:
                 found[id(part)] = part
                 branches = [branch for keyword in _COMBINATORS for branch in part.get(keyword, ())]
-                waiting += reversed([self._target(part), *branches, part.get("then"), part.get("else")])
+                waiting += reversed([self.references.target(part), *branches, part.get("then"), part.get("else")])
         return list(found.values())
 
     def _may_add_keys(self, part: dict[str, Any], fields: dict[str, Shape]) -> bool:
@@ -122,7 +126,7 @@ class _Reader:
             any(part.get(keyword, False) is not False for keyword in _MAY_ADD_KEYS)
             or (self.extra_keys and "properties" in part and "additionalProperties" not in part)
             or (isinstance(required, list) and not set(required) <= set(fields))
-            or ("$ref" in part and self._target(part) is None)
+            or ("$ref" in part and self.references.target(part) is None)
         )
 
     def _is_record(self, schema: object, known: dict[int, bool], depth: int) -> bool:
@@ -132,7 +136,7 @@ class _Reader:
         if id(schema) not in known:
             known[id(schema)] = False
             types = _types(schema)
-            conjuncts = [self._target(schema), *schema.get("allOf", ())]
+            conjuncts = [self.references.target(schema), *schema.get("allOf", ())]
             known[id(schema)] = (
                 types == {"null"}
                 or (types - {"null"} == {"object"} and bool(schema.get("properties")))
@@ -144,19 +148,6 @@ class _Reader:
                 )
             )
         return known[id(schema)]
-
-    def _target(self, part: dict[str, Any]) -> object:
-        """What a reference by pointer within the document leads to. Any other stays one cell of JSON."""
-        reference = part.get("$ref")
-        if not isinstance(reference, str) or not (reference == "#" or reference.startswith("#/")):
-            return None
-        target: Any = self.root
-        for step in unquote(reference).split("/")[1:]:
-            try:
-                target = target[int(step) if isinstance(target, list) else step.replace("~1", "/").replace("~0", "~")]
-            except (LookupError, TypeError, ValueError):
-                return None
-        return target
 
 
 def _types(schema: dict[str, Any]) -> set[str]:

@@ -16,6 +16,7 @@ import localgen
 from localgen import InputError
 from localgen.batch import json_rows, spreadsheet
 from localgen.batch.rows import Row, bounded_lines, find_column, no_such_column, plain_name
+from localgen.batch.template import TEXT_COLUMNS
 
 MAX_COLUMNS = 10_000
 
@@ -52,10 +53,11 @@ class Input:
     def kept_columns(self, chosen: Sequence[str]) -> list[str]:
         """The columns that go to the output."""
         kept = []
-        for name in chosen:
-            if (column := find_column(name, self.columns)) is None:
-                raise no_such_column(name, self.columns)
-            kept.append(column)
+        for names in chosen:
+            for name in [names] if find_column(names, self.columns) else names.split(","):
+                if (column := find_column(name, self.columns)) is None:
+                    raise no_such_column(name, self.columns)
+                kept.append(column)
         return list(dict.fromkeys(kept)) or self.usually_kept
 
 
@@ -128,11 +130,19 @@ def _file_reader(name: str, path: Path, options: InputOptions, notes: list[str])
             return lambda: (Row({"line": n, "text": line.strip()}) for n, line in enumerate(lines(), 1) if line.strip())
         if kind == "jsonl" and filled[0].startswith("[") and (len(filled) == 1 or not filled[0].endswith("]")):
             return lambda: json_rows.rows_of_array(localgen.read_text(path, encoding=encoding))
+        if kind == "jsonl" and filled[0] == "{":
+            raise InputError(
+                "it starts with an object that is spread over lines. Give one object a line, or one array of them; "
+                "`jq -c` writes that form"
+            )
         if kind == "jsonl":
             return lambda: json_rows.rows_of_lines(lines())
         header = spreadsheet.find_header(sample, options.wanted, options.delimiter, options.header_row)
     if header.record.line > 1 and not options.header_row:
         notes.append(f"the header is line {header.record.line} of {name}; what stands above it is left out")
+    first, *others = header.names()
+    if not (others or options.wanted or options.header_row or plain_name(first) in TEXT_COLUMNS):
+        notes.append(f"{first!r} was read as the column's name; if it is a row, use --input-format lines")
     return lambda: header.rows(lines())
 
 
@@ -181,6 +191,11 @@ def _files(folder: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename} cannot be read: {error.strerror}")
 
-    for parent, folders, files in os.walk(folder, onerror=refuse):
+    visited = set()
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:  # Links can form a loop.
+            folders.clear()
+            continue
+        visited.add(real)
         folders[:] = shown(folders)
         yield from (Path(parent, name) for name in shown(files))

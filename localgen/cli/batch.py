@@ -97,14 +97,15 @@ def batch(
         delimiter=delimiter,
         header_row=header_row,
         wanted=template.names or template.possible_names,
-        ignored=[*target.own_files(), *[Path(prompt_file or "")] * bool(prompt_file)],
+        ignored=target.own_files()
+        + [Path(name) for name in (prompt_file, shape.schema, shape.grammar) if name and os.path.isfile(name)],
     )
     request = jobs.Request(constraint, options)
     with jobs.open_input(source, reading) as rows:
         for remark in rows.notes:
             note(remark, label="note")
         prompter = template.bind(rows.columns)
-        layout = target.layout(rows, constraint, confidence="confidence" in options, extra_keys=bool(shape.extra_keys))
+        layout = target.layout(rows, constraint, shape, confidence="confidence" in options)
         with target.open(rows, layout, _settings(template.text, shape, model, request)) as output:
             job = jobs.Job(rows, prompter, output, limit=limit, retry=target.retry_failed)
             with _answerer(model, request, parallel, cluster) as answerer:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import os
 import random
+import re
 import sys
 import time
 import unicodedata
@@ -13,16 +16,18 @@ import click
 
 import localgen
 from localgen.cli import stdin
-from localgen.cli.constraints import ConstraintChoice, constraint_options
-from localgen.cli.options import SectionedCommand, at_most_one, encoding_option
+from localgen.cli.constraints import ConstraintChoice, bundled_entry, constraint_options
+from localgen.cli.options import SectionedCommand, at_most_one, encoding_option, read_side_file
 from localgen.cli.terminal import NOT_ALL_GOOD, note, printable, table, write
 
 _KINDS = {"json_schema": "JSON Schema", "grammar": "grammar", "regex": "regex", "choice": "choice"}
 _EXCERPT = 36
+_JSON_BLANKS = " \t\r\n"
+_GRAMMAR_RULE = re.compile(r"^[ \t]*[\w-]+[ \t]*::=", re.MULTILINE)
 
 
 @click.command(cls=SectionedCommand, short_help="Compile a constraint, show examples, or test a text. Needs no model.")
-@click.argument("arguments", metavar="[FILE|NAME] [TEXT]", nargs=-1)
+@click.argument("arguments", metavar="[FILE|NAME] [TEXT|FILE]", nargs=-1)
 @constraint_options
 @click.option("--text", metavar="TEXT", help="The text to test, as a flag.")
 @click.option("-f", "--file", metavar="FILE", help="The text to test, from a file.")
@@ -71,11 +76,14 @@ def check(
     if constraint is None:
         raise click.UsageError("Name a constraint: a file, a name from --list, or a flag such as --regex.")
     if source:
-        bundled = localgen.library().get(shape.schema or shape.grammar or "")
+        bundled = bundled_entry(shape.schema or shape.grammar or "")
         same = bundled and bundled.kind == constraint.kind and bundled.constraint().source == constraint.source
         write((bundled.source if bundled and same else constraint.source).rstrip("\n") + "\n")
         return
 
+    if arguments and os.path.isfile(arguments[0]) and not constraint.accepts(arguments[0]):
+        note(f"Testing the file {arguments[0]}; --text would test its name.", dim=True)
+        text, file = None, arguments[0]
     if text is None or arguments == ("-",):
         if file is not None:
             text = localgen.read_text(file, encoding=encoding)
@@ -92,9 +100,11 @@ def check(
 
 
 def _with_named(shape: ConstraintChoice, name: str) -> ConstraintChoice:
-    is_grammar = name.lower().endswith((".gbnf", ".bnf", ".ebnf")) or (
-        "::=" in name and not name.lstrip().startswith("{")
-    )
+    content = name
+    if os.path.isfile(name):
+        with contextlib.suppress(localgen.InputError):  # Building the constraint reports it.
+            content = read_side_file(name)
+    is_grammar = name.lower().endswith((".gbnf", ".bnf", ".ebnf")) or _GRAMMAR_RULE.search(content)
     return dataclasses.replace(shape, grammar=name) if is_grammar else dataclasses.replace(shape, schema=name)
 
 
@@ -110,19 +120,46 @@ def _show_examples(constraint: localgen.Constraint[Any], count: int, seed: int |
 
 
 def _test(constraint: localgen.Constraint[Any], shape: ConstraintChoice, text: str) -> None:
-    explanation = constraint.explain(text)
+    explanation = _explain(constraint, text)
     if explanation.accepted:
         write("accepted\n")
         return
-    sentence = str(explanation)
-    write((sentence if sentence.lower().startswith("rejected") else f"rejected: {sentence}") + "\n")
+    at_best = explanation
+    if constraint.kind == "json_schema":
+        any_layout = dataclasses.replace(shape, whitespace="flexible", whitespace_regex=None)
+        at_best = _explain_under(dataclasses.replace(any_layout, key_order="any", extra_keys=True), text, explanation)
+        if not at_best.accepted:  # A wrong value matters more than the spelling before it.
+            lacks_a_key = at_best.found.startswith("}")  # Keys in their order show which one.
+            fault = _explain_under(any_layout, text, at_best) if lacks_a_key else at_best
+            if not _is_same_fault(constraint, text, explanation.offset, fault.offset):
+                explanation = fault
+    write(f"rejected: {explanation}\n")
     write(_excerpt(text.split("\n")[explanation.line - 1], explanation.column - 1))
-    if constraint.kind == "json_schema" and _accepts_in_any_spelling(shape, text):
+    if at_best.accepted:
         note(
             "The text fits the schema, but is not spelled as a model would have to write it. "
             "To accept it, add --whitespace flexible --key-order any --extra-keys"
         )
     sys.exit(NOT_ALL_GOOD)
+
+
+def _explain(constraint: localgen.Constraint[Any], text: str) -> localgen.Explanation:
+    """A model writes no blanks around a JSON document, but files have them. Places still count those before it."""
+    if constraint.kind != "json_schema":
+        return constraint.explain(text)
+    start = len(text) - len(text.lstrip(_JSON_BLANKS))
+    explanation = constraint.explain(text.strip(_JSON_BLANKS))
+    if explanation.accepted:
+        return explanation
+    offset = start + explanation.offset
+    line, column = text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
+    return dataclasses.replace(explanation, offset=offset, line=line, column=column)
+
+
+def _is_same_fault(constraint: localgen.Constraint[Any], text: str, strict: int, lenient: int) -> bool:
+    """Whether both offsets lie at one place or in one number, and not merely a blank is missing there."""
+    lacks_a_blank = _explain(constraint, text[:strict] + " \0").offset > strict
+    return not lacks_a_blank and not text[strict:lenient].strip("+-.0123456789eE")
 
 
 def _excerpt(line: str, column: int) -> str:
@@ -135,10 +172,10 @@ def _excerpt(line: str, column: int) -> str:
     return f"  {before}{after}\n  {' ' * width}^\n"
 
 
-def _accepts_in_any_spelling(shape: ConstraintChoice, text: str) -> bool:
-    lenient = dataclasses.replace(shape, whitespace="flexible", whitespace_regex=None, key_order="any", extra_keys=True)
+def _explain_under(shape: ConstraintChoice, text: str, fallback: localgen.Explanation) -> localgen.Explanation:
+    """A schema that compiles in one spelling may be past the limits in another."""
     try:
-        constraint = lenient.build()
+        constraint = shape.build()
     except localgen.LocalgenError:
-        return False
-    return constraint is not None and constraint.accepts(text.strip())
+        return fallback
+    return _explain(constraint, text) if constraint else fallback

@@ -39,6 +39,10 @@ class ConstraintChoice:
     def given(self) -> bool:
         return self.any_json or bool(self.choices) or (self.schema, self.regex, self.grammar) != (None, None, None)
 
+    @property
+    def schema_file(self) -> Path | None:
+        return Path(self.schema) if self.schema and os.path.isfile(self.schema) else None
+
     def build(self) -> localgen.Constraint[Any] | None:
         at_most_one(schema=self.schema, json=self.any_json, regex=self.regex, choice=self.choices, grammar=self.grammar)
         at_most_one(whitespace=self.whitespace, whitespace_regex=self.whitespace_regex)
@@ -60,6 +64,8 @@ class ConstraintChoice:
         constraint = self.build()
         for warning in constraint.warnings if constraint else ():
             note(warning, label="warning")
+        if constraint and len(self.choices) == len(constraint.choices or ()) == 1:
+            note("--choice has only one option; put commas between options, as in --choice yes,no", label="warning")
         return constraint
 
     def referenced_texts(self) -> list[str]:
@@ -80,10 +86,9 @@ class ConstraintChoice:
     def _named(self, what: str, value: str, *, inline: bool) -> localgen.Constraint[Any]:
         is_file = os.path.exists(value) and not os.path.isdir(value)
         if not is_file and not inline:
-            entries = localgen.library()
-            if value not in entries:
-                raise _unknown(what, value, list(entries))
-            return entries[value].constraint(**self._options(entries[value].kind))
+            if (entry := bundled_entry(value)) is None:
+                raise _unknown(what, value)
+            return entry.constraint(**self._options(entry.kind))
         try:
             if what == "schema":
                 return localgen.json_schema(_schema_file(value) if is_file else value, **self._options("json_schema"))
@@ -109,6 +114,10 @@ class ConstraintChoice:
         return options if self.start is None else {"start": self.start}
 
 
+def bundled_entry(name: str) -> localgen.LibraryEntry | None:
+    return localgen.library().get(re.sub("[_ ]", "-", name.lower()))
+
+
 def compile_and_warn(constraint: localgen.Constraint[Any] | None, model: localgen.Model) -> None:
     """Shows the warnings that only this model's vocabulary causes."""
     if constraint:
@@ -126,8 +135,10 @@ def _schema_file(path: str) -> Path | str:
     return read_side_file(path)
 
 
-def _unknown(what: str, value: str, names: list[str]) -> localgen.InputError:
+def _unknown(what: str, value: str) -> localgen.InputError:
+    names = list(localgen.library())
     close = difflib.get_close_matches(value.lower(), names, n=1)
+    close = close or [name for name in names if value.lower() in name.split("-")]
     advice = f"Did you mean {close[0]}?" if close else "`localgen check --list` shows the bundled ones."
     return localgen.InputError(f"there is no file or bundled {what} named {value!r}. {advice}")
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import localgen
+from localgen.cli.constraints import ConstraintChoice
 from localgen.cli.options import Flag, at_most_one, option_group
 from localgen.cli.terminal import write
 
@@ -59,14 +60,19 @@ class OutputChoice:
         return ResumableFile.own_files(self.path) if self.path and self.is_file else []
 
     def layout(
-        self, rows: Input, constraint: localgen.Constraint[Any] | None, *, confidence: bool, extra_keys: bool
+        self, rows: Input, constraint: localgen.Constraint[Any] | None, choice: ConstraintChoice, *, confidence: bool
     ) -> Layout:
         from localgen.batch import csv_layout, jsonl_layout, shape_of
 
         kept = rows.kept_columns(self.keep)
         if self.format == "jsonl":
             return jsonl_layout(kept, confidence=confidence)
-        shape = shape_of(constraint and constraint.schema, explode=self.explode, extra_keys=extra_keys)
+        shape = shape_of(
+            constraint and constraint.schema,
+            explode=self.explode,
+            extra_keys=bool(choice.extra_keys),
+            file=choice.schema_file,
+        )
         return csv_layout(
             kept, shape, confidence=confidence, delimiter="\t" if self.format == "tsv" else ",", bom=self.bom
         )
@@ -97,8 +103,8 @@ output_options = option_group(
     Flag(
         "--keep",
         multiple=True,
-        metavar="COLUMN",
-        help="An input column to copy to the output. Repeatable. Default: all.",
+        metavar="COLUMN,...",
+        help="Input columns to copy to the output. Repeatable. Default: all.",
     ),
     Flag(
         "--explode", metavar="LIST", help="Write one CSV row for each item of this list, such as items or order.lines."

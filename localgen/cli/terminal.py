@@ -34,17 +34,13 @@ def write(text: str) -> None:
     if sys.stdout.isatty():
         write_styled(printable(text))
     else:
-        write_bytes(text.encode(errors="backslashreplace"))
+        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+        sys.stdout.buffer.flush()
 
 
 def write_styled(text: str) -> None:
     """For a terminal, and text that is printable already."""
     click.echo(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding), nl=False)
-
-
-def write_bytes(data: bytes) -> None:
-    sys.stdout.buffer.write(data)
-    sys.stdout.buffer.flush()
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
@@ -57,10 +53,6 @@ def counted(count: int, noun: str) -> str:
 
 
 def size(count: float) -> str:
-    return (
-        f"{count / 1e9:.1f} GB"
-        if count >= 1e9
-        else f"{count / 1e6:.0f} MB"
-        if count >= 1e7
-        else f"{count / 1e6:.1f} MB"
-    )
+    if count >= 1e9:
+        return f"{count / 1e9:.1f} GB"
+    return f"{count / 1e6:.{0 if count >= 1e7 else 1}f} MB"

@@ -11,13 +11,16 @@ _NEVER_IN_UTF8 = {0xC0, 0xC1, *range(0xF5, 0x100)}
 
 @click.command(short_help="Describe a model's vocabulary.")
 @click.argument("model", required=False)
-def vocab(model: str | None) -> None:
+@click.option("-m", "--model", "named", metavar="MODEL", help="The model, as a flag.")
+def vocab(model: str | None, named: str | None) -> None:
     """Report the family, size and end tokens of MODEL's vocabulary, and the bytes that no token can spell.
 
     Only the file's metadata is read. Missing bytes are ordinary: constraints steer around them.
     """
+    if model and named:
+        raise click.UsageError("Give one model.")
     with model_progress() as progress:
-        path = localgen.models.path(model, progress=progress)
+        path = localgen.models.path(model or named, progress=progress)
     vocabulary = localgen.Vocabulary.from_gguf(path)
     spellings = {token: spelling for spelling, token in vocabulary.special.items()}
     ends = [f"{token} {spellings.get(token, '')}".strip() for token in sorted(vocabulary.end_tokens)]

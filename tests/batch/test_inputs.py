@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import localgen
 from localgen.cli import command_line
 from tests.cli.commands import invoke
 
@@ -167,3 +168,53 @@ def test_damaged_input_gives_rows_or_a_clear_error(echo, name):
         assert "a bug in localgen" not in result.stderr, data
         statuses.add(result.exit_code)
     assert {0, 1} <= statuses
+
+
+def test_keep_takes_a_list_unless_it_names_a_column(echo):
+    _, records = run("a.csv", 'id,text,"a,b",c\n1,hi,2,3', "--keep", "id, c", "--keep", "a,b")
+    assert records == [{"id": "1", "c": "3", "a,b": "2", "value": "hi", "finish_reason": "complete"}]
+
+
+def test_an_object_spread_over_lines_is_not_read_line_by_line(echo):
+    result, records = run("a.json", json.dumps({"text": "hi", "tags": ["a", "b"]}, indent=2))
+    assert (result.exit_code, records) == (1, [])
+    assert "one object a line" in result.stderr
+
+
+def test_a_lone_header_that_could_be_a_row_is_pointed_out(echo):
+    assert "'Great' was read as the column's name" in run("a.csv", "Great\nAwful")[0].stderr
+    assert "note" not in run("a.csv", "Text\nAwful")[0].stderr
+
+
+def test_linked_folders_are_read_once(echo):
+    for name in ("texts/a.txt", "elsewhere/b.txt"):
+        Path(name).parent.mkdir()
+        Path(name).write_text(name)
+    Path("texts/more").symlink_to("../elsewhere")
+    Path("elsewhere/loop").symlink_to("../texts")
+    assert invoke("batch", "texts").exit_code == 0
+    assert echo.asked == ["texts/a.txt", "elsewhere/b.txt"]
+
+
+def test_a_constraint_in_the_input_folder_is_not_a_row(echo):
+    echo.vocabulary = localgen.Vocabulary([b"1", b""], [1])
+    Path("a.txt").write_text("hi")
+    Path("schema.json").write_text('{"const": 1}')
+    assert invoke("batch", ".", "--schema", "schema.json").exit_code == 0
+    assert echo.asked == ["hi"]
+
+
+def test_fields_in_referenced_files_become_columns(echo):
+    def record(**fields):
+        return {"type": "object", "properties": fields}
+
+    Path("parts").mkdir()
+    Path("order.json").write_text(json.dumps(record(item={"$ref": "parts/item.json#/$defs/item"})))
+    parts = {"item": record(price={"$ref": "#/$defs/price"}), "price": {"$ref": "money.json"}}
+    Path("parts/item.json").write_text(json.dumps({"$defs": parts}))
+    Path("parts/money.json").write_text(json.dumps(record(amount={"type": "number"})))
+    Path("a.txt").write_text("hi")
+    echo.vocabulary = localgen.Vocabulary([*(bytes([byte]) for byte in range(256)), b""], [256])
+    echo.answer = lambda prompt: {"item": {"price": {"amount": -12.5}}}
+    table = invoke("batch", "a.txt", "--schema", "order.json", "--keep", "text", "--output-format", "csv").stdout
+    assert table.splitlines() == ["text,item.price.amount,finish_reason,error", "hi,-12.5,complete,"]

@@ -85,6 +85,7 @@ def test_warnings_go_to_stderr():
     ("arguments", "status", "message"),
     [
         (["persn"], 1, "Did you mean person?"),
+        (["--grammar", "sql"], 1, "Did you mean sql-select?"),
         (["--schema", '{"type": }'], 1, "line 1, column 10"),
         (["--regex", "(a"], 1, "error: "),
         (["--regex", "a", "--json"], 2, "cannot be used together"),
@@ -102,3 +103,56 @@ def test_the_flag_that_an_encoding_error_names_settles_it(tmp_path):
     (tmp_path / "s.json").write_text('{"const": "Привет"}', encoding="cp1251")
     assert "--encoding" in invoke("check", tmp_path / "s.json").stderr
     assert invoke("check", tmp_path / "s.json", '"Привет"', "--encoding", "cp1251").stdout == "accepted\n"
+
+
+@pytest.mark.parametrize("form", ["{}", "{}\n", "\n {}\r\n\r\n"])
+@pytest.mark.parametrize("flag", [(), ("--file",)])
+def test_a_json_file_may_have_blanks_around_it(tmp_path, flag, form):
+    (tmp_path / "a.json").write_text(form.format('{"name": "A", "age": 3, "city": null}'))
+    assert invoke("check", "person", *flag, tmp_path / "a.json").stdout == "accepted\n"
+
+
+def test_a_text_that_is_accepted_is_not_taken_for_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "yes").write_text("maybe")
+    assert invoke("check", "yes-no", "yes").stdout == "accepted\n"
+
+
+def test_a_wrong_value_is_reported_rather_than_the_layout_before_it():
+    result = invoke("check", "person", stdin='\n{\n  "city": null,\n  "age": "3",\n  "name": null\n}\n')
+    assert (result.exit_code, result.stderr) == (3, "")
+    assert result.stdout.startswith("rejected: line 4, column 10")
+    assert result.stdout.endswith('    "age": "3",\n           ^\n')
+
+
+def test_a_grammar_is_told_by_its_content(tmp_path):
+    (tmp_path / "g.txt").write_text('# One word.\nroot ::= "a"')
+    assert invoke("check", tmp_path / "g.txt", "a").stdout == "accepted\n"
+    assert invoke("check", 'const: "a ::= b"', '"a ::= b"').stdout == "accepted\n"
+
+
+def test_a_bundled_name_in_another_spelling():
+    assert invoke("check", "Calendar_Event", "--source").stdout == invoke("check", "calendar-event", "--source").stdout
+
+
+def test_options_with_spaces_between_them_earn_a_warning():
+    assert "only one option" in invoke("check", "--choice", "yes", "no").stderr
+    assert invoke("check", "--choice", "yes,no", "no").stderr == ""
+
+
+def test_a_missing_key_is_named():
+    schema = json.dumps({"properties": {"name": {}, "age": {}}, "required": ["name", "age"]})
+    verdict = invoke("check", schema, '{\n  "nmae": 1,\n  "age": 2\n}').stdout
+    assert verdict.startswith("rejected: line 2, column 5")
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ('{"name": "A", "age": 3}', '"city": '),
+        ('{"name": "A", "age": -3, "city": null}', "column 22"),
+        ('{"name":3}', "'null'"),
+    ],
+)
+def test_the_most_telling_fault_is_shown(text, verdict):
+    assert verdict in invoke("check", "person", text).stdout

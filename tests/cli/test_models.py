@@ -10,7 +10,7 @@ def test_vocab(model_path):
 
 def test_vocab_refuses_what_is_no_model(tmp_path):
     (tmp_path / "a.gguf").write_text("hello, this is not a model")
-    result = invoke("vocab", tmp_path / "a.gguf")
+    result = invoke("vocab", "--model", tmp_path / "a.gguf")
     assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
     assert "GGUF" in result.stderr
 
