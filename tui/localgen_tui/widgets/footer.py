@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from textual.app import ComposeResult
 from textual.screen import Screen
 from textual.widgets import Footer
 
@@ -11,8 +12,15 @@ class SteadyFooter(Footer):
 
     _shown: list[str] | None = None
 
+    def compose(self) -> ComposeResult:
+        keys = list(super().compose())  # None until Textual has the bindings.
+        self._shown = _keys_to_show(self.screen) if keys else None
+        yield from keys
+
     def bindings_changed(self, screen: Screen[Any]) -> None:
-        shown = [key for key, active in screen.active_bindings.items() if active.binding.show]
-        if shown != self._shown:
-            self._shown = shown if screen.app.app_focus else None  # Without the focus, Textual skips the rebuild.
+        if _keys_to_show(screen) != self._shown:
             super().bindings_changed(screen)
+
+
+def _keys_to_show(screen: Screen[Any]) -> list[str]:
+    return [key for key, active in screen.active_bindings.items() if active.binding.show]
