@@ -13,7 +13,7 @@ from localgen.generation.tokenizer import Tokenizer
 _MOST_TOKENS = 24
 _LEAST_CHANCE = 0.2
 _COPIED_BYTES = 20
-_MOST_ENTRIES = 20_000
+_MOST_ENTRIES = 4000
 _PRIOR_WEIGHT = 2.0
 
 # What comes next in the prompt, after the text that the answer has copied -> the chance that the answer goes on

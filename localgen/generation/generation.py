@@ -16,7 +16,6 @@ from localgen.generation.request import Request
 from localgen.generation.results import FinishReason, Result, Token, Usage
 from localgen.generation.scores import confidence
 from localgen.generation.writer import Tape, Writer
-from localgen.runtime.cache import Query
 
 if TYPE_CHECKING:
     from localgen.runtime.sampler import Sampler
@@ -33,7 +32,7 @@ class Generation:
         self.settings = call.settings
         self.news: deque[Token | str] = deque()
         """When streamed: tokens of the answer, and text of the thought."""
-        self.tape = Tape(request.prompt.tokens[:], dict(self.settings.logit_bias), self._note_answer)
+        self.tape = Tape(request.prompt.tokens[:], dict(self.settings.logit_bias))
         self.answer = Output(self.settings.stop, call.constraint.accepts if call.constraint else None)
         self._toolkit = call.toolkit
         self._shared = Shared(call.toolkit.tokenizer, call.toolkit.free_mask)
@@ -43,8 +42,6 @@ class Generation:
         self._thought_begun = False
         self._told = [0, 0]
         self._load = Load()
-        self._cached: int | None = None
-        self._first_token_seconds = 0.0
         self._drafter = None
         if self.settings.speculate and not self.settings.deterministic:
             key = call.constraint and hash(call.constraint.source)
@@ -111,11 +108,6 @@ class Generation:
             window=self.request.budget,
         )
 
-    def _note_answer(self, query: Query) -> None:
-        if self._cached is None:
-            self._cached = min(query.reused or 0, len(self.request.prompt.tokens))
-            self._first_token_seconds = time.perf_counter() - self.request.started
-
     def _tell(self) -> None:
         if not self._streamed:
             return
@@ -135,7 +127,7 @@ class Generation:
         tokens = answer.tokens[:]
         return Usage(
             prompt_tokens=len(self.request.prompt.tokens),
-            cached_tokens=self._cached or 0,
+            cached_tokens=min(self.tape.reused, len(self.request.prompt.tokens)),
             output_tokens=len(tokens),
             reasoning_tokens=len(self._thought.tokens),
             forced_tokens=sum(token.kind == "forced" for token in tokens),
@@ -143,7 +135,7 @@ class Generation:
             budget=self.request.budget,
             forward_passes=self._load.passes,
             seconds=time.perf_counter() - self.request.started,
-            first_token_seconds=self._first_token_seconds,
+            first_token_seconds=(self.tape.first_answered or self.request.started) - self.request.started,
             mask_seconds=self._shared.mask_seconds,
         )
 

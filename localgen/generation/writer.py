@@ -1,5 +1,6 @@
 """The decoding loop: writes a thought or an answer, one token at a time."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -32,8 +33,10 @@ class Tape:
 
     tokens: list[int]
     bias: dict[int, float]
-    on_answer: Callable[[Query], None]
     drafted: int = 0
+    reused: int = 0
+    """How many tokens the first query found in the cache."""
+    first_answered: float | None = None
     _ahead: deque[int] = field(default_factory=deque)
     _rows: dict[int, Logits] = field(default_factory=dict)
 
@@ -68,10 +71,11 @@ class Tape:
 
     def ask(self, queries: list[Query]) -> Steps[None]:
         yield queries
-        for query in queries:
-            self.on_answer(query)
-            if self.bias:
-                tokens, biases = list(self.bias), np.maximum(list(self.bias.values()), _LOWEST_BIAS)
+        if self.first_answered is None:
+            self.first_answered, self.reused = time.perf_counter(), queries[0].reused or 0
+        if self.bias:
+            tokens, biases = list(self.bias), np.maximum(list(self.bias.values()), _LOWEST_BIAS)
+            for query in queries:
                 for row in query.logits:
                     row[tokens] += biases
 
