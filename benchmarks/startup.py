@@ -4,6 +4,7 @@ python benchmarks/startup.py [--model NAME]
 """
 
 import argparse
+import compileall
 import json
 import statistics
 import subprocess
@@ -65,6 +66,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=7)
     arguments = parser.parse_args()
     path, threads = str(localgen.models.path(arguments.model)), arguments.threads
+    compileall.compile_dir(localgen.__path__[0], quiet=1)  # As pip does for an installed package.
     times: dict[str, list[float]] = {}
     for _ in range(arguments.rounds):
         for name, program in PROGRAMS.items():

@@ -68,6 +68,8 @@ def load(
         report(0.0)
         loading = scheduler.load(cancel)
         vocabulary = Vocabulary.from_gguf(checked.file)  # While llama.cpp reads the weights.
+        if not loading.settled():
+            vocabulary.warmup()
         loading.wait(tick=lambda: report(scheduler.loaded_share))
         if loading.result():
             report(1.0)

@@ -1,4 +1,4 @@
-// The callbacks that llama.cpp calls while it samples and computes. They are native so that they cannot raise and
+// The callbacks that llama.cpp calls while it samples, computes and logs. They are native so that they cannot raise and
 // never need the GIL. The kernel does not link against llama.cpp: the structs below mirror llama.h.
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
@@ -130,6 +130,15 @@ struct AbortFlag {
     static bool poll(void *flag) noexcept { return static_cast<AbortFlag *>(flag)->raised.load(); }
 };
 
+// A load logs hundreds of lines, and for each a Python callback would wait for the GIL. This one passes on only
+// warnings and errors, to the callback that it is given as its context.
+void log_warnings(int level, const char *text, void *forward) noexcept {
+    constexpr int kWarning = 3, kContinued = 5;
+    static thread_local int line_level = 0;
+    if (level != kContinued) line_level = level;
+    if (line_level >= kWarning) reinterpret_cast<void (*)(int, const char *, void *)>(forward)(level, text, nullptr);
+}
+
 template <typename T> uintptr_t address_of(T *pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
 }  // namespace
@@ -141,6 +150,8 @@ void bind_sampler(nb::module_ &module) {
         .def_prop_ro("address", [](ChainEnds &self) { return address_of(&self); })
         .def_prop_ro("mask_interface", [](ChainEnds &) { return address_of(&kMaskInterface); })
         .def_prop_ro("draw_interface", [](ChainEnds &) { return address_of(&kDrawInterface); });
+
+    module.attr("LOG_WARNINGS") = address_of(&log_warnings);
 
     nb::class_<AbortFlag>(module, "AbortFlag")
         .def(nb::init<>())

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _WORTH_SHARING = 8  # Tokens of common prefix for which a query waits for another to read them.
 _HEADROOM = 64  # Cells set aside for each sequence to grow into.
-_SHORT_RUN = 32
+_WRITING = 24  # A run up to this long is an answer being written, which goes before prompts.
 _NOTHING = np.empty(0, dtype=np.int32)
 
 
@@ -65,6 +65,7 @@ class SequenceCache:
         self._checkpoint = None if rewindable else self._all_lanes[-1]
         self._lanes = [lane for lane in self._all_lanes if lane is not self._checkpoint]
         self._clock = 0
+        self._prompts_turn = False
 
     def place(self, queries: Sequence[Query]) -> None:
         """Gives a lane to as many queries as there is room for. The earlier ones have the priority."""
@@ -150,10 +151,9 @@ class SequenceCache:
             query.lane = None
 
     def plan(self, queries: Sequence[Query]) -> dict[Query, Run]:
-        """Fills one pass. Sequences that are writing go before prompts that are being read."""
-        placed = [(query, query.lane) for query in queries if query.lane is not None]
-        placed.sort(key=lambda pair: len(pair[0].tokens) - len(pair[1].tokens) > _SHORT_RUN)
-        tokens_left, rows_left = self.context.pass_tokens, self.context.pass_rows
+        """Fills one pass."""
+        placed, tokens_left = self._next_up([(query, query.lane) for query in queries if query.lane is not None])
+        rows_left = self.context.pass_rows
         runs = {}
         for query, lane in placed:
             start = len(lane.tokens)
@@ -168,6 +168,17 @@ class SequenceCache:
                 tokens_left -= end - start
                 rows_left -= len(rows)
         return runs
+
+    def _next_up(self, placed: list[tuple[Query, _Lane]]) -> tuple[list[tuple[Query, _Lane]], int]:
+        """Who is in the next pass, and its size. A long prompt is read alone, in turns with all the short runs."""
+        shared_size = self.context.shared_pass_tokens
+        unread = {query: len(query.tokens) - len(lane.tokens) for query, lane in placed}
+        long = [pair for pair in placed if unread[pair[0]] > shared_size]
+        short = [pair for pair in placed if unread[pair[0]] <= shared_size]
+        self._prompts_turn = bool(long) and not (short and self._prompts_turn)
+        if self._prompts_turn:
+            return long[:1], self.context.pass_tokens
+        return sorted(short, key=lambda pair: unread[pair[0]] > _WRITING), shared_size
 
     def forward(self, runs: dict[Query, Run]) -> Outcome | None:
         """Runs a planned pass. Returns None if it went through; otherwise plan again."""

@@ -16,6 +16,9 @@ from localgen.runtime.weights import Weights
 # Larger passes gain nothing on a CPU, and would keep streams waiting behind another call's prompt.
 _CPU_PASS_TOKENS = 256
 _GPU_PASS_TOKENS = 512
+# From 64 tokens on, the CPU computes attention in tiles. That pays for one sequence, but a tile of several sequences
+# is multiplied with the cells of them all.
+_CPU_SHARED_PASS_TOKENS = 63
 _PASS_ROWS = 64
 
 
@@ -48,6 +51,7 @@ class Context:
         self.sequences = sequences
         self.cells = llama_cpp.llama_n_ctx(handle)
         self.pass_tokens = llama_cpp.llama_n_batch(handle)
+        self.shared_pass_tokens = self.pass_tokens if gpu else _CPU_SHARED_PASS_TOKENS
         self.pass_rows = min(params.n_outputs_max, self.pass_tokens)
         self._batch = llama_cpp.llama_batch_init(self.pass_tokens, 0, 1)
         self.abort = AbortFlag()

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import llama_cpp
+from _localgen_kernel import LOG_WARNINGS
 
 _LOG = logging.getLogger("localgen.llama")
 _WARNING, _ERROR, _CONTINUED = 3, 4, 5
@@ -47,10 +48,12 @@ def _forward(level: int, text: bytes, _: int) -> None:
 
 
 def start() -> None:
+    """Called before each load, which is also when a change of the logger's level takes effect."""
     global _started
     with _start_lock:
+        callback = _forward if _LOG.isEnabledFor(logging.DEBUG) else llama_cpp.llama_log_callback(LOG_WARNINGS)
+        llama_cpp.llama_log_set(callback, ctypes.cast(_forward, ctypes.c_void_p))
         if not _started:
-            llama_cpp.llama_log_set(_forward, ctypes.c_void_p())
             llama_cpp.llama_backend_init()
             _started = True
 
