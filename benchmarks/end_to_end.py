@@ -109,6 +109,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--records", type=int, default=12)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--workload", nargs="+", choices=["orders", "stories"], default=["orders", "stories"])
     parser.add_argument("--plot")
     arguments = parser.parse_args()
     path, threads = str(localgen.models.path(arguments.model)), arguments.threads
@@ -130,11 +131,13 @@ def main() -> None:
         ablations = {"localgen, no constraint": ours(constrained=False), "localgen, no drafts": ours(speculate=False)}
         batched["localgen, generate_many"] = ours(many=True)
 
-        tallies = race(single | ablations | batched, orders, arguments.records, arguments.rounds)
-        print("\nOne long free-text field:\n")
-        race(single, stories, 1, arguments.rounds)
-    if arguments.plot:
-        plot(tallies, f"Six-field records, {arguments.model}, {threads} threads", arguments.plot)
+        if "orders" in arguments.workload:
+            tallies = race(single | ablations | batched, orders, arguments.records, arguments.rounds)
+            if arguments.plot:
+                plot(tallies, f"Six-field records, {arguments.model}, {threads} threads", arguments.plot)
+        if "stories" in arguments.workload:
+            print("\nOne long free-text field:\n")
+            race(single, stories, 1, 3 * arguments.rounds)
 
 
 if __name__ == "__main__":

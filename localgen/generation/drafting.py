@@ -13,6 +13,9 @@ from localgen.generation.tokenizer import Tokenizer
 _MOST_TOKENS = 24
 _LEAST_CHANCE = 0.2
 _COPIED_BYTES = 20
+# A value of this many tokens is prose, where only a match of this many bytes is worth the time to look at.
+_PROSE_TOKENS = 8
+_PROSE_MATCH = 12
 _MOST_ENTRIES = 4000
 _PRIOR_WEIGHT = 2.0
 
@@ -127,6 +130,9 @@ class Drafter:
 
     def _copies_and_closers(self, cursor: Cursor) -> list[_Guess]:
         matched, following = self._look_up(cursor.recent)
+        short = cursor.free_tokens < _PROSE_TOKENS
+        if not short and matched < _PROSE_MATCH:
+            return []
         ahead = _classify(following)
         copying, closing = _PRIORS[ahead]
         kind = (cursor.matcher is None, ahead, matched.bit_length())
@@ -139,7 +145,6 @@ class Drafter:
             habit = self._experience.habits.get(self._place(cursor))
             closers = self._experience.closers if habit is None else [habit]
             if (closer := next(filter(cursor.allows, closers), None)) is not None:
-                short = cursor.free_tokens < 8
                 guesses.append(_Guess(closer, closing if short else 0.1, ("close", short, *kind)))
         return guesses
 

@@ -78,8 +78,8 @@ def test_the_budget_is_counted_in_real_tokens(model):
 
 
 def test_a_branch_that_could_never_be_finished_is_not_taken(tiny):
-    schema = {"anyOf": [{"type": "string", "minLength": 2_000_000}, {"type": "null"}]}
-    result = tiny.generate("", schema, logit_bias=favour(tiny, '"'))
+    schema = {"type": ["array", "null"], "minItems": 20, "items": {"type": "string", "minLength": 100_000}}
+    result = tiny.generate("", schema, logit_bias=favour(tiny, "["))
     assert (result.text, result.finish_reason) == ("null", "shortened")
 
 
