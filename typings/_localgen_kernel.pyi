@@ -9,6 +9,8 @@ _Pairs: TypeAlias = Sequence[tuple[int, int]]
 _Variants: TypeAlias = Sequence[tuple[int, Sequence[int]]]
 _Slot: TypeAlias = tuple[int, Spelling, bool, bool, bool, _Variants, Sequence[int]]
 
+LOG_WARNINGS: int
+
 class TooComplex(Exception): ...
 
 class Spelling(Enum):

@@ -19,8 +19,6 @@ class Automaton:
     """A constraint over one vocabulary's tokens, built as it is used. Safe to share between threads."""
 
     def __init__(self, form: Form, build: Callable[[Purpose], Form], vocabulary: Vocabulary, has_names: bool) -> None:
-        if not isinstance(vocabulary, Vocabulary):
-            raise ConstraintError(f"expected a Vocabulary, not {type(vocabulary).__name__}")
         self._index = vocabulary.index
         # Weakly, so that a constraint's cache of automata does not keep closed models' vocabularies alive.
         self._link = partial(
@@ -32,7 +30,8 @@ class Automaton:
             raise ConstraintError("this vocabulary has no end token, so it cannot finish any constraint")
         if not self._linked.current[1].can_match(form.root):
             lacking = unspellable(form.mentions, self._index) or _missing_ascii(vocabulary) or "the text that it needs"
-            raise ConstraintError(f"this vocabulary cannot finish the constraint: no token spells {lacking}")
+            note = "; a token that the grammar names is not matched as text" if form.token_references else ""
+            raise ConstraintError(f"this vocabulary cannot finish the constraint: no token spells {lacking}{note}")
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:

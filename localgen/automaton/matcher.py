@@ -37,7 +37,11 @@ class Matcher:
 
     def advance(self, token: int) -> None:
         """Takes a token. One that is not allowed raises ConstraintError and changes nothing."""
-        if not self._cursor.advance(token):
+        try:
+            taken = self._cursor.advance(token)
+        except TypeError:
+            raise ConstraintError(f"{token!r} is not a token id") from None
+        if not taken:
             raise ConstraintError(f"token {token} is not allowed here")
 
     @property

@@ -13,10 +13,10 @@ from localgen.constraints.explanation import Explanation, explain
 from localgen.constraints.form import Form, Linked, Purpose
 from localgen.constraints.workspace import WORK_ALLOWANCE, Workspace, allowance
 from localgen.errors import ConstraintError
+from localgen.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from localgen.automaton import Automaton
-    from localgen.vocabulary import Vocabulary
 
 T_co = TypeVar("T_co", covariant=True)
 Kind = Literal["json_schema", "regex", "choice", "grammar"]
@@ -112,8 +112,10 @@ class Constraint(Generic[T_co]):
         """The value of an accepted text, as `result.value` gives it."""
         return self._convert(text)
 
-    def compile(self, vocabulary: "Vocabulary") -> "Automaton":
+    def compile(self, vocabulary: Vocabulary) -> "Automaton":
         """This constraint over one model's tokens. The result is cached."""
+        if not isinstance(vocabulary, Vocabulary):
+            raise ConstraintError(f"expected a Vocabulary, not {type(vocabulary).__name__}")
         if (automaton := self._automata.get(vocabulary)) is None:
             from localgen.automaton import Automaton
 

@@ -25,6 +25,8 @@ def grammar(gbnf: str | os.PathLike[str], start: str = "root") -> Constraint[str
         gbnf = read_text(gbnf)
     if not isinstance(gbnf, str) or not isinstance(start, str):
         raise ConstraintError("a grammar is a text or a Path, and its start rule a name")
+    if gbnf.endswith(".gbnf") and "::=" not in gbnf:
+        raise ConstraintError(f"{gbnf!r} is taken as the grammar's text; to read a file, pass a pathlib.Path")
     return Constraint("grammar", _Grammar(gbnf, start), str)
 
 

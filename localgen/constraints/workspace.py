@@ -14,9 +14,9 @@ T = TypeVar("T")
 
 WORKSPACE_BYTES = 48 * 2**20
 MACHINE_BYTES = 32 * 2**20
-WORK_ALLOWANCE = (
-    50_000_000  # In the kernel's units, of some 40 ns each. Counting work, not time, keeps refusals repeatable.
-)
+# In the kernel's units, of some 40 ns each. Counting work, not time, keeps refusals repeatable.
+WORK_ALLOWANCE = 50_000_000
+_MOST_REMEMBERED = 2000
 
 
 class Workspace:
@@ -44,12 +44,14 @@ class Workspace:
         cls._current = None
 
     def memory(self) -> int:
-        return self.terms.memory() + 600 * len(self._built)
+        return self.terms.memory()
 
     def once(self, key: Hashable, build: Callable[[], T]) -> T:
-        if key not in self._built:
-            self._built[key] = build()
-        result: T = self._built[key]
+        result: T | None = self._built.get(key)
+        if result is None:
+            if len(self._built) >= _MOST_REMEMBERED:
+                self._built.clear()
+            result = self._built[key] = build()
         return result
 
 

@@ -1,6 +1,7 @@
 """The compiled kernel. Its sources are in this folder, and docs/architecture.md explains them."""
 
 from _localgen_kernel import (
+    LOG_WARNINGS,
     AbortFlag,
     ChainEnds,
     Cursor,
@@ -30,6 +31,7 @@ __all__ = [
     "ANY_CHAR",
     "ANY_TEXT",
     "EMPTY_TEXT",
+    "LOG_WARNINGS",
     "NOTHING",
     "UNBOUNDED",
     "AbortFlag",

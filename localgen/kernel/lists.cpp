@@ -44,6 +44,12 @@ struct Positions::ListState {
 Size Positions::list_length(RuleId id) {
     const Rule &rule = grammar->rules[id];
     if (rule.least > rule.most) return NEVER;
+    if (rule.distinct && rule.least > 1 && rule.places.size() == 1 && rule.places[0].size() == 1) {
+        const Rule &item = grammar->rules[rule.places[0][0].value];  // This vocabulary may spell too few of them.
+        if (item.kind == Rule::Text &&
+            grammar->terms->count(lexer->spellable(item.term, item.spelling), rule.least) < rule.least)
+            return NEVER;
+    }
     decltype(rests) provisional;  // Lengths are still falling, so these results must not be kept.
     rests.swap(provisional);
     const Size contents = list_rest(id, ListState(rule));
@@ -59,6 +65,19 @@ Size Positions::list_rest(RuleId id, const ListState &state, Id depth) {
     const bool tallies_met = state.tallies_met(rule), in_tail = count + 1 >= rule.places.size();
     if (tallies_met && count >= rule.least) return 0;
     const Size comma = span(punctuation(Rule::List, 0).comma);
+
+    if (rule.tallies.empty()) {
+        Size total = 0;
+        for (Id index = count; index < rule.least; index++) {
+            Size cheapest = NEVER;
+            const bool last = index + 1 >= rule.places.size();
+            for (const Variant &variant : last ? rule.places.back() : rule.places[index])
+                cheapest = std::min(cheapest, length(variant.value));
+            total = plus(total, times(plus(comma, cheapest), last ? rule.least - index : 1));
+            if (last) break;
+        }
+        return total;
+    }
 
     Size best = NEVER;
     if (in_tail && tallies_met) {

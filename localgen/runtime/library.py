@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import llama_cpp
-from _localgen_kernel import LOG_WARNINGS
+
+from localgen.kernel import LOG_WARNINGS
 
 _LOG = logging.getLogger("localgen.llama")
 _WARNING, _ERROR, _CONTINUED = 3, 4, 5

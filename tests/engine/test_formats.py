@@ -55,5 +55,5 @@ def test_a_local_date_time_has_no_offset():
 
 
 def test_everyday_regexes_are_in_the_safe_subset():
-    for pattern in (r"^[a-zA-Z0-9_-]+$", r"(?:a|b(c\d{2,4})?)*\.json", ".*"):
+    for pattern in (r"^[a-zA-Z0-9_-]+$", r"(?:a|b(c\d{2,4})?)*\.json", ".*", r"(?!x)[b-f2-9]{10,20}"):
         assert re.compile(pattern) and of_format("regex").accepts(json.dumps(pattern))

@@ -44,6 +44,13 @@ def test_deep_texts_need_no_deep_stack():
     assert localgen.json_schema(True).accepts("[" * 50_000 + "]" * 50_000)
 
 
+def test_very_deep_items_stay_unique():
+    constraint, deep = localgen.json_schema({"type": "array", "uniqueItems": True}), "[" * 2000 + "]" * 2000
+    assert constraint.accepts(f"[{deep}, [[1]]]") and not constraint.accepts(f"[{deep}, {deep}]")
+    with pytest.raises(localgen.ConstraintError, match="nested"):
+        localgen.json_schema({"const": json.loads("[" * 300 + "]" * 300)})
+
+
 CAPPED = """
 import resource, sys, localgen
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))

@@ -158,11 +158,14 @@ def test_a_vocabulary_that_cannot_finish_is_an_error():
         localgen.regex("az").compile(byte_vocabulary(without=b"z"))
     with pytest.raises(localgen.ConstraintError, match=r"cannot finish.*\}"):
         localgen.json_object().compile(byte_vocabulary(without=b"}"))
+    two = localgen.json_schema({"type": "array", "items": {"enum": ["a", "z"]}, "uniqueItems": True, "minItems": 2})
+    with pytest.raises(localgen.ConstraintError, match="cannot finish"):
+        two.compile(byte_vocabulary(without=b"z"))
 
 
 def test_a_wrong_token_or_mask_changes_nothing():
     matcher = localgen.regex("ab").compile(VOCABULARY).matcher()
-    for token in (ord("b"), -1, 10**12, *VOCABULARY.end_tokens):
+    for token in (ord("b"), -1, 10**12, 2**70, "a", *VOCABULARY.end_tokens):
         with pytest.raises(localgen.ConstraintError):
             matcher.advance(token)
     for words in (np.zeros(3, np.uint32), np.zeros(400, np.float32), [0] * 10):

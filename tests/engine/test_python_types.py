@@ -1,6 +1,7 @@
 import dataclasses
 import datetime
 import enum
+import math
 import pickle
 import uuid
 from decimal import Decimal
@@ -60,6 +61,7 @@ def test_random_walks_pass_pydantic():
     [
         *(Decimal, Annotated[Decimal, pydantic.Field(gt=0)] | None, datetime.datetime, pydantic.NaiveDatetime),
         *(pydantic.condecimal(max_digits=5, decimal_places=2), pydantic.condecimal(max_digits=3)),
+        *(pydantic.IPvAnyAddress, dict[float, None], dict[bool, None], Annotated[float, pydantic.Field(math.inf)]),
         *(datetime.time, datetime.timedelta, uuid.UUID, pydantic.UUID4, pydantic.HttpUrl, set[int], dict[int, bool]),
     ],
     ids=str,

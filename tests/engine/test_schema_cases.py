@@ -107,6 +107,18 @@ CASES = {
         ['"2027-01-02T03:04:05Z"'],
         ['"2027-01-02T03:04:05"', '"2016-12-31T23:59:60Z"'],
     ),
+    "a rare form where no other fits": (
+        text(format="email", pattern="@localhost$"),
+        ['"root@localhost"'],
+        ['"@localhost"'],
+    ),
+    "a discriminator that cannot be there": (
+        {"discriminator": {"propertyName": "k"}, "oneOf": [record({"a": NULL}, additionalProperties=False)]},
+        ["{}"],
+        ['{"k": 1}'],
+    ),
+    "unique after parsing": (unique({"type": "number"}), ["[0.1, 0.2]"], ["[0.10000000000000000001, 0.1]"]),
+    "a long constant": ({"const": list(range(1300))}, [str(list(range(1300)))], ["[]"]),
     "declared order": (
         record({"working": STRING, "answer": INTEGER}, required=["answer"]),
         ['{"working": "", "answer": 1}', '{"answer": 1}'],
@@ -241,6 +253,13 @@ def test_response_format():
         (unique({"type": "boolean"}, minItems=3), "", "no value satisfies"),
         ({"type": "array", "not": {"uniqueItems": True}}, "", "uniqueItems"),
         (INTEGER | {"not": {"multipleOf": 123456789}}, "", "multipleOf"),
+        ({"$defs": {"unused": {"type": "strng"}}}, "/$defs/unused/type", "did you mean"),
+        (record({"a": text(minLength=2_000_000)}), "/properties/a/minLength", "limit"),
+        (
+            unique({"type": "number", "exclusiveMinimum": 1e15, "exclusiveMaximum": 1e15 + 1}, minItems=12),
+            "",
+            "no value",
+        ),
         (False, "", "no value satisfies"),
     ],
 )
@@ -253,7 +272,7 @@ def test_a_refusal_names_the_place_and_the_cause(schema, pointer, words):
 def test_keywords_without_effect_earn_warnings():
     (warning,) = localgen.json_schema(record({"minLenght": text(maxLenght=3)}, **{"x-note": 1})).warnings
     assert "#/properties/minLenght" in warning and "did you mean 'maxLength'" in warning
-    (warning,) = localgen.json_schema(DRAFT_4 | {"const": 1}).warnings
+    (warning,) = localgen.json_schema(DRAFT_4 | INTEGER | {"const": 1}).warnings
     assert "draft 4" in warning
 
 
@@ -300,3 +319,30 @@ def test_steps_with_many_digits(step, bounds, options):
             assert constraint.accepts(number) == validator.is_valid(Decimal(number)), number
     for seed in range(20):
         assert_valid(validator, random_walk(constraint, VOCABULARY, seed, steps=seed))
+
+
+@pytest.mark.parametrize(
+    ("schema", "words"),
+    [
+        ({"name": STRING, "age": INTEGER}, "is this a schema"),
+        ({"type": "object", "age": INTEGER}, "belongs under 'properties'"),
+        (text(format="datetime"), "did you mean 'date-time'"),
+        (INTEGER | {"$defs": {"unused": {"minLenght": 1}}}, "did you mean 'minLength'"),
+    ],
+)
+def test_a_schema_that_does_less_than_it_seems_to_earns_a_warning(schema, words):
+    assert words in localgen.json_schema(schema).warnings[0]
+
+
+@pytest.mark.parametrize("own_id", ["urn:example:main", "app://schemas/main.json", "https://example.invalid/main.json"])
+def test_files_are_found_whatever_their_ids(tmp_path, own_id):
+    (tmp_path / "main.json").write_text(json.dumps({"$id": own_id, "$ref": "part.json#small"}))
+    part = {"$id": "https://other.invalid/part.json", "$defs": {"a": {"$anchor": "small", "$ref": "leaf.json"}}}
+    (tmp_path / "part.json").write_text(json.dumps(part))
+    (tmp_path / "leaf.json").write_text('{"const": 7}')
+    assert localgen.json_schema(tmp_path / "main.json").example() == "7"
+
+
+def test_round_steps_take_exponents():
+    constraint = localgen.json_schema({"type": "number", "multipleOf": 3000}, **EVERY_SPELLING)
+    assert [constraint.accepts(number) for number in ("3e+16", "1.2e4", "1e+16", "1.2e3")] == [True, True, False, False]

@@ -43,7 +43,7 @@ class Algebra:
         self.workspace, self.terms, self.documents, self.style = workspace, workspace.terms, documents, style
         self.places: dict[Claim, Place] = {}
         self.single_values: dict[Claim, Any] = {}
-        self.ignored: dict[tuple[str, str], int] = {}
+        self.ignored: dict[tuple[str, str], tuple[Any, int]] = {}
         self._atoms: dict[Hashable, Claim] = {}
         self._reducers: dict[Claim, Callable[[Algebra, bool], Shapes]] = {}
         self._shapes: dict[Node, Shapes] = {ANYTHING: ANY_VALUE, IMPOSSIBLE: NO_VALUE}
@@ -84,8 +84,10 @@ class Algebra:
         for name, value in active.items():
             if reason := keywords.fault(name, value):
                 raise place.error(reason, name)
+            if value is True and name.startswith("exclusive") and keywords.DRAFT_4 < place.draft < keywords.UNDECLARED:
+                raise place.error(f"after draft 4, {name} is the bound itself: a number", name)
         for name in ignored:
-            self.ignored[place.pointer, name] = place.draft
+            self.ignored[place.pointer, name] = place.schema[name], place.draft
         return active
 
     def pointer(self, node: Node) -> str | None:

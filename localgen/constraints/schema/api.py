@@ -2,14 +2,17 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar, overload
 
 from localgen.constraints.constraint import Constraint
 from localgen.constraints.form import Form, Purpose
+from localgen.constraints.schema import review
 from localgen.constraints.schema.algebra import Algebra
 from localgen.constraints.schema.documents import Documents, Files
 from localgen.constraints.schema.lowering import Lowering
@@ -58,6 +61,8 @@ def json_schema(
         if isinstance(schema, os.PathLike):
             files, schema = Files(Path(schema).absolute()), read_data(schema)
         elif isinstance(schema, str):
+            if re.fullmatch(r"[^{\n]*\.(json|ya?ml)", schema):
+                raise ConstraintError(f"{schema!r} is taken as the schema's text; to read a file, pass a pathlib.Path")
             schema = parse_data(schema)
         elif not isinstance(schema, Mapping | bool | list | int | float | bytes | None):
             from localgen.constraints.schema.python_types import PythonType
@@ -84,7 +89,10 @@ class _Schema:
     def build(self, workspace: Workspace, purpose: Purpose) -> Form:
         documents = Documents(self.source, self.files)
         algebra = Algebra(workspace, documents, self.style)
-        return Lowering(algebra).form(algebra.node(documents.root))
+        form = Lowering(algebra).form(algebra.node(documents.root))
+        review.check_unreached(algebra)
+        form.warnings = partial(review.warnings, algebra)
+        return form
 
 
 def _parse_json(text: str) -> Any:

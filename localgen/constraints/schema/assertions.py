@@ -127,11 +127,13 @@ class Assertions:
         return tuple(others)
 
     def _string(self, positive: bool) -> StringShape:
-        parts = [formats.term(self.algebra.workspace, self.format, self.algebra.style.flexible, positive)]
+        workspace = self.algebra.workspace
+        parts = [(formats.valid if positive else formats.possibly_valid)(workspace, self.format)]
         if "pattern" in self.found:
             parts.append(pattern_term(self.algebra, self.found["pattern"], self.place, "pattern"))
         least, most = _counts(self.found, "Length")
-        return StringShape(self.algebra.terms.both(parts), least, min(most, formats.LONGEST.get(self.format, most)))
+        most = min(most, formats.LONGEST.get(self.format, most))
+        return StringShape(workspace.terms.both(parts), least, most, preferred=formats.everyday(workspace, self.format))
 
     def _other_strings(self) -> tuple[StringShape, ...]:
         shape, terms = self._string(False), self.algebra.terms
@@ -195,20 +197,18 @@ class Assertions:
             if allowed != ANY_TEXT:
                 patterns.append((Keys(terms.complement(allowed)), IMPOSSIBLE))
 
-        required = dict.fromkeys(found.get("required", ()))
         tag = found["discriminator"].get("propertyName") if isinstance(found.get("discriminator"), dict) else None
-        if isinstance(tag, str) and not algebra.style.extra_keys and ("oneOf" in found or "anyOf" in found):
-            required[tag] = None  # OpenAPI and Pydantic need the tag even where it has a default.
         dependencies = self._dependencies()
         implications: list[Clause] = [((name, None), (needed, ANYTHING)) for name, needed in dependencies]
         return ObjectShape(
             properties,
             tuple(patterns),
-            tuple(required),
+            tuple(dict.fromkeys(found.get("required", ()))),
             *_counts(found, "Properties"),
             tuple(implications),
             declared=tuple(dict.fromkeys(names + tuple(needed for _, needed in dependencies))),
             invited=invited,
+            tags=(tag,) if isinstance(tag, str) else (),
             lists_keys="properties" in found or bool(invited and "patternProperties" in found),
         )
 

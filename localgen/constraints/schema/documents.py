@@ -24,13 +24,21 @@ class Place(NamedTuple):
     scope: tuple[tuple[str, str], ...] = ()  # Each dynamic anchor, and the outermost resource so far that has it.
 
     def error(self, reason: str, *path: str | int) -> ConstraintError:
-        return ConstraintError(reason, pointer=_extended(self.pointer, path))
+        return ConstraintError(reason, pointer=pointer_below(self.pointer, path))
 
 
-def _extended(pointer: str, path: tuple[str | int, ...]) -> str:
+def pointer_below(pointer: str, path: tuple[str | int, ...]) -> str:
     for step in map(str, path):
         pointer += "/" + (step.replace("~", "~0").replace("/", "~1") if "/" in step or "~" in step else step)
     return pointer
+
+
+def _joined(base: str, reference: str) -> str:
+    """urljoin follows RFC 3986 only for the schemes that it knows."""
+    if urlsplit(reference).scheme:
+        return reference
+    scheme, _, rest = base.partition(":")
+    return urljoin(base, reference) if scheme == "file" else scheme + urljoin(f"http:{rest}", reference)[4:]
 
 
 class Files:
@@ -52,6 +60,7 @@ class Documents:
     def __init__(self, text: str, files: Files | None) -> None:
         self._files = files
         self._resources: dict[str, Place] = {}
+        self._sources: dict[str, str] = {}  # Where each document with an $id of its own was read from.
         self._anchors: dict[tuple[str, str], Place] = {}
         self._dynamic_anchors: dict[str, list[str]] = {}
         self._top = self._open(text, files.path.as_uri() if files else _NAMELESS, "", keywords.UNDECLARED)
@@ -61,7 +70,7 @@ class Documents:
         schema = parent.schema
         for step in path:
             schema = schema[step]
-        place = Place(schema, _extended(parent.pointer, path), parent.base, parent.draft, parent.scope)
+        place = Place(schema, pointer_below(parent.pointer, path), parent.base, parent.draft, parent.scope)
         if isinstance(schema, dict) and ("$id" in schema or "id" in schema):
             place = self._identified(place)
             if place.base != parent.base:
@@ -73,7 +82,8 @@ class Documents:
         reference = origin.schema[keyword]
         uri, fragment = (origin.base, reference[1:]) if reference.startswith("#") else self._split(origin, reference)
         fragment = unquote(fragment)
-        target = self._within(self._resource(uri, origin, keyword), fragment) or self._anchors.get((uri, fragment))
+        resource = self._resource(uri, origin, keyword)
+        target = self._within(resource, fragment) or self._anchors.get((resource.base, fragment))
         if target is None and reference.startswith("#"):  # Generators scatter ids, and still mean the whole file.
             target = self._within(self._top, fragment)
         if target is None:
@@ -85,7 +95,7 @@ class Documents:
     def _split(self, origin: Place, reference: str) -> tuple[str, str]:
         try:
             uri, fragment = urldefrag(reference)
-            return (urljoin(origin.base, uri) if uri else origin.base), fragment
+            return (_joined(origin.base, uri) if uri else origin.base), fragment
         except ValueError as error:
             raise origin.error(f"{reference!r} is not a URI: {error}") from None
 
@@ -133,6 +143,7 @@ class Documents:
         if isinstance(schema, dict):
             top = self._identified(top._replace(draft=self._draft(top)))
         self._resources[uri] = self._resources[top.base] = top
+        self._sources[top.base] = uri
         # Most schemas have only plain pointers, and a search of their text shows it quickly.
         if "nchor" in text or "Ref" in text or text.count('"$ref": "') > text.count('"$ref": "#/') or self._files:
             self._index(top)
@@ -144,15 +155,8 @@ class Documents:
         while pending:
             spend(100)
             self._register(place := pending.pop())
-            for name, value in place.schema.items():
-                members: Any = ()
-                if name in keywords.HOLDS_NAMED_SCHEMAS and isinstance(value, dict):
-                    members = value.items()
-                elif name in keywords.HOLDS_SCHEMAS and isinstance(value, list):
-                    members = enumerate(value)
-                elif name in keywords.HOLDS_SCHEMAS and isinstance(value, dict):
-                    pending.append(self.child(place, name))
-                pending.extend(self.child(place, name, key) for key, member in members if isinstance(member, dict))
+            members = keywords.subschemas(place.schema)
+            pending.extend(self.child(place, *path) for path, member in members if isinstance(member, dict))
 
     def _register(self, place: Place) -> None:
         schema, own = place.schema, self._own_id(place)
@@ -185,20 +189,24 @@ class Documents:
                 if known.partition(":")[2] == uri.partition(":")[2]:
                     return self._open(json.dumps(REGISTRY.contents(known)), uri, f"{uri}#", origin.draft)
         reference = origin.schema[keyword]
-        if self._files is None or (path := self._file_of(uri, self._files)) is None:
+        if self._files is None or (path := self._file_of(uri, origin, reference, self._files)) is None:
             reason = "only a schema loaded from a file can refer to the files beside it, and nothing is downloaded"
             raise origin.error(f"cannot follow {reference!r}: {reason}", keyword)
         try:
-            return self._open(self._files.read(path), uri, f"{path.name}#", origin.draft)
+            if path.as_uri() not in self._resources:
+                self._open(self._files.read(path), path.as_uri(), f"{path.name}#", origin.draft)
         except (InputError, OSError, ValueError) as error:
             raise origin.error(f"cannot follow {reference!r}: {error}", keyword) from None
+        return self._resources.setdefault(uri, self._resources[path.as_uri()])
 
-    def _file_of(self, uri: str, files: Files) -> Path | None:
-        """A file URI, or one beside the schema's own $id, names a file."""
+    def _file_of(self, uri: str, origin: Place, reference: str, files: Files) -> Path | None:
+        """A relative reference names a file beside the referring one, and so does a URI beside the schema's $id."""
         from urllib.request import url2pathname
 
-        published_folder = urljoin(self._top.base, ".")
-        if uri.startswith(published_folder):
+        published_folder = _joined(self._top.base, ".")
+        if origin.base in self._sources and not urlsplit(reference).scheme:
+            uri = urljoin(self._sources[origin.base], reference.partition("#")[0])
+        elif uri.startswith(published_folder):
             uri = urljoin(files.path.as_uri(), "./" + uri.removeprefix(published_folder))
         parts = urlsplit(uri)
         return Path(url2pathname(parts.path)) if parts.scheme == "file" and not parts.netloc else None

@@ -1,5 +1,7 @@
 """The formats that are enforced, each as a regex written from its RFC."""
 
+import string
+
 from localgen.constraints.syntax.regex_parser import parse_regex
 from localgen.constraints.syntax.to_terms import whole_match
 from localgen.constraints.workspace import Workspace
@@ -59,6 +61,7 @@ _WIDE_ATOM = r"[\w!#$%&'*+/=?^`{|}~\xa0-\U0010ffff-]+"
 _WIDE_LETTER = r"[a-z0-9\xdf-\xf6\xf8-\xff\u03b1-\u03c9\u0430-\u044f\u3041-\u3096\u4e00-\u9fa5\uac00-\ud7a3]"
 _WIDE_LABEL = f"{_WIDE_LETTER}(-?{_WIDE_LETTER}){{0,7}}"
 _PLAIN_LABEL = "[A-Za-z0-9](-?[A-Za-z0-9]){0,31}"
+_ANY_LABEL = f"({_PLAIN_LABEL}|{_WIDE_LABEL})"
 
 # RFC 6570 and 6901
 _VARIABLE = rf"(\w|%{_HEX}{{2}})(\.?(\w|%{_HEX}{{2}}))*(:[1-9]\d{{0,2}}|\*)?"
@@ -69,12 +72,15 @@ _POINTER = "(/([^/~]|~[01])*)*"
 def _safe_regex() -> str:
     """Regexes are no regular language. These are valid in ECMA-262 and in Python alike."""
     escape = r"\\[dDwWsSnrt!-/:-@\[-`{-~]"
-    member = rf"({escape}|[^\\\[\]^-]|a-[a-z]|A-[A-Z]|0-\d|1-9)"
+    runs = (string.ascii_lowercase, string.ascii_uppercase, string.digits)
+    ranges = "|".join(f"{first}-[{first}-{run[-1]}]" for run in runs for first in run)
+    member = rf"({escape}|[^\\\[\]^-]|{ranges})"
     chars = rf"\[\^?(-{member}*|{member}({member}|\^)*)-?\]"
-    counts = r"\d{1,3},?|[01],[1-9]\d{0,2}|\d,[1-9]\d{1,2}|" + "|".join(f"{n},[{n}-9]" for n in range(2, 10))
+    counts = r"\d{1,3},?|[01],[1-9]\d{0,2}|\d,[1-9]\d|\d\d?,[1-9]\d\d"
+    counts += "".join(rf"|{n},[{n}-9]|{n - 1}\d,[{n}-9]\d" for n in range(2, 10))
     pattern = ""
     for _ in range(4):
-        group = rf"|\((\?:)?{pattern}\)" if pattern else ""
+        group = rf"|\((\?[:=!])?{pattern}\)" if pattern else ""
         pattern = rf"(([^\\\[\](){{}}*+?|^$]|{escape}|{chars}{group})(([*+?]|\{{({counts})\}})\??)?|[|^$]|\\b)*"
     return pattern
 
@@ -92,7 +98,7 @@ _PATTERNS = {
     "email": _EMAIL,
     "idn-email": rf"{_WIDE_ATOM}(\.{_WIDE_ATOM})*@({_DOMAIN_PART}|{_WIDE_LABEL})(\.({_DOMAIN_PART}|{_WIDE_LABEL}))*",
     "hostname": rf"{_LABEL}(\.{_LABEL})*",
-    "idn-hostname": rf"({_PLAIN_LABEL}|{_WIDE_LABEL})(\.({_PLAIN_LABEL}|{_WIDE_LABEL})){{0,2}}",
+    "idn-hostname": rf"{_PLAIN_LABEL}(\.{_PLAIN_LABEL})*|{_ANY_LABEL}(\.{_ANY_LABEL}){{0,2}}",
     "ipv4": _IPV4,
     "ipv6": _IPV6,
     "uri": _uri("", relative=False),
@@ -108,7 +114,7 @@ _PATTERNS = {
 }
 
 # Valid too, but left to the flexible style: Python cannot parse these, or no one expects them.
-_RARE_FORMS = {
+_WITH_RARE_FORMS = {
     "time": _ANY_TIME,
     "date-time": f"{_DATE}[Tt]{_ANY_TIME}",
     "email": _ANY_EMAIL,
@@ -117,7 +123,6 @@ _RARE_FORMS = {
 
 # Where the patterns above leave out valid texts, "not this format" must avoid all that might be.
 _AT_MOST = {
-    **_RARE_FORMS,
     **dict.fromkeys(("email", "idn-email"), "(?s).*@.*"),
     **dict.fromkeys(("regex", "uri-template"), "(?s).*"),
     "idn-hostname": r"[\w.\x80-\U0010ffff-]+",
@@ -125,9 +130,25 @@ _AT_MOST = {
 }
 
 
-def term(workspace: Workspace, name: str, flexible: bool, positive: bool) -> int:
+def valid(workspace: Workspace, name: str) -> int:
     """The strings of a format; all of them if it is unknown, and therefore an annotation."""
-    if name not in _PATTERNS:
+    return _term(workspace, _WITH_RARE_FORMS.get(name) or _PATTERNS.get(name))
+
+
+def possibly_valid(workspace: Workspace, name: str) -> int:
+    return _term(workspace, _AT_MOST[name]) if name in _AT_MOST else valid(workspace, name)
+
+
+def everyday(workspace: Workspace, name: str) -> int:
+    """What the fixed styles keep to, within `valid`."""
+    return _term(workspace, _PATTERNS[name] if name in _WITH_RARE_FORMS else None)
+
+
+def names() -> list[str]:
+    return [*_PATTERNS, *INTEGER_RANGES]
+
+
+def _term(workspace: Workspace, pattern: str | None) -> int:
+    if pattern is None:
         return ANY_TEXT
-    pattern = (_AT_MOST if not positive else _RARE_FORMS if flexible else _PATTERNS).get(name, _PATTERNS[name])
     return workspace.once(("format", pattern), lambda: whole_match(workspace.terms, parse_regex(pattern)))

@@ -8,6 +8,7 @@ from typing import Any
 # Drafts are numbered so that later is greater. A schema that names none gets 2020-12 and the older keywords too.
 DRAFT_4, DRAFT_6, DRAFT_7, DRAFT_2019, DRAFT_2020, UNDECLARED = 4, 6, 7, 2019, 2020, 9999
 
+LARGEST_MINIMUM = 200_000  # Of characters, items or keys.
 TYPES = ("null", "boolean", "object", "array", "number", "string", "integer")
 
 _DRAFT = re.compile(r"json-schema\.org/(?:draft-0([3-7])|draft/(2019|2020)-\d\d)/")
@@ -95,13 +96,25 @@ _ANNOTATIONS = frozenset(
     )
 )
 
-# Where subschemas stand, for finding ids and anchors.
-HOLDS_SCHEMAS = frozenset(
+_HOLDS_SCHEMAS = frozenset(
     {name for name, (form, _, _) in _KEYWORDS.items() if form in (_SCHEMA, _SCHEMAS)} | {"items", "prefixItems"}
 )
-HOLDS_NAMED_SCHEMAS = frozenset(
+_HOLDS_NAMED_SCHEMAS = frozenset(
     ("properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions")
 )
+
+
+def subschemas(schema: dict[str, Any]) -> list[tuple[tuple[str | int, ...], Any]]:
+    """Whatever stands where a subschema may, with the path to it."""
+    found: list[tuple[tuple[str | int, ...], Any]] = []
+    for name, value in schema.items():
+        if name in _HOLDS_NAMED_SCHEMAS and isinstance(value, dict):
+            found += [((name, key), member) for key, member in value.items()]
+        elif name in _HOLDS_SCHEMAS:
+            found += (
+                [((name, i), item) for i, item in enumerate(value)] if isinstance(value, list) else [((name,), value)]
+            )
+    return found
 
 
 def in_force(schema: dict[str, Any], draft: int) -> tuple[dict[str, Any], list[str]]:
@@ -120,13 +133,14 @@ def in_force(schema: dict[str, Any], draft: int) -> tuple[dict[str, Any], list[s
 def fault(name: str, value: Any) -> str | None:
     is_valid, expected = _KEYWORDS[name][0]
     if is_valid(value):
-        return None
+        vast = name in ("minLength", "minItems", "minProperties") and value > LARGEST_MINIMUM
+        return f"{name} is above the limit of {LARGEST_MINIMUM:,}" if vast else None
     shown = repr(value) if len(repr(value)) <= 40 else f"this {type(value).__name__}"
     near = difflib.get_close_matches(value, TYPES, n=1, cutoff=0.5) if name == "type" and isinstance(value, str) else []
     return f"{name} must be {expected}, not {shown}" + "".join(f"; did you mean {word!r}?" for word in near)
 
 
-def why_ignored(name: str, draft: int) -> str | None:
+def why_ignored(name: str, value: Any, draft: int) -> str | None:
     """A warning about a keyword that has no effect, if its author seems to have meant it to."""
     if name in _KEYWORDS:
         _, first, last = _KEYWORDS[name]
@@ -137,4 +151,6 @@ def why_ignored(name: str, draft: int) -> str | None:
         return None
     spellings = {known.lower(): known for known in (*_KEYWORDS, *_ANNOTATIONS)}
     near = difflib.get_close_matches(name.lower().replace("_", ""), spellings, n=1, cutoff=0.75)
+    if isinstance(value, dict) and value.get("type") in TYPES and not near:
+        return f"unknown keyword {name!r} has no effect; if it is a key of the object, it belongs under 'properties'"
     return f"unknown keyword {name!r} has no effect; did you mean {spellings[near[0]]!r}?" if near else None

@@ -117,8 +117,11 @@ def _numbers(shape: NumberShape, enough: int) -> int:
         return len(shape.values or ())
     if (factors := multiples_within(shape)) is not None:
         return factors.stop - factors.start - len(shape.excluded) - sum(bool(b and b.strict) for b in shape[:2])
-    wide = not (shape.low and shape.high) or shape.high.value - shape.low.value > Decimal("1e-3")
-    return enough if wide else 0
+    if not (shape.low and shape.high):
+        return enough
+    # Fifteen digits must be enough to tell that many apart.
+    size = max(shape.low.value.copy_abs(), shape.high.value.copy_abs(), Decimal("1e-9"))
+    return enough if shape.high.value - shape.low.value > size * enough * Decimal("1e-12") else 0
 
 
 def _values(lowering: "Lowering", node: Node, enough: int) -> list[Any]:

@@ -2,19 +2,18 @@
 
 import json
 from collections.abc import Callable
-from decimal import Decimal
 from functools import partial
+from typing import Any
 
 from localgen import kernel
 from localgen.constraints.form import Form
-from localgen.constraints.schema import keywords, lists, records
+from localgen.constraints.schema import lists, records, values
 from localgen.constraints.schema.algebra import TOO_COMPLEX, Algebra
+from localgen.constraints.schema.keywords import LARGEST_MINIMUM
 from localgen.constraints.schema.numerals import Numerals
 from localgen.constraints.schema.shapes import Node, NumberShape, Shapes, StringShape, conjoin
 from localgen.errors import ConstraintError
 from localgen.kernel import Spelling
-
-_MOST_WARNINGS = 100
 
 
 class Lowering:
@@ -41,7 +40,6 @@ class Lowering:
             self._labels,
             exclude=self._exclude,
             mentions=self.mentions,
-            warnings=self._warnings,
             why_empty=partial(self._why_empty, node),
         )
 
@@ -71,6 +69,7 @@ class Lowering:
     def _lower(self, rule: int, shapes: Shapes) -> None:
         grammar, label = self.grammar, self._labels[rule]
         kernel.spend(300)
+        shapes = _writable(shapes)
         texts = [(self.terms.words(sorted(shapes.constants)), Spelling.RAW)] if shapes.constants else []
         texts += [(term, Spelling.RAW) for shape in shapes.numbers for term in self._numerals(shape, label)]
         texts += map(self._string, shapes.strings)
@@ -104,6 +103,8 @@ class Lowering:
     def _string(self, shape: StringShape) -> tuple[int, Spelling]:
         term = shape.language(self.terms)
         self.terms.is_empty(term)  # Any explosion happens here, where the place is known.
+        if not self.style.flexible and not self.terms.is_empty(everyday := self.terms.both([term, shape.preferred])):
+            term = everyday
         if shape.values:
             self.mention(shape.values)
         if self.style.flexible or (shape.values is None and shape.term == kernel.ANY_TEXT):
@@ -113,20 +114,9 @@ class Lowering:
     def _exclude(self, rule: int, seen: list[bytes]) -> int:
         """The kernel calls this after each item of a unique array, for the values that remain."""
         self.matching = True
-        used = self.algebra.one_of_values([json.loads(text, parse_float=Decimal) for text in seen])
-        narrowed = self.rule(conjoin(self._nodes[rule], (-used,)), self._labels[rule])
+        narrowed = self.rule(conjoin(self._nodes[rule], values.other_than(seen, self.algebra)), self._labels[rule])
         self._lower_pending()
         return narrowed
-
-    def _warnings(self) -> list[str]:
-        reasons: dict[tuple[str, int], str | None] = {}
-        warnings: list[str] = []
-        for (pointer, name), draft in list(self.algebra.ignored.items()):
-            if (name, draft) not in reasons and len(reasons) < 10 * _MOST_WARNINGS:
-                reasons[name, draft] = keywords.why_ignored(name, draft)
-            if reason := reasons.get((name, draft)):
-                warnings.append(str(ConstraintError(reason, pointer=pointer)))
-        return warnings[:_MOST_WARNINGS]
 
     def _why_empty(self, node: Node, machine: kernel.Machine) -> ConstraintError:
         """Follows required members down to the one that nothing fits."""
@@ -135,7 +125,7 @@ class Lowering:
             rule = self._rules.get(member)
             return self.algebra.is_empty(member) if rule is None else not machine.can_match(rule)
 
-        trail, detail = [node], "its keywords contradict each other"
+        trail, detail = [node], ""
         while True:
             shapes = self.algebra.shapes(trail[-1])
             needed = [(f"its items at index {i}", a.item(i)) for a in shapes.arrays for i in range(min(a.least, 8))]
@@ -152,6 +142,19 @@ class Lowering:
                 detail = f"{what} would have to nest for ever" if member in trail else f"{what} is not allowed"
                 break
             trail.append(member)
+        if not detail:
+            places = [self.algebra.places[claim] for claim in trail[-1] if claim in self.algebra.places]
+            names = dict.fromkeys(name for place in places for name in self.algebra.keywords(place))
+            detail = f"nothing meets all of {', '.join(names)}" if names else "it is false"
         return ConstraintError(
             f"no value satisfies this schema: {detail}", pointer=self.algebra.pointer(trail[-1]) or ""
         )
+
+
+def _writable(shapes: Shapes) -> Shapes:
+    """Leaves out what no output is long enough for, such as the negation of a vast maxLength."""
+    parts: list[Any] = [shapes.strings, shapes.arrays, shapes.objects]
+    if all(shape.least <= LARGEST_MINIMUM for part in parts for shape in part):
+        return shapes
+    parts = [tuple(shape for shape in part if shape.least <= LARGEST_MINIMUM) for part in parts]
+    return Shapes(shapes.constants, shapes.numbers, *parts)

@@ -19,7 +19,7 @@ _FEW_VALUES = 2000
 _LARGEST_DIVISOR = 200_000  # Its automaton has a state for each remainder.
 _LONG_STEP = 9999  # Beyond it, arithmetic takes the place of that automaton where it can.
 _LARGEST_STRIDE = 10**19 - 1
-_LARGEST_DIVISOR_WITH_EXPONENT = 100
+_LARGEST_DIVISOR_WITH_EXPONENT = 125
 _LOWEST_EXPONENT, _HIGHEST_EXPONENT = -324, 308
 _ZERO = Decimal(0)
 
@@ -43,6 +43,10 @@ def _scaled(number: Fraction) -> tuple[int, int]:
     while (number * 10**scale).denominator != 1:
         scale += 1
     return int(number * 10**scale), scale
+
+
+def _significant(step: Fraction) -> int:
+    return int(str(_scaled(step)[0]).rstrip("0"))
 
 
 def _plain(value: Decimal) -> tuple[str, str]:
@@ -170,7 +174,7 @@ class Numerals:
         terms = self.terms
         plain = terms.concat([self.whole, self.fraction])
         steps = [step for step in (shape.step, *shape.avoided_steps) if step]
-        if any(_scaled(step)[0] > _LARGEST_DIVISOR_WITH_EXPONENT for step in steps) or (steps and not self.flexible):
+        if any(_significant(step) > _LARGEST_DIVISOR_WITH_EXPONENT for step in steps) or (steps and not self.flexible):
             return plain
         decimals = terms.repeat(self.digit, 1, _SURVIVING if steps else UNBOUNDED)  # As many as _multiples knows.
         mantissa = terms.concat([self._digits_from(1), self._optional(terms.concat([self.point, decimals]))])
@@ -288,8 +292,8 @@ class Numerals:
             return terms.concat([lead, self.point, terms.repeat(self.digit, count, count)]) if count else lead
 
         if scale == 0:
-            core = int(str(divisor).rstrip("0"))
-            round_ones = terms.concat([self._divisible(self.whole, core), self._text(str(divisor // core)[1:])])
+            divisor, scale = _significant(step), len(str(_significant(step))) - len(str(divisor))
+            round_ones = terms.concat([self._divisible(self.whole, divisor), self._text("0" * -scale)])
             forms = [terms.concat([terms.either([self._text("0"), round_ones]), self.zero_fraction])]
         else:
             forms = [self._divisible(with_decimals(self.whole, f), after_shifting(scale - f)) for f in range(scale + 1)]
@@ -307,7 +311,7 @@ class Numerals:
 def _has_long_step(shape: NumberShape) -> bool:
     if not shape.step or shape.avoided_steps:
         return False
-    return int(str(_scaled(shape.step)[0]).rstrip("0")) > _LONG_STEP
+    return _significant(shape.step) > _LONG_STEP
 
 
 def _rounding_matters(shape: NumberShape) -> bool:

@@ -1,6 +1,7 @@
 """Pydantic models, dataclasses and TypedDicts as schemas, and their instances from JSON."""
 
 import dataclasses
+import math
 import sys
 import threading
 import typing
@@ -24,6 +25,8 @@ _DECIMAL_BOUNDS = {
     "lt": "exclusiveMaximum",
     "multiple_of": "multipleOf",
 }
+_KEY_PATTERNS = {"int": r"^(0|-?[1-9]\d{0,17})$", "float": r"^-?\d{1,15}(\.\d{1,15})?$", "bool": "^(true|false)$"}
+_OWN_FORMATS: dict[str, JsonSchemaValue] = {"ipvanyaddress": {"anyOf": [{"format": "ipv4"}, {"format": "ipv6"}]}}
 _hook_lock = threading.Lock()
 
 
@@ -92,9 +95,20 @@ class _Stricter(GenerateJsonSchema):
 
     def dict_schema(self, schema: core_schema.DictSchema) -> JsonSchemaValue:
         result = super().dict_schema(schema)
-        if schema.get("keys_schema", {"type": ""})["type"] == "int":
-            result["propertyNames"] = {"pattern": r"^(0|-?[1-9]\d{0,17})$"}
+        if pattern := _KEY_PATTERNS.get(schema.get("keys_schema", {"type": ""})["type"]):
+            result["propertyNames"] = {"pattern": pattern}
         return result
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        result = super().default_schema(schema)
+        if isinstance(result.get("default"), float) and not math.isfinite(result["default"]):
+            del result["default"]  # JSON has no way to write it.
+        return result
+
+    def generate_inner(self, schema: Any) -> JsonSchemaValue:
+        result = super().generate_inner(schema)
+        name = result.get("format")
+        return result | _OWN_FORMATS.get(name, {}) if isinstance(name, str) else result
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from localgen.constraints.schema import variants
 from localgen.constraints.schema.shapes import ANYTHING, IMPOSSIBLE, Keys, Node, ObjectShape, conjoin
-from localgen.kernel import ANY_TEXT, Spelling, Terms, spend
+from localgen.kernel import ANY_TEXT, UNBOUNDED, Spelling, Terms, spend
 
 if TYPE_CHECKING:
     from localgen.constraints.schema.lowering import Lowering
@@ -18,6 +18,9 @@ def lower(lowering: "Lowering", original: ObjectShape, label: str) -> tuple[obje
     shape = lowering.algebra.settle(original) if original.clauses else original
     if shape is None:
         return None
+    if shape.tags and not style.extra_keys and shape.most == UNBOUNDED:
+        tagged = shape._replace(required=tuple(dict.fromkeys(shape.required + shape.tags)))
+        shape = lowering.algebra.settle(tagged) or shape
     tests: dict[str | Keys, _Tests] = {}
     for number, clause in enumerate(shape.clauses):
         for key, node in clause:

@@ -97,6 +97,7 @@ class StringShape(NamedTuple):
     most: int = UNBOUNDED
     values: frozenset[str] | None = None
     excluded: frozenset[str] = frozenset()
+    preferred: int = ANY_TEXT  # The everyday forms of its formats. They do not affect what is valid.
 
     def meet(self, other: "StringShape", terms: Terms) -> "StringShape | None":
         least, most = max(self.least, other.least), min(self.most, other.most)
@@ -104,9 +105,9 @@ class StringShape(NamedTuple):
         if (values := _common(self.values, other.values)) is not None:
             values = frozenset(v for v in values - excluded if least <= len(v) <= most and terms.matches(term, v))
             return StringShape(values=values) if values else None
-        return (
-            None if terms.is_empty(terms.sized(term, least, most)) else StringShape(term, least, most, None, excluded)
-        )
+        if terms.is_empty(terms.sized(term, least, most)):
+            return None
+        return StringShape(term, least, most, None, excluded, terms.both([self.preferred, other.preferred]))
 
     def language(self, terms: Terms) -> int:
         if self.values is not None:
@@ -177,6 +178,7 @@ class ObjectShape(NamedTuple):
     declared: tuple[str, ...] = ()
     invited: tuple[Keys, ...] = ()
     lists_keys: bool = False
+    tags: tuple[str, ...] = ()  # OpenAPI and Pydantic need a discriminator even where it is not required.
 
     def meet(self, other: "ObjectShape", terms: Terms) -> "ObjectShape | None":
         least, most = max(self.least, other.least), min(self.most, other.most)
@@ -194,10 +196,11 @@ class ObjectShape(NamedTuple):
 
     def asking(self, other: "ObjectShape") -> "ObjectShape":
         """This shape, asking for the keys of another too."""
-        if not (other.declared or other.invited or other.lists_keys):
+        if not (other.declared or other.invited or other.lists_keys or other.tags):
             return self
         declared, invited = _merged(self.declared, other.declared), _merged(self.invited, other.invited)
-        return ObjectShape(*self[:6], declared, invited, self.lists_keys or other.lists_keys)
+        lists_keys = self.lists_keys or other.lists_keys
+        return ObjectShape(*self[:6], declared, invited, lists_keys, _merged(self.tags, other.tags))
 
     def value(self, name: str, named: dict[str, Node], terms: Terms) -> Node:
         """What a key's value must be. `named` is `properties` as a dict."""

@@ -55,6 +55,8 @@ class Style(NamedTuple):
             if terms.is_empty(gap) or not terms.is_empty(
                 terms.both([wanted, terms.concat([kernel.ANY_TEXT, other, kernel.ANY_TEXT])])
             ):
-                raise ConstraintError(f"the whitespace regex {self.gap_pattern!r} must match blanks and nothing else")
+                raise ConstraintError(
+                    f"the whitespace regex {self.gap_pattern!r} must match up to {MOST_BLANKS} blanks and nothing else"
+                )
         comma, colon = (terms.concat([gap, terms.words([mark]), gap]) for mark in ",:")
         return gap, comma, colon, gap, gap, 0

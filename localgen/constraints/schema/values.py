@@ -1,7 +1,11 @@
 """Finite sets of JSON values as shapes: enum, const, and the items that a unique array has used up."""
 
+import itertools
+import json
+import re
 from collections.abc import Hashable
 from decimal import Decimal
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from localgen.constraints.schema.shapes import (
@@ -9,18 +13,23 @@ from localgen.constraints.schema.shapes import (
     ANYTHING,
     IMPOSSIBLE,
     ArrayShape,
+    Claim,
     Keys,
+    Node,
     NumberShape,
     ObjectShape,
     Shapes,
     StringShape,
     Test,
 )
+from localgen.errors import ConstraintError
 from localgen.kernel import ANY_TEXT, spend
 
 if TYPE_CHECKING:
     from localgen.constraints.schema.algebra import Algebra
 
+DEEPEST_VALUE = 100
+_STRING = re.compile(rb'"(?:[^"\\]|\\.)*+"')
 _CONSTANTS = {None: "null", True: "true", False: "false"}
 
 
@@ -29,16 +38,46 @@ def exact(number: float | Decimal) -> Decimal:
     return Decimal(repr(number)) if isinstance(number, float) else Decimal(number)
 
 
-def identity(value: Any) -> Hashable:
+def identity(value: Any, depth: int = 0) -> Hashable:
     """Equal for values that JSON Schema calls equal: 1 and 1.0 are, 1 and true are not."""
     if isinstance(value, str):
         return value
     spend(30)
+    if depth > DEEPEST_VALUE:
+        raise ConstraintError(f"a value in enum or const is nested more than {DEEPEST_VALUE} levels deep")
     if isinstance(value, list):
-        return ("array", *map(identity, value))
+        return ("array", *[identity(item, depth + 1) for item in value])
     if isinstance(value, dict):
-        return ("object", frozenset(zip(value, map(identity, value.values()), strict=True)))
+        return ("object", frozenset([(key, identity(member, depth + 1)) for key, member in value.items()]))
     return (_CONSTANTS[value],) if value is None or isinstance(value, bool) else exact(value)
+
+
+def other_than(texts: list[bytes], algebra: "Algebra") -> Node:
+    """The values that equal none of some JSON texts. Next to a very deep one, only shallower ones are offered."""
+    shallow = [text for text in texts if len(text) <= 2 * DEEPEST_VALUE or _depth(text) <= DEEPEST_VALUE]
+    used = json.loads(b"[%b]" % b",".join(shallow), parse_float=Decimal)
+    if not algebra.style.flexible:  # These styles also keep apart what parsing would round together.
+        used += json.loads(b"[%b]" % b",".join(shallow))
+    node: Node = (-algebra.one_of_values(used),)
+    return node if len(shallow) == len(texts) else (*node, _no_deeper(DEEPEST_VALUE, algebra))
+
+
+def _depth(text: bytes) -> int:
+    return max(itertools.accumulate(((c in b"[{") - (c in b"]}") for c in _STRING.sub(b"", text)), initial=0))
+
+
+def _no_deeper(levels: int, algebra: "Algebra") -> Claim:
+    return algebra.atom(("no deeper than", levels), partial(_reduce_depth, levels))
+
+
+def _reduce_depth(levels: int, algebra: "Algebra", positive: bool) -> Shapes:
+    assert positive, "only tests are negated"
+    if not levels:
+        return ANY_VALUE._replace(arrays=(), objects=())
+    inner = (_no_deeper(levels - 1, algebra),)
+    return ANY_VALUE._replace(
+        arrays=(ArrayShape(rest=inner),), objects=(ObjectShape(patterns=((Keys(ANY_TEXT), inner),)),)
+    )
 
 
 def reduce(members: list[Any], algebra: "Algebra", positive: bool) -> Shapes:

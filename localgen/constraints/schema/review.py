@@ -1,0 +1,51 @@
+"""Checks the parts of a schema that compiling never reaches, and finds what looks like a mistake."""
+
+import difflib
+from collections.abc import Iterator
+from typing import Any
+
+from localgen.constraints.schema import formats, keywords
+from localgen.constraints.schema.algebra import Algebra
+from localgen.constraints.schema.documents import Place, pointer_below
+from localgen.errors import ConstraintError
+
+_MOST_WARNINGS = 100
+
+_Path = tuple[str | int, ...]
+
+
+def _subschemas(root: Any) -> Iterator[tuple[dict[str, Any], _Path]]:
+    """Those of one draft: a subschema that names its own is passed over."""
+    pending: list[tuple[Any, _Path]] = [(root, ())]
+    while pending:
+        schema, path = pending.pop()
+        if isinstance(schema, dict) and (not path or "$schema" not in schema):
+            yield schema, path
+            pending += [(member, path + steps) for steps, member in keywords.subschemas(schema)][::-1]
+
+
+def check_unreached(algebra: Algebra) -> None:
+    root = algebra.documents.root
+    reached = {id(place.schema) for place in algebra.places.values()}
+    for schema, path in _subschemas(root.schema):
+        if id(schema) not in reached:
+            algebra.keywords(Place(schema, pointer_below(root.pointer, path), root.base, root.draft))
+
+
+def warnings(algebra: Algebra) -> list[str]:
+    found: dict[str, None] = {}
+    root = algebra.documents.root
+    if isinstance(root.schema, dict) and not keywords.in_force(root.schema, root.draft)[0] and algebra.ignored:
+        reason = "no keyword here constrains anything, so any JSON is allowed; is this a schema?"
+        found[str(root.error(reason))] = None
+    for (pointer, name), (value, draft) in list(algebra.ignored.items())[: 10 * _MOST_WARNINGS]:
+        if reason := keywords.why_ignored(name, value, draft) or "":
+            found[str(ConstraintError(reason, pointer=pointer))] = None
+    for schema, path in _subschemas(root.schema) if algebra.style.formats else ():
+        wanted, known = schema.get("format"), formats.names()
+        if isinstance(wanted, str) and wanted not in known:
+            for near in difflib.get_close_matches(wanted, known, n=1, cutoff=0.65):
+                found[str(root.error(f"unknown format {wanted!r} is not enforced; did you mean {near!r}?", *path))] = (
+                    None
+                )
+    return list(found)[:_MOST_WARNINGS]
