@@ -4,6 +4,7 @@ python benchmarks/scaling.py
 """
 
 import json
+import random
 import time
 from collections.abc import Callable
 from itertools import cycle, islice
@@ -75,7 +76,8 @@ def large_constraints(tokens: Tokens) -> None:
 
 def many_schemas(tokens: Tokens) -> None:
     """MaskBench has 8,527 schemas; the second time round, an added key makes each a new one."""
-    cases, peaks = [case for case in maskbench() if isinstance(case.schema, dict)], [0.0] * 5
+    cases, sizes = [case for case in maskbench() if isinstance(case.schema, dict)], []
+    random.Random(0).shuffle(cases)
     for number, case in enumerate(islice(cycle(cases), 10_000)):
         schema = case.schema | {"properties": case.schema.get("properties", {}) | {f"extra{number}": STRING}}
         try:
@@ -85,8 +87,9 @@ def many_schemas(tokens: Tokens) -> None:
         for token in matcher.completion()[:50]:
             matcher.fill_mask(tokens.mask)
             matcher.advance(token)
-        peaks[number // 2000] = max(peaks[number // 2000], psutil.Process().memory_info().rss / 2**20)
-    print("\nPeak MiB in each 2,000 of 10,000 schemas:", ", ".join(f"{peak:.0f}" for peak in peaks))
+        sizes.append(psutil.Process().memory_info().rss / 2**20)
+    medians = ", ".join(f"{np.median(part):.0f}" for part in np.array_split(sizes, 5))
+    print(f"Resident MiB, median of each fifth of 10,000 schemas: {medians}; peak {max(sizes):.0f}\n")
 
 
 if __name__ == "__main__":

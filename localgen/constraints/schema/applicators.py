@@ -9,6 +9,7 @@ from localgen.constraints.schema import clauses
 from localgen.constraints.schema.assertions import Assertions
 from localgen.constraints.schema.documents import Place
 from localgen.constraints.schema.shapes import (
+    ANY_STRING,
     ANY_VALUE,
     IMPOSSIBLE,
     NO_VALUE,
@@ -32,10 +33,13 @@ _IN_PLACE = frozenset(
     (*REFERENCES, "allOf", "anyOf", "oneOf", "not", "if", "enum", "const", "dependencies", "dependentSchemas")
 )
 _SCALARS = ("string", "integer", "number", "boolean", "null")
+_ONLY_A_TYPE = frozenset(("type", "title", "description", "default"))
 _NULL = Shapes(frozenset(["null"]))
 
 
 def reduce(place: Place, algebra: "Algebra", positive: bool) -> Shapes:
+    if positive and place.schema.keys() <= _ONLY_A_TYPE and place.schema.get("type") == "string":
+        return ANY_STRING
     schema = Applicators(algebra, place)
     found = schema.found
     shapes = schema.holding() if positive else schema.failing()

@@ -11,7 +11,7 @@ from localgen.constraints.schema import lists, records, values
 from localgen.constraints.schema.algebra import TOO_COMPLEX, Algebra
 from localgen.constraints.schema.keywords import LARGEST_MINIMUM
 from localgen.constraints.schema.numerals import Numerals
-from localgen.constraints.schema.shapes import Node, NumberShape, Shapes, StringShape, conjoin
+from localgen.constraints.schema.shapes import ANY_STRING, Node, NumberShape, Shapes, StringShape, conjoin
 from localgen.errors import ConstraintError
 from localgen.kernel import Spelling
 
@@ -69,6 +69,9 @@ class Lowering:
     def _lower(self, rule: int, shapes: Shapes) -> None:
         grammar, label = self.grammar, self._labels[rule]
         kernel.spend(300)
+        if shapes == ANY_STRING:  # By far the commonest.
+            grammar.text(rule, kernel.ANY_TEXT, Spelling.FREE)
+            return
         shapes = _writable(shapes)
         texts = [(self.terms.words(sorted(shapes.constants)), Spelling.RAW)] if shapes.constants else []
         texts += [(term, Spelling.RAW) for shape in shapes.numbers for term in self._numerals(shape, label)]
@@ -154,7 +157,7 @@ class Lowering:
 def _writable(shapes: Shapes) -> Shapes:
     """Leaves out what no output is long enough for, such as the negation of a vast maxLength."""
     parts: list[Any] = [shapes.strings, shapes.arrays, shapes.objects]
-    if all(shape.least <= LARGEST_MINIMUM for part in parts for shape in part):
+    if not any(parts) or all(shape.least <= LARGEST_MINIMUM for part in parts for shape in part):
         return shapes
     parts = [tuple(shape for shape in part if shape.least <= LARGEST_MINIMUM) for part in parts]
     return Shapes(shapes.constants, shapes.numbers, *parts)

@@ -42,12 +42,12 @@ def lower(lowering: "Lowering", original: ObjectShape, label: str) -> tuple[obje
 
     slots = []
     spelling = Spelling.FREE if style.flexible else Spelling.CANONICAL
+    spend(len(names) * (150 + 20 * (len(shape.patterns) + len(tested_keys))))
     for name in names:
-        spend(150 + 20 * (len(shape.patterns) + len(tested_keys)))
         needed, own = name in required, tests.get(name, {})
         asked = everything_asked or needed or name in declared or any(keys.hold(name, terms) for keys in shape.invited)
         if asked or spares:
-            concerned = [own, *(tests[keys] for keys in tested_keys if keys.hold(name, terms))]
+            concerned = [own, *(tests[keys] for keys in tested_keys if keys.hold(name, terms))] if tests else []
             choices = values(shape.value(name, named, terms), concerned)
             slots.append((terms.words([name]), spelling, False, needed, not asked, choices, own.get(None, [])))
 

@@ -220,6 +220,7 @@ class Shapes(NamedTuple):
 
 
 NO_VALUE = Shapes()
+ANY_STRING = Shapes(strings=(StringShape(),))
 ANY_VALUE = Shapes(
     frozenset(("null", "true", "false")), (NumberShape(),), (StringShape(),), (ArrayShape(),), (ObjectShape(),)
 )
