@@ -2,7 +2,8 @@
 
 import logging
 import weakref
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from localgen.generation import masks
 from localgen.generation.cursor import Cursor, Shared
 from localgen.generation.errors import TooLongError
 from localgen.generation.options import whole_number
+from localgen.generation.request import as_constraint
 from localgen.generation.tokenizer import Tokenizer
 from localgen.vocabulary import Vocabulary
 
@@ -25,14 +27,19 @@ _vocabularies: "weakref.WeakKeyDictionary[Any, Vocabulary]" = weakref.WeakKeyDic
 
 
 class LogitsProcessor:
-    """Pass it as `logits_processor=LogitsProcessorList([processor])`, to any number of calls, one at a time.
+    """Pass it as `logits_processor`, alone or in a list, to any number of calls, one at a time.
 
     It cannot see the caller's `max_tokens`. Tell it the same number, and it steers the answer to a valid end in time.
 
     llama-cpp-python swallows exceptions at this point. So a failure ends the generation, and `check` raises it.
     """
 
-    def __init__(self, constraint: Constraint[Any], llama: Any, *, max_tokens: int | None = None) -> None:
+    def __init__(
+        self, constraint: Constraint[Any] | type | dict[str, Any], llama: Any, *, max_tokens: int | None = None
+    ) -> None:
+        constraint = as_constraint(constraint)
+        if not hasattr(llama, "model_path"):
+            raise GenerationError(f"llama must be a llama_cpp.Llama, not a {type(llama).__name__}")
         if getattr(llama, "draft_model", None) is not None:
             raise GenerationError("a Llama with a draft_model shows unverified tokens to its logits processors")
         self._vocabulary = vocabulary = _vocabulary_of(llama)
@@ -50,10 +57,13 @@ class LogitsProcessor:
         # Nothing here is forced, so nothing is tokenized.
         shared = Shared(Tokenizer(vocabulary, lambda text, special: []), masks.free_mask(vocabulary))
         self._start = self._cursor = Cursor(shared, matcher, budget, shortest)
+        self._llama = weakref.ref(llama)
+        self._sampler: Callable[[], object] = lambda: None
+        self._sampler_lasted = False
         self.reset()
 
     def reset(self) -> None:
-        """Makes the next call start a new answer. Needed only if the new prompt is the last one plus its answer."""
+        """Makes the next token start a new answer. A new completion does so by itself."""
         self._seen: NDArray[np.intc] | None = None
         self._error: BaseException | None = None
         self.shortened = False
@@ -63,6 +73,10 @@ class LogitsProcessor:
         """Raises the error that ended the latest generation, if one did."""
         if self._error is not None:
             raise self._error
+
+    def __iter__(self) -> Iterator[Self]:
+        """Llama iterates over what it is given. It would swallow the TypeError, and go on with no mask."""
+        yield self
 
     def __call__(self, input_ids: NDArray[np.intc], scores: NDArray[np.single]) -> NDArray[np.single]:
         try:
@@ -79,7 +93,16 @@ class LogitsProcessor:
 
     def _follow(self, tokens: NDArray[np.intc]) -> None:
         seen, last = self._seen, int(tokens[-1]) if len(tokens) else -1
-        if seen is not None and np.array_equal(tokens[:-1], seen) and not self._cursor.ends(last):
+        extends = seen is not None and np.array_equal(tokens[:-1], seen) and not self._cursor.ends(last)
+        # A new prompt may extend the last one by just a token. Llama makes a sampler for each completion, which tells
+        # them apart; but under a loop around `Llama.sample` it makes one for each token.
+        sampler = getattr(self._llama(), "_sampler", None)
+        if sampler is self._sampler():
+            self._sampler_lasted = True
+        else:
+            extends = extends and not self._sampler_lasted and self._cursor.allows(last)
+            self._sampler, self._sampler_lasted = (lambda: None) if sampler is None else weakref.ref(sampler), False
+        if extends:
             following = self._cursor.after(last)
             if following is None:
                 raise GenerationError("the answer ran past the max_tokens that the processor was told")

@@ -41,7 +41,7 @@ class Call:
 
     def __init__(self, toolkit: Toolkit, constraint: Any, options: Mapping[str, Any], *, varied: bool = False) -> None:
         self.toolkit = toolkit
-        self.constraint = constraint = _as_constraint(constraint)
+        self.constraint = constraint = None if constraint is None else as_constraint(constraint)
         self.settings: Settings = read_options(options, len(toolkit.vocabulary), varied=varied or constraint is None)
         self.instruction = describe(constraint) if constraint is not None and self.settings.show_schema else ""
         self.warnings: tuple[str, ...] = ()
@@ -113,11 +113,13 @@ class Request:
         return replace(self, seed=self.seed + number)
 
 
-def _as_constraint(constraint: Any) -> Constraint[Any] | None:
-    if constraint is None or isinstance(constraint, Constraint):
+def as_constraint(constraint: Any) -> Constraint[Any]:
+    if isinstance(constraint, Constraint):
         return constraint
-    if isinstance(constraint, type | dict):
+    if isinstance(constraint, type):
         return json_schema(constraint)
+    if isinstance(constraint, Mapping):
+        return json_schema(dict(constraint))
     raise GenerationError(
         f"a {type(constraint).__name__} is not a constraint; "
         "make one with localgen.json_schema, localgen.regex, localgen.choice or localgen.grammar"

@@ -1,6 +1,8 @@
 """`LogitsProcessor` inside llama-cpp-python's own loop."""
 
+import contextlib
 import json
+import re
 
 import jsonschema
 import llama_cpp
@@ -36,6 +38,33 @@ def test_one_processor_serves_any_sequence_of_calls(llama):
     for later in (prompt, prompt + first, prompt + first + "\nBob is 7:\n"):
         jsonschema.validate(json.loads(text_of(complete(llama, processor, later))), PERSON)
         processor.check()
+
+
+@pytest.mark.parametrize(("max_tokens", "addition"), [(9, "\n"), (3, ""), (2, ""), (1, "x")])
+def test_a_prompt_one_token_longer_than_the_last_seen_starts_a_new_answer(llama, max_tokens, addition):
+    processor = localgen.LogitsProcessor(localgen.regex(r"\d{3}"), llama)
+    first = text_of(complete(llama, processor, "Code:\n", max_tokens=max_tokens))
+    second = text_of(complete(llama, processor, "Code:\n" + first * (max_tokens > 1) + addition))
+    processor.check()
+    assert len(second) == 3 and second.isdigit()
+
+
+def test_a_loop_around_sample_writes_one_answer(model_path):
+    with contextlib.closing(llama_cpp.Llama(str(model_path), n_ctx=64, n_threads=1, verbose=False)) as llama:
+        processor, tokens = localgen.LogitsProcessor(localgen.regex(r"\d-\d-\d"), llama), []
+        llama.eval(llama.tokenize(b"Hello"))
+        for _ in range(6):
+            tokens.append(llama.sample(logits_processor=[processor]))
+            llama.eval(tokens[-1:])
+        assert re.fullmatch(rb"\d-\d-\d", llama.detokenize(tokens[:5]))
+        assert llama.detokenize(tokens[5:]) == b""
+
+
+def test_a_processor_outside_a_list_masks_too(llama):
+    completion = llama("Hello", max_tokens=9, logits_processor=localgen.LogitsProcessor({"enum": [12, 34]}, llama))
+    assert text_of(completion) in ("12", "34")
+    with pytest.raises(localgen.GenerationError, match=r"must be a llama_cpp\.Llama"):
+        localgen.LogitsProcessor(PERSON, "model.gguf")
 
 
 def test_told_the_budget_it_finishes_in_time(llama):
