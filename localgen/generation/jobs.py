@@ -2,10 +2,14 @@
 
 import contextlib
 import threading
+import weakref
 from collections.abc import Callable, Generator
-from typing import Generic, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, TypeVar
 
 from localgen.runtime.cache import Query
+
+if TYPE_CHECKING:
+    import asyncio
 
 R = TypeVar("R")
 R_co = TypeVar("R_co", covariant=True)
@@ -129,6 +133,8 @@ class Job(Generic[R]):
         import asyncio
 
         loop, news = asyncio.get_running_loop(), asyncio.Event()
+        if task := asyncio.current_task():
+            _cancel_with(task, self)
 
         def wake() -> None:
             with contextlib.suppress(RuntimeError):  # The loop has been closed.
@@ -153,3 +159,21 @@ class Job(Generic[R]):
             raise self._outcome
         assert self._outcome is not None
         return self._outcome[0]
+
+
+_jobs_of_tasks: "weakref.WeakKeyDictionary[asyncio.Task[Any], weakref.WeakSet[Job[Any]]]" = weakref.WeakKeyDictionary()
+
+
+def _cancel_with(task: "asyncio.Task[Any]", job: Job[Any]) -> None:
+    """A task that reads a stream may be cancelled between two events, while it waits for something else."""
+    if task not in _jobs_of_tasks:
+        _jobs_of_tasks[task] = weakref.WeakSet()
+        task.add_done_callback(_task_ended)
+    _jobs_of_tasks[task].add(job)
+
+
+def _task_ended(task: "asyncio.Task[Any]") -> None:
+    jobs = _jobs_of_tasks.pop(task)
+    if task.cancelled():
+        for job in jobs:
+            job.cancel()

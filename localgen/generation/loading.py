@@ -44,6 +44,10 @@ def load(
         raise ModelError(f"idle_timeout must be a number of seconds above 0, not {idle_timeout!r}")
     if not isinstance(chat_template, str | None):
         raise ModelError("chat_template must be the text of a Jinja template")
+    if progress is not None and not callable(progress):
+        raise ModelError(f"progress must be a function that takes a Progress, not {progress!r:.40}")
+    if cancel is not None and not hasattr(cancel, "is_set"):
+        raise ModelError("cancel must be a threading.Event")
     path = store.resolve(name, progress=progress, cancel=cancel, cache_dir=cache_dir, download=download).absolute()
     checked = store.check_model(path, context=context)
     for warning in checked.warnings:

@@ -1,9 +1,10 @@
 """A loaded model, and the calls that generate with it."""
 
 import contextlib
+import itertools
 import weakref
 from collections import deque
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from typing import Any, Self, TypeAlias, TypeVar, Unpack, overload
 
 from localgen.constraints import Constraint, choice
@@ -15,7 +16,7 @@ from localgen.generation.jobs import Job, Work
 from localgen.generation.options import Options, whole_number
 from localgen.generation.prompt import PromptLike
 from localgen.generation.request import Call, Request, Toolkit
-from localgen.generation.results import Result
+from localgen.generation.results import Result, Usage
 from localgen.generation.scheduler import Scheduler
 from localgen.generation.stream import Stream
 
@@ -88,7 +89,9 @@ class Model:
         self, prompts: Iterable[PromptLike], constraint: Any = None, **options: Unpack[Options]
     ) -> list[Result[Any]]:
         """An answer to each prompt, in order, made in shared batches. The first error ends the call."""
-        return _all(self._each(self._requests(prompts, constraint, options, to_the_end=True)))
+        unread = _iterate(prompts)
+        results = _all(self._each(self._requests(unread, constraint, options)))
+        return results + [_never_started(options.get("seed") or 0) for _ in unread]
 
     @overload
     def stream_many(
@@ -105,7 +108,7 @@ class Model:
 
         Closing the generator cancels the rest. Once `cancel` is set, no more prompts are read.
         """
-        return self._each(self._requests(prompts, constraint, options, to_the_end=False))
+        return self._each(self._requests(_iterate(prompts), constraint, options))
 
     @overload
     def samples(
@@ -121,7 +124,10 @@ class Model:
         """Several answers to one prompt, with the seeds `seed`, `seed + 1` and so on."""
         count = whole_number("count", count, 1, MAX_SAMPLES)
         request = self._call(constraint, options, varied=True).prepare(prompt)
-        return _all(self._each(map(request.next_sample, range(count))))
+        cancel = request.call.settings.cancel
+        numbers = itertools.takewhile(lambda _: cancel is None or not cancel.is_set(), range(count))
+        results = _all(self._each(map(request.next_sample, numbers)))
+        return results + [_never_started(request.seed + number) for number in range(len(results), count)]
 
     @overload
     def beam_search(
@@ -191,12 +197,10 @@ class Model:
         return job
 
     def _requests(
-        self, prompts: Iterable[PromptLike], constraint: Any, options: Options, *, to_the_end: bool
+        self, prompts: Iterator[PromptLike], constraint: Any, options: Options
     ) -> Iterable[Request | LocalgenError]:
-        if isinstance(prompts, str | Mapping) or not isinstance(prompts, Iterable):
-            raise GenerationError(f"prompts must be a list of prompts, not a {type(prompts).__name__}")
         call = self._call(constraint, options)
-        cancel = None if to_the_end else call.settings.cancel
+        cancel = call.settings.cancel
 
         def prepared() -> Iterable[Request | LocalgenError]:
             for prompt in prompts:
@@ -238,6 +242,17 @@ class Model:
             for entry in reversed(window):
                 if not isinstance(entry, LocalgenError):
                     entry[1].abandon()
+
+
+def _iterate(prompts: Iterable[PromptLike]) -> Iterator[PromptLike]:
+    if isinstance(prompts, str | Mapping) or not isinstance(prompts, Iterable):
+        raise GenerationError(f"prompts must be a list of prompts, not a {type(prompts).__name__}")
+    return iter(prompts)
+
+
+def _never_started(seed: int) -> Result[Any]:
+    """For what a cancel leaves of a batch: preparing thousands of requests would keep it waiting."""
+    return Result("", None, "cancelled", (), Usage(), seed)
 
 
 def _all(outcomes: Generator[Result[T] | LocalgenError, None, None]) -> list[Result[T]]:

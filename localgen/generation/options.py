@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, TypedDict
 
+import numpy as np
+
 from localgen.errors import GenerationError
 
 VARIED_TEMPERATURE = 0.7
@@ -89,6 +91,7 @@ _NUMBERS = {
     "presence_penalty": (-100, 100),
     "frequency_penalty": (-100, 100),
 }
+_SWITCHES = ("raw", "show_schema", "trace", "confidence", "speculate", "deterministic")
 
 
 def read_options(options: Mapping[str, Any], vocabulary_size: int, *, varied: bool) -> Settings:
@@ -104,6 +107,8 @@ def read_options(options: Mapping[str, Any], vocabulary_size: int, *, varied: bo
             given[name] = whole_number(name, value, *_WHOLE_NUMBERS[name])
         elif name in _NUMBERS:
             given[name] = _number(name, value, *_NUMBERS[name])
+        elif name in _SWITCHES and not isinstance(value, int | np.bool_):  # "false" would turn it on.
+            raise GenerationError(f"{name} must be True or False, not {value!r:.40}")
     given["stop"] = _stop_strings(given.get("stop", ()))
     _expect("prefix", given.get("prefix", ()), Iterable, "a list of token ids")
     _expect("logit_bias", given.get("logit_bias", {}), Mapping, "a mapping from token ids to numbers")

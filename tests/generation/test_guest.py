@@ -102,6 +102,32 @@ def test_every_kind_of_call_can_be_cancelled(tiny):
         tiny.classify("", ["a", "b"], cancel=cancel)
 
 
+def test_a_cancelled_batch_prepares_no_more_prompts(tiny):
+    cancel = threading.Event()
+    cancel.set()
+    results = tiny.generate_many(["Hi"] * 100, PERSON, cancel=cancel)
+    assert [result.finish_reason for result in results] == ["cancelled"] * 100
+    assert sum(result.usage.prompt_tokens > 0 for result in results) == 1
+    samples = tiny.samples("Hi", PERSON, count=3, seed=7, cancel=cancel)
+    assert [(sample.seed, sample.usage.prompt_tokens) for sample in samples] == [(7, 0), (8, 0), (9, 0)]
+
+
+def test_a_task_cancelled_between_two_events_cancels_its_stream(model):
+    async def read(stream, begun):
+        async for _ in stream:
+            begun.set()
+            await asyncio.sleep(60)
+
+    async def main():
+        stream, begun = model.stream("Count.", logit_bias=never_end(model), max_tokens=200), asyncio.Event()
+        task = asyncio.create_task(read(stream, begun))
+        await begun.wait()
+        task.cancel()
+        assert (await stream).finish_reason == "cancelled"
+
+    asyncio.run(main())
+
+
 def test_a_dropped_stream_stops(model, passes):
     for _ in model.stream("Count.", logit_bias=never_end(model), max_tokens=500):
         break
@@ -154,7 +180,10 @@ def test_loading_reports_progress_on_the_callers_thread_and_can_be_cancelled(mod
     eventually(lambda: threading.active_count() <= threads)
 
 
-@pytest.mark.parametrize("option", [{"threads": 0}, {"context": "big"}, {"parallel": 300}, {"idle_timeout": 0}])
+@pytest.mark.parametrize(
+    "option",
+    [{"threads": 0}, {"context": "big"}, {"parallel": 300}, {"idle_timeout": 0}, {"progress": True}, {"cancel": True}],
+)
 def test_bad_load_options_are_refused(tiny_path, option):
     with pytest.raises(localgen.ModelError, match=next(iter(option))):
         localgen.load(tiny_path, **option)

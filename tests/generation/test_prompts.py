@@ -195,6 +195,7 @@ def test_a_huge_list_of_options_does_not_fill_the_prompt():
         ("Hi", {"temperature": float("nan")}, "temperature must be"),
         ("Hi", {"max_tokens": 0}, "at least 1"),
         ("Hi", {"stop": ""}, "at least one character"),
+        ("Hi", {"raw": "false"}, "True or False"),
         ("Hi", {"prefix": [10**6]}, "token of prefix"),
         ("Hi", {"logit_bias": {-1: 2}}, "token of logit_bias"),
         ("Hi", {"constraint": "[a-z]+"}, "localgen.regex"),
