@@ -6,11 +6,13 @@ from collections import deque
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from localgen.errors import GenerationError
 from localgen.generation import masks
 from localgen.generation.cursor import Cursor, Shared
 from localgen.generation.drafting import Drafter
 from localgen.generation.jobs import Load, Steps
 from localgen.generation.output import Output
+from localgen.generation.partial import PartialJson
 from localgen.generation.prompt import Thought
 from localgen.generation.request import Request
 from localgen.generation.results import FinishReason, Result, Token, Usage
@@ -162,4 +164,9 @@ class Generation:
         constraint = self.request.call.constraint
         if result.finish_reason == "cancelled":
             return result
-        return replace(result, value=result.text if constraint is None else constraint.parse(result.text))
+        try:
+            return replace(result, value=result.text if constraint is None else constraint.parse(result.text))
+        except GenerationError as error:
+            if not isinstance(error.__cause__, RecursionError):
+                raise
+            return replace(result, value=PartialJson().feed(result.text).value())  # This parser does not recurse.

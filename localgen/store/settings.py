@@ -13,6 +13,8 @@ PathArgument = str | os.PathLike[str]
 
 
 def cache_folder(chosen: PathArgument | None = None) -> Path:
+    if not isinstance(chosen, str | os.PathLike | None):
+        raise ModelError(f"cache_dir must be a path, not {chosen!r}")
     folder = chosen or os.environ.get("LOCALGEN_CACHE") or platformdirs.user_cache_dir("localgen", appauthor=False)
     return Path(os.path.expanduser(folder)).absolute()
 

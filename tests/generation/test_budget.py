@@ -134,3 +134,12 @@ def test_the_default_whitespace_keeps_list_items(model):
     schema = {"type": "array", "items": record(tool={"type": "string"})}
     result = model.generate("List the tools: saw, drill, clamp", schema, max_tokens=60)
     assert [item["tool"].lower() for item in result.value] == ["saw", "drill", "clamp"]
+
+
+def test_a_document_deeper_than_json_loads_reads_still_has_its_value(tiny):
+    opening = [token_of(tiny, "[")] * 990
+    result = tiny.generate("Nest.", {"type": "array"}, prefix=opening, max_tokens=1985, show_schema=False)
+    depth, value = 1, result.value
+    while isinstance(value, list) and value:
+        depth, value = depth + 1, value[0]
+    assert depth >= 990

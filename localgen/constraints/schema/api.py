@@ -99,7 +99,7 @@ def _parse_json(text: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise GenerationError(f"the text cannot be read as JSON: {error}", text=text) from None
+        raise GenerationError(f"the text cannot be read as JSON: {error}", text=text) from error
 
 
 def _unwrapped(schema: Any) -> Any:

@@ -49,6 +49,8 @@ class PythonType:
     def __call__(self, text: str) -> Any:
         try:
             return self._adapter.validate_json(text)
+        except RecursionError:
+            raise GenerationError(f"a validator of {self._name} recursed too deeply on {text}", text=text) from None
         except Exception as error:  # Validators are the caller's code, and may raise anything.
             raise GenerationError(f"{self._name} refused the output {text}: {error}", text=text) from error
 
