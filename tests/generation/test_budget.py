@@ -1,4 +1,4 @@
-"""Field cases 1 to 5: every constrained answer is whole, whatever the model wants and however few tokens it has."""
+"""Every constrained answer is whole, whatever the model wants and however few tokens it has."""
 
 import ast
 import re

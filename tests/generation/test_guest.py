@@ -1,4 +1,4 @@
-"""Field cases 36 to 38: threads, cancellation, asyncio, memory and exit."""
+"""Threads, cancellation, asyncio, memory and exit."""
 
 import asyncio
 import concurrent.futures

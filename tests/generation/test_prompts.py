@@ -1,4 +1,4 @@
-"""Field cases 31 and 32, and what the model is told."""
+"""BOS, chat templates, and what the model is told."""
 
 import datetime
 import functools

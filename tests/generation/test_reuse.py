@@ -1,4 +1,4 @@
-"""Field case 34: whatever came before and whatever runs beside it, a call gets the logits of its own tokens."""
+"""Whatever came before and whatever runs beside it, a call gets the logits of its own tokens."""
 
 import itertools
 import random

@@ -1,4 +1,4 @@
-"""Field cases 33 and 35, the sampler chain, and drafts."""
+"""Errors while sampling, seeds, the sampler chain, and drafts."""
 
 import collections
 import subprocess

@@ -1,4 +1,4 @@
-"""Field cases 6 to 9: stop strings, half characters, control tokens and forced text."""
+"""Stop strings, half characters, control tokens and forced text."""
 
 import pytest
 from hypothesis import given, settings

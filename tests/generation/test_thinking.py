@@ -1,4 +1,4 @@
-"""Field case 30."""
+"""Thinking models: the constraint starts after the thought, however that begins and ends."""
 
 import pytest
 

@@ -97,7 +97,6 @@ async def test_the_external_editor_changes_the_focused_text(script, monkeypatch,
 
 
 async def test_brackets_and_escape_codes_are_literal_everywhere(script, tmp_path):
-    """Field case 40."""
     brackets, codes, shown = '["a", [/x], [b', "\f\x1b[31m\x9b\x07", "␌␛[31m�␇"
     (tmp_path / "[b]\x1b[x.regex").write_text(brackets + codes)
     script.pieces, script.reasoning = [(brackets, "overridden"), (codes, "free")], "think " + brackets + codes

@@ -22,7 +22,6 @@ async def test_a_first_launch_leads_to_a_model_and_a_download_can_be_cancelled(s
 
 
 async def test_the_draft_survives_the_loss_of_its_model(script):
-    """Field case 40."""
     script.on_disk.add("large")
     async with workbench() as user:
         await user.settle()
