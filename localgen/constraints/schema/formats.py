@@ -113,6 +113,8 @@ _PATTERNS = {
     "regex": _safe_regex(),
 }
 
+NAMES = (*_PATTERNS, *INTEGER_RANGES)
+
 # Valid too, but left to the flexible style: Python cannot parse these, or no one expects them.
 _WITH_RARE_FORMS = {
     "time": _ANY_TIME,
@@ -142,10 +144,6 @@ def possibly_valid(workspace: Workspace, name: str) -> int:
 def everyday(workspace: Workspace, name: str) -> int:
     """What the fixed styles keep to, within `valid`."""
     return _term(workspace, _PATTERNS[name] if name in _WITH_RARE_FORMS else None)
-
-
-def names() -> list[str]:
-    return [*_PATTERNS, *INTEGER_RANGES]
 
 
 def _term(workspace: Workspace, pattern: str | None) -> int:

@@ -64,7 +64,7 @@ class Lowering:
                 self._lower(self._rules[node], self.algebra.shapes(node))
             except kernel.TooComplex:
                 raise ConstraintError(TOO_COMPLEX, pointer=self._labels[self._rules[node]].removeprefix("#")) from None
-            del self._pending[place]
+            del self._pending[place]  # Only now, so that a Ctrl-C while matching leaves no rule undefined.
 
     def _lower(self, rule: int, shapes: Shapes) -> None:
         grammar, label = self.grammar, self._labels[rule]

@@ -33,19 +33,18 @@ def check_unreached(algebra: Algebra) -> None:
 
 
 def warnings(algebra: Algebra) -> list[str]:
-    found: dict[str, None] = {}
+    return list(dict.fromkeys(map(str, _findings(algebra))))[:_MOST_WARNINGS]
+
+
+def _findings(algebra: Algebra) -> Iterator[ConstraintError]:
     root = algebra.documents.root
     if isinstance(root.schema, dict) and not keywords.in_force(root.schema, root.draft)[0] and algebra.ignored:
-        reason = "no keyword here constrains anything, so any JSON is allowed; is this a schema?"
-        found[str(root.error(reason))] = None
+        yield root.error("no keyword here constrains anything, so any JSON is allowed; is this a schema?")
     for (pointer, name), (value, draft) in list(algebra.ignored.items())[: 10 * _MOST_WARNINGS]:
-        if reason := keywords.why_ignored(name, value, draft) or "":
-            found[str(ConstraintError(reason, pointer=pointer))] = None
+        if reason := keywords.why_ignored(name, value, draft):
+            yield ConstraintError(reason, pointer=pointer)
     for schema, path in _subschemas(root.schema) if algebra.style.formats else ():
-        wanted, known = schema.get("format"), formats.names()
-        if isinstance(wanted, str) and wanted not in known:
-            for near in difflib.get_close_matches(wanted, known, n=1, cutoff=0.65):
-                found[str(root.error(f"unknown format {wanted!r} is not enforced; did you mean {near!r}?", *path))] = (
-                    None
-                )
-    return list(found)[:_MOST_WARNINGS]
+        wanted = schema.get("format")
+        if isinstance(wanted, str) and wanted not in formats.NAMES:
+            for near in difflib.get_close_matches(wanted, formats.NAMES, n=1, cutoff=0.65):
+                yield root.error(f"unknown format {wanted!r} is not enforced; did you mean {near!r}?", *path)
