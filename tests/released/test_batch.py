@@ -1,0 +1,64 @@
+"""Jobs that the release left half done resume with the same command, and finish whole."""
+
+import csv
+import io
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.released.surface import FIXTURES, invoke
+
+JOBS = json.loads((FIXTURES / "batch/commands.json").read_text(encoding="utf-8"))
+
+
+def resumed(output, status=0):
+    before = Path(output).read_bytes()
+    result = invoke(*JOBS[output])
+    assert result.exit_code == status, result.stderr
+    assert "3 rows already" in result.stderr
+    after = Path(output).read_bytes()
+    assert after.startswith(before)
+    return after.decode("utf-8-sig")
+
+
+def test_json_lines(stored):
+    rows = [json.loads(line) for line in resumed("people.jsonl", status=3).splitlines()]
+    assert [row["id"] for row in rows] == [1, 2, 3, 4, 5, 6]
+    assert rows.pop(1)["finish_reason"] == "failed"
+    for row in rows:
+        assert row.keys() >= {"id", "text", "value", "finish_reason", "confidence"}
+        assert list(row["value"]) == ["name", "age", "city"]
+
+
+def test_a_failed_row_can_be_corrected_and_retried(stored):
+    source = Path("people-input.jsonl")
+    source.write_bytes(source.read_bytes().replace(b'""', b'"Ines is 7."'))
+    assert invoke(*JOBS["people.jsonl"], "--retry-failed").exit_code == 0
+    rows = [json.loads(line) for line in Path("people.jsonl").read_bytes().splitlines()]
+    assert [row["id"] for row in rows if row["value"]] == [1, 2, 3, 4, 5, 6]
+
+
+def test_csv_from_a_spreadsheet_under_a_schema_in_two_files(stored):
+    header, *rows = csv.reader(io.StringIO(resumed("orders.csv"), newline=""))
+    assert header[:3] == ["Nr", "Kunde", "lines.count"]
+    customers = ["Müller", "Søren", "José", "Françoise", "Weiß", "Zoë"]
+    assert [row[:2] for row in rows] == [[f"00{n}", name] for n, name in enumerate(customers, 1) for _ in range(2)]
+    assert all(len(row) == len(header) and 1 <= int(row[2]) <= 9 for row in rows)
+
+
+def test_tsv_with_sampling_flags(stored):
+    rows = list(csv.DictReader(io.StringIO(resumed("labels.tsv"), newline=""), delimiter="\t"))
+    assert [row["text"] for row in rows] == [f"Review {number}" for number in range(1, 7)]
+    assert {row["value"] for row in rows} <= {"good", "bad"}
+
+
+@pytest.mark.parametrize("torn", [False, True])
+def test_a_killed_job_over_a_folder(stored, torn):
+    assert Path("killed.jsonl.progress-wal").stat().st_size
+    if torn:
+        Path("killed.jsonl").write_bytes(Path("killed.jsonl").read_bytes()[:-9])
+    rows = [json.loads(line) for line in resumed("killed.jsonl").splitlines()]
+    assert [row["file"] for row in rows] == [f"{number}.txt" for number in range(1, 6)]
+    assert all(re.fullmatch("[0-9]{4}", row["value"]) for row in rows)
