@@ -4,7 +4,7 @@ import importlib
 import logging
 from typing import TYPE_CHECKING
 
-from localgen.errors import ConstraintError, GenerationError, InputError, LocalgenError, ModelError
+from localgen.errors import ConstraintError, GenerationError, InputError, LocalgenError, ModelError, TooLongError
 
 if TYPE_CHECKING:
     from localgen import models
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
         Result,
         Stream,
         Token,
-        TooLongError,
         Trace,
         Usage,
         load,
@@ -95,7 +94,6 @@ _PARTS = {
     "generation": (
         "Candidate",
         "Options",
-        "TooLongError",
         "Trace",
         "Event",
         "LogitsProcessor",

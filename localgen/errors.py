@@ -1,5 +1,7 @@
 """Every error that localgen raises on purpose."""
 
+from typing import Literal
+
 
 class LocalgenError(Exception):
     """Base class. The message is written for the person who caused the error."""
@@ -35,8 +37,26 @@ class ModelError(LocalgenError):
 
 
 class GenerationError(LocalgenError):
-    """A generation cannot start or go on. `text` holds the output, where there is any."""
+    """A generation cannot start or go on.
 
-    def __init__(self, message: str, *, text: str | None = None) -> None:
+    `text` holds the output, where there is any. `option` names the option at fault, where one is.
+    """
+
+    option: str | None = None
+
+    def __init__(self, message: str, *, text: str | None = None, option: str | None = None) -> None:
         super().__init__(message)
         self.text = text
+        self.option = option
+
+
+class TooLongError(GenerationError):
+    """The prompt does not fit the context, or even a shortest answer does not fit the budget. Sizes are in tokens."""
+
+    def __init__(
+        self, message: str, *, part: Literal["prompt", "answer"] = "prompt", needed: int = 0, available: int = 0
+    ) -> None:
+        super().__init__(message)
+        self.part = part
+        self.needed = needed
+        self.available = available

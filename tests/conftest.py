@@ -5,6 +5,8 @@ import pytest
 
 import localgen
 
+pytest_plugins = ["tests.model_fixtures"]
+
 TEST_MODEL = "smollm2-135m"
 
 

@@ -1,11 +1,10 @@
-"""Prompts, the decoding loop, budget, stops, beams and many sequences at once."""
+"""`Model` and its calls: thin, and the only part that knows prompting, decoding and the runtime alike."""
 
-from localgen.generation.errors import TooLongError
+from localgen.decoding.options import Options
+from localgen.decoding.results import Candidate, Result, Token, Trace, Usage
 from localgen.generation.loading import load
 from localgen.generation.model import Model
-from localgen.generation.options import Options
 from localgen.generation.processor import LogitsProcessor
-from localgen.generation.results import Candidate, Result, Token, Trace, Usage
 from localgen.generation.stream import Event, Stream
 
 __all__ = [
@@ -17,7 +16,6 @@ __all__ = [
     "Result",
     "Stream",
     "Token",
-    "TooLongError",
     "Trace",
     "Usage",
     "load",

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from localgen import store
+from localgen.decoding.options import whole_number
+from localgen.decoding.request import ModelResources
 from localgen.errors import GenerationError, ModelError
 from localgen.generation.model import Model
-from localgen.generation.options import whole_number
-from localgen.generation.request import Toolkit
-from localgen.generation.scheduler import Scheduler
+from localgen.runtime.scheduler import Scheduler
 from localgen.vocabulary import Vocabulary
 
 _LOG = logging.getLogger("localgen")
@@ -79,7 +79,7 @@ def load(
             report(1.0)
         if loading.unwanted or not loading.result():
             raise ModelError(f"the loading of {shown} was cancelled")
-        toolkit = Toolkit(backend, backend.correct(vocabulary), chat_template or checked.file.chat_template)
+        resources = ModelResources(backend, backend.correct(vocabulary), chat_template or checked.file.chat_template)
     except BaseException:
         scheduler.close(wait=False)
         raise
@@ -87,7 +87,7 @@ def load(
     if backend.context > (trained := backend.facts.trained_context) > 0:
         warnings += (f"{shown} was trained on {trained} tokens of context; beyond them its answers get worse",)
         _LOG.warning("%s", warnings[-1])
-    return Model(scheduler, toolkit, name=shown, size=checked.size, warnings=warnings)
+    return Model(scheduler, resources, name=shown, size=checked.size, warnings=warnings)
 
 
 def _check(**numbers: int | None) -> None:

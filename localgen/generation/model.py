@@ -7,18 +7,20 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from typing import Any, Self, TypeAlias, TypeVar, Unpack, overload
 
+from localgen.classification.labels import label_scoring, probabilities
 from localgen.constraints import Constraint, choice
+from localgen.decoding.beams import BeamSearch
+from localgen.decoding.options import Options, whole_number
+from localgen.decoding.request import CallSetup, ModelResources, Request
+from localgen.decoding.results import Result, Usage
+from localgen.decoding.sampling import Sampling
+from localgen.decoding.sequence import SequenceState
 from localgen.errors import GenerationError, LocalgenError
-from localgen.generation.beams import BeamSearch
-from localgen.generation.classify import Classification
-from localgen.generation.generation import Generation
-from localgen.generation.jobs import Job, Work
-from localgen.generation.options import Options, whole_number
-from localgen.generation.prompt import PromptLike
-from localgen.generation.request import Call, Request, Toolkit
-from localgen.generation.results import Result, Usage
-from localgen.generation.scheduler import Scheduler
+from localgen.generation.parsing import parsed
 from localgen.generation.stream import Stream
+from localgen.prompting.messages import PromptLike
+from localgen.runtime.jobs import Job, Work
+from localgen.runtime.scheduler import Scheduler
 
 T = TypeVar("T")
 Typed: TypeAlias = Constraint[T] | type[T]
@@ -37,7 +39,7 @@ class Model:
     """
 
     def __init__(
-        self, scheduler: Scheduler, toolkit: Toolkit, *, name: str, size: int, warnings: tuple[str, ...]
+        self, scheduler: Scheduler, resources: ModelResources, *, name: str, size: int, warnings: tuple[str, ...]
     ) -> None:
         backend = scheduler.backend
         self.name = name
@@ -51,12 +53,12 @@ class Model:
         self.threads = backend.threads
         self.context = backend.context
         self.parallel = backend.parallel
-        self.vocabulary = toolkit.vocabulary
-        self.thinks = toolkit.prompts.thinks
+        self.vocabulary = resources.vocabulary
+        self.thinks = resources.prompts.thinks
         """Whether its chat template has a place for reasoning."""
         self.warnings = warnings
         self._scheduler = scheduler
-        self._toolkit = toolkit
+        self._resources = resources
         weakref.finalize(self, scheduler.close, wait=False).atexit = False
 
     @overload
@@ -65,8 +67,8 @@ class Model:
     def generate(self, prompt: PromptLike, constraint: Untyped = None, **options: Unpack[Options]) -> Result[Any]: ...
     def generate(self, prompt: PromptLike, constraint: Any = None, **options: Unpack[Options]) -> Result[Any]:
         """One answer."""
-        generation = Generation(self._call(constraint, options).prepare(prompt))
-        return generation.parsed(self._submit(generation, generation.request).result())
+        sequence = self._sequence(prompt, constraint, options)
+        return parsed(self._submit(Sampling(sequence), sequence).result(), sequence.constraint)
 
     @overload
     def stream(self, prompt: PromptLike, constraint: Typed[T], **options: Unpack[Options]) -> Stream[T]: ...
@@ -74,8 +76,8 @@ class Model:
     def stream(self, prompt: PromptLike, constraint: Untyped = None, **options: Unpack[Options]) -> Stream[Any]: ...
     def stream(self, prompt: PromptLike, constraint: Any = None, **options: Unpack[Options]) -> Stream[Any]:
         """Starts an answer and returns at once. Whatever is wrong with the request is raised here."""
-        generation = Generation(self._call(constraint, options).prepare(prompt), streamed=True)
-        return Stream(generation, self._submit(generation, generation.request), self)
+        sampling = Sampling(self._sequence(prompt, constraint, options), streamed=True)
+        return Stream(sampling, self._submit(sampling, sampling.sequence), self)
 
     @overload
     def generate_many(
@@ -142,12 +144,12 @@ class Model:
     ) -> list[Result[Any]]:
         """Up to `beams` distinct answers, best first, each with its `score`. Sampling options affect only a thought."""
         beams = whole_number("beams", beams, 1, MAX_BEAMS)
-        generation = Generation(self._call(constraint, options).prepare(prompt))
-        results = self._submit(BeamSearch(generation, beams), generation.request).result()
+        sequence = self._sequence(prompt, constraint, options)
+        results = self._submit(BeamSearch(sequence, beams), sequence).result()
         valid, refusals = [], []
         for result in results:
             try:
-                valid.append(generation.parsed(result))
+                valid.append(parsed(result, sequence.constraint))
             except GenerationError as refusal:  # By a custom validator.
                 refusals.append(refusal)
         if not valid:
@@ -157,8 +159,8 @@ class Model:
     def classify(self, prompt: PromptLike, options: Iterable[str], **settings: Unpack[Options]) -> dict[str, float]:
         """The probability of each option as the whole answer, in the order given. They add up to 1."""
         constraint = choice(options)
-        generation = Generation(self._call(constraint, settings).prepare(prompt))
-        return self._submit(Classification(generation, constraint.choices or ()), generation.request).result()
+        labels, sequence = constraint.choices or (), self._sequence(prompt, constraint, settings)
+        return probabilities(labels, self._submit(label_scoring(sequence, labels), sequence).result())
 
     @property
     def loaded(self) -> bool:
@@ -186,13 +188,15 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model {self.name}: {self.description}, context {self.context}, {self.backend}>"
 
-    def _call(self, constraint: Any, options: Options, *, varied: bool = False) -> Call:
+    def _call(self, constraint: Any, options: Options, *, varied: bool = False) -> CallSetup:
         self._scheduler.check_open()
-        return Call(self._toolkit, constraint, options, varied=varied)
+        return CallSetup(self._resources, constraint, options, varied=varied)
 
-    def _submit(self, work: Work[T], request: Request) -> Job[T]:
-        settings = request.call.settings
-        job = Job(work, cancel=settings.cancel, alone=settings.deterministic)
+    def _sequence(self, prompt: PromptLike, constraint: Any, options: Options) -> SequenceState:
+        return SequenceState(self._call(constraint, options).prepare(prompt))
+
+    def _submit(self, work: Work[T], sequence: SequenceState) -> Job[T]:
+        job = Job(work, cancel=sequence.settings.cancel, alone=sequence.settings.deterministic)
         self._scheduler.submit(job)
         return job
 
@@ -215,7 +219,7 @@ class Model:
         return prepared()
 
     def _each(self, requests: Iterable[Request | LocalgenError]) -> Generator[Result[Any] | LocalgenError, None, None]:
-        window: deque[tuple[Generation, Job[Result[Any]]] | LocalgenError] = deque()
+        window: deque[tuple[SequenceState, Job[Result[Any]]] | LocalgenError] = deque()
 
         def first_is_ready() -> bool:
             return isinstance(window[0], LocalgenError) or window[0][1].done
@@ -223,7 +227,7 @@ class Model:
         def take_first() -> Result[Any] | LocalgenError:
             first = window.popleft()
             try:
-                return first if isinstance(first, LocalgenError) else first[0].parsed(first[1].result())
+                return first if isinstance(first, LocalgenError) else parsed(first[1].result(), first[0].constraint)
             except LocalgenError as error:
                 return error
 
@@ -232,8 +236,8 @@ class Model:
                 if isinstance(request, LocalgenError):
                     window.append(request)
                 else:
-                    generation = Generation(request)
-                    window.append((generation, self._submit(generation, request)))
+                    sequence = SequenceState(request)
+                    window.append((sequence, self._submit(Sampling(sequence), sequence)))
                 while window and (len(window) >= _WINDOW * self.parallel or first_is_ready()):
                     yield take_first()
             while window:

@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from localgen.constraints import Constraint
-from localgen.errors import GenerationError
-from localgen.generation import masks
-from localgen.generation.cursor import Cursor, Shared
-from localgen.generation.errors import TooLongError
-from localgen.generation.options import whole_number
-from localgen.generation.request import as_constraint
-from localgen.generation.tokenizer import Tokenizer
+from localgen.decoding import masks
+from localgen.decoding.budget import BudgetState, Masker
+from localgen.decoding.options import whole_number
+from localgen.decoding.request import as_constraint
+from localgen.errors import GenerationError, TooLongError
+from localgen.prompting.tokenizer import Tokenizer
 from localgen.vocabulary import Vocabulary
 
 _LOG = logging.getLogger("localgen")
@@ -55,8 +54,8 @@ class LogitsProcessor:
             message = f"the shortest valid answer needs {len(shortest)} tokens, but max_tokens is {budget}"
             raise TooLongError(message, part="answer", needed=len(shortest), available=budget)
         # Nothing here is forced, so nothing is tokenized.
-        shared = Shared(Tokenizer(vocabulary, lambda text, special: []), masks.free_mask(vocabulary))
-        self._start = self._cursor = Cursor(shared, matcher, budget, shortest)
+        masker = Masker(Tokenizer(vocabulary, lambda text, special: []), masks.free_mask(vocabulary))
+        self._start = self._state = BudgetState(masker, matcher, budget, shortest)
         self._llama = weakref.ref(llama)
         self._sampler: Callable[[], object] = lambda: None
         self._sampler_lasted = False
@@ -81,7 +80,7 @@ class LogitsProcessor:
     def __call__(self, input_ids: NDArray[np.intc], scores: NDArray[np.single]) -> NDArray[np.single]:
         try:
             self._follow(np.asarray(input_ids))
-            allowed = masks.unpack(self._cursor.mask(), len(scores))
+            allowed = masks.unpack(self._state.mask(), len(scores))
             if not allowed.any():
                 raise GenerationError("the constraint allows no token here")
             masked = np.where(allowed, np.maximum(scores, np.single(-1e30)), np.single(-np.inf))
@@ -93,33 +92,33 @@ class LogitsProcessor:
 
     def _follow(self, tokens: NDArray[np.intc]) -> None:
         seen, last = self._seen, int(tokens[-1]) if len(tokens) else -1
-        extends = seen is not None and np.array_equal(tokens[:-1], seen) and not self._cursor.ends(last)
+        extends = seen is not None and np.array_equal(tokens[:-1], seen) and not self._state.ends(last)
         # A new prompt may extend the last one by just a token. Llama makes a sampler for each completion, which tells
         # them apart; but under a loop around `Llama.sample` it makes one for each token.
         sampler = getattr(self._llama(), "_sampler", None)
         if sampler is self._sampler():
             self._sampler_lasted = True
         else:
-            extends = extends and not self._sampler_lasted and self._cursor.allows(last)
+            extends = extends and not self._sampler_lasted and self._state.allows(last)
             self._sampler, self._sampler_lasted = (lambda: None) if sampler is None else weakref.ref(sampler), False
         if extends:
-            following = self._cursor.after(last)
+            following = self._state.after(last)
             if following is None:
                 raise GenerationError("the answer ran past the max_tokens that the processor was told")
-            self._cursor = following
+            self._state = following
         else:
             self.reset()
-            self._cursor = self._start
+            self._state = self._start
         self._seen = tokens.copy()
 
     def _within_budget(self, scores: NDArray[np.single]) -> NDArray[np.single]:
         """The caller samples, so every token that it could take must be checked: all but the likeliest are dropped."""
-        cursor = self._cursor
+        state = self._state
         count = min(_CHECKED_CANDIDATES, len(scores))
         best = [token for token in np.argpartition(scores, -count)[-count:].tolist() if scores[token] > -np.inf]
-        fitting = [token for token in best if cursor.ends(token) or cursor.after(token)]
+        fitting = [token for token in best if state.ends(token) or state.after(token)]
         self.shortened |= int(scores.argmax()) not in fitting
-        return _only(fitting or [*cursor.plan(), self._end_token][:1], scores)
+        return _only(fitting or [*state.plan(), self._end_token][:1], scores)
 
 
 def _only(tokens: list[int], scores: NDArray[np.single]) -> NDArray[np.single]:
@@ -130,9 +129,9 @@ def _only(tokens: list[int], scores: NDArray[np.single]) -> NDArray[np.single]:
 
 def _vocabulary_of(llama: Any) -> Vocabulary:
     if llama not in _vocabularies:
-        from localgen.runtime.weights import Tokens
+        from localgen.runtime.weights import NativeTokenizer
 
-        whole = Tokens(llama.model).correct(Vocabulary.from_gguf(llama.model_path))
+        whole = NativeTokenizer(llama.model).correct(Vocabulary.from_gguf(llama.model_path))
         pieces = [piece if len(piece) <= _LONGEST_PIECE else b"" for piece in whole.pieces]
         _vocabularies[llama] = Vocabulary(pieces, whole.end_tokens, special=whole.special, family=whole.family)
     return _vocabularies[llama]

@@ -5,10 +5,11 @@ import weakref
 from collections.abc import Callable, Generator
 from typing import Any, Generic, Self
 
-from localgen.generation.generation import Generation
-from localgen.generation.jobs import Job
-from localgen.generation.partial import PartialJson
-from localgen.generation.results import Result, T_co, Token, Usage
+from localgen.decoding.results import Result, T_co, Token, Usage
+from localgen.decoding.sampling import Sampling
+from localgen.generation.parsing import parsed
+from localgen.generation.partial_json import PartialJson
+from localgen.runtime.jobs import Job
 
 
 class Event:
@@ -41,12 +42,11 @@ class Stream(Generic[T_co]):
     task that waits for it cancels the work.
     """
 
-    def __init__(self, generation: Generation, job: Job[Result[Any]], owner: object) -> None:
-        self._generation = generation
+    def __init__(self, sampling: Sampling, job: Job[Result[Any]], owner: object) -> None:
+        self._sampling, self._sequence = sampling, sampling.sequence
         self._job = job
         self._owner = owner  # A model that nothing refers to is closed.
-        constraint = generation.request.call.constraint
-        self._json = PartialJson() if constraint is not None and constraint.kind == "json_schema" else None
+        self._json = PartialJson() if self._sequence.request.call.writes_json else None
         self._texts: list[str] = []
         self._result: Result[T_co] | None = None
         weakref.finalize(self, job.abandon).atexit = False
@@ -54,22 +54,22 @@ class Stream(Generic[T_co]):
     @property
     def prompt(self) -> str:
         """The text that the model is given."""
-        return self._generation.request.prompt.text
+        return self._sequence.request.prompt.text
 
     @property
     def seed(self) -> int:
-        return self._generation.request.seed
+        return self._sequence.request.seed
 
     @property
     def usage(self) -> Usage:
         """What the generation has cost so far."""
-        return self._job.result().usage if self._job.done else self._generation.usage(self._generation.answer)
+        return self._job.result().usage if self._job.done else self._sequence.usage(self._sampling.answer)
 
     @property
     def result(self) -> Result[T_co]:
         """Waits for the end."""
         if self._result is None:
-            self._result = self._generation.parsed(self._job.result())
+            self._result = parsed(self._job.result(), self._sequence.constraint)
         return self._result
 
     def cancel(self) -> None:
@@ -110,13 +110,13 @@ class Stream(Generic[T_co]):
         self.cancel()
 
     def _has_news(self) -> bool:
-        return bool(self._generation.news)
+        return bool(self._sampling.news)
 
     def _next_event(self, end: type[Exception]) -> Event:
         if not self._has_news():
             self._job.result()  # Raises what went wrong, if anything did.
             raise end
-        news = self._generation.news.popleft()
+        news = self._sampling.news.popleft()
         text, reasoning, tokens = ("", news, ()) if isinstance(news, str) else (news.text, "", (news,))
         if self._json is not None:
             return Event(text, reasoning, tokens, self._json.feed(text).value)

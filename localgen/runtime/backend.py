@@ -6,11 +6,11 @@ from pathlib import Path
 
 from localgen.errors import ModelError
 from localgen.runtime import library
-from localgen.runtime.cache import SequenceCache
+from localgen.runtime.cache import KVCache
 from localgen.runtime.context import Context
 from localgen.runtime.passes import PassCosts
 from localgen.runtime.sampler import Sampler
-from localgen.runtime.weights import Facts, Weights
+from localgen.runtime.weights import ModelFacts, Weights
 from localgen.vocabulary import Vocabulary
 
 DEFAULT_CONTEXT = 4096
@@ -21,7 +21,7 @@ _DEFAULT_PARALLEL_RECURRENT = 4  # Each sequence has a state of its own, tens of
 class Backend:
     """One thread loads, unloads and uses the cache. Any thread may tokenize."""
 
-    facts: Facts
+    facts: ModelFacts
     """Like `context` and `parallel`, known after the first load."""
     context: int
     parallel: int
@@ -36,7 +36,7 @@ class Backend:
         gpu = library.gpu_name() if gpu_layers != 0 else None
         self.name = gpu or "CPU"
         self.costs = PassCosts(gpu=gpu is not None)
-        self.cache: SequenceCache | None = None
+        self.cache: KVCache | None = None
         self._gpu_layers = 0 if gpu is None else -1 if gpu_layers is None else gpu_layers
         self._asked = context, parallel
         self._identity = self._file_identity()
@@ -44,7 +44,7 @@ class Backend:
         self._weights_lock = threading.Lock()
         self._closed = False
 
-    def load(self, go_on: Callable[[float], bool]) -> SequenceCache:
+    def load(self, go_on: Callable[[float], bool]) -> KVCache:
         self._check_file()
         weights = Weights(self.path, gpu_layers=self._gpu_layers, go_on=go_on)
         try:
@@ -58,7 +58,7 @@ class Backend:
             weights.close()
             raise
         self._replace_weights(weights)
-        self.cache = SequenceCache(context, rewindable=not facts.recurrent)
+        self.cache = KVCache(context, rewindable=not facts.recurrent)
         return self.cache
 
     def unload(self, *, for_good: bool = False) -> None:

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from localgen.errors import GenerationError
-from localgen.runtime.passes import Logits, Outcome, Run
+from localgen.runtime.passes import Logits, Outcome, Segment
 
 if TYPE_CHECKING:
     from localgen.runtime.context import Context
 
 _WORTH_SHARING = 8  # Tokens of common prefix for which a query waits for another to read them.
 _HEADROOM = 64  # Cells set aside for each sequence to grow into.
-_WRITING = 24  # A run up to this long is an answer being written, which goes before prompts.
+_WRITING = 24  # A segment up to this long is an answer being written, which goes before prompts.
 _NOTHING = np.empty(0, dtype=np.int32)
 
 
@@ -56,7 +56,7 @@ def _common(left: NDArray[np.int32], right: NDArray[np.int32]) -> int:
     return first if differs[first] else size
 
 
-class SequenceCache:
+class KVCache:
     def __init__(self, context: "Context", *, rewindable: bool) -> None:
         self.context = context
         self.rewindable = rewindable
@@ -150,11 +150,11 @@ class SequenceCache:
             query.lane.query = None
             query.lane = None
 
-    def plan(self, queries: Sequence[Query]) -> dict[Query, Run]:
+    def plan(self, queries: Sequence[Query]) -> dict[Query, Segment]:
         """Fills one pass."""
         placed, tokens_left = self._next_up([(query, query.lane) for query in queries if query.lane is not None])
         rows_left = self.context.pass_rows
-        runs = {}
+        segments = {}
         for query, lane in placed:
             start = len(lane.tokens)
             end = min(len(query.tokens), start + tokens_left)
@@ -164,13 +164,13 @@ class SequenceCache:
                 end = min(end, query.rows[rows_left])
             if end > start:
                 rows = [row for row in query.rows if row < end]
-                runs[query] = Run(lane.sequence, start, query.tokens[start:end].tolist(), rows)
+                segments[query] = Segment(lane.sequence, start, query.tokens[start:end].tolist(), rows)
                 tokens_left -= end - start
                 rows_left -= len(rows)
-        return runs
+        return segments
 
     def _next_up(self, placed: list[tuple[Query, _Lane]]) -> tuple[list[tuple[Query, _Lane]], int]:
-        """Who is in the next pass, and its size. A long prompt is read alone, in turns with all the short runs."""
+        """Who is in the next pass, and its size. A long prompt is read alone, in turns with all the short segments."""
         shared_size = self.context.shared_pass_tokens
         unread = {query: len(query.tokens) - len(lane.tokens) for query, lane in placed}
         long = [pair for pair in placed if unread[pair[0]] > shared_size]
@@ -180,17 +180,17 @@ class SequenceCache:
             return long[:1], self.context.pass_tokens
         return sorted(short, key=lambda pair: unread[pair[0]] > _WRITING), shared_size
 
-    def forward(self, runs: dict[Query, Run]) -> Outcome | None:
+    def forward(self, segments: dict[Query, Segment]) -> Outcome | None:
         """Runs a planned pass. Returns None if it went through; otherwise plan again."""
-        answer = self.context.forward(list(runs.values()))
+        answer = self.context.forward(list(segments.values()))
         if isinstance(answer, Outcome):
             if answer is Outcome.ABORTED:
-                for run in runs.values():
-                    self._trim(self._lanes[run.sequence], run.start if self.rewindable else 0, force=True)
+                for segment in segments.values():
+                    self._trim(self._lanes[segment.sequence], segment.start if self.rewindable else 0, force=True)
             return answer
-        for (query, run), logits in zip(runs.items(), answer, strict=True):
-            lane = self._lanes[run.sequence]
-            lane.tokens = query.tokens[: run.start + len(run.tokens)]
+        for (query, segment), logits in zip(segments.items(), answer, strict=True):
+            lane = self._lanes[segment.sequence]
+            lane.tokens = query.tokens[: segment.start + len(segment.tokens)]
             if self._checkpoint is not None and len(lane.tokens) == query.checkpoint:
                 self._copy(lane, self._checkpoint)
             query.logits += logits

@@ -10,7 +10,7 @@ import numpy as np
 from localgen.errors import GenerationError, ModelError
 from localgen.kernel import AbortFlag
 from localgen.runtime import library
-from localgen.runtime.passes import Logits, Outcome, Run
+from localgen.runtime.passes import Logits, Outcome, Segment
 from localgen.runtime.weights import Weights
 
 # Larger passes gain nothing on a CPU, and would keep streams waiting behind another call's prompt.
@@ -58,9 +58,9 @@ class Context:
         callback = llama_cpp.llama_cpp.ggml_abort_callback(self.abort.callback)
         llama_cpp.llama_set_abort_callback(handle, callback, ctypes.c_void_p(self.abort.address))
 
-    def forward(self, runs: Sequence[Run]) -> Outcome | list[list[Logits]]:
-        """Reads the runs in one pass, and returns a copy of each row of logits that they ask for."""
-        wanted = self._fill_batch(runs)
+    def forward(self, segments: Sequence[Segment]) -> Outcome | list[list[Logits]]:
+        """Reads the segments in one pass, and returns a copy of each row of logits that they ask for."""
+        wanted = self._fill_batch(segments)
         # llama.cpp logs a cancelled pass as an error. A real one is raised below.
         with library.logged_errors(loudest=logging.DEBUG) as errors:
             status = llama_cpp.llama_decode(self._handle, self._batch)
@@ -71,18 +71,18 @@ class Context:
         llama_cpp.llama_synchronize(self._handle)
         return [[self._row(index) for index in indices] for indices in wanted]
 
-    def _fill_batch(self, runs: Sequence[Run]) -> list[list[int]]:
+    def _fill_batch(self, segments: Sequence[Segment]) -> list[list[int]]:
         # llama.cpp aborts on either excess.
-        assert 0 < sum(len(run.tokens) for run in runs) <= self.pass_tokens
-        assert sum(len(run.rows) for run in runs) <= self.pass_rows
+        assert 0 < sum(len(segment.tokens) for segment in segments) <= self.pass_tokens
+        assert sum(len(segment.rows) for segment in segments) <= self.pass_rows
         batch, index, wanted = self._batch, 0, []
         tokens, positions, counts, sequences = batch.token, batch.pos, batch.n_seq_id, batch.seq_id
         outputs = batch.logits
-        for run in runs:
-            wanted.append([index + row - run.start for row in run.rows])
-            for position, token in enumerate(run.tokens, run.start):
-                tokens[index], positions[index], outputs[index] = token, position, position in run.rows
-                counts[index], sequences[index][0] = 1, run.sequence
+        for segment in segments:
+            wanted.append([index + row - segment.start for row in segment.rows])
+            for position, token in enumerate(segment.tokens, segment.start):
+                tokens[index], positions[index], outputs[index] = token, position, position in segment.rows
+                counts[index], sequences[index][0] = 1, segment.sequence
                 index += 1
         batch.n_tokens = index
         return wanted

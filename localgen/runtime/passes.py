@@ -10,7 +10,7 @@ Logits: TypeAlias = NDArray[np.float32]
 Mask: TypeAlias = NDArray[np.uint32]
 
 
-class Run(NamedTuple):
+class Segment(NamedTuple):
     """Tokens to add to one sequence, from position `start`, and the positions whose logits are wanted."""
 
     sequence: int
@@ -39,7 +39,7 @@ class PassCosts:
         self.token_cost = self._prior
         """What one more token costs, as a share of a pass's fixed cost."""
 
-    def record(self, tokens: int, seconds: float) -> None:
+    def observe(self, tokens: int, seconds: float) -> None:
         if tokens > self._LARGEST:
             return
         if self._weight:  # One stall, such as a page fault or a suspended process, must not bend the line.

@@ -8,39 +8,31 @@ import llama_cpp
 from localgen.errors import GenerationError
 from localgen.kernel import ChainEnds
 from localgen.runtime.passes import Logits, Mask
+from localgen.runtime.sampler_settings import SamplerSettings
 
 _APPLY = ctypes.cast(llama_cpp.llama_sampler_apply, ctypes.c_void_p).value or 0
 _GREEDY_BELOW = 1e-6  # Dividing by less could overflow a logit.
 
 
 class Sampler:
-    def __init__(
-        self,
-        *,
-        seed: int,
-        temperature: float,
-        top_k: int,
-        top_p: float,
-        min_p: float,
-        penalties: tuple[float, float, float],
-        vocabulary_size: int,
-        window: int,
-    ) -> None:
-        """`penalties` are for repetition, frequency and presence, over the last `window` accepted tokens."""
+    def __init__(self, settings: SamplerSettings, seed: int, vocabulary_size: int, window: int) -> None:
+        """Penalties count the last `window` accepted tokens."""
+        penalties = settings.repeat_penalty, settings.frequency_penalty, settings.presence_penalty
         self._ends = ChainEnds(seed % 2**64)
         members = [self._native(self._ends.mask_interface)]
         if penalties != (1, 0, 0):
             members.append(llama_cpp.llama_sampler_init_penalties(vocabulary_size, window, *penalties))
-        if temperature < _GREEDY_BELOW:
+        if settings.temperature < _GREEDY_BELOW:
             members.append(llama_cpp.llama_sampler_init_greedy())
         else:
-            if top_k:
-                members.append(llama_cpp.llama_sampler_init_top_k(top_k))
-            if top_p < 1:
-                members.append(llama_cpp.llama_sampler_init_top_p(top_p, 1))
-            if min_p:
-                members.append(llama_cpp.llama_sampler_init_min_p(min_p, 1))
-            members += [llama_cpp.llama_sampler_init_temp(temperature), self._native(self._ends.draw_interface)]
+            if settings.top_k:
+                members.append(llama_cpp.llama_sampler_init_top_k(settings.top_k))
+            if settings.top_p < 1:
+                members.append(llama_cpp.llama_sampler_init_top_p(settings.top_p, 1))
+            if settings.min_p:
+                members.append(llama_cpp.llama_sampler_init_min_p(settings.min_p, 1))
+            members.append(llama_cpp.llama_sampler_init_temp(settings.temperature))
+            members.append(self._native(self._ends.draw_interface))
         self._chain = llama_cpp.llama_sampler_chain_init(llama_cpp.llama_sampler_chain_default_params())
         for member in members:
             llama_cpp.llama_sampler_chain_add(self._chain, member)

@@ -14,7 +14,7 @@ from localgen.vocabulary import Vocabulary, reconcile
 
 
 @dataclass(frozen=True)
-class Facts:
+class ModelFacts:
     """What stays known of a model while it is unloaded."""
 
     description: str
@@ -49,19 +49,19 @@ class Weights:
             reason = errors[0].partition(": ")[2] or errors[0] if errors else "no reason was given"
             raise ModelError(f"llama.cpp cannot load {path}: {reason}")
         self.handle = handle
-        self.tokens = Tokens(handle)
+        self.tokens = NativeTokenizer(handle)
         if not vocabulary_only and (
             llama_cpp.llama_model_has_encoder(handle) or llama_cpp.llama_model_is_diffusion(handle)
         ):
             self.close()
             raise ModelError(f"{path} does not write one token after another, so localgen cannot use it")
 
-    def facts(self) -> Facts:
+    def facts(self) -> ModelFacts:
         description = ctypes.create_string_buffer(256)
         llama_cpp.llama_model_desc(self.handle, description, len(description))
         vocab = self.tokens.handle
         bos = llama_cpp.llama_vocab_bos(vocab)
-        return Facts(
+        return ModelFacts(
             description=description.value.decode(errors="replace"),
             trained_context=llama_cpp.llama_model_n_ctx_train(self.handle),
             recurrent=llama_cpp.llama_model_is_recurrent(self.handle) or llama_cpp.llama_model_is_hybrid(self.handle),
@@ -75,7 +75,7 @@ class Weights:
         llama_cpp.llama_model_free(self.handle)
 
 
-class Tokens:
+class NativeTokenizer:
     """The tokenizer inside a loaded model."""
 
     def __init__(self, model: llama_cpp.llama_model_p) -> None:

@@ -15,7 +15,7 @@ import pytest
 import localgen
 from localgen.runtime.context import Context
 from localgen.runtime.passes import Outcome
-from tests.generation.helpers import PERSON, check, never_end
+from tests.answers import PERSON, check, never_end
 
 LONG = "word " * 3000
 

@@ -9,8 +9,8 @@ import llama_cpp
 import pytest
 
 import localgen
-from localgen.generation.cursor import Cursor
-from tests.generation.helpers import PERSON
+from localgen.decoding.budget import BudgetState
+from tests.answers import PERSON
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +80,7 @@ def test_told_the_budget_it_finishes_in_time(llama):
 
 @pytest.mark.parametrize("fault", [RuntimeError("broken"), KeyboardInterrupt(), None], ids=repr)
 def test_a_failure_ends_the_generation_and_the_next_one_works(llama, monkeypatch, capfd, fault):
-    mask, calls = Cursor.mask, []
+    mask, calls = BudgetState.mask, []
 
     def failing(cursor):
         calls.append(cursor)
@@ -88,7 +88,7 @@ def test_a_failure_ends_the_generation_and_the_next_one_works(llama, monkeypatch
             raise fault
         return mask(cursor) * (len(calls) != 3)
 
-    monkeypatch.setattr(Cursor, "mask", failing)
+    monkeypatch.setattr(BudgetState, "mask", failing)
     processor = localgen.LogitsProcessor(localgen.regex(r"\d{5}"), llama)
     text = text_of(complete(llama, processor, "Hello"))
     assert len(text) == 2 and text.isdigit()

@@ -1,0 +1,1 @@
+"""The probability of each label for a text."""

@@ -1,0 +1,1 @@
+"""How tokens are chosen. Sampling, beam search and scoring are three peers over one `SequenceState`."""

@@ -1,0 +1,156 @@
+"""The options that every generating call takes, their defaults and their checks."""
+
+import difflib
+import math
+import numbers
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, TypedDict
+
+import numpy as np
+
+from localgen.errors import GenerationError
+from localgen.runtime.sampler_settings import SamplerSettings, within
+
+VARIED_TEMPERATURE = 0.7
+MAX_STOPS = 64
+
+
+class Options(TypedDict, total=False):
+    """Keyword arguments of `generate` and its relatives. None always stands for the default."""
+
+    max_tokens: int | None
+    """For reasoning and answer together. Default: all that the context leaves."""
+    temperature: float | None
+    """Default: 0 under a constraint; 0.7 for free text and for `samples`."""
+    top_k: int | None
+    top_p: float | None
+    min_p: float | None
+    repeat_penalty: float | None
+    presence_penalty: float | None
+    frequency_penalty: float | None
+    logit_bias: Mapping[int, float] | None
+    seed: int | None
+    """Default: a new one, reported in the result."""
+    stop: str | Sequence[str] | None
+    """Under a constraint, a stop string counts only where the text before it is a whole, valid answer."""
+    system: str | None
+    raw: bool | None
+    """Give the prompt string to the model as it is, with no chat template."""
+    show_schema: bool | None
+    """Describe the constraint to the model. Default: yes, unless `raw`."""
+    think: bool | str | None
+    """Default: thinking models think. True makes other models reason in plain text first. A string is the thought."""
+    think_tokens: int | None
+    """The most tokens of reasoning. Default: half of the budget, and at most 1,024."""
+    prefix: Sequence[int] | None
+    """Token ids that the answer starts with."""
+    trace: bool | None
+    confidence: bool | None
+    speculate: bool | None
+    """Guess tokens from the prompt and check them in one pass. Default: yes. It changes only the speed."""
+    deterministic: bool | None
+    """Segment alone and from an empty cache, so that a seed repeats exactly."""
+    cancel: threading.Event | None
+
+
+@dataclass(frozen=True)
+class Settings(SamplerSettings):
+    """`Options`, checked and with the defaults filled in. A field's type and range say how its option is checked."""
+
+    max_tokens: int | None = within(1, None, default=None)
+    logit_bias: Mapping[int, float] = field(default_factory=dict)
+    seed: int | None = within(None, None, default=None)
+    stop: tuple[str, ...] = ()
+    system: str | None = None
+    raw: bool = False
+    show_schema: bool = True
+    think: bool | str | None = None
+    think_tokens: int | None = within(0, None, default=None)
+    prefix: tuple[int, ...] = ()
+    trace: bool = False
+    confidence: bool = False
+    speculate: bool = True
+    deterministic: bool = False
+    cancel: threading.Event | None = None
+
+
+_FIELDS = {item.name: item for item in fields(Settings)}
+
+
+def read_options(options: Mapping[str, Any], vocabulary_size: int, *, varied: bool) -> Settings:
+    """`varied` says whether the default is to sample, rather than to take the likeliest token."""
+    given: dict[str, Any] = {}
+    for name, value in options.items():
+        try:
+            if name not in _FIELDS:
+                hint = "".join(f"; did you mean {close!r}?" for close in difflib.get_close_matches(name, _FIELDS, n=1))
+                raise GenerationError(f"there is no option {name!r}{hint}")
+            if value is not None:
+                given[name] = _checked(name, value, last_token=vocabulary_size - 1)
+        except GenerationError as error:
+            error.option = name
+            raise
+    given.setdefault("temperature", VARIED_TEMPERATURE if varied else 0.0)
+    given.setdefault("show_schema", not given.get("raw"))
+    return Settings(**given)
+
+
+def _checked(name: str, value: Any, last_token: int) -> Any:
+    item = _FIELDS[name]
+    if limits := item.metadata.get("range"):
+        return (_number if item.type is float else whole_number)(name, value, *limits)
+    if item.type is bool and not isinstance(value, int | np.bool_):  # "false" would turn it on.
+        raise GenerationError(f"{name} must be True or False, not {value!r:.40}")
+    match name:
+        case "stop":
+            return _stop_strings(value)
+        case "prefix":
+            _expect(name, value, Iterable, "a list of token ids")
+            return tuple(whole_number("a token of prefix", token, 0, last_token) for token in value)
+        case "logit_bias":
+            _expect(name, value, Mapping, "a mapping from token ids to numbers")
+            return {
+                whole_number("a token of logit_bias", token, 0, last_token): _number("a bias", bias, -math.inf, 1e6)
+                for token, bias in value.items()
+            }
+        case "system":
+            _expect(name, value, str, "a string")
+        case "think":
+            _expect(name, value, (bool, str), "True, False or a string")
+        case "cancel" if not hasattr(value, "is_set"):
+            raise GenerationError("cancel must be a threading.Event")
+    return value
+
+
+def whole_number(name: str, value: Any, least: int | None, most: int | None = None) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise GenerationError(f"{name} must be a whole number, not {value!r}")
+    number = int(value)
+    if least is not None and number < least:
+        raise GenerationError(f"{name} must be at least {least}, not {number}")
+    if most is not None and number > most:
+        raise GenerationError(f"{name} must be at most {most}, not {number}")
+    return number
+
+
+def _number(name: str, value: Any, least: float, most: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not (value <= most and not value < least):
+        raise GenerationError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}")
+    return -1e300 if value < -1e300 else float(value)
+
+
+def _stop_strings(value: Any) -> tuple[str, ...]:
+    _expect("stop", value, Iterable, "a string or a list of strings")
+    stops = (value,) if isinstance(value, str) else tuple(value)
+    if not all(isinstance(stop, str) and stop for stop in stops):
+        raise GenerationError("each stop string must be a string with at least one character")
+    if len(stops) > MAX_STOPS:
+        raise GenerationError(f"there are {len(stops)} stop strings; the limit is {MAX_STOPS}")
+    return stops
+
+
+def _expect(name: str, value: Any, kind: type | tuple[type, ...], description: str) -> None:
+    if not isinstance(value, kind):
+        raise GenerationError(f"{name} must be {description}, not {type(value).__name__}")

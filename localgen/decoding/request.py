@@ -1,0 +1,131 @@
+"""Checks and prepares a call on its caller's thread, so that a bad one fails before any token."""
+
+import secrets
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from localgen.constraints import Constraint, json_schema
+from localgen.decoding import masks
+from localgen.decoding.budget import BudgetState, Masker
+from localgen.decoding.options import Settings, read_options
+from localgen.decoding.speculation import HitRates
+from localgen.errors import GenerationError, TooLongError
+from localgen.prompting.builder import Prompt, PromptBuilder
+from localgen.prompting.describe import describe
+from localgen.prompting.messages import PromptLike
+from localgen.prompting.tokenizer import Tokenizer
+from localgen.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from localgen.runtime.backend import Backend
+
+DEFAULT_THINK_TOKENS = 1024
+
+
+class ModelResources:
+    """What all calls on one model share."""
+
+    def __init__(self, backend: "Backend", vocabulary: Vocabulary, template: str | None) -> None:
+        self.backend = backend
+        self.vocabulary = vocabulary
+        self.tokenizer = Tokenizer(vocabulary, backend.encode)
+        self.prompts = PromptBuilder(self.tokenizer, backend.facts, template, backend.context)
+        self.free_mask = masks.free_mask(vocabulary)
+        self.hit_rates = HitRates(self.tokenizer)
+
+
+class CallSetup:
+    """A constraint and options, ready for any number of prompts."""
+
+    def __init__(
+        self, resources: ModelResources, constraint: Any, options: Mapping[str, Any], *, varied: bool = False
+    ) -> None:
+        self.resources = resources
+        self.constraint = constraint = None if constraint is None else as_constraint(constraint)
+        self.settings: Settings = read_options(options, len(resources.vocabulary), varied=varied or constraint is None)
+        self.instruction = describe(constraint) if constraint is not None and self.settings.show_schema else ""
+        self.writes_json = constraint is not None and constraint.kind == "json_schema"
+        self.warnings: tuple[str, ...] = ()
+        self._matcher = None
+        self.shortest = len(self.settings.prefix)
+        if constraint is not None:
+            automaton = constraint.compile(resources.vocabulary)
+            self.warnings = tuple(dict.fromkeys([*constraint.warnings, *automaton.warnings]))
+            self._matcher = automaton.matcher()
+        self._completion = self._check_prefix()
+        self.shortest += len(self._completion)
+
+    def _check_prefix(self) -> tuple[int, ...]:
+        """Returns a shortest completion of the prefix."""
+        matcher = self._matcher and self._matcher.fork()
+        state = BudgetState(Masker(self.resources.tokenizer, self.resources.free_mask), matcher, 0)
+        for index, token in enumerate(self.settings.prefix):
+            if not state.allows(token) or state.ends(token):
+                raise GenerationError(f"token {index} of the prefix (id {token}) is not allowed there", option="prefix")
+            if matcher is not None:
+                matcher.advance(token)
+        return state.plan()
+
+    def start(self, masker: Masker, budget: int) -> BudgetState:
+        """The state at the start of the answer. It holds the prefix and its completion, which are known to fit."""
+        if self._matcher is None:
+            return BudgetState(masker, None, budget)
+        return BudgetState(masker, self._matcher.fork(), budget, self.settings.prefix + self._completion)
+
+    def prepare(self, prompt: PromptLike) -> "Request":
+        started, settings = time.perf_counter(), self.settings
+        built = self.resources.prompts.build(
+            prompt, self.instruction, system=settings.system, raw=settings.raw, think=settings.think
+        )
+        context = self.resources.backend.context
+        size = len(built.tokens) + (built.thought.overhead if built.thought else 0)
+        room, limit = context - size, self.settings.max_tokens
+        if room < 1:
+            hint = " (the prompt shows the constraint, unless show_schema is off)" if self.instruction else ""
+            raise TooLongError(
+                f"the prompt has {size} tokens, and the context of {context} must hold the answer too; "
+                f"shorten the prompt or load the model with a larger context{hint}",
+                needed=size,
+                available=context,
+            )
+        budget = room if limit is None else min(room, limit)
+        if self.shortest > budget:
+            cause = f"max_tokens is {limit}"
+            if budget != limit:
+                cause = f"the prompt's {size} tokens leave {room} of the context's {context}"
+            message = f"the shortest valid answer needs {self.shortest} tokens, but {cause}"
+            raise TooLongError(message, part="answer", needed=self.shortest, available=budget)
+        seed = self.settings.seed if self.settings.seed is not None else secrets.randbits(31)
+        return Request(self, built, budget, seed, started)
+
+
+@dataclass(frozen=True)
+class Request:
+    call: CallSetup
+    prompt: Prompt
+    budget: int
+    seed: int
+    started: float
+
+    @property
+    def think_budget(self) -> int:
+        spare, asked = self.budget - self.call.shortest, self.call.settings.think_tokens
+        return min(spare // 2, DEFAULT_THINK_TOKENS) if asked is None else min(asked, spare)
+
+    def next_sample(self, number: int) -> "Request":
+        return replace(self, seed=self.seed + number)
+
+
+def as_constraint(constraint: Any) -> Constraint[Any]:
+    if isinstance(constraint, Constraint):
+        return constraint
+    if isinstance(constraint, type):
+        return json_schema(constraint)
+    if isinstance(constraint, Mapping):
+        return json_schema(dict(constraint))
+    raise GenerationError(
+        f"a {type(constraint).__name__} is not a constraint; "
+        "make one with localgen.json_schema, localgen.regex, localgen.choice or localgen.grammar"
+    )

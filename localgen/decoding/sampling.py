@@ -1,0 +1,52 @@
+"""One sampled answer, from the thought to the result."""
+
+from collections import deque
+from typing import Any
+
+from localgen.decoding.results import FinishReason, Result, Token
+from localgen.decoding.sampling_loop import SamplingLoop
+from localgen.decoding.sequence import SequenceState
+from localgen.decoding.thinking import think
+from localgen.runtime.jobs import Steps
+
+
+class Sampling:
+    def __init__(self, sequence: SequenceState, *, streamed: bool = False) -> None:
+        self.sequence = sequence
+        self.stats = sequence.stats
+        self.answer = sequence.new_answer()
+        self.news: deque[Token | str] = deque()
+        """When streamed: tokens of the answer, and text of the thought."""
+        self._streamed = streamed
+        self._thought_begun = False
+        self._thought_told = self._answer_told = 0
+
+    def steps(self) -> Steps[Result[Any]]:
+        sequence, settings = self.sequence, self.sequence.settings
+        yield from think(sequence, self._tell)
+        with sequence.sampler() as sampler:
+            spell = sequence.tokenizer.vocabulary.pieces.__getitem__
+            loop = SamplingLoop(
+                sequence, self.answer, sampler, self._tell, spell, trace=settings.trace, score=settings.confidence
+            )
+            reason = yield from loop.write(sequence.answer_start(), settings.prefix)
+        return self._finish(reason)
+
+    def cancelled(self) -> Result[Any]:
+        return self._finish("cancelled")
+
+    def _finish(self, reason: FinishReason) -> Result[Any]:
+        self.answer.flush()
+        self._tell()
+        return self.sequence.result(self.answer, reason)
+
+    def _tell(self) -> None:
+        if not self._streamed:
+            return
+        thought = self.sequence.thought.tokens
+        for token in thought[self._thought_told :]:
+            if text := token.text if self._thought_begun else token.text.lstrip():
+                self._thought_begun = True
+                self.news.append(text)
+        self.news.extend(self.answer.tokens[self._answer_told :])
+        self._thought_told, self._answer_told = len(thought), len(self.answer.tokens)

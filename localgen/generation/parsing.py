@@ -1,0 +1,20 @@
+"""Gives a result its value. This runs on the caller's thread, since validators are the caller's code."""
+
+from dataclasses import replace
+from typing import Any
+
+from localgen.constraints import Constraint
+from localgen.decoding.results import Result
+from localgen.errors import GenerationError
+from localgen.generation.partial_json import PartialJson
+
+
+def parsed(result: Result[Any], constraint: Constraint[Any] | None) -> Result[Any]:
+    if result.finish_reason == "cancelled":
+        return result
+    try:
+        return replace(result, value=result.text if constraint is None else constraint.parse(result.text))
+    except GenerationError as error:
+        if not isinstance(error.__cause__, RecursionError):
+            raise
+        return replace(result, value=PartialJson().feed(result.text).value())  # This parser does not recurse.

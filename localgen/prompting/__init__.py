@@ -1,0 +1,1 @@
+"""What the model is given: messages, chat templates, the description of a constraint, and the tokenizer."""

@@ -1,0 +1,50 @@
+"""Reads a prompt, given as a string or as role/content messages."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from localgen.errors import GenerationError
+
+PromptLike: TypeAlias = str | Sequence[Mapping[str, Any]]
+Message: TypeAlias = dict[str, Any]
+
+_ROLES = ("system", "developer", "user", "assistant", "tool")
+
+
+def read_messages(prompt: PromptLike) -> list[Message]:
+    if isinstance(prompt, str):
+        return [{"role": "user", "content": prompt}]
+    if not isinstance(prompt, Sequence) or isinstance(prompt, bytes) or not prompt:
+        raise GenerationError(f"the prompt must be a string or a list of at least one message, not {prompt!r:.40}")
+    return [_read_message(message, number) for number, message in enumerate(prompt, 1)]
+
+
+def _read_message(message: Any, number: int) -> Message:
+    if not isinstance(message, Mapping) or message.get("role") not in _ROLES:
+        raise GenerationError(f'message {number} needs a "role", one of {", ".join(_ROLES)}, and a "content"')
+    content = message.get("content")
+    if content is None and message["role"] == "assistant":
+        content = ""
+    elif isinstance(content, list) and all(isinstance(part, Mapping) for part in content):
+        texts = [part.get("text") for part in content]
+        content = "\n".join(texts) if all(isinstance(text, str) for text in texts) else None
+    if not isinstance(content, str):
+        raise GenerationError(f'the "content" of message {number} must be text')
+    return {**message, "role": "system" if message["role"] == "developer" else message["role"], "content": content}
+
+
+def map_text(messages: list[Message], change: Callable[[str], Any]) -> list[Message]:
+    """Changes every string that the caller wrote, at any depth: templates also print names and tool calls."""
+
+    def visit(value: Any, depth: int) -> Any:
+        if depth > 64:
+            raise GenerationError("a message is nested more than 64 levels deep")
+        if isinstance(value, str):
+            return change(value)
+        if isinstance(value, Mapping):
+            return {visit(key, depth + 1): visit(item, depth + 1) for key, item in value.items()}
+        return [visit(item, depth + 1) for item in value] if isinstance(value, list | tuple) else value
+
+    return [
+        {key: value if key == "role" else visit(value, 0) for key, value in message.items()} for message in messages
+    ]

@@ -1,0 +1,228 @@
+"""The one thread that owns a model. It puts the needs of all running jobs into shared forward passes."""
+
+import atexit
+import os
+import queue
+import threading
+import time
+import weakref
+from collections import deque
+from typing import TYPE_CHECKING, Any
+
+from localgen.errors import ModelError
+from localgen.runtime.cache import KVCache, Query
+from localgen.runtime.jobs import BatchStats, Job, Steps
+from localgen.runtime.passes import Outcome
+
+if TYPE_CHECKING:
+    from localgen.runtime.backend import Backend
+
+_schedulers: "weakref.WeakSet[Scheduler]" = weakref.WeakSet()
+
+
+@atexit.register
+def _close_all() -> None:
+    """Native code must not be running, and on Metal no model may be loaded, when the interpreter goes down."""
+    for scheduler in list(_schedulers):
+        scheduler.close()
+
+
+class _Errand:
+    """Work that needs no logits. Any job makes the scheduler load the model first."""
+
+    def __init__(self) -> None:
+        self.stats = BatchStats()
+
+    def steps(self) -> Steps[bool]:
+        yield from ()
+        return True
+
+    def cancelled(self) -> bool:
+        return False
+
+
+class Scheduler:
+    def __init__(self, backend: "Backend", idle_timeout: float | None) -> None:
+        self.backend = backend
+        self.closed = False
+        self.loaded_share = 0.0
+        self._idle_timeout = idle_timeout
+        # A SimpleQueue may be used from a finalizer. None only wakes the thread.
+        self._inbox: queue.SimpleQueue[Job[Any] | None] = queue.SimpleQueue()
+        self._inbox_lock = threading.Lock()
+        self._waiting: deque[Job[Any]] = deque()
+        self._running: list[Job[Any]] = []
+        self._unloads: weakref.WeakSet[Job[Any]] = weakref.WeakSet()
+        self._pass: tuple[KVCache, dict[Job[Any], int]] | None = None
+        self._process = os.getpid()
+        self._thread = threading.Thread(target=self._serve, name="localgen", daemon=True)
+        _schedulers.add(self)
+        self._thread.start()
+
+    def submit(self, job: Job[Any]) -> None:
+        self.check_open()
+        with self._inbox_lock:
+            self.check_open()
+            job.on_cancel = self._interrupt
+            self._inbox.put(job)
+
+    def check_open(self) -> None:
+        if os.getpid() != self._process:
+            raise ModelError("a model cannot be used after a fork; load it in the process that uses it")
+        if self.closed:
+            raise ModelError("the model is closed")
+
+    def load(self, cancel: threading.Event | None) -> Job[bool]:
+        """The job's result is False if it was cancelled."""
+        job = Job(_Errand(), cancel=cancel)
+        self.submit(job)
+        return job
+
+    def unload(self) -> None:
+        """Waits for the calls that were made before."""
+        job = Job(_Errand(), alone=True)
+        self._unloads.add(job)
+        self.submit(job)
+        job.wait()
+
+    def close(self, *, wait: bool = True) -> None:
+        """Cancels every job and frees the model."""
+        if os.getpid() != self._process:
+            return
+        self.closed = True
+        self._interrupt()
+        if wait and threading.current_thread() is not self._thread:
+            self._thread.join()
+
+    def _interrupt(self) -> None:
+        self._inbox.put(None)
+        self._abort_if_wasted()
+
+    def _abort_if_wasted(self) -> None:
+        if (current := self._pass) is None:
+            return
+        cache, shares = current
+        wanted = sum(tokens for job, tokens in shares.items() if not (job.done or job.abandoned or self.closed))
+        # The others must redo an aborted pass; on a recurrent model, everything before it too.
+        if not wanted or (cache.rewindable and 2 * wanted < sum(shares.values())):
+            cache.context.abort.set(True)
+
+    def _serve(self) -> None:
+        try:
+            while not self.closed:
+                self._receive(block=not self._running and not self._waiting)
+                try:
+                    self._step()
+                except BaseException as error:
+                    self._fail_running(error)
+        finally:
+            with self._inbox_lock:
+                self.closed = True
+                self._receive(block=False)
+            for job in [*self._running, *self._waiting]:
+                job.cancel()
+            self._running.clear()
+            self._waiting.clear()
+            self.backend.unload(for_good=True)
+
+    def _receive(self, *, block: bool) -> None:
+        try:
+            timeout = self._idle_timeout if self.backend.cache is not None else None
+            while True:
+                if job := self._inbox.get(block, timeout):
+                    self._waiting.append(job)
+                block = False
+        except queue.Empty:
+            if block:
+                self.backend.unload()
+
+    def _step(self) -> None:
+        self._drop_finished()
+        self._admit()
+        if not self._running or (cache := self.backend.cache) is None:
+            return
+        owners = {query: job for job in self._running for query in job.queries if query.rows}
+        queries = list(owners)
+        cache.place(queries)
+        self._forward(cache, queries, owners)
+        for job in self._running:
+            if not any(query.rows for query in job.queries) and not job.settled():
+                self._advance(job, cache)
+        self._drop_finished()
+
+    def _drop_finished(self) -> None:
+        cache = self.backend.cache
+        for job in [job for job in self._running if job.settled()]:
+            self._running.remove(job)
+            if cache is not None:
+                for query in job.queries:
+                    cache.release(query)
+            job.queries = []
+
+    def _admit(self) -> None:
+        while self._waiting and not self.closed:
+            job = self._waiting[0]
+            if self._running and not job.settled():
+                full = len(self._running) >= self.backend.parallel
+                if full or job.alone or self._running[0].alone:
+                    return
+            if not self._waiting.popleft().settled():
+                self._start(job)
+
+    def _start(self, job: Job[Any]) -> None:
+        if job in self._unloads:
+            self.backend.unload()
+            job.advance()
+            return
+
+        def go_on(share: float) -> bool:
+            self.loaded_share = share
+            return not (self.closed or job.done or job.unwanted)
+
+        try:
+            cache = self.backend.cache or self.backend.load(go_on)
+        except Exception as error:
+            if go_on(0.0):
+                job.fail(error)
+            job.cancel()
+            return
+        if job.alone:
+            cache.clear()
+        self._running.append(job)
+        self._advance(job, cache)
+        self._drop_finished()
+
+    def _advance(self, job: Job[Any], cache: KVCache) -> None:
+        job.stats.sequences = min(len(self._running) + len(self._waiting), self.backend.parallel)
+        job.stats.token_cost, job.stats.rewindable = self.backend.costs.token_cost, cache.rewindable
+        job.advance()
+
+    def _forward(self, cache: KVCache, queries: list[Query], owners: dict[Query, Job[Any]]) -> None:
+        while True:
+            segments = cache.plan(queries)
+            shares: dict[Job[Any], int] = {}
+            for query, segment in segments.items():
+                shares[owners[query]] = shares.get(owners[query], 0) + len(segment.tokens)
+            cache.context.abort.set(False)
+            self._pass = cache, shares
+            self._abort_if_wasted()
+            started = time.perf_counter()
+            try:
+                outcome = cache.forward(segments)
+            finally:
+                self._pass = None
+            if outcome is not Outcome.FULL:
+                break
+            cache.make_room(queries)
+        if outcome is None:
+            self.backend.costs.observe(sum(shares.values()), time.perf_counter() - started)
+            for job in shares:
+                job.stats.passes += 1
+
+    def _fail_running(self, error: BaseException) -> None:
+        """After a failed pass nothing is known of the memory, so the next call starts from an empty one."""
+        for job in self._running:
+            job.fail(error)
+        self._running.clear()
+        if self.backend.cache is not None:
+            self.backend.cache.clear()

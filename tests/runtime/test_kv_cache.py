@@ -1,0 +1,94 @@
+"""Whatever came before and whatever runs beside it, a call gets the logits of its own tokens."""
+
+import itertools
+import random
+import threading
+
+import numpy as np
+import pytest
+
+import localgen
+from localgen.runtime.context import Context
+from tests.answers import PERSON, check, never_end
+from tests.llama_oracle import llama_oracle
+
+ARCHITECTURES = ["llama", "sliding-window", "recurrent", "hybrid"]
+SHARED = "A long shared beginning, well past any sliding window: "
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("parallel", [1, 4])
+def test_every_row_equals_a_fresh_evaluation(load_tiny, on_logits, architecture, parallel):
+    model = load_tiny(architecture, load={"context": 256, "parallel": parallel})
+    rows = []
+    on_logits(lambda tokens, row: rows.append((tokens, row.copy())))
+    options = {"show_schema": False, "seed": 1, "temperature": 1}
+    for prompt in [SHARED + "P", SHARED + "P", SHARED + "Q", SHARED + "Q and more", "other"]:
+        check(model.generate(prompt, PERSON, **options), PERSON)
+    next(model.stream(SHARED + "abandoned", logit_bias=never_end(model)))
+    with pytest.raises(localgen.TooLongError):
+        model.generate("#" * 300)
+    # Together these outgrow the context, so some are evicted and read again.
+    long = model.generate_many([SHARED + str(n) for n in range(5)], max_tokens=150, logit_bias=never_end(model), seed=2)
+    assert [len(result.tokens) for result in long] == [150] * 5
+    for result in model.beam_search(SHARED, PERSON, beams=5, show_schema=False):
+        check(result, PERSON)
+    before_classify = len(rows)
+    model.classify(SHARED, ["a", "ab", "abc", "xyz", "12", "13"], show_schema=False)
+    with llama_oracle(model.path, weights=True) as oracle:
+        for tokens, row in random.Random(0).sample(rows, 120) + rows[before_classify:]:
+            expected = oracle.logits(tokens)[-1]
+            assert np.abs(row - expected).max() < 0.02 * np.abs(expected).max()
+
+
+def test_a_prompt_is_not_read_twice(tiny):
+    first = tiny.generate(SHARED + "one", PERSON, deterministic=True)
+    assert first.usage.cached_tokens == 0
+    tiny.generate("Something else entirely, in between. " * 3, raw=True, max_tokens=1)
+    turns = [{"role": "user", "content": SHARED + "one"}, {"role": "assistant", "content": "Yes."}]
+    longer = tiny.generate([*turns, {"role": "user", "content": "Again"}], PERSON)
+    assert longer.usage.cached_tokens >= first.usage.prompt_tokens
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_many_prompts_share_their_prefix_and_their_passes(load_tiny, monkeypatch, architecture):
+    model, forward, passes = load_tiny(architecture), Context.forward, []
+    monkeypatch.setattr(Context, "forward", lambda self, runs: passes.append(runs) or forward(self, runs))
+    prompts = [f"{number} is the number" for number in range(40)]
+    results = model.generate_many(prompts, PERSON)
+    assert all(prompt in result.prompt for prompt, result in zip(prompts, results, strict=True))
+    assert max(map(len, passes)) > 1
+    assert sum(run.start == 0 for runs in passes for run in runs) <= 2
+
+
+def test_stream_many_reads_lazily_and_puts_errors_in_their_place(tiny):
+    numbers = itertools.count()
+    prompts = ("#" * 3000 if number == 2 else f"row {number}." for number in numbers)
+    rows = tiny.stream_many(prompts, PERSON)
+    first = list(itertools.islice(rows, 5))
+    rows.close()
+    assert isinstance(first.pop(2), localgen.TooLongError)
+    assert all(f"row {number}." in result.prompt for number, result in zip([0, 1, 3, 4], first, strict=True))
+    assert next(numbers) <= 5 + 4 * tiny.parallel
+    with pytest.raises(localgen.TooLongError):
+        tiny.generate_many(["fine", "#" * 3000], PERSON)
+    with pytest.raises(localgen.GenerationError, match="list of prompts"):
+        tiny.generate_many("one prompt", PERSON)
+    assert tiny.generate_many([], PERSON) == []
+
+
+def test_cancel_ends_an_endless_supply_of_prompts(tiny):
+    cancel, reasons = threading.Event(), []
+    for result in tiny.stream_many(itertools.repeat("Hi"), PERSON, cancel=cancel):
+        reasons.append(result.finish_reason)
+        cancel.set()
+    assert reasons[0] == "complete" and len(reasons) <= 4 * tiny.parallel + 1
+    assert [r.finish_reason for r in tiny.generate_many(["a", "b"], PERSON, cancel=cancel)] == ["cancelled"] * 2
+
+
+def test_a_failed_pass_fails_its_calls_and_no_later_one(tiny, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("llama_cpp.llama_decode", lambda *_: -3)
+        with pytest.raises(localgen.GenerationError, match="failed to run"):
+            tiny.generate("Hi", PERSON)
+    check(tiny.generate("Hi", PERSON), PERSON)
