@@ -12,7 +12,7 @@ import numpy as np
 from corpus import FOLDER, Case, maskbench
 from mask_engines import Llguidance, Localgen, Run, Tokens, Xgrammar
 
-from localgen.constraints.workspace import Workspace
+from localgen.constraints.term_store import TermStore
 
 
 @dataclass
@@ -87,7 +87,7 @@ def main() -> None:
         if not case.instances:
             continue
         if options.isolated:
-            Workspace.retire()
+            TermStore.retire()
         tried += 1
         instances = [tokens.of(text) for text, _ in case.instances]
         results = {name: measure(engine, tokens, case, instances) for name, engine in engines.items()}

@@ -8,18 +8,19 @@ from localgen.errors import ConstraintError, GenerationError, InputError, Localg
 
 if TYPE_CHECKING:
     from localgen import models
-    from localgen.automaton import Automaton, Matcher
     from localgen.constraints import (
+        Automaton,
         Constraint,
         Explanation,
+        Matcher,
         choice,
         grammar,
         json_object,
         json_schema,
-        regex,
-        response_format,
     )
+    from localgen.constraints.kinds import ConstraintKind, constraint_kinds, response_format
     from localgen.constraints.library import LibraryEntry, library
+    from localgen.constraints.patterns import regex
     from localgen.files import open_text, read_text
     from localgen.generation import (
         Candidate,
@@ -44,6 +45,7 @@ __all__ = [
     "Candidate",
     "Constraint",
     "ConstraintError",
+    "ConstraintKind",
     "Event",
     "Explanation",
     "GenerationError",
@@ -64,6 +66,7 @@ __all__ = [
     "Usage",
     "Vocabulary",
     "choice",
+    "constraint_kinds",
     "grammar",
     "json_object",
     "json_schema",
@@ -78,18 +81,19 @@ __all__ = [
 
 # Parts load on first use, so that `import localgen` and `--help` stay quick.
 _PARTS = {
-    "automaton": ("Automaton", "Matcher"),
     "constraints": (
+        "Automaton",
         "Constraint",
         "Explanation",
+        "Matcher",
         "choice",
         "grammar",
         "json_object",
         "json_schema",
-        "regex",
-        "response_format",
     ),
+    "constraints.kinds": ("ConstraintKind", "constraint_kinds", "response_format"),
     "constraints.library": ("LibraryEntry", "library"),
+    "constraints.patterns": ("regex",),
     "files": ("open_text", "read_text"),
     "generation": (
         "Candidate",

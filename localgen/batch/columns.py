@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from localgen.batch.references import References
 from localgen.batch.rows import BatchError, RowError, listed
 
 Keys = tuple[str, ...]
@@ -58,11 +56,9 @@ class Shape:
         return max((field.row_count(members.get(key)) for key, field in self.fields.items()), default=1)
 
 
-def shape_of(
-    schema: object, *, explode: str | None = None, extra_keys: bool = False, file: Path | None = None
-) -> Shape:
-    """`file` is where the schema came from, if it may refer to files beside it."""
-    reader = _Reader(References(schema, file), explode, extra_keys)
+def shape_of(schema: object, *, explode: str | None = None, extra_keys: bool = False) -> Shape:
+    """`schema` is a constraint's `resolved_schema`."""
+    reader = _SchemaReader(explode, extra_keys)
     shape = reader.shape([schema], (), frozenset())
     if explode is not None and not reader.exploded:
         known = f"the lists are {listed(reader.lists)}" if reader.lists else "the answer has no list"
@@ -74,9 +70,8 @@ def dotted(keys: Keys) -> str:
     return ".".join(keys) if keys else "value"
 
 
-class _Reader:
-    def __init__(self, references: References, explode: str | None, extra_keys: bool) -> None:
-        self.references = references
+class _SchemaReader:
+    def __init__(self, explode: str | None, extra_keys: bool) -> None:
         self.explode = explode
         self.extra_keys = extra_keys
         self.exploded = False
@@ -104,7 +99,7 @@ class _Reader:
         closed = (
             bool(fields)
             and not any(self._may_add_keys(part, fields) for part in parts)
-            and all(self._is_record(schema, {}, 0) for schema in schemas)
+            and all(self._is_object(schema, {}, 0) for schema in schemas)
         )
         return Shape(fields, has_cell=not closed, exploded=exploded)
 
@@ -117,7 +112,7 @@ class _Reader:
             if isinstance(part, dict) and id(part) not in found:
                 found[id(part)] = part
                 branches = [branch for keyword in _COMBINATORS for branch in part.get(keyword, ())]
-                waiting += reversed([self.references.target(part), *branches, part.get("then"), part.get("else")])
+                waiting += reversed([part.get("$ref"), *branches, part.get("then"), part.get("else")])
         return list(found.values())
 
     def _may_add_keys(self, part: dict[str, Any], fields: dict[str, Shape]) -> bool:
@@ -126,23 +121,23 @@ class _Reader:
             any(part.get(keyword, False) is not False for keyword in _MAY_ADD_KEYS)
             or (self.extra_keys and "properties" in part and "additionalProperties" not in part)
             or (isinstance(required, list) and not set(required) <= set(fields))
-            or ("$ref" in part and self.references.target(part) is None)
+            or (isinstance(part.get("$ref"), str))
         )
 
-    def _is_record(self, schema: object, known: dict[int, bool], depth: int) -> bool:
+    def _is_object(self, schema: object, known: dict[int, bool], depth: int) -> bool:
         """Whether every value of the schema is null or an object with declared properties."""
         if not isinstance(schema, dict) or depth > _MAX_CHAIN:
             return False
         if id(schema) not in known:
             known[id(schema)] = False
             types = _types(schema)
-            conjuncts = [self.references.target(schema), *schema.get("allOf", ())]
+            conjuncts = [schema.get("$ref"), *schema.get("allOf", ())]
             known[id(schema)] = (
                 types == {"null"}
                 or (types - {"null"} == {"object"} and bool(schema.get("properties")))
-                or any(self._is_record(part, known, depth + 1) for part in conjuncts)
+                or any(self._is_object(part, known, depth + 1) for part in conjuncts)
                 or any(
-                    all(self._is_record(branch, known, depth + 1) for branch in schema[keyword])
+                    all(self._is_object(branch, known, depth + 1) for branch in schema[keyword])
                     for keyword in ("anyOf", "oneOf")
                     if keyword in schema
                 )

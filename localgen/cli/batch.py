@@ -117,10 +117,11 @@ def _settings(template: str, shape: ConstraintChoice, model: ModelChoice, reques
     """What decides the answers, under the names that the user knows."""
     constraint = request.constraint
     spelling = (shape.start, shape.whitespace, shape.whitespace_regex, shape.key_order, shape.extra_keys, shape.formats)
+    referenced = [localgen.read_text(path) for path in constraint.referenced_files] if constraint else []
     flags = request.options | {"context": model.context, "chat_template": model.chat_template, "speculate": None}
     return {
         "the prompt": template,
-        "the constraint": constraint and (constraint.kind, constraint.source, shape.referenced_texts(), spelling),
+        "the constraint": constraint and (constraint.kind, constraint.source, referenced, spelling),
         **{f"--{name.replace('_', '-')}": value for name, value in flags.items() if value is not None},
     }
 

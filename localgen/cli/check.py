@@ -20,7 +20,6 @@ from localgen.cli.constraints import ConstraintChoice, bundled_entry, constraint
 from localgen.cli.options import SectionedCommand, at_most_one, encoding_option, read_side_file
 from localgen.cli.terminal import NOT_ALL_GOOD, note, printable, table, write
 
-_KINDS = {"json_schema": "JSON Schema", "grammar": "grammar", "regex": "regex", "choice": "choice"}
 _EXCERPT = 36
 _JSON_BLANKS = " \t\r\n"
 _GRAMMAR_RULE = re.compile(r"^[ \t]*[\w-]+[ \t]*::=", re.MULTILINE)
@@ -64,7 +63,7 @@ def check(
     """
     started = time.monotonic()
     if show_library:
-        write(table([(entry.name, _KINDS[entry.kind], entry.description) for entry in localgen.library().values()]))
+        write(table([(entry.name, _title(entry.kind), entry.description) for entry in localgen.library().values()]))
         return
     if arguments and not shape.given:
         shape, arguments = _with_named(shape, arguments[0]), arguments[1:]
@@ -99,17 +98,21 @@ def check(
         _test(constraint, shape, text)
 
 
+def _title(kind: str) -> str:
+    return localgen.constraint_kinds()[kind].title
+
+
 def _with_named(shape: ConstraintChoice, name: str) -> ConstraintChoice:
     content = name
     if os.path.isfile(name):
         with contextlib.suppress(localgen.InputError):  # Building the constraint reports it.
             content = read_side_file(name)
-    is_grammar = name.lower().endswith((".gbnf", ".bnf", ".ebnf")) or _GRAMMAR_RULE.search(content)
+    is_grammar = name.lower().endswith(localgen.constraint_kinds()["grammar"].suffixes) or _GRAMMAR_RULE.search(content)
     return dataclasses.replace(shape, grammar=name) if is_grammar else dataclasses.replace(shape, schema=name)
 
 
 def _show_examples(constraint: localgen.Constraint[Any], count: int, seed: int | None) -> None:
-    note(f"The {_KINDS[constraint.kind]} compiles. A shortest example:", dim=True)
+    note(f"The {_title(constraint.kind)} compiles. A shortest example:", dim=True)
     write(constraint.example() + "\n")
     if count:
         note("Random examples:", dim=True)

@@ -9,7 +9,6 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import click
 
@@ -17,7 +16,6 @@ import localgen
 from localgen.cli.options import Flag, at_most_one, option_group, read_side_file
 from localgen.cli.terminal import note
 
-_FILE_REFERENCE = re.compile(r"""\$ref["']?\s*:\s*["']?([^#"'\n,}]*[^#"'\s,}])""")
 _INLINE_SCHEMA = re.compile(r"\s*([{\[]|/[/*]|(true|false)\s*$)|.*(\n|: )")
 
 
@@ -39,21 +37,17 @@ class ConstraintChoice:
     def given(self) -> bool:
         return self.any_json or bool(self.choices) or (self.schema, self.regex, self.grammar) != (None, None, None)
 
-    @property
-    def schema_file(self) -> Path | None:
-        return Path(self.schema) if self.schema and os.path.isfile(self.schema) else None
-
     def build(self) -> localgen.Constraint[Any] | None:
         at_most_one(schema=self.schema, json=self.any_json, regex=self.regex, choice=self.choices, grammar=self.grammar)
         at_most_one(whitespace=self.whitespace, whitespace_regex=self.whitespace_regex)
         if self.schema is not None:
-            return self._named("schema", self.schema, inline=bool(_INLINE_SCHEMA.match(self.schema)))
+            return self._named("json_schema", "schema", self.schema, inline=bool(_INLINE_SCHEMA.match(self.schema)))
         if self.grammar is not None:
-            return self._named("grammar", self.grammar, inline="::=" in self.grammar)
+            return self._named("grammar", "grammar", self.grammar, inline="::=" in self.grammar)
         if self.any_json:
             # The other options change nothing for an object with no declared keys.
             return localgen.json_object(whitespace=self._options("json_schema").get("whitespace", "inline"))
-        self._options("none")
+        self._options(None)
         if self.regex is not None:
             return localgen.regex(self.regex)
         if len(self.choices) == 1:
@@ -68,50 +62,36 @@ class ConstraintChoice:
             note("--choice has only one option; put commas between options, as in --choice yes,no", label="warning")
         return constraint
 
-    def referenced_texts(self) -> list[str]:
-        """The files that a schema file refers to, directly or not. They are part of the constraint."""
-        texts: dict[str, str] = {}
-        waiting = [self.schema] if self.schema else []
-        while waiting:
-            path = os.path.abspath(waiting.pop())
-            if path not in texts and os.path.isfile(path):
-                texts[path] = ""
-                with contextlib.suppress(localgen.InputError):
-                    texts[path] = localgen.read_text(path)
-                waiting += [
-                    os.path.join(os.path.dirname(path), unquote(name)) for name in _FILE_REFERENCE.findall(texts[path])
-                ]
-        return list(texts.values())[1:]
-
-    def _named(self, what: str, value: str, *, inline: bool) -> localgen.Constraint[Any]:
+    def _named(self, kind: str, what: str, value: str, *, inline: bool) -> localgen.Constraint[Any]:
         is_file = os.path.exists(value) and not os.path.isdir(value)
         if not is_file and not inline:
             if (entry := bundled_entry(value)) is None:
                 raise _unknown(what, value)
             return entry.constraint(**self._options(entry.kind))
         try:
-            if what == "schema":
-                return localgen.json_schema(_schema_file(value) if is_file else value, **self._options("json_schema"))
-            return localgen.grammar(read_side_file(value) if is_file else value, **self._options("grammar"))
+            return localgen.constraint_kinds()[kind].build(_source(value) if is_file else value, **self._options(kind))
         except localgen.LocalgenError as error:
             if not is_file or str(Path(value)) in str(error):
                 raise
             raise localgen.InputError(f"{value}: {error}") from error
 
-    def _options(self, kind: str) -> dict[str, Any]:
+    def _options(self, kind: str | None) -> dict[str, Any]:
         """The keyword arguments for a constraint of this kind. A flag that it has no use for is refused."""
-        spelling = {
+        flags = {
             "whitespace": self.whitespace if self.whitespace_regex is None else localgen.regex(self.whitespace_regex),
             "key_order": self.key_order,
             "extra_keys": self.extra_keys,
             "formats": self.formats,
+            "start": self.start,
         }
-        options = {name: value for name, value in spelling.items() if value is not None}
-        if options and kind != "json_schema":
-            raise click.UsageError(f"--{next(iter(options)).replace('_', '-')} needs a JSON Schema or --json.")
-        if self.start is not None and kind != "grammar":
-            raise click.UsageError("--start needs a grammar.")
-        return options if self.start is None else {"start": self.start}
+        options = {name: value for name, value in flags.items() if value is not None}
+        kinds = localgen.constraint_kinds()
+        for name in options:
+            if kind is None or name not in kinds[kind].options:
+                owner = next(other for other in kinds.values() if name in other.options)
+                also = " or --json" if owner.name == "json_schema" else ""
+                raise click.UsageError(f"--{name.replace('_', '-')} needs a {owner.title}{also}.")
+        return options
 
 
 def bundled_entry(name: str) -> localgen.LibraryEntry | None:
@@ -126,7 +106,7 @@ def compile_and_warn(constraint: localgen.Constraint[Any] | None, model: localge
                 note(warning, label="warning")
 
 
-def _schema_file(path: str) -> Path | str:
+def _source(path: str) -> Path | str:
     """The path, so that references to files beside it work; its text if that cannot be read by path."""
     if os.path.isfile(path):
         with contextlib.suppress(localgen.InputError):

@@ -68,10 +68,9 @@ class OutputChoice:
         if self.format == "jsonl":
             return jsonl_layout(kept, confidence=confidence)
         shape = shape_of(
-            constraint and constraint.schema,
+            constraint and constraint.resolved_schema,
             explode=self.explode,
             extra_keys=bool(choice.extra_keys),
-            file=choice.schema_file,
         )
         return csv_layout(
             kept, shape, confidence=confidence, delimiter="\t" if self.format == "tsv" else ",", bom=self.bom

@@ -1,10 +1,14 @@
-"""JSON Schema, regex, choice and GBNF, each compiled to the same byte-level form."""
+"""JSON Schema, regex, choice and GBNF, each compiled to the kernel's grammar and matched against tokens.
+
+Pickles name the classes that a constraint is made of by their modules, so each must stay importable from where it is.
+"""
 
 from localgen.constraints.constraint import Constraint
 from localgen.constraints.explanation import Explanation
 from localgen.constraints.gbnf import grammar
-from localgen.constraints.openai import response_format
-from localgen.constraints.patterns import choice, regex
+from localgen.constraints.matching import Automaton, Matcher
+from localgen.constraints.patterns import choice
 from localgen.constraints.schema import json_object, json_schema
 
-__all__ = ["Constraint", "Explanation", "choice", "grammar", "json_object", "json_schema", "regex", "response_format"]
+# The function `regex` stays in patterns.py: here, its name is a package's.
+__all__ = ["Automaton", "Constraint", "Explanation", "Matcher", "choice", "grammar", "json_object", "json_schema"]

@@ -2,33 +2,34 @@
 
 import json
 import weakref
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeVar
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
 
 from localgen import kernel
-from localgen.constraints.examples import random_example, shortest_example
 from localgen.constraints.explanation import Explanation, explain
-from localgen.constraints.form import Form, Linked, Purpose
-from localgen.constraints.workspace import WORK_ALLOWANCE, Workspace, allowance
+from localgen.constraints.matching import Automaton
+from localgen.constraints.matching.compiled import CompiledGrammar, Linked, Purpose, Resolution
+from localgen.constraints.matching.examples import random_example, shortest_example
+from localgen.constraints.term_store import WORK_ALLOWANCE, TermStore, allowance
 from localgen.errors import ConstraintError
 from localgen.vocabulary import Vocabulary
 
-if TYPE_CHECKING:
-    from localgen.automaton import Automaton
-
 T_co = TypeVar("T_co", covariant=True)
-Kind = Literal["json_schema", "regex", "choice", "grammar"]
 
 
-class Recipe(Protocol):
-    """A constraint's definition: small, picklable, and enough to build its form again."""
+class Recipe(ABC):
+    """A constraint's definition: small, picklable, and enough to compile it again."""
 
-    @property
-    def source(self) -> str: ...
+    is_json: ClassVar[bool] = False
+    has_named_rules: ClassVar[bool] = False  # Then each `Purpose` needs a compilation of its own.
+    source: str
 
-    def build(self, workspace: Workspace, purpose: Purpose) -> Form: ...
+    @abstractmethod
+    def build(self, store: TermStore, purpose: Purpose) -> CompiledGrammar: ...
 
 
 @contextmanager
@@ -42,12 +43,12 @@ def within_limits() -> Iterator[None]:
         raise ConstraintError("the constraint is nested too deeply") from None
 
 
-def build_form(recipe: Recipe, purpose: Purpose) -> Form:
-    return recipe.build(Workspace.current(), purpose)
+def compile_recipe(recipe: Recipe, purpose: Purpose) -> CompiledGrammar:
+    return recipe.build(TermStore.current(), purpose)
 
 
-def _link_to_text(form: Form) -> kernel.Machine:
-    return form.link(form.workspace.text_reader)
+def _link_to_text(compiled: CompiledGrammar) -> kernel.Machine:
+    return compiled.link(compiled.store.text_reader)
 
 
 class Constraint(Generic[T_co]):
@@ -56,14 +57,14 @@ class Constraint(Generic[T_co]):
     Made by `json_schema`, `json_object`, `regex`, `choice`, `grammar` and `response_format`.
     """
 
-    def __init__(self, kind: Kind, recipe: Recipe, convert: Callable[[str], T_co]) -> None:
+    def __init__(self, kind: str, recipe: Recipe, convert: Callable[[str], T_co]) -> None:
         self._kind, self._recipe, self._convert = kind, recipe, convert
         self._automata: weakref.WeakKeyDictionary[Vocabulary, Automaton] = weakref.WeakKeyDictionary()
         with within_limits():
-            self._text = Linked(build_form(recipe, "text"), partial(build_form, recipe, "text"), _link_to_text)
-            form, machine = self._text.current
-            if not machine.can_match(form.root):
-                raise form.why_empty(machine)
+            self._text = Linked(compile_recipe(recipe, "text"), partial(compile_recipe, recipe, "text"), _link_to_text)
+            compiled, machine = self._text.current
+            if not machine.can_match(compiled.root):
+                raise compiled.why_empty(machine)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Constraint, (self._kind, self._recipe, self._convert)
@@ -73,7 +74,8 @@ class Constraint(Generic[T_co]):
         return f"<Constraint {self._kind} {source if len(source) <= 60 else source[:59] + '…'!r}>"
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> str:
+        """A key of `constraint_kinds()`."""
         return self._kind
 
     @property
@@ -84,7 +86,18 @@ class Constraint(Generic[T_co]):
     @property
     def schema(self) -> dict[str, Any] | bool | None:
         """A copy of the JSON Schema, if this is one."""
-        return json.loads(self.source) if self._kind == "json_schema" else None
+        return json.loads(self.source) if self._recipe.is_json else None
+
+    @property
+    def resolved_schema(self) -> dict[str, Any] | bool | None:
+        """Like `schema`, but the value of each `$ref` is the subschema that it leads to. It may hold cycles."""
+        schema: dict[str, Any] | bool | None = self._resolution().schema
+        return schema
+
+    @property
+    def referenced_files(self) -> tuple[Path, ...]:
+        """The other files that a schema refers to, directly or not."""
+        return self._resolution().files
 
     @property
     def choices(self) -> tuple[str, ...] | None:
@@ -106,31 +119,34 @@ class Constraint(Generic[T_co]):
     def example(self, seed: int | None = None) -> str:
         """A shortest accepted text or, given a seed, a random one."""
         _, cursor = self._start()
-        return shortest_example(cursor) if seed is None else random_example(cursor, seed, self._kind == "json_schema")
+        return shortest_example(cursor) if seed is None else random_example(cursor, seed, self._recipe.is_json)
 
     def parse(self, text: str) -> T_co:
         """The value of an accepted text, as `result.value` gives it."""
         return self._convert(text)
 
-    def compile(self, vocabulary: Vocabulary) -> "Automaton":
+    def compile(self, vocabulary: Vocabulary) -> Automaton:
         """This constraint over one model's tokens. The result is cached."""
         if not isinstance(vocabulary, Vocabulary):
             raise ConstraintError(f"expected a Vocabulary, not {type(vocabulary).__name__}")
         if (automaton := self._automata.get(vocabulary)) is None:
-            from localgen.automaton import Automaton
-
+            named = self._recipe.has_named_rules
             with within_limits():
-                form = build_form(self._recipe, "masks") if self._kind == "grammar" else self._text.current[0]
-                automaton = Automaton(form, partial(build_form, self._recipe), vocabulary, self._kind == "grammar")
+                compiled = compile_recipe(self._recipe, "masks") if named else self._text.current[0]
+                automaton = Automaton(compiled, partial(compile_recipe, self._recipe), vocabulary, named)
             self._automata[vocabulary] = automaton
         return automaton
 
-    def _start(self) -> tuple[Form, kernel.Cursor]:
-        form, cursor = self._text.start()
-        for reference in form.token_references:
+    def _resolution(self) -> Resolution:
+        with allowance(None):
+            return self._text.current[0].resolve()
+
+    def _start(self) -> tuple[CompiledGrammar, kernel.Cursor]:
+        compiled, cursor = self._text.start()
+        for reference in compiled.token_references:
             if reference.spelling is None and not reference.negated:
                 raise reference.error("a token id has no text until there is a vocabulary; use compile(vocabulary)")
-        return form, cursor
+        return compiled, cursor
 
 
 def _encode(text: str) -> bytes:

@@ -4,7 +4,7 @@ import itertools
 from dataclasses import dataclass
 
 from localgen import kernel
-from localgen.constraints.form import Form
+from localgen.constraints.matching.compiled import CompiledGrammar
 
 _MOST_SHOWN = 12
 _END = "the end of the text"
@@ -35,7 +35,7 @@ class Explanation:
         return f"line {self.line}, column {self.column}: expected {expected} but found {found}{where}"
 
 
-def explain(form: Form, cursor: kernel.Cursor, data: bytes) -> Explanation:
+def explain(compiled: CompiledGrammar, cursor: kernel.Cursor, data: bytes) -> Explanation:
     before = data[: cursor.fork().feed(data)].decode(errors="ignore")  # Back to the start of the character.
     cursor.feed(before.encode())
     rest = data[len(before.encode()) :]
@@ -47,7 +47,7 @@ def explain(form: Form, cursor: kernel.Cursor, data: bytes) -> Explanation:
         column=len(before) - before.rfind("\n"),
         found=rest[:80].decode(errors="replace")[:20],
         expected=() if accepted else _expected(cursor),
-        location="" if accepted else form.location(cursor),
+        location="" if accepted else compiled.location(cursor),
     )
 
 

@@ -1,18 +1,13 @@
-"""The ready-made constraints in grammars/."""
+"""The library: the bundled constraints in grammars/."""
 
 import tomllib
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
+from localgen.constraints.constraint import Constraint
+from localgen.constraints.kinds import constraint_kinds
 from localgen.files import read_text
 from localgen.resources import bundled_folder
-
-if TYPE_CHECKING:
-    from localgen.constraints import Constraint
-
-Kind = Literal["json_schema", "grammar", "regex", "choice"]
-
-_KINDS: dict[str, Kind] = {".json": "json_schema", ".gbnf": "grammar", ".regex": "regex", ".choice": "choice"}
 
 
 @dataclass(frozen=True)
@@ -22,30 +17,27 @@ class LibraryEntry:
     name: str
     description: str
     prompt: str
-    kind: Kind
+    kind: str
     source: str
     accepted: tuple[str, ...]
     rejected: tuple[str, ...]
 
-    def constraint(self, **options: Any) -> "Constraint[Any]":
+    def constraint(self, **options: Any) -> Constraint[Any]:
         """`options` are those of `json_schema` or `grammar`, according to the kind."""
-        from localgen import constraints
-
-        source = self.source.splitlines() if self.kind == "choice" else self.source
-        result: Constraint[Any] = getattr(constraints, self.kind)(source, **options)
-        return result
+        return constraint_kinds()[self.kind].build(self.source, **options)
 
 
 def library() -> dict[str, LibraryEntry]:
     """The bundled constraints, by name."""
     folder = bundled_folder("grammars")
-    files = {path.stem: path for path in folder.iterdir() if path.suffix in _KINDS}
+    kinds = {kind.suffixes[0]: kind.name for kind in constraint_kinds().values()}
+    files = {path.stem: path for path in folder.iterdir() if path.suffix in kinds}
     return {
         name: LibraryEntry(
             name=name,
             description=about["description"],
             prompt=about["prompt"],
-            kind=_KINDS[files[name].suffix],
+            kind=kinds[files[name].suffix],
             source=read_text(files[name]).removesuffix("\n"),
             accepted=tuple(about["accepted"]),
             rejected=tuple(about["rejected"]),

@@ -4,35 +4,35 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from localgen.constraints.constraint import Constraint
-from localgen.constraints.form import Form, Purpose
-from localgen.constraints.syntax.regex_parser import parse_regex
-from localgen.constraints.syntax.to_terms import whole_match
-from localgen.constraints.workspace import Workspace
+from localgen.constraints.constraint import Constraint, Recipe
+from localgen.constraints.matching.compiled import CompiledGrammar, Purpose
+from localgen.constraints.regex.parser import parse_regex
+from localgen.constraints.regex.to_terms import whole_match
+from localgen.constraints.term_store import TermStore
 from localgen.errors import ConstraintError
 
 _INLINE_FLAGS = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s", re.VERBOSE: "x"}
 
 
 @dataclass(frozen=True)
-class _Regex:
+class _Regex(Recipe):
     source: str
 
-    def build(self, workspace: Workspace, purpose: Purpose) -> Form:
+    def build(self, store: TermStore, purpose: Purpose) -> CompiledGrammar:
         tree = parse_regex(self.source)
-        return Form.of_term(workspace, whole_match(workspace.terms, tree), [tree])
+        return CompiledGrammar.of_term(store, whole_match(store.terms, tree), [tree])
 
 
 @dataclass(frozen=True)
-class _Choice:
+class _Choice(Recipe):
     choices: tuple[str, ...]
 
     @property
-    def source(self) -> str:
+    def source(self) -> str:  # type: ignore[override]
         return "\n".join(self.choices)
 
-    def build(self, workspace: Workspace, purpose: Purpose) -> Form:
-        return Form.of_term(workspace, workspace.terms.words(self.choices), self.choices)
+    def build(self, store: TermStore, purpose: Purpose) -> CompiledGrammar:
+        return CompiledGrammar.of_term(store, store.terms.words(self.choices), self.choices)
 
 
 def regex(pattern: str | re.Pattern[str]) -> Constraint[str]:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from localgen.automaton import Matcher
+from localgen.constraints import Matcher
 from localgen.decoding import masks
 from localgen.decoding.results import FinishReason
 from localgen.errors import ConstraintError

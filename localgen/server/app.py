@@ -9,7 +9,8 @@ from typing import Any
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import ClientDisconnect
+from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
@@ -60,7 +61,7 @@ class Service:
         reply = Reply(self._names[0], scope, receive, send)
         self._admitted.add(cancel)
         try:
-            body = await _read_body(Request(scope, receive))
+            body = await _read_body(HttpRequest(scope, receive))
             await _while_connected(receive, self._complete(body, reply, cancel))
         except ClientDisconnect:
             pass
@@ -79,10 +80,10 @@ class Service:
                 group.create_task(choice.run())
         await reply.finish(request, choices)
 
-    async def _list_models(self, _: Request) -> Response:
+    async def _list_models(self, _: HttpRequest) -> Response:
         return json_response({"object": "list", "data": [self._model_entry(name) for name in self._listed_names]})
 
-    async def _show_model(self, request: Request) -> Response:
+    async def _show_model(self, request: HttpRequest) -> Response:
         name = request.path_params["name"]
         check_model_name(name, self._names)
         return json_response(self._model_entry(name if name in self._listed_names else self._names[0]))
@@ -91,7 +92,7 @@ class Service:
         entry = {"id": name, "object": "model", "created": self._started, "owned_by": "localgen"}
         return {**entry, "context_length": self._model.context}
 
-    async def _health(self, _: Request) -> Response:
+    async def _health(self, _: HttpRequest) -> Response:
         return json_response({"status": "ok", "requests": len(self._admitted), "capacity": self._capacity})
 
 
@@ -99,7 +100,7 @@ async def _discard(_: Json) -> None:
     pass
 
 
-async def _read_body(request: Request) -> bytes:
+async def _read_body(request: HttpRequest) -> bytes:
     too_large = ApiError(f"the request body is larger than {LARGEST_BODY >> 20} MiB", status=413, code="body_too_large")
     if int(request.headers.get("content-length", 0)) > LARGEST_BODY:
         raise too_large
@@ -140,7 +141,7 @@ def _api_error(error: Exception) -> ApiError:
     return ApiError("a bug in localgen; the server's log has the details", status=500)
 
 
-async def _error_response(request: Request, error: Exception) -> Response:
+async def _error_response(request: HttpRequest, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         message = f"there is no {request.method} {request.url.path}; see /v1/chat/completions and /v1/models"
         error = ApiError(message, status=error.status_code, code="unknown_url", headers=error.headers)

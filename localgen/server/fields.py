@@ -8,7 +8,7 @@ from localgen.server.errors import ApiError
 
 T = TypeVar("T")
 
-_KINDS = {str: "a string", int: "a whole number", bool: "true or false", list: "an array", dict: "an object"}
+_TYPE_NAMES = {str: "a string", int: "a whole number", bool: "true or false", list: "an array", dict: "an object"}
 
 
 class Fields:
@@ -20,6 +20,10 @@ class Fields:
         self._left = {name: item for name, item in value.items() if item is not None}
         self._known: list[str] = []
         self._path = path
+
+    def __contains__(self, name: str) -> bool:
+        self._known.append(name)
+        return name in self._left
 
     def place(self, name: str) -> str:
         return f"{self._path}.{name}" if self._path else name
@@ -34,7 +38,7 @@ class Fields:
     def optional(self, name: str, kind: type[T]) -> T | None:
         value: T | None = self.take(name)
         if value is not None and type(value) is not kind:
-            raise self.refusal(name, f"must be {_KINDS[kind]}", "invalid_type")
+            raise self.refusal(name, f"must be {_TYPE_NAMES[kind]}", "invalid_type")
         return value
 
     def required(self, name: str, kind: type[T]) -> T:

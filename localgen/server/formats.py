@@ -6,12 +6,15 @@ request is ever taken as a path or as a name in the library.
 
 import functools
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import localgen
 from localgen.server.errors import ApiError
 from localgen.server.fields import Fields
+
+_Maker = Callable[[Any], localgen.Constraint[Any]]
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ def read_format(request: Fields) -> Format | None:
     """From `response_format`, or from llama.cpp's `grammar` and `json_schema`."""
     formats = [_response_format(request.child("response_format"))]
     if grammar := request.optional("grammar", str):
-        formats.append(_format("grammar", grammar, "grammar"))
+        formats.append(_format(localgen.grammar, grammar, "grammar"))
     if (schema := request.take("json_schema")) is not None:
         formats.append(schema_format(schema, "json_schema"))
     given = [item for item in formats if item]
@@ -36,13 +39,11 @@ def read_format(request: Fields) -> Format | None:
 
 
 def schema_format(schema: object, param: str) -> Format:
-    if not isinstance(schema, dict | bool):
-        raise ApiError(f"{param} must hold a JSON Schema as an object", param=param, code="invalid_type")
-    return _format("json_schema", json.dumps(schema), param)
+    return _format(localgen.json_schema, _schema(schema, param), param)
 
 
 def regex_format(pattern: str, param: str) -> Format:
-    return _format("regex", pattern, param)
+    return _format(localgen.regex, pattern, param)
 
 
 def constraint_refusal(error: localgen.LocalgenError, param: str) -> ApiError:
@@ -50,42 +51,45 @@ def constraint_refusal(error: localgen.LocalgenError, param: str) -> ApiError:
 
 
 def _response_format(fields: Fields) -> Format | None:
+    """`localgen.response_format` reads it. This refuses what that would pass over, and names the field at fault."""
     kind = fields.one_of("type", "text", "json_object", "json_schema", "regex")
-    found = None
+    wanted = {"type": kind}
     if kind == "regex":
-        pattern = fields.optional("pattern", str)
-        found = regex_format(fields.required("regex", str) if pattern is None else pattern, "response_format")
-    elif kind in ("json_object", "json_schema"):
-        schema = fields.take("schema")
-        if schema is None and kind == "json_schema":
-            schema = _wrapped_schema(fields.child("json_schema"))
-        found = _format(kind, "", "response_format") if schema is None else schema_format(schema, "response_format")
+        name = "pattern" if "pattern" in fields else "regex"
+        wanted[name] = fields.required(name, str)
+    elif kind in ("json_object", "json_schema") and "schema" in fields:
+        wanted["schema"] = _schema(fields.take("schema"), "response_format")
+    elif kind == "json_schema":
+        wanted["json_schema"] = _described(fields.child("json_schema"))
     fields.finish()
-    return found
+    return None if kind in (None, "text") else _format(localgen.response_format, wanted, "response_format")
 
 
-def _wrapped_schema(wrapper: Fields) -> object:
-    schema = wrapper.take("schema")
-    if schema is None:
+def _described(wrapper: Fields) -> dict[str, object]:
+    """The wrapper's description goes into the schema, where the model is shown it."""
+    if "schema" not in wrapper:
         raise wrapper.refusal("schema", "is required", "missing_required_parameter")
+    schema = _schema(wrapper.take("schema"), "response_format")
     description = wrapper.optional("description", str)
     wrapper.finish("name", "strict")
     if description and isinstance(schema, dict) and schema.get("description") != description:
-        return {**schema, "description": f"{description} {schema.get('description', '')}".strip()}
-    return schema
+        schema = {**schema, "description": f"{description} {schema.get('description', '')}".strip()}
+    return {"schema": schema}
 
 
-def _format(kind: str, source: str, param: str) -> Format:
+def _schema(value: object, param: str) -> dict[str, Any] | bool:
+    if not isinstance(value, dict | bool):
+        raise ApiError(f"{param} must hold a JSON Schema as an object", param=param, code="invalid_type")
+    return value
+
+
+def _format(make: _Maker, argument: object, param: str) -> Format:
     try:
-        return Format(_constraint(kind, source), param)
+        return Format(_constraint(make, json.dumps(argument, ensure_ascii=False)), param)
     except localgen.LocalgenError as error:
         raise constraint_refusal(error, param) from error
 
 
 @functools.lru_cache(maxsize=32)  # Apps send the same few constraints again and again, and a kept one keeps its masks.
-def _constraint(kind: str, source: str) -> localgen.Constraint[Any]:
-    if kind == "json_schema":
-        return localgen.json_schema(json.loads(source))
-    if kind == "json_object":
-        return localgen.json_object()
-    return localgen.regex(source) if kind == "regex" else localgen.grammar(source)
+def _constraint(make: _Maker, argument: str) -> localgen.Constraint[Any]:
+    return make(json.loads(argument))

@@ -27,8 +27,12 @@ class Order(pydantic.BaseModel):
     parent: "Order | None"
 
 
+def resolved(schema):
+    return schema and localgen.json_schema(schema).resolved_schema
+
+
 def table(schema, outcomes, fields=None, *, explode=None, confidence=False):
-    layout = csv_layout(list(fields or {}), shape_of(schema, explode=explode), confidence=confidence)
+    layout = csv_layout(list(fields or {}), shape_of(resolved(schema), explode=explode), confidence=confidence)
     data = layout.header + b"".join(layout.render(Row(fields or {}), outcome) for outcome in outcomes)
     return list(csv.reader(io.StringIO(data.decode(), newline="")))
 
@@ -68,7 +72,7 @@ def test_what_has_no_column_of_its_own_is_kept():
 
 def test_an_unknown_list_names_the_known_ones():
     with pytest.raises(localgen.LocalgenError, match="the lists are 'items'"):
-        shape_of(Order.model_json_schema(), explode="item")
+        shape_of(resolved(Order), explode="item")
 
 
 def test_shared_definitions_cannot_explode_the_header():
@@ -76,7 +80,7 @@ def test_shared_definitions_cannot_explode_the_header():
         str(level): {"type": "object", "properties": {str(key): {"$ref": f"#/$defs/{level + 1}"} for key in range(10)}}
         for level in range(30)
     }
-    assert len(list(shape_of({"$ref": "#/$defs/0", "$defs": levels}).columns())) < 1100
+    assert len(list(shape_of(resolved({"$ref": "#/$defs/0", "$defs": levels | {"30": {}}})).columns())) < 1100
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "\t=1", " \n=1", "＝1", "-A1", "+44 20 7946"])

@@ -113,6 +113,19 @@ def test_a_file_that_the_schema_refers_to_is_part_of_the_settings(echo, model_pa
     assert "(the constraint)" in batch("--schema", "main.json").stderr
 
 
+def test_a_file_that_is_named_by_its_id_gives_columns_and_is_part_of_the_settings(echo, model_path):
+    echo.vocabulary = Vocabulary.from_gguf(model_path)
+    echo.answer = lambda prompt: {"home": {"city": prompt}}
+    home = {"$id": "https://example.com/home.json", "type": "object", "properties": {"city": {"type": "string"}}}
+    main = {"$id": "https://example.com/main.json", "type": "object", "properties": {"home": {"$ref": home["$id"]}}}
+    Path("main.json").write_text(json.dumps(main))
+    Path("home.json").write_text(json.dumps(home))
+    assert [batch("--schema", "main.json", "--limit", n, output="out.csv").exit_code for n in (1, 2)] == [0, 0]
+    assert "home.city" in Path("out.csv").read_text().splitlines()[0].split(",")
+    Path("home.json").write_text(json.dumps(home | {"required": ["city"]}))
+    assert "(the constraint)" in batch("--schema", "main.json", output="out.csv").stderr
+
+
 def test_saving_the_input_in_another_encoding_is_no_change():
     batch("--limit", 3)
     Path("in.jsonl").write_text(Path("in.jsonl").read_text(), encoding="utf-16", newline="\r\n")

@@ -13,7 +13,7 @@ import re
 import traceback
 
 import localgen
-from tests.engine import oracles
+from tests.constraints import oracles
 from tests.fuzz.random_schemas import random_schema, random_value
 
 JSON_VOCABULARY = oracles.byte_vocabulary(*oracles.JSON_WORDS)

@@ -1,8 +1,4 @@
-"""JSON Schema as a constraint.
-
-documents and keywords read a schema; algebra, applicators and unevaluated reduce it to unions of shapes;
-lowering, records, lists and numerals turn the shapes into the kernel's grammar.
-"""
+"""JSON Schema as a constraint, in three steps: read/, then reduce/, then lower/."""
 
 from localgen.constraints.schema.api import json_object, json_schema
 

@@ -10,14 +10,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar, overload
 
-from localgen.constraints.constraint import Constraint
-from localgen.constraints.form import Form, Purpose
+from localgen.constraints.constraint import Constraint, Recipe
+from localgen.constraints.matching.compiled import CompiledGrammar, Purpose
+from localgen.constraints.openai import unwrapped_schema
 from localgen.constraints.schema import review
-from localgen.constraints.schema.algebra import Algebra
-from localgen.constraints.schema.documents import Documents, Files
-from localgen.constraints.schema.lowering import Lowering
+from localgen.constraints.schema.documents import Files
+from localgen.constraints.schema.lower.lowering import compile_node
+from localgen.constraints.schema.read.references import Documents
+from localgen.constraints.schema.read.resolution import resolve
+from localgen.constraints.schema.reduce.algebra import Algebra
+from localgen.constraints.schema.reduce.subschemas import reduce
 from localgen.constraints.schema.style import Style
-from localgen.constraints.workspace import Workspace
+from localgen.constraints.term_store import TermStore
 from localgen.errors import ConstraintError, GenerationError
 from localgen.files import DataError, parse_data, read_data
 
@@ -72,7 +76,7 @@ def json_schema(
     except DataError as error:
         where = f" (in {error.file})" if error.file else ""
         raise ConstraintError(error.reason + where, line=error.line, column=error.column) from None
-    return Constraint("json_schema", _Schema(_as_text(_unwrapped(schema)), style, files), convert)
+    return Constraint("json_schema", _Schema(_as_text(unwrapped_schema(schema)), style, files), convert)
 
 
 def json_object(whitespace: Whitespace = "inline") -> Constraint[dict[str, Any]]:
@@ -81,18 +85,20 @@ def json_object(whitespace: Whitespace = "inline") -> Constraint[dict[str, Any]]
 
 
 @dataclass(frozen=True)
-class _Schema:
+class _Schema(Recipe):
     source: str
     style: Style
     files: Files | None
+    is_json = True
 
-    def build(self, workspace: Workspace, purpose: Purpose) -> Form:
+    def build(self, store: TermStore, purpose: Purpose) -> CompiledGrammar:
         documents = Documents(self.source, self.files)
-        algebra = Algebra(workspace, documents, self.style)
-        form = Lowering(algebra).form(algebra.node(documents.root))
+        algebra = Algebra(store, documents, self.style, reduce)
+        compiled = compile_node(algebra, algebra.node(documents.root))
         review.check_unreached(algebra)
-        form.warnings = partial(review.warnings, algebra)
-        return form
+        compiled.warnings = partial(review.warnings, algebra)
+        compiled.resolve = partial(resolve, documents)
+        return compiled
 
 
 def _parse_json(text: str) -> Any:
@@ -100,24 +106,6 @@ def _parse_json(text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise GenerationError(f"the text cannot be read as JSON: {error}", text=text) from error
-
-
-def _unwrapped(schema: Any) -> Any:
-    """Takes a schema out of OpenAI's `response_format`, which as a schema would be invalid or allow anything."""
-    if not isinstance(schema, Mapping):
-        return schema
-    if schema.keys() == {"response_format"}:
-        return _unwrapped(schema["response_format"])
-    if schema.get("type") == "json_object":
-        return schema.get("schema", {"type": "object"})
-    if schema.get("type") == "json_schema" or schema.keys() == {"json_schema"}:
-        holder = schema.get("json_schema", schema)
-        if not isinstance(holder, Mapping) or "schema" not in holder:
-            raise ConstraintError("a response_format of type json_schema needs a schema", pointer="/json_schema/schema")
-        return holder["schema"]
-    if "schema" in schema and schema.keys() <= {"name", "description", "strict", "schema"}:
-        return schema["schema"]
-    return schema
 
 
 def _as_text(schema: Any) -> str:

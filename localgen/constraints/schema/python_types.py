@@ -1,9 +1,6 @@
 """Pydantic models, dataclasses and TypedDicts as schemas, and their instances from JSON."""
 
-import dataclasses
 import math
-import sys
-import threading
 import typing
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,13 +8,12 @@ from decimal import Decimal
 from typing import Any
 
 import pydantic
-import typing_extensions
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
+from localgen.constraints.schema.typed_dicts import readable_by_pydantic
 from localgen.errors import ConstraintError, GenerationError
 
-_HOOK = "__get_pydantic_core_schema__"
 _DECIMAL_BOUNDS = {
     "ge": "minimum",
     "le": "maximum",
@@ -27,7 +23,6 @@ _DECIMAL_BOUNDS = {
 }
 _KEY_PATTERNS = {"int": r"^(0|-?[1-9]\d{0,17})$", "float": r"^-?\d{1,15}(\.\d{1,15})?$", "bool": "^(true|false)$"}
 _OWN_FORMATS: dict[str, JsonSchemaValue] = {"ipvanyaddress": {"anyOf": [{"format": "ipv4"}, {"format": "ipv6"}]}}
-_hook_lock = threading.Lock()
 
 
 class PythonType:
@@ -36,8 +31,8 @@ class PythonType:
         self._name = getattr(wanted, "__name__", repr(wanted))
         if not isinstance(wanted, type) and typing.get_origin(wanted) is None:
             raise ConstraintError(f"expected a schema or a class, not an instance of {type(wanted).__name__}")
-        with self._explained(), _standard_typed_dicts(wanted):
-            self._adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(wanted)
+        with self._explained():
+            self._adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(readable_by_pydantic(wanted))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PythonType, (self._wanted,)
@@ -111,41 +106,3 @@ class _Stricter(GenerateJsonSchema):
         result = super().generate_inner(schema)
         name = result.get("format")
         return result | _OWN_FORMATS.get(name, {}) if isinstance(name, str) else result
-
-
-@contextmanager
-def _standard_typed_dicts(wanted: Any) -> Iterator[None]:
-    """Before Python 3.12, Pydantic takes only typing_extensions' TypedDict. This points it to twins for a moment."""
-    if sys.version_info >= (3, 12):
-        yield
-        return
-    found, pending, met = [], [wanted], set()
-    while pending:
-        part = pending.pop()
-        pending.extend(typing.get_args(part))
-        if isinstance(part, type) and part not in met and (typing.is_typeddict(part) or dataclasses.is_dataclass(part)):
-            met.add(part)
-            hints = typing.get_type_hints(part, localns={part.__name__: part}, include_extras=True)
-            pending.extend(hints.values())
-            if typing.is_typeddict(part):
-                found.append((part, _twin(part, hints)))
-    with _hook_lock:
-        try:
-            for original, twin in found:
-                setattr(original, _HOOK, staticmethod(lambda _, handler, twin=twin: handler.generate_schema(twin)))
-            yield
-        finally:
-            for original, _ in found:
-                delattr(original, _HOOK)
-
-
-def _twin(original: Any, hints: dict[str, Any]) -> Any:
-    marks: tuple[Any, Any] = (typing.NotRequired, typing.Required)
-    fields = {
-        name: hint if typing.get_origin(hint) in marks else marks[name in original.__required_keys__][hint]
-        for name, hint in hints.items()
-    }
-    make: Any = typing_extensions.TypedDict
-    twin = make(original.__name__, fields)
-    twin.__doc__ = original.__doc__
-    return twin

@@ -4,9 +4,9 @@ import difflib
 from collections.abc import Iterator
 from typing import Any
 
-from localgen.constraints.schema import formats, keywords
-from localgen.constraints.schema.algebra import Algebra
-from localgen.constraints.schema.documents import Place, pointer_below
+from localgen.constraints.schema.read import formats, keywords
+from localgen.constraints.schema.read.references import Place, pointer_below
+from localgen.constraints.schema.reduce.algebra import Algebra
 from localgen.errors import ConstraintError
 
 _MOST_WARNINGS = 100
@@ -15,7 +15,7 @@ _Path = tuple[str | int, ...]
 
 
 def _subschemas(root: Any) -> Iterator[tuple[dict[str, Any], _Path]]:
-    """Those of one draft: a subschema that names its own is passed over."""
+    """Those of one dialect: a subschema that names its own is passed over."""
     pending: list[tuple[Any, _Path]] = [(root, ())]
     while pending:
         schema, path = pending.pop()
@@ -29,7 +29,7 @@ def check_unreached(algebra: Algebra) -> None:
     reached = {id(place.schema) for place in algebra.places.values()}
     for schema, path in _subschemas(root.schema):
         if id(schema) not in reached:
-            algebra.keywords(Place(schema, pointer_below(root.pointer, path), root.base, root.draft))
+            algebra.keywords(Place(schema, pointer_below(root.pointer, path), root.base, root.dialect))
 
 
 def warnings(algebra: Algebra) -> list[str]:
@@ -38,10 +38,10 @@ def warnings(algebra: Algebra) -> list[str]:
 
 def _findings(algebra: Algebra) -> Iterator[ConstraintError]:
     root = algebra.documents.root
-    if isinstance(root.schema, dict) and not keywords.in_force(root.schema, root.draft)[0] and algebra.ignored:
+    if isinstance(root.schema, dict) and not keywords.in_force(root.schema, root.dialect)[0] and algebra.ignored:
         yield root.error("no keyword here constrains anything, so any JSON is allowed; is this a schema?")
-    for (pointer, name), (value, draft) in list(algebra.ignored.items())[: 10 * _MOST_WARNINGS]:
-        if reason := keywords.why_ignored(name, value, draft):
+    for (pointer, name), (value, dialect) in list(algebra.ignored.items())[: 10 * _MOST_WARNINGS]:
+        if reason := keywords.why_ignored(name, value, dialect):
             yield ConstraintError(reason, pointer=pointer)
     for schema, path in _subschemas(root.schema) if algebra.style.formats else ():
         wanted = schema.get("format")

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from localgen import kernel
 from localgen.constraints.constraint import Constraint
-from localgen.constraints.syntax import charsets
-from localgen.constraints.syntax.regex_parser import parse_regex
-from localgen.constraints.syntax.to_terms import whole_match
+from localgen.constraints.regex import charsets
+from localgen.constraints.regex.parser import parse_regex
+from localgen.constraints.regex.to_terms import whole_match
 from localgen.errors import ConstraintError
 
 MOST_BLANKS = 128

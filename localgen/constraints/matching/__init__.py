@@ -1,0 +1,6 @@
+"""A constraint over a vocabulary: masks, forced text and completions. Knows no model."""
+
+from localgen.constraints.matching.automaton import Automaton
+from localgen.constraints.matching.matcher import Matcher
+
+__all__ = ["Automaton", "Matcher"]

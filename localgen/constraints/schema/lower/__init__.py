@@ -1,0 +1,1 @@
+"""From shapes to the rules of the kernel's grammar."""

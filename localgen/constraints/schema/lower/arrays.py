@@ -1,0 +1,138 @@
+"""An array shape as a rule of the kernel, with the proof that its unique items cannot run out."""
+
+import json
+from decimal import Decimal
+from typing import Any
+
+from localgen import kernel
+from localgen.constraints.schema.lower import variants
+from localgen.constraints.schema.lower.numerals import multiples_within
+from localgen.constraints.schema.lower.rules import RuleTable
+from localgen.constraints.schema.reduce.shapes import ArrayShape, Node, NumberShape, Shapes, conjoin
+from localgen.constraints.schema.reduce.values import one_of_values
+from localgen.errors import ConstraintError
+from localgen.kernel import UNBOUNDED
+
+_PLENTY = 1_000_000
+_MOST_PLANNED = 1000
+
+
+class _Unsupported(Exception):
+    pass
+
+
+def lower(rules: RuleTable, shape: ArrayShape, label: str) -> tuple[object, ...] | None:
+    """The arguments of `Grammar.list`, or None if no array fits."""
+    try:
+        return _lower(rules, shape, label)
+    except _Unsupported as reason:
+        if rules.matching:
+            return None
+        raise ConstraintError(str(reason), pointer=label.removeprefix("#")) from None
+
+
+def _lower(rules: RuleTable, shape: ArrayShape, label: str) -> tuple[object, ...] | None:
+    if shape.repeats:
+        if rules.algebra.settle(shape) is None:
+            return None
+        raise _Unsupported("an array that must break uniqueItems (under not, oneOf or if) cannot be enforced")
+    tallies = [tally for tally in shape.tallies if tally.least or tally.most != UNBOUNDED]
+    if any(tally.least > tally.most for tally in tallies):
+        return None
+    if sum(tally.least for tally in tallies) > _MOST_PLANNED:
+        raise _Unsupported(f"a minContains above {_MOST_PLANNED:,} cannot be enforced")
+    unique = shape.unique and shape.most > 1
+    if unique:
+        if (kept_apart := _with_room(rules, shape._replace(tallies=tuple(tallies)))) is None:
+            return None
+        shape = kept_apart
+
+    places = []
+    for index in range(max([len(shape.prefix), *(tally.start for tally in tallies)]) + 1):
+        kernel.spend(100)
+        tests = [(t.node, [mark], unique or t.most != UNBOUNDED) for mark, t in enumerate(tallies) if t.start <= index]
+        places.append(variants.split(rules, shape.item(index), tests, label) if index < shape.most else [])
+    plentiful = unique and not shape.prefix and not tallies and _scalars(rules, shape.rest, _PLENTY) >= _PLENTY
+    textual = unique and not shape.prefix and _has_one_spelling(rules, shape.rest)
+    bounds = [(tally.least, tally.most) for tally in tallies]
+    return places, shape.least, shape.most, bounds, unique, plentiful, textual
+
+
+def _has_one_spelling(rules: RuleTable, node: Node) -> bool:
+    """Strings do, once decoded, and so do integers in the fixed styles."""
+    shapes = rules.algebra.shapes(node)
+    if shapes.strings:
+        return shapes == Shapes(strings=shapes.strings)
+    integers = all(shape.integer and shape.written != "pointed" for shape in shapes.numbers)
+    return integers and shapes == Shapes(numbers=shapes.numbers) and not rules.style.flexible
+
+
+def _with_room(rules: RuleTable, shape: ArrayShape) -> ArrayShape | None:
+    """The kernel takes used values away item by item. That must never leave a needed item without any."""
+    if shape.tallies:
+        first = shape.tallies[0]
+        capped = any(tally.most != UNBOUNDED for tally in shape.tallies)
+        simple = all(tally.least <= 1 for tally in shape.tallies) and not capped
+        lone = len(shape.tallies) == 1 and (not capped or shape.least <= max(first.least, 1))
+        if shape.prefix or any(tally.start for tally in shape.tallies) or not (simple or lone):
+            raise _Unsupported("uniqueItems cannot be enforced together with this combination of contains and items")
+        if first.least > 1 and len(_values(rules, conjoin(shape.rest, first.node), first.least)) < first.least:
+            return None
+    if shape.least <= 1:
+        return shape
+    if not shape.prefix:
+        return shape if _has_values(rules, shape.rest, shape.least) else None
+
+    # An item with one possible value takes it from all the others.
+    items, fixed = [*shape.prefix, shape.rest], set()
+    for index in range(min(shape.least, len(shape.prefix))):
+        if len(found := _values(rules, items[index], 2)) == 1:
+            taken = (-one_of_values(rules.algebra, found),)
+            items = [node if other == index else conjoin(node, taken) for other, node in enumerate(items)]
+            fixed.add(index)
+    for index in {*range(min(shape.least, len(shape.prefix))), shape.least - 1}:
+        node = items[min(index, len(shape.prefix))]
+        rivals = 0 if index in fixed else index - sum(other < index for other in fixed)
+        if not _has_values(rules, node, 1):
+            return None
+        if not _has_values(rules, node, rivals + 1):
+            raise _Unsupported("uniqueItems cannot be enforced where required prefixItems have so few values each")
+    return shape._replace(prefix=tuple(items[:-1]), rest=items[-1])
+
+
+def _has_values(rules: RuleTable, node: Node, count: int) -> bool:
+    return _scalars(rules, node, count) >= count or len(_values(rules, node, count)) >= count
+
+
+def _scalars(rules: RuleTable, node: Node, enough: int) -> int:
+    """A lower bound on the number of values."""
+    shapes, terms = rules.algebra.shapes(node), rules.terms
+    strings = max((terms.count(shape.language(terms), enough) for shape in shapes.strings), default=0)
+    return len(shapes.constants) + strings + max((_numbers(shape, enough) for shape in shapes.numbers), default=0)
+
+
+def _numbers(shape: NumberShape, enough: int) -> int:
+    if shape.values is not None or shape.avoided_steps:
+        return len(shape.values or ())
+    if (factors := multiples_within(shape)) is not None:
+        return factors.stop - factors.start - len(shape.excluded) - sum(bool(b and b.strict) for b in shape[:2])
+    if not (shape.low and shape.high):
+        return enough
+    # Fifteen digits must be enough to tell that many apart.
+    size = max(shape.low.value.copy_abs(), shape.high.value.copy_abs(), Decimal("1e-9"))
+    return enough if shape.high.value - shape.low.value > size * enough * Decimal("1e-12") else 0
+
+
+def _values(rules: RuleTable, node: Node, enough: int) -> list[Any]:
+    """Distinct values of a node, up to `enough`: each is the shortest that is left."""
+    if node in rules.counting:
+        raise _Unsupported("uniqueItems with minItems cannot be enforced on items that contain the same array")
+    algebra, found = rules.algebra, list[Any]()
+    while len(found) < enough:
+        left = conjoin(node, (-one_of_values(algebra, list(found)),)) if found else node
+        compiled = rules.compile_apart(left, rules.counting | {node})
+        machine = compiled.link(algebra.store.text_reader)
+        if not machine.can_match(compiled.root) or (text := kernel.Cursor(machine).completion()) is None:
+            break
+        found.append(json.loads(text, parse_float=Decimal))
+    return found

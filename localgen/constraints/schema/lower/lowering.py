@@ -1,0 +1,137 @@
+"""Turns nodes into rules of the kernel's grammar."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from localgen import kernel
+from localgen.constraints.matching.compiled import CompiledGrammar
+from localgen.constraints.schema.lower import arrays, objects
+from localgen.constraints.schema.lower.numerals import Numerals
+from localgen.constraints.schema.lower.rules import RuleTable
+from localgen.constraints.schema.read.keywords import LARGEST_MINIMUM
+from localgen.constraints.schema.reduce import values
+from localgen.constraints.schema.reduce.algebra import TOO_COMPLEX, Algebra
+from localgen.constraints.schema.reduce.shapes import ANY_STRING, Node, NumberShape, Shapes, StringShape, conjoin
+from localgen.errors import ConstraintError
+from localgen.kernel import Spelling
+
+
+def compile_node(algebra: Algebra, node: Node, counting: frozenset[Node] = frozenset()) -> CompiledGrammar:
+    rules = RuleTable(algebra, counting, partial(compile_node, algebra))
+    root = rules.grammar.reserve()
+    rules.grammar.sequence(root, [rules.rule(node, "#")])
+    _lower_pending(rules)
+    return CompiledGrammar(
+        algebra.store,
+        rules.grammar,
+        root,
+        rules.labels,
+        exclude=partial(_exclude, rules),
+        mentions=rules.mentions,
+        why_empty=partial(_why_empty, rules, node),
+    )
+
+
+def _lower_pending(rules: RuleTable) -> None:
+    while rules.pending:
+        node = rules.pending[-1]
+        place = len(rules.pending) - 1
+        try:
+            _lower(rules, rules.ids[node], rules.algebra.shapes(node))
+        except kernel.TooComplex:
+            raise ConstraintError(TOO_COMPLEX, pointer=rules.labels[rules.ids[node]].removeprefix("#")) from None
+        del rules.pending[place]  # Only now, so that a Ctrl-C while matching leaves no rule undefined.
+
+
+def _lower(rules: RuleTable, rule: int, shapes: Shapes) -> None:
+    grammar, label = rules.grammar, rules.labels[rule]
+    kernel.spend(300)
+    if shapes == ANY_STRING:  # By far the commonest.
+        grammar.text(rule, kernel.ANY_TEXT, Spelling.FREE)
+        return
+    shapes = _writable(shapes)
+    texts = [(rules.terms.words(sorted(shapes.constants)), Spelling.RAW)] if shapes.constants else []
+    texts += [(term, Spelling.RAW) for shape in shapes.numbers for term in _numerals(rules, shape, label)]
+    texts += [_string(rules, shape) for shape in shapes.strings]
+    definitions: list[tuple[Callable[..., None], tuple[object, ...]]] = [(grammar.text, text) for text in texts]
+    definitions += [(grammar.list, made) for shape in shapes.arrays if (made := arrays.lower(rules, shape, label))]
+    definitions += [(grammar.record, made) for shape in shapes.objects if (made := objects.lower(rules, shape, label))]
+    options = [rule] if len(definitions) == 1 else [grammar.reserve() for _ in definitions]
+    for option, (define, arguments) in zip(options, definitions, strict=True):
+        rules.labels[option] = label
+        define(option, *arguments)
+    if len(definitions) != 1:
+        grammar.choice(rule, options)
+
+
+def _numerals(rules: RuleTable, shape: NumberShape, label: str) -> list[int]:
+    once, flexible = rules.algebra.store.once, rules.style.flexible
+    numerals = once(("numerals", flexible), lambda: Numerals(rules.terms, flexible))
+    if shape.values is not None or shape.excluded:  # 1 equals 1.0, so a cache would mix up their spellings.
+        return numerals.spellings(shape)
+    try:
+        return once((shape, flexible), lambda: numerals.spellings(shape))
+    except kernel.TooComplex:
+        if not (shape.step or shape.avoided_steps):
+            raise
+        reason = "a multipleOf that must not hold (under not, oneOf or if) is too large to enforce; narrow the bounds"
+        raise ConstraintError(reason, pointer=label.removeprefix("#")) from None
+
+
+def _string(rules: RuleTable, shape: StringShape) -> tuple[int, Spelling]:
+    term = shape.language(rules.terms)
+    rules.terms.is_empty(term)  # Any explosion happens here, where the place is known.
+    if not rules.style.flexible and not rules.terms.is_empty(everyday := rules.terms.both([term, shape.preferred])):
+        term = everyday
+    if shape.values:
+        rules.mention(shape.values)
+    if rules.style.flexible or (shape.values is None and shape.term == kernel.ANY_TEXT):
+        return term, Spelling.FREE
+    return term, Spelling.PORTABLE if shape.values is None else Spelling.CANONICAL
+
+
+def _exclude(rules: RuleTable, rule: int, seen: list[bytes]) -> int:
+    """The kernel calls this after each item of a unique array, for the values that remain."""
+    rules.matching = True
+    narrowed = rules.rule(conjoin(rules.nodes[rule], values.other_than(seen, rules.algebra)), rules.labels[rule])
+    _lower_pending(rules)
+    return narrowed
+
+
+def _why_empty(rules: RuleTable, node: Node, machine: kernel.Machine) -> ConstraintError:
+    """Follows required members down to the one that nothing fits."""
+
+    def is_empty(member: Node) -> bool:
+        rule = rules.ids.get(member)
+        return rules.algebra.is_empty(member) if rule is None else not machine.can_match(rule)
+
+    trail, detail = [node], ""
+    while True:
+        shapes = rules.algebra.shapes(trail[-1])
+        needed = [(f"its items at index {i}", a.item(i)) for a in shapes.arrays for i in range(min(a.least, 8))]
+        for shape in shapes.objects:
+            named = dict(shape.properties)
+            needed += [(f"the required key {name!r}", shape.value(name, named, rules.terms)) for name in shape.required]
+        empty = [(what, member) for what, member in needed if is_empty(member)]
+        if not empty or len(shapes.arrays + shapes.objects) > 1:
+            break
+        what, member = empty[0]
+        if member in trail or rules.algebra.pointer(member) is None:
+            detail = f"{what} would have to nest for ever" if member in trail else f"{what} is not allowed"
+            break
+        trail.append(member)
+    if not detail:
+        places = [rules.algebra.places[claim] for claim in trail[-1] if claim in rules.algebra.places]
+        names = dict.fromkeys(name for place in places for name in rules.algebra.keywords(place))
+        detail = f"nothing meets all of {', '.join(names)}" if names else "it is false"
+    return ConstraintError(f"no value satisfies this schema: {detail}", pointer=rules.algebra.pointer(trail[-1]) or "")
+
+
+def _writable(shapes: Shapes) -> Shapes:
+    """Leaves out what no output is long enough for, such as the negation of a vast maxLength."""
+    parts: list[Any] = [shapes.strings, shapes.arrays, shapes.objects]
+    if not any(parts) or all(shape.least <= LARGEST_MINIMUM for part in parts for shape in part):
+        return shapes
+    parts = [tuple(shape for shape in part if shape.least <= LARGEST_MINIMUM) for part in parts]
+    return Shapes(shapes.constants, shapes.numbers, *parts)

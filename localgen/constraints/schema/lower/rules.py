@@ -1,0 +1,44 @@
+"""The rules of a grammar that is being built, one for each node."""
+
+import json
+from collections.abc import Callable
+
+from localgen import kernel
+from localgen.constraints.matching.compiled import CompiledGrammar
+from localgen.constraints.schema.reduce.algebra import Algebra
+from localgen.constraints.schema.reduce.shapes import Node
+
+
+class RuleTable:
+    """Hands out a rule's id at once and leaves its definition pending, so that nodes may recurse."""
+
+    def __init__(
+        self,
+        algebra: Algebra,
+        counting: frozenset[Node],
+        compile_apart: Callable[[Node, frozenset[Node]], CompiledGrammar],
+    ) -> None:
+        self.algebra, self.terms, self.style = algebra, algebra.terms, algebra.style
+        self.grammar = kernel.Grammar(self.terms)
+        self.grammar.set_layout(*algebra.store.once(self.style, lambda: self.style.layout(self.terms)))
+        self.compile_apart = compile_apart  # Gives a node a grammar of its own, in which to count its values.
+        self.counting = counting  # The nodes whose values are being counted for an outer grammar.
+        self.matching = False  # Set once a text is under way, when it is too late to refuse anything.
+        self.mentions: list[str] = []
+        self.labels: dict[int, str] = {}
+        self.ids: dict[Node, int] = {}
+        self.nodes: dict[int, Node] = {}
+        self.pending: list[Node] = []
+
+    def rule(self, node: Node, outer_label: str) -> int:
+        if node not in self.ids:
+            self.ids[node] = rule = self.grammar.reserve()
+            self.nodes[rule] = node
+            pointer = self.algebra.pointer(node)
+            self.labels[rule] = outer_label if pointer is None else pointer if "#" in pointer else "#" + pointer
+            self.pending.append(node)
+        return self.ids[node]
+
+    def mention(self, texts: frozenset[str] | list[str]) -> None:
+        if not self.style.flexible and not self.matching:
+            self.mentions.append(json.dumps("".join(texts), ensure_ascii=False))

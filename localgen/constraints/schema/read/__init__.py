@@ -1,0 +1,1 @@
+"""What a schema says: its keywords, its formats, and where its references lead."""

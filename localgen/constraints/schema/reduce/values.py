@@ -1,0 +1,140 @@
+"""Finite sets of JSON values as shapes: enum, const, and the items that a unique array has used up."""
+
+import itertools
+import json
+import re
+from collections.abc import Hashable
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from localgen.constraints.schema.reduce.algebra import Algebra
+from localgen.constraints.schema.reduce.shapes import (
+    ANY_VALUE,
+    ANYTHING,
+    IMPOSSIBLE,
+    ArrayShape,
+    Claim,
+    Keys,
+    Node,
+    NumberShape,
+    ObjectShape,
+    Shapes,
+    StringShape,
+    Test,
+)
+from localgen.errors import ConstraintError
+from localgen.kernel import ANY_TEXT, spend
+
+DEEPEST_VALUE = 100
+_STRING = re.compile(rb'"(?:[^"\\]|\\.)*+"')
+_CONSTANTS = {None: "null", True: "true", False: "false"}
+
+
+def exact(number: float | Decimal) -> Decimal:
+    """The decimal that the schema's author wrote, not the binary fraction nearest to it."""
+    return Decimal(repr(number)) if isinstance(number, float) else Decimal(number)
+
+
+def identity(value: Any, depth: int = 0) -> Hashable:
+    """Equal for values that JSON Schema calls equal: 1 and 1.0 are, 1 and true are not."""
+    if isinstance(value, str):
+        return value
+    spend(30)
+    if depth > DEEPEST_VALUE:
+        raise ConstraintError(f"a value in enum or const is nested more than {DEEPEST_VALUE} levels deep")
+    if isinstance(value, list):
+        return ("array", *[identity(item, depth + 1) for item in value])
+    if isinstance(value, dict):
+        return ("object", frozenset([(key, identity(member, depth + 1)) for key, member in value.items()]))
+    return (_CONSTANTS[value],) if value is None or isinstance(value, bool) else exact(value)
+
+
+def one_of_values(algebra: Algebra, members: list[Any]) -> Claim:
+    claim = algebra.atom(frozenset(map(identity, members)), partial(_reduce, members))
+    if len(members) == 1:
+        algebra.single_values[claim] = members[0]
+    return claim
+
+
+def other_than(texts: list[bytes], algebra: Algebra) -> Node:
+    """The values that equal none of some JSON texts. Next to a very deep one, only shallower ones are offered."""
+    shallow = [text for text in texts if len(text) <= 2 * DEEPEST_VALUE or _depth(text) <= DEEPEST_VALUE]
+    used = json.loads(b"[%b]" % b",".join(shallow), parse_float=Decimal)
+    if not algebra.style.flexible:  # These styles also keep apart what parsing would round together.
+        used += json.loads(b"[%b]" % b",".join(shallow))
+    node: Node = (-one_of_values(algebra, used),)
+    return node if len(shallow) == len(texts) else (*node, _no_deeper(DEEPEST_VALUE, algebra))
+
+
+def _depth(text: bytes) -> int:
+    return max(itertools.accumulate(((c in b"[{") - (c in b"]}") for c in _STRING.sub(b"", text)), initial=0))
+
+
+def _no_deeper(levels: int, algebra: Algebra) -> Claim:
+    return algebra.atom(("no deeper than", levels), partial(_reduce_depth, levels))
+
+
+def _reduce_depth(levels: int, algebra: Algebra, positive: bool) -> Shapes:
+    assert positive, "only tests are negated"
+    if not levels:
+        return ANY_VALUE._replace(arrays=(), objects=())
+    inner = (_no_deeper(levels - 1, algebra),)
+    return ANY_VALUE._replace(
+        arrays=(ArrayShape(rest=inner),), objects=(ObjectShape(patterns=((Keys(ANY_TEXT), inner),)),)
+    )
+
+
+def _reduce(members: list[Any], algebra: Algebra, positive: bool) -> Shapes:
+    spend(20 * len(members))
+    constants = frozenset(_CONSTANTS[v] for v in members if v is None or isinstance(v, bool))
+    numbers = frozenset(exact(v) for v in members if type(v) in (int, float, Decimal))
+    strings = frozenset(v for v in members if isinstance(v, str))
+    arrays = [[one_of_values(algebra, [item]) for item in v] for v in members if isinstance(v, list)]
+    objects = [{k: one_of_values(algebra, [v[k]]) for k in v} for v in members if isinstance(v, dict)]
+    if positive:
+        return Shapes(
+            constants,
+            (NumberShape(values=numbers),) if numbers else (),
+            (StringShape(values=strings),) if strings else (),
+            tuple(ArrayShape(tuple((c,) for c in items), IMPOSSIBLE, len(items), len(items)) for items in arrays),
+            tuple(map(_exactly, objects)),
+        )
+    return Shapes(
+        ANY_VALUE.constants - constants,
+        (NumberShape(excluded=numbers),),
+        (StringShape(excluded=strings),),
+        _other_arrays(arrays),
+        (ObjectShape(clauses=tuple(map(_differs, objects))),),
+    )
+
+
+def _exactly(members: dict[str, int]) -> ObjectShape:
+    properties = tuple((name, (claim,)) for name, claim in members.items())
+    closed = ((Keys(ANY_TEXT, frozenset(members)), IMPOSSIBLE),)
+    return ObjectShape(properties, closed, tuple(members), declared=tuple(members))
+
+
+def _differs(members: dict[str, int]) -> tuple[Test, ...]:
+    tests: list[Test] = [(Keys(ANY_TEXT, frozenset(members)), ANYTHING)]
+    for name, claim in members.items():
+        tests += [(name, None), (name, (-claim,))]
+    return tuple(tests)
+
+
+def _other_arrays(arrays: list[list[int]]) -> tuple[ArrayShape, ...]:
+    """Every other array has another length, or first departs from these at some item."""
+    shapes, shortest = [], 0
+    for length in sorted({len(items) for items in arrays}):
+        if shortest < length:
+            shapes.append(ArrayShape(least=shortest, most=length - 1))
+        shortest = length + 1
+        followers: dict[tuple[int, ...], dict[int, None]] = {}
+        for items in arrays:
+            for index in range(length if len(items) == length else 0):
+                spend(20 * index)
+                followers.setdefault(tuple(items[:index]), {})[items[index]] = None
+        for start, taken in followers.items():
+            prefix = (*((claim,) for claim in start), tuple(-claim for claim in taken))
+            shapes.append(ArrayShape(prefix, least=length, most=length))
+    return (*shapes, ArrayShape(least=shortest))

@@ -1,0 +1,79 @@
+"""Large constraints stay exact, and explosive ones are refused under a cap on memory and processor time."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import localgen
+from tests.constraints.oracles import byte_vocabulary, fed
+
+
+def test_large_bounds_are_exact():
+    strings = localgen.json_schema(
+        {"type": "array", "maxItems": 100_000, "items": {"type": "string", "maxLength": 100_000}}
+    )
+    assert strings.accepts(json.dumps(["a" * 100_000])) and not strings.accepts(json.dumps(["a" * 100_001]))
+    nulls = localgen.json_schema({"type": "array", "maxItems": 20_000})
+    assert nulls.accepts(json.dumps([0] * 20_000)) and not nulls.accepts(json.dumps([0] * 20_001))
+    assert localgen.grammar('root ::= "x"{0,1000000000}').accepts("x" * 5000)
+
+
+def test_a_vast_minimum_compiles_but_has_no_example():
+    constraint = localgen.regex("x{1000000000}")
+    assert fed(constraint, byte_vocabulary(), "xx").forced_bytes().startswith(b"xxx")
+    with pytest.raises(localgen.ConstraintError, match="million"):
+        constraint.example()
+
+
+def test_every_member_of_a_large_enum_is_reachable():
+    constraint = localgen.json_schema({"enum": [f"sku-{n}" for n in range(20_000)]})
+    assert all(constraint.accepts(f'"sku-{n}"') for n in (1, 19, 19_999))
+    assert not constraint.accepts('"sku-20000"')
+
+
+def test_choices_between_keys_do_not_multiply():
+    conditions = [{"if": {"required": [f"a{n}"]}, "then": {"required": [f"b{n}"]}} for n in range(30)]
+    constraint = localgen.json_schema({"type": "object", "allOf": conditions}, key_order="any")
+    assert constraint.accepts('{"b29": 1, "a29": 1}') and not constraint.accepts('{"b28": 1, "a29": 1}')
+
+
+def test_deep_texts_need_no_deep_stack():
+    assert localgen.json_schema(True).accepts("[" * 50_000 + "]" * 50_000)
+
+
+def test_very_deep_items_stay_unique():
+    constraint, deep = localgen.json_schema({"type": "array", "uniqueItems": True}), "[" * 2000 + "]" * 2000
+    assert constraint.accepts(f"[{deep}, [[1]]]") and not constraint.accepts(f"[{deep}, {deep}]")
+    with pytest.raises(localgen.ConstraintError, match="nested"):
+        localgen.json_schema({"const": json.loads("[" * 300 + "]" * 300)})
+
+
+CAPPED = """
+import resource, sys, localgen
+resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
+resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+try:
+    eval(sys.argv[1], vars(localgen) | {name: getattr(localgen, name) for name in ("json_schema", "regex", "grammar")})
+except localgen.ConstraintError as error:
+    print(error)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
+@pytest.mark.parametrize(
+    ("build", "words"),
+    [
+        ("json_schema({'type': 'string', 'not': {'pattern': 'a.{40}$'}})", "too complex"),
+        ("json_schema({'patternProperties': {f'x{n}y': {'minLength': n} for n in range(40)}})", "too complex"),
+        ("""json_schema('{"not":' * 5000 + '{}' + '}' * 5000)""", "nested|deep|levels"),
+        ("json_schema({'$ref': '#/d/0', 'd': [{'$ref': f'#/d/{n + 1}'} for n in range(9000)] + [{}]})", "nested"),
+        ("regex('a' * 3_000_000)", "limit"),
+    ],
+)
+def test_refusal_within_caps(build, words):
+    root = Path(__file__).parents[2]
+    done = subprocess.run([sys.executable, "-c", CAPPED, build], capture_output=True, text=True, cwd=root, check=True)
+    assert any(word in done.stdout for word in words.split("|"))

@@ -1,0 +1,37 @@
+"""Each option of the library is a parameter of the server, or is left out for a reason."""
+
+import json
+
+import pytest
+
+import localgen
+from localgen.server.request import read_request
+from tests.server.serving import HELLO
+
+LEFT_OUT = {
+    "system": "it is a message",
+    "raw": "a request is always a chat",
+    "prefix": "the protocol has no place for token ids",
+    "trace": "logprobs turns it on",
+    "confidence": "the protocol has no place for it in a reply",
+    "speculate": "it changes only the speed",
+    "cancel": "closing the connection cancels",
+}
+ASKED_BY = {
+    "logit_bias": {"logit_bias": {"1": 1}},
+    "stop": {"stop": "a"},
+    "show_schema": {"show_schema": False},
+    "deterministic": {"deterministic": True},
+    "think": {"reasoning_effort": "low"},
+    "think_tokens": {"reasoning_effort": "low"},
+}
+
+
+@pytest.mark.parametrize("option", sorted(localgen.Options.__annotations__.keys() - LEFT_OUT.keys()))
+def test_an_option_is_offered(option):
+    body = json.dumps({"messages": HELLO, **ASKED_BY.get(option, {option: 1})}).encode()
+    assert option in read_request(body, ["model"], model_thinks=True).options
+
+
+def test_only_options_are_left_out():
+    assert LEFT_OUT.keys() <= localgen.Options.__annotations__.keys()
