@@ -11,7 +11,7 @@ _LONGEST_SOURCE = 2000
 
 _NOISE = {"$schema", "$id", "$comment", "discriminator"}
 _SCHEMA_MAPS = {"properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"}
-_DATA = {"const", "enum", "default", "examples", "required", "dependentRequired"}
+_KEPT_WHOLE = {"$ref", "const", "enum", "default", "examples", "required", "dependentRequired"}
 _SHAPES = {"type", "properties", "required", "items", "enum", "const", "anyOf", "oneOf", "$ref", "$defs", "definitions"}
 _NOTES = {
     *("title", "description", "format", "pattern", "default", "examples", "multipleOf", "uniqueItems", "nullable"),
@@ -20,27 +20,45 @@ _NOTES = {
 
 
 def describe(constraint: Constraint[Any]) -> str:
-    if constraint.kind == "json_schema":
-        return _describe_schema(_compact(constraint.schema, ""))
-    if len(constraint.source) > _LONGEST_SOURCE:
+    if constraint.kind != "json_schema" and len(constraint.source) > _LONGEST_SOURCE:
         return ""
-    if constraint.choices is not None:
-        return f"Answer with {' or '.join(map(_json, constraint.choices))} and nothing else."
-    if constraint.kind == "regex":
-        return f"Answer with only text that matches this regular expression: {constraint.source}"
+    return DESCRIBERS[constraint.kind](constraint)
+
+
+def _describe_schema(constraint: Constraint[Any]) -> str:
+    whole = _json(
+        _compact(constraint.schema, "", {})
+    )  # With blanks after its colons, since the model copies that style.
+    if whole in ("true", "{}", '{"type": "object"}'):
+        return "Answer in JSON."
+    try:
+        copies: dict[int, Any] = {}
+        schema = _compact(constraint.resolved_schema if '"$ref"' in whole else constraint.schema, "", copies)
+        return f"Answer in JSON of this shape:\n{_Sketcher(copies, 2 * len(whole)).sketch(schema)}"
+    except (_Intricate, RecursionError):
+        return f"Answer in JSON that follows this schema:\n{whole}"
+
+
+def _describe_regex(constraint: Constraint[Any]) -> str:
+    return f"Answer with only text that matches this regular expression: {constraint.source}"
+
+
+def _describe_choice(constraint: Constraint[Any]) -> str:
+    return f"Answer with {' or '.join(map(_json, constraint.choices or ()))} and nothing else."
+
+
+def _describe_grammar(constraint: Constraint[Any]) -> str:
     # Small models copy a comment as their answer.
     rules = [line for line in constraint.source.splitlines() if line.strip()[:1] not in ("", "#")]
     return "\n".join(["Answer with only text that follows this grammar:", *rules])
 
 
-def _describe_schema(schema: Any) -> str:
-    whole = _json(schema)  # With blanks after its colons, since the model copies that style.
-    if whole in ("true", "{}", '{"type": "object"}'):
-        return "Answer in JSON."
-    try:
-        return f"Answer in JSON of this shape:\n{_Sketcher(schema, 2 * len(whole)).sketch(schema)}"
-    except (_Intricate, RecursionError):
-        return f"Answer in JSON that follows this schema:\n{whole}"
+DESCRIBERS = {
+    "json_schema": _describe_schema,
+    "regex": _describe_regex,
+    "choice": _describe_choice,
+    "grammar": _describe_grammar,
+}
 
 
 class _Intricate(Exception):
@@ -50,8 +68,8 @@ class _Intricate(Exception):
 class _Sketcher:
     """Writes a schema in the shape of its answer, which small models follow better: {"age": integer (minimum 0)}."""
 
-    def __init__(self, root: Any, room: int) -> None:
-        self._root = root
+    def __init__(self, copies: dict[int, Any], room: int) -> None:
+        self._copies = copies
         self._room = room
 
     def sketch(self, schema: Any) -> str:
@@ -93,12 +111,10 @@ class _Sketcher:
         ]
         return f"{{{', '.join(members)}}}" if members else name
 
-    def _target(self, reference: str) -> Any:
-        for folder in ("$defs", "definitions"):
-            name = reference.removeprefix(f"#/{folder}/")
-            if name != reference and name in self._root.get(folder, ()):
-                return self._root[folder][name]
-        raise _Intricate
+    def _target(self, target: Any) -> Any:
+        if not isinstance(target, bool) and id(target) not in self._copies:  # It lies in another file.
+            raise _Intricate
+        return self._copies.get(id(target), target)
 
     def _spend(self, text: str) -> str:
         self._room -= len(text)
@@ -113,18 +129,21 @@ def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _compact(schema: Any, name: str) -> Any:
-    """Leaves out what tells a model nothing. `name` is the schema's key, which generated titles repeat."""
+def _compact(schema: Any, name: str, copies: dict[int, Any]) -> Any:
+    """Leaves out what tells a model nothing. `name` is the schema's key, which generated titles repeat.
+
+    `copies` gets the result for each subschema, by the identity under which references name it.
+    """
     if isinstance(schema, list):
-        return [_compact(item, name) for item in schema]
+        return [_compact(item, name, copies) for item in schema]
     if not isinstance(schema, dict):
         return schema
-    shown = {}
+    shown = copies[id(schema)] = dict[str, Any]()
     for keyword, value in schema.items():
         if keyword in _SCHEMA_MAPS and isinstance(value, dict):
-            shown[keyword] = {key: _compact(item, key) for key, item in value.items()}
+            shown[keyword] = {key: _compact(item, key, copies) for key, item in value.items()}
         elif not _is_noise(keyword, value, name):
-            shown[keyword] = value if keyword in _DATA else _compact(value, name)
+            shown[keyword] = value if keyword in _KEPT_WHOLE else _compact(value, name, copies)
     return shown
 
 

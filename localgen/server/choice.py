@@ -121,8 +121,7 @@ class Choice:
         except localgen.ConstraintError as error:
             raise constraint_refusal(error, shape.param if shape else "response_format") from error
         except localgen.GenerationError as error:
-            param = next((name for name in options if name in str(error).split()), None)
-            raise ApiError(str(error), param=param, code="invalid_value") from error
+            raise ApiError(str(error), param=error.option, code="invalid_value") from error
 
     async def _follow(self, stream: localgen.Stream[Any], delta_of: Callable[[str], Json]) -> str:
         async for event in stream:

@@ -5,6 +5,7 @@ import inspect
 import pytest
 
 import localgen
+from localgen.prompting.describe import DESCRIBERS
 
 KINDS = localgen.constraint_kinds()
 
@@ -24,3 +25,7 @@ def test_a_kind_builds_from_a_text_and_from_a_file(name, tmp_path):
         assert constraint.kind == name
         assert all(map(constraint.accepts, entry.accepted))
         assert not any(map(constraint.accepts, entry.rejected))
+
+
+def test_every_kind_can_be_described_to_the_model():
+    assert DESCRIBERS.keys() == KINDS.keys()
