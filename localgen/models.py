@@ -17,8 +17,8 @@ from localgen.store import descriptions, fetching, settings
 from localgen.store.cache import Cache
 from localgen.store.descriptions import ModelInfo
 from localgen.store.discovery import MODELS_FOLDER, LocalModel, stored_model
-from localgen.store.job import Job, Progress, ProgressCallback
 from localgen.store.lookup import look_up, name_of
+from localgen.store.progress import Progress, ProgressCallback, Reporter
 from localgen.store.settings import PathArgument
 
 __all__ = [
@@ -90,8 +90,8 @@ def import_model(
     source, quantization, cache = os.fspath(source), quantization.upper(), _cache(cache_dir)
     if quantization not in QUANTIZATIONS:
         raise ModelError(f"cannot write the quantization {quantization}; choose from {', '.join(QUANTIZATIONS)}")
-    job = Job(importing.default_name(source, quantization) if name is None else name, progress, cancel)
-    receipt = importing.import_model(source, quantization, quantize.quantize, cache, job, overwrite=overwrite)
+    reporter = Reporter(importing.default_name(source, quantization) if name is None else name, progress, cancel)
+    receipt = importing.import_model(source, quantization, quantize.quantize, cache, reporter, overwrite=overwrite)
     return descriptions.describe(stored_model(receipt), cache)
 
 

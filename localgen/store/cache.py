@@ -15,9 +15,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from rich.filesize import decimal
+
 from localgen.errors import ModelError
-from localgen.store.job import POLL_SECONDS, Job, format_size
-from localgen.store.records import move_into_place, read_record, write_record
+from localgen.store.progress import POLL_SECONDS, Reporter
+from localgen.store.versioned_json import move_into_place, read_versioned, write_versioned
 
 _RECEIPT = "receipt.json"
 _CHUNK_BYTES = 4 << 20
@@ -47,14 +49,14 @@ class Receipt(NamedTuple):
     def sizes_match(self) -> bool:
         return self.present and all(file.path.stat().st_size == file.size for file in self.files)
 
-    def intact(self, job: Job, *, thorough: bool = False) -> bool:
+    def intact(self, reporter: Reporter, *, thorough: bool = False) -> bool:
         """Hashes the files that were touched since they were stored, or all of them if `thorough`."""
         try:
             if not self.sizes_match():
                 return False
             for file in self.files:
                 if thorough or file.touched():
-                    if sha256_of(file.path, job) != file.sha256:
+                    if sha256_of(file.path, reporter) != file.sha256:
                         return False
                     with suppress(OSError):  # Saves hashing it next time.
                         os.utime(file.path, ns=(file.modified, file.modified))
@@ -84,19 +86,19 @@ class Cache:
         return self.receipt(name) is not None or self.partial_folder(name).is_dir()
 
     @contextmanager
-    def writing(self, job: Job) -> Iterator[Path]:
+    def writing(self, reporter: Reporter) -> Iterator[Path]:
         """Waits until nobody else writes this model, and gives the folder for unfinished files."""
         from filelock import FileLock, Timeout
 
-        partial = self.partial_folder(job.name)
+        partial = self.partial_folder(reporter.name)
         try:
             (self.root / "locks").mkdir(parents=True, exist_ok=True)
-            lock = FileLock(self.root / "locks" / _key(job.name))
+            lock = FileLock(self.root / "locks" / _key(reporter.name))
             while not lock.is_locked:
                 try:
                     lock.acquire(timeout=POLL_SECONDS * 2, poll_interval=POLL_SECONDS)
                 except Timeout:
-                    job.report("download", _folder_size(partial), None)
+                    reporter.report("download", _folder_size(partial), None)
             try:
                 partial.mkdir(parents=True, exist_ok=True)
                 yield partial
@@ -106,12 +108,14 @@ class Cache:
                 lock.release()
         except OSError as error:
             full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-            raise self._cannot_store(job.name, "the disk is full" if full else error.strerror or str(error)) from error
+            raise self._cannot_store(
+                reporter.name, "the disk is full" if full else error.strerror or str(error)
+            ) from error
 
     def require_space(self, name: str, needed: int) -> None:
         free = shutil.disk_usage(self.root).free
         if needed > free:
-            raise self._cannot_store(name, f"it needs {format_size(needed)} and the disk has {format_size(free)} free")
+            raise self._cannot_store(name, f"it needs {decimal(needed)} and the disk has {decimal(free)} free")
 
     def commit(self, name: str, hashes: Mapping[Path, str], source: str, hub_file: str | None = None) -> Receipt:
         """Moves finished files, given with their SHA-256, into place. The caller is `writing`."""
@@ -124,7 +128,7 @@ class Cache:
             files.append(StoredFile(folder / path.name, status.st_size, sha256, status.st_mtime_ns))
             move_into_place(path, folder / path.name)
         listed = [{**file._asdict(), "path": file.path.name} for file in files]
-        write_record(folder / _RECEIPT, {"name": name, "source": source, "hub_file": hub_file, "files": listed})
+        write_versioned(folder / _RECEIPT, {"name": name, "source": source, "hub_file": hub_file, "files": listed})
         for stale in {file.path for file in previous.files} - {file.path for file in files} if previous else ():
             stale.unlink(missing_ok=True)
         shutil.rmtree(self.partial_folder(name), ignore_errors=True)
@@ -132,7 +136,7 @@ class Cache:
 
     def remove(self, name: str) -> int:
         """Deletes the files on the receipt and any unfinished download; returns the bytes freed."""
-        with self.writing(Job(name)) as partial:
+        with self.writing(Reporter(name)) as partial:
             freed = _folder_size(partial)
             shutil.rmtree(partial)
             if receipt := self.receipt(name):
@@ -154,16 +158,16 @@ class Cache:
         )
 
 
-def sha256_of(path: Path, job: Job) -> str:
-    return hash_file(path, job).hexdigest()
+def sha256_of(path: Path, reporter: Reporter) -> str:
+    return hash_file(path, reporter).hexdigest()
 
 
-def hash_file(path: Path, job: Job) -> "hashlib._Hash":
+def hash_file(path: Path, reporter: Reporter) -> "hashlib._Hash":
     digest = hashlib.sha256()
     with path.open("rb") as file:
         while chunk := file.read(_CHUNK_BYTES):
             digest.update(chunk)
-            job.check_cancel()
+            reporter.check_cancel()
     return digest
 
 
@@ -178,16 +182,16 @@ def _key(name: str) -> str:
 
 def _read_receipt(folder: Path) -> Receipt | None:
     try:
-        record = read_record(folder / _RECEIPT)
-        if record is None:
+        stored = read_versioned(folder / _RECEIPT)
+        if stored is None:
             return None
         files = [
             StoredFile(folder / file["path"], file["size"], file["sha256"], int(file["modified"]))
-            for file in record["files"]
+            for file in stored["files"]
         ]
         if not files or any(file.path.parent != folder or file.path.name == ".." for file in files):
             return None
-        return Receipt(str(record["name"]), files, str(record["source"]), record["hub_file"])
+        return Receipt(str(stored["name"]), files, str(stored["source"]), stored["hub_file"])
     except (ValueError, KeyError, TypeError):
         return None
 

@@ -9,7 +9,7 @@ from localgen.resources import bundled_folder
 from localgen.store.references import HubReference
 
 
-class Entry(NamedTuple):
+class CatalogueEntry(NamedTuple):
     name: str
     description: str
     quantization: str
@@ -25,7 +25,7 @@ class Entry(NamedTuple):
 
 class Catalogue(NamedTuple):
     default: str
-    entries: Mapping[str, Entry]
+    entries: Mapping[str, CatalogueEntry]
 
 
 @cache
@@ -37,6 +37,8 @@ def catalogue() -> Catalogue:
         data = tomllib.loads(path.read_text(encoding="utf-8"))
         if data["version"] != 1:
             raise ModelError(f"{path} has version {data['version']}, and this localgen reads version 1")
-        return Catalogue(data["default"], {name: Entry(name, **fields) for name, fields in data["models"].items()})
+        return Catalogue(
+            data["default"], {name: CatalogueEntry(name, **fields) for name, fields in data["models"].items()}
+        )
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise ModelError(f"cannot read the catalogue {path}: {error}") from error

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from localgen.errors import ModelError
 from localgen.store.cache import Cache
-from localgen.store.catalogue import Entry, catalogue
+from localgen.store.catalogue import CatalogueEntry, catalogue
 from localgen.store.discovery import LocalModel, local_models
 from localgen.store.fetching import damaged
 from localgen.store.lookup import Meaning, copy_of, look_up
@@ -71,7 +71,7 @@ def _describe(meaning: Meaning, default: Meaning | None) -> ModelInfo:
     if isinstance(meaning, HubReference):
         quantization = quantization_of(meaning.selector or "")
         return ModelInfo(str(meaning), "hub", quantization=quantization, default=meaning == default)
-    if isinstance(meaning, Entry):
+    if isinstance(meaning, CatalogueEntry):
         return ModelInfo(
             meaning.name,
             "catalogue",

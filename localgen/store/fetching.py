@@ -6,10 +6,10 @@ from pathlib import Path
 from localgen.errors import ModelError
 from localgen.store import settings
 from localgen.store.cache import Cache, Receipt
-from localgen.store.catalogue import Entry, catalogue
+from localgen.store.catalogue import CatalogueEntry, catalogue
 from localgen.store.discovery import LocalModel, stored_model
-from localgen.store.job import Job, ProgressCallback
 from localgen.store.lookup import look_up, name_of
+from localgen.store.progress import ProgressCallback, Reporter
 from localgen.store.references import (
     HubReference,
     choices,
@@ -33,8 +33,8 @@ def resolve(
     cache = Cache(settings.cache_folder(cache_dir))
     meaning = look_up(name, cache)
     if not isinstance(meaning, LocalModel):
-        return _fetch(meaning, cache, Job(name_of(meaning), progress, cancel), download).files[0].path
-    if meaning.receipt and not meaning.receipt.intact(Job(meaning.name, progress, cancel)):
+        return _fetch(meaning, cache, Reporter(name_of(meaning), progress, cancel), download).files[0].path
+    if meaning.receipt and not meaning.receipt.intact(Reporter(meaning.name, progress, cancel)):
         raise damaged(meaning.receipt)
     return meaning.path
 
@@ -46,12 +46,12 @@ def pull(
     meaning = look_up(name, cache)
     if isinstance(meaning, LocalModel):
         receipt = meaning.receipt
-        if receipt is None or receipt.intact(Job(receipt.name, progress, cancel), thorough=True):
+        if receipt is None or receipt.intact(Reporter(receipt.name, progress, cancel), thorough=True):
             return meaning
         if (source := _source_of(receipt)) is None:
             raise damaged(receipt)
-        return stored_model(_fetch(source, cache, Job(receipt.name, progress, cancel), repair=True))
-    return stored_model(_fetch(meaning, cache, Job(name_of(meaning), progress, cancel)))
+        return stored_model(_fetch(source, cache, Reporter(receipt.name, progress, cancel), repair=True))
+    return stored_model(_fetch(meaning, cache, Reporter(name_of(meaning), progress, cancel)))
 
 
 def damaged(receipt: Receipt) -> ModelError:
@@ -60,50 +60,59 @@ def damaged(receipt: Receipt) -> ModelError:
     return ModelError(f"{receipt.files[0].path} is truncated or damaged: it has changed since it was stored. {remedy}")
 
 
-def _source_of(receipt: Receipt) -> Entry | HubReference | None:
+def _source_of(receipt: Receipt) -> CatalogueEntry | HubReference | None:
     if receipt.name in catalogue().entries:
         return catalogue().entries[receipt.name]
     return HubReference(receipt.source, receipt.hub_file) if receipt.hub_file else None
 
 
 def _fetch(
-    source: Entry | HubReference, cache: Cache, job: Job, download: bool | None = None, *, repair: bool = False
+    source: CatalogueEntry | HubReference,
+    cache: Cache,
+    reporter: Reporter,
+    download: bool | None = None,
+    *,
+    repair: bool = False,
 ) -> Receipt:
-    settings.require_downloads(job.name, download)
+    settings.require_downloads(reporter.name, download)
     if isinstance(source, HubReference):
         # Stored under its plainest name, so that two spellings share one lock and one copy.
-        file, files = _locate(source, job)
+        file, files = _locate(source, reporter)
         if not repair:
-            job = Job(str(shortest_reference(source.repository, file, files)), job.progress, job.cancel)
-    with cache.writing(job) as partial:
-        receipt = cache.receipt(job.name)  # Another process may have fetched it while this one waited.
-        if receipt and receipt.intact(job, thorough=repair):
+            reporter = Reporter(
+                str(shortest_reference(source.repository, file, files)), reporter.progress, reporter.cancel
+            )
+    with cache.writing(reporter) as partial:
+        receipt = cache.receipt(reporter.name)  # Another process may have fetched it while this one waited.
+        if receipt and receipt.intact(reporter, thorough=repair):
             return receipt
         if isinstance(source, HubReference):
-            return _download(source.repository, file, partial, cache, job)
-        return _fetch_entry(source, partial, cache, job)
+            return _download(source.repository, file, partial, cache, reporter)
+        return _fetch_entry(source, partial, cache, reporter)
 
 
-def _fetch_entry(entry: Entry, partial: Path, cache: Cache, job: Job) -> Receipt:
+def _fetch_entry(entry: CatalogueEntry, partial: Path, cache: Cache, reporter: Reporter) -> Receipt:
     from localgen.store import hub, importing
 
     if entry.reference and not (entry.safetensors and importing.cached_checkpoint(entry.safetensors)):
         try:
-            return _download(entry.reference.repository, _locate(entry.reference, job)[0], partial, cache, job)
+            return _download(
+                entry.reference.repository, _locate(entry.reference, reporter)[0], partial, cache, reporter
+            )
         except hub.RefusedError:
             if not entry.safetensors:
                 raise
     if not entry.safetensors:
         raise ModelError(f"the catalogue names no source for {entry.name}")
-    return importing.Import(entry.quantization, partial, cache, job).from_hub(entry.safetensors)
+    return importing.Import(entry.quantization, partial, cache, reporter).from_hub(entry.safetensors)
 
 
-def _locate(reference: HubReference, job: Job) -> tuple[str, list[str]]:
+def _locate(reference: HubReference, reporter: Reporter) -> tuple[str, list[str]]:
     """The file that the reference means, and all the models of its repository."""
     from localgen.store import hub
 
     repository = reference.repository
-    files = hub.list_files(repository, job)
+    files = hub.list_files(repository, reporter)
     models = sorted(filter(is_model_file, files))
     if file := choose_file(reference, models):
         if missing := set(shard_names(file)).difference(files):
@@ -117,12 +126,12 @@ def _locate(reference: HubReference, job: Job) -> tuple[str, list[str]]:
     raise hub.RefusedError(f"{repository} holds no GGUF model. {advice}")
 
 
-def _download(repository: str, file: str, partial: Path, cache: Cache, job: Job) -> Receipt:
+def _download(repository: str, file: str, partial: Path, cache: Cache, reporter: Reporter) -> Receipt:
     from localgen.store import hub
 
-    shards = hub.describe_files(repository, shard_names(file), job)
-    cache.require_space(job.name, hub.bytes_to_fetch(shards, partial))
-    hashes = hub.download(shards, partial, job)
+    shards = hub.describe_files(repository, shard_names(file), reporter)
+    cache.require_space(reporter.name, hub.bytes_to_fetch(shards, partial))
+    hashes = hub.download(shards, partial, reporter)
     try:
         for path in hashes:
             read_gguf(path)
@@ -131,4 +140,4 @@ def _download(repository: str, file: str, partial: Path, cache: Cache, job: Job)
             path.unlink()
         reason = str(error).replace(str(partial / "_")[:-1], "").removesuffix(". Download it again")
         raise hub.RefusedError(f"{repository} holds a file that cannot be used: {reason}") from error
-    return cache.commit(job.name, hashes, repository, file)
+    return cache.commit(reporter.name, hashes, repository, file)

@@ -21,7 +21,7 @@ from huggingface_hub.utils import build_hf_headers, get_session, hf_raise_for_st
 
 from localgen.errors import ModelError
 from localgen.store.cache import hash_file
-from localgen.store.job import POLL_SECONDS, Job
+from localgen.store.progress import POLL_SECONDS, Reporter
 
 T = TypeVar("T")
 
@@ -46,15 +46,15 @@ class RemoteFile(NamedTuple):
     etag: str  # The SHA-256 of a large file, or the Git hash of a small one.
 
 
-def list_files(repository: str, job: Job) -> list[str]:
+def list_files(repository: str, reporter: Reporter) -> list[str]:
     def ask() -> Iterator[str]:
         info = huggingface_hub.HfApi(_endpoint()).model_info(repository, timeout=constants.HF_HUB_ETAG_TIMEOUT)
         yield from (sibling.rfilename for sibling in info.siblings or ())
 
-    return list(_request(ask, repository, job))
+    return list(_request(ask, repository, reporter))
 
 
-def describe_files(repository: str, names: Iterable[str], job: Job) -> list[RemoteFile]:
+def describe_files(repository: str, names: Iterable[str], reporter: Reporter) -> list[RemoteFile]:
     def ask() -> Iterator[RemoteFile]:
         for name in names:
             metadata = huggingface_hub.get_hf_file_metadata(_url(repository, name))
@@ -62,14 +62,14 @@ def describe_files(repository: str, names: Iterable[str], job: Job) -> list[Remo
                 raise RefusedError(f"the hub gives no size or hash for {name} of {repository}, so it cannot be checked")
             yield RemoteFile(repository, name, metadata.size, metadata.etag)
 
-    return list(_request(ask, repository, job))
+    return list(_request(ask, repository, reporter))
 
 
 def bytes_to_fetch(files: Sequence[RemoteFile], folder: Path) -> int:
     return sum(file.size - _size(_partial_path(file, folder)) for file in files)
 
 
-def download(files: Sequence[RemoteFile], folder: Path, job: Job) -> dict[Path, str]:
+def download(files: Sequence[RemoteFile], folder: Path, reporter: Reporter) -> dict[Path, str]:
     """Fetches what `folder` still lacks of these files, and returns each one's path and SHA-256."""
     wanted = {_partial_path(file, folder): file for file in files}
     for stale in set(folder.glob("*.part")) - set(wanted):  # Of an earlier revision.
@@ -77,7 +77,7 @@ def download(files: Sequence[RemoteFile], folder: Path, job: Job) -> dict[Path, 
     total, before = sum(file.size for file in files), 0
     hashes = []
     for path, file in wanted.items():
-        hashes.append(_Transfer(file, path, job, before, total).run())
+        hashes.append(_Transfer(file, path, reporter, before, total).run())
         before += file.size
     paths = [path.replace(folder / PurePosixPath(file.name).name) for path, file in wanted.items()]
     return dict(zip(paths, hashes, strict=True))
@@ -91,14 +91,14 @@ def keep_for_next_time(files: Sequence[RemoteFile], folder: Path) -> None:
 
 
 class _Transfer:
-    def __init__(self, file: RemoteFile, path: Path, job: Job, before: int, total: int) -> None:
-        self.file, self.path, self.job = file, path, job
+    def __init__(self, file: RemoteFile, path: Path, reporter: Reporter, before: int, total: int) -> None:
+        self.file, self.path, self.reporter = file, path, reporter
         self.before, self.total = before, total
         if not path.exists() or _size(path) > file.size:
             path.write_bytes(b"")
         self.done = self.resumed_at = _size(path)
         self.report()
-        self.digest = hash_file(path, job)
+        self.digest = hash_file(path, reporter)
 
     def run(self) -> str:
         failures, furthest = 0, self.done
@@ -110,14 +110,14 @@ class _Transfer:
                 if failures == len(RETRY_DELAYS):
                     raise ModelError(f"{error}. What has arrived is kept: try again to resume") from error
                 _log.info("%s; trying again", error)
-                (self.job.cancel.wait if self.job.cancel else time.sleep)(RETRY_DELAYS[failures])
-                self.job.check_cancel()
+                (self.reporter.cancel.wait if self.reporter.cancel else time.sleep)(RETRY_DELAYS[failures])
+                self.reporter.check_cancel()
         sha256 = self.digest.hexdigest()
         if self.done == self.file.size and (sha256 == self.file.etag or not _is_sha256(self.file.etag)):
             return sha256
         self.path.unlink()
         if self.resumed_at:  # The part left by an earlier run may be the faulty one.
-            return _Transfer(self.file, self.path, self.job, self.before, self.total).run()
+            return _Transfer(self.file, self.path, self.reporter, self.before, self.total).run()
         raise ModelError(
             f"{self.file.name} of {self.file.repository} arrived damaged: its size or SHA-256 is not what the hub "
             "states. It was discarded; try again"
@@ -125,7 +125,7 @@ class _Transfer:
 
     def attempt(self) -> None:
         start = reported = self.done
-        chunks = _request(lambda: _stream(self.file, start), self.file.repository, self.job)
+        chunks = _request(lambda: _stream(self.file, start), self.file.repository, self.reporter)
         with self.path.open("ab") as target, closing(chunks):
             for chunk in chunks:
                 target.write(chunk)
@@ -141,7 +141,7 @@ class _Transfer:
             raise _InterruptedError(f"the download of {self.file.name} ended early")
 
     def report(self) -> None:
-        self.job.report("download", self.before + self.done, self.total)
+        self.reporter.report("download", self.before + self.done, self.total)
 
 
 def _stream(file: RemoteFile, start: int) -> Iterator[bytes]:
@@ -159,10 +159,10 @@ def _stream(file: RemoteFile, start: int) -> Iterator[bytes]:
             skip = max(0, skip - len(chunk))
 
 
-def _request(produce: Callable[[], Iterable[T]], repository: str, job: Job) -> Generator[T, None, None]:
+def _request(produce: Callable[[], Iterable[T]], repository: str, reporter: Reporter) -> Generator[T, None, None]:
     """Runs `produce` on a thread that touches only the network, so that a cancel need not wait for a silent server."""
     if constants.HF_HUB_OFFLINE:
-        raise ModelError(f"{job.name} is not on this machine, and HF_HUB_OFFLINE forbids downloads")
+        raise ModelError(f"{reporter.name} is not on this machine, and HF_HUB_OFFLINE forbids downloads")
     messages: queue.Queue[tuple[T] | Exception | None] = queue.Queue(maxsize=64)
     abandoned = threading.Event()
 
@@ -180,13 +180,13 @@ def _request(produce: Callable[[], Iterable[T]], repository: str, job: Job) -> G
         except Exception as error:
             send(error)
 
-    job.check_cancel()
+    reporter.check_cancel()
     for handler in logging.getLogger("huggingface_hub").handlers:
         handler.addFilter(_is_not_ours)
     threading.Thread(target=work, name=_THREAD_NAME, daemon=True).start()
     try:
         while True:
-            job.check_cancel()
+            reporter.check_cancel()
             try:
                 message = messages.get(timeout=POLL_SECONDS)
             except queue.Empty:
@@ -201,7 +201,7 @@ def _request(produce: Callable[[], Iterable[T]], repository: str, job: Job) -> G
 
 
 def _is_not_ours(record: logging.LogRecord) -> bool:
-    """huggingface_hub's own handler prints to stderr, which a library must not cause."""
+    """huggingface_hub's own handler prints to stderr, which localgen must not cause."""
     return record.threadName != _THREAD_NAME
 
 

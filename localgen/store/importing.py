@@ -13,7 +13,7 @@ from localgen.store.cache import Cache, Receipt, sha256_of
 from localgen.store.catalogue import catalogue
 from localgen.store.conversion import checkpoint, llama, tokenizer, writer
 from localgen.store.discovery import hub_snapshots
-from localgen.store.job import Job
+from localgen.store.progress import Reporter
 from localgen.store.references import parse_reference
 from localgen.store.settings import require_downloads
 from localgen.vocabulary import read_gguf
@@ -29,23 +29,25 @@ def default_name(source: str, quantization: str) -> str:
 
 
 def import_model(
-    source: str, quantization: str, quantizer: Quantizer, cache: Cache, job: Job, *, overwrite: bool
+    source: str, quantization: str, quantizer: Quantizer, cache: Cache, reporter: Reporter, *, overwrite: bool
 ) -> Receipt:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", job.name) or job.name.lower().endswith(".gguf"):
-        raise ModelError(f"{job.name!r} cannot name a model: use up to 100 letters, digits, dots, - and _")
-    if job.name.lower() in catalogue().entries:
-        raise ModelError(f"{job.name} is a name in the catalogue; choose another")
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", reporter.name) or reporter.name.lower().endswith(".gguf"):
+        raise ModelError(f"{reporter.name!r} cannot name a model: use up to 100 letters, digits, dots, - and _")
+    if reporter.name.lower() in catalogue().entries:
+        raise ModelError(f"{reporter.name} is a name in the catalogue; choose another")
     folder, reference = Path(os.path.expanduser(source)), parse_reference(source)
     if os.path.isfile(folder):
         advice = "a GGUF needs no import: give its path as the model" if folder.suffix == ".gguf" else "give its folder"
         raise ModelError(f"{source} is a file; {advice}")
     if not os.path.isdir(folder) and (reference is None or reference.selector):
         raise ModelError(f"{source} is neither a folder nor a hub repository (owner/repo)")
-    with cache.writing(job) as partial:
-        existing = cache.receipt(job.name)
-        if existing and not overwrite and existing.intact(job):
-            raise ModelError(f"a model named {job.name} is already stored: remove or overwrite it, or choose a name")
-        work = Import(quantization, partial, cache, job, quantizer)
+    with cache.writing(reporter) as partial:
+        existing = cache.receipt(reporter.name)
+        if existing and not overwrite and existing.intact(reporter):
+            raise ModelError(
+                f"a model named {reporter.name} is already stored: remove or overwrite it, or choose a name"
+            )
+        work = Import(quantization, partial, cache, reporter, quantizer)
         if reference is None or os.path.isdir(folder):
             return work.from_folder(folder, str(folder.absolute()))
         if not cached_checkpoint(reference.repository):
@@ -62,7 +64,7 @@ class Import:
     quantization: str
     partial: Path
     cache: Cache
-    job: Job
+    reporter: Reporter
     quantizer: Quantizer | None = None
 
     def from_hub(self, repository: str) -> Receipt:
@@ -70,27 +72,29 @@ class Import:
             return self.from_folder(snapshot, repository)
         from localgen.store import hub
 
-        listed = hub.list_files(repository, self.job)
+        listed = hub.list_files(repository, self.reporter)
         if not {checkpoint.INDEX, checkpoint.SINGLE}.intersection(listed):
             advice = "; it has GGUF files, which need no import" if any(".gguf" in name for name in listed) else ""
             raise ModelError(f"{repository} has no {checkpoint.SINGLE}{advice}")
         folder = self.partial / "source"
         folder.mkdir(exist_ok=True)
-        small = hub.describe_files(repository, [name for name in checkpoint.SMALL_FILES if name in listed], self.job)
+        small = hub.describe_files(
+            repository, [name for name in checkpoint.SMALL_FILES if name in listed], self.reporter
+        )
         for name in checkpoint.SMALL_FILES:
             (folder / name).unlink(missing_ok=True)
         settings = self.partial / "settings"  # Apart from the weights, whose unfinished parts must survive.
         settings.mkdir(exist_ok=True)
-        for path in hub.download(small, settings, Job(self.job.name, cancel=self.job.cancel)):
+        for path in hub.download(small, settings, Reporter(self.reporter.name, cancel=self.reporter.cancel)):
             path.replace(folder / path.name)
         try:
             self._describe(folder, repository)  # Refuse what cannot be converted before fetching gigabytes.
         except ModelError:
             shutil.rmtree(self.partial)
             raise
-        weights = hub.describe_files(repository, checkpoint.weight_files(folder), self.job)
-        self.cache.require_space(self.job.name, hub.bytes_to_fetch(weights, folder))
-        hub.download(weights, folder, self.job)
+        weights = hub.describe_files(repository, checkpoint.weight_files(folder), self.reporter)
+        self.cache.require_space(self.reporter.name, hub.bytes_to_fetch(weights, folder))
+        hub.download(weights, folder, self.reporter)
         try:
             return self.from_folder(folder, repository)
         finally:
@@ -101,17 +105,19 @@ class Import:
         direct = self.quantization in writer.QUANTIZATIONS
         tensors = model.plan(checkpoint.read_tensors(folder))
         size = writer.data_size(tensors, self.quantization if direct else "F16")
-        self.cache.require_space(self.job.name, size if direct else size * 3 // 2)
-        target, halves = self.partial / f"{self.job.name}.gguf", self.partial / "unquantized"
+        self.cache.require_space(self.reporter.name, size if direct else size * 3 // 2)
+        target, halves = self.partial / f"{self.reporter.name}.gguf", self.partial / "unquantized"
         metadata = {"general.name": Path(source).name, **model.metadata, **vocabulary}
         try:
             if direct:
-                writer.write(target, metadata, tensors, self.quantization, self.job)
+                writer.write(target, metadata, tensors, self.quantization, self.reporter)
             elif self.quantizer is not None:
-                writer.write(halves, metadata, tensors, "F16", self.job)
-                self.quantizer(halves, target, self.quantization, lambda done: self.job.report("convert", done, None))
+                writer.write(halves, metadata, tensors, "F16", self.reporter)
+                self.quantizer(
+                    halves, target, self.quantization, lambda done: self.reporter.report("convert", done, None)
+                )
             read_gguf(target)
-            return self.cache.commit(self.job.name, {target: sha256_of(target, self.job)}, source)
+            return self.cache.commit(self.reporter.name, {target: sha256_of(target, self.reporter)}, source)
         finally:
             target.unlink(missing_ok=True)
             halves.unlink(missing_ok=True)

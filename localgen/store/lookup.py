@@ -6,11 +6,11 @@ from pathlib import Path
 from localgen.errors import ModelError
 from localgen.store import settings
 from localgen.store.cache import Cache
-from localgen.store.catalogue import Entry, catalogue
+from localgen.store.catalogue import CatalogueEntry, catalogue
 from localgen.store.discovery import LocalModel, local_models, model_files, stored_model
 from localgen.store.references import HubReference, choose_file, parse_reference, shard_paths
 
-Meaning = LocalModel | Entry | HubReference
+Meaning = LocalModel | CatalogueEntry | HubReference
 
 
 def look_up(name: settings.PathArgument | None, cache: Cache) -> Meaning:
@@ -53,7 +53,7 @@ def name_of(meaning: Meaning) -> str:
     return str(meaning) if isinstance(meaning, HubReference) else meaning.name
 
 
-def copy_of(entry: Entry, models: list[LocalModel]) -> LocalModel | None:
+def copy_of(entry: CatalogueEntry, models: list[LocalModel]) -> LocalModel | None:
     """The catalogue's model, if it is on disk under its hub reference."""
     model = _copy_of_reference(entry.reference, models) if entry.reference else None
     return model and model._replace(name=entry.name)

@@ -6,9 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from rich.filesize import decimal
+
 from localgen.errors import ModelError
 from localgen.store.hyperparameters import cache_size, check_hyperparameters
-from localgen.store.job import format_size
 from localgen.store.references import shard_paths
 from localgen.vocabulary import GgufFile, read_gguf
 from localgen.vocabulary.families import family_of
@@ -80,7 +81,7 @@ def memory_warnings(name: str, needed: int) -> tuple[str, ...]:
     if needed <= available:
         return ()
     return (
-        f"{name} needs about {format_size(needed)} of memory, and {format_size(available)} is available. "
+        f"{name} needs about {decimal(needed)} of memory, and {decimal(available)} is available. "
         "It may be very slow or be killed: choose a smaller model, quantization or context",
     )
 

@@ -7,7 +7,7 @@ import platformdirs
 
 from localgen.errors import ModelError
 from localgen.store.catalogue import catalogue
-from localgen.store.records import read_record, write_record
+from localgen.store.versioned_json import read_versioned, write_versioned
 
 PathArgument = str | os.PathLike[str]
 
@@ -32,7 +32,7 @@ def default_model() -> str:
 
 def saved_default() -> str | None:
     try:
-        name = (read_record(_settings_file()) or {}).get("default")
+        name = (read_versioned(_settings_file()) or {}).get("default")
     except ValueError as error:
         raise ModelError(f"{_settings_file()} is damaged ({error}); delete it, or set the default again") from error
     return name if isinstance(name, str) else None
@@ -41,11 +41,11 @@ def saved_default() -> str | None:
 def save_default(name: str | None) -> None:
     path = _settings_file()
     try:
-        record = read_record(path) or {}
+        stored = read_versioned(path) or {}
     except ValueError:
-        record = {}
+        stored = {}
     try:
-        write_record(path, {**record, "default": name})
+        write_versioned(path, {**stored, "default": name})
     except OSError as error:
         raise ModelError(f"cannot save the default model in {path}: {error.strerror}") from error
 

@@ -133,7 +133,7 @@ def read_gguf(path: str | os.PathLike[str]) -> GgufFile:
         with path.open("rb") as file:
             _check_magic(path, file.read(64))
             with mmap.mmap(file.fileno(), min(status.st_size, MAX_HEADER_BYTES), access=mmap.ACCESS_READ) as data:
-                return _Parser(path, data, status.st_size).parse()
+                return _HeaderParser(path, data, status.st_size).parse()
     except (OSError, ValueError) as error:
         raise ModelError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
 
@@ -160,7 +160,7 @@ def _check_magic(path: Path, start: bytes) -> None:
     raise ModelError(f"{path} is not a GGUF file{hint}")
 
 
-class _Parser:
+class _HeaderParser:
     """Checks every count and length against the file and the limits before anything is allocated for it."""
 
     def __init__(self, path: Path, data: mmap.mmap, file_size: int) -> None:

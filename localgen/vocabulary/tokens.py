@@ -61,7 +61,7 @@ _PADDING = re.compile(rb"\[PAD\d+\]|<dummy\d{5}>")
 _BYTE_TOKEN = re.compile(rb"<0x([0-9A-Fa-f]{2})>")
 
 
-class Tokens(NamedTuple):
+class TokenFacts(NamedTuple):
     family: str
     pieces: list[bytes]
     end_tokens: set[int]
@@ -86,7 +86,7 @@ def read_spellings(file: GgufFile) -> list[bytes]:
     return spellings
 
 
-def read_tokens(file: GgufFile) -> Tokens:
+def read_tokens(file: GgufFile) -> TokenFacts:
     table = _TokenTable(file, family_of(file))
     end_tokens = table.find_end_tokens()
     spellings, decode = table.spellings, table.family.decode
@@ -104,7 +104,7 @@ def read_tokens(file: GgufFile) -> Tokens:
             pieces[token] = bytes([int(byte[1], 16)])
         else:
             pieces[token] = b""
-    return Tokens(table.family.name, pieces, end_tokens, special, suppressed)
+    return TokenFacts(table.family.name, pieces, end_tokens, special, suppressed)
 
 
 class _TokenTable:

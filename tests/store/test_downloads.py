@@ -215,7 +215,7 @@ def test_a_disk_that_fills_up_loses_nothing(hub, tiny):
 
 def test_a_disk_without_room_is_noticed_first(hub, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1000))
-    with pytest.raises(ModelError, match=r"needs 0\.1 MB and the disk has 0\.0 MB free"):
+    with pytest.raises(ModelError, match=r"needs [\d.]+ kB and the disk has 1\.0 kB free"):
         models.pull(NAME)
     assert hub.downloads == []
 

@@ -102,5 +102,5 @@ def test_a_model_too_large_for_the_memory_earns_a_warning(tmp_path, monkeypatch)
     limit.write_text("400000\n")
     assert check_model(path, context=256).warnings == ()
     (warning,) = check_model(path, context=2048).warnings
-    assert "needs about 0.7 MB of memory, and 0.4 MB is available" in warning
+    assert "needs about 651.9 kB of memory, and 400.0 kB is available" in warning
     assert models.show(path).warnings == (warning,) and models.show("qwen3-8b", cache_dir=tmp_path).warnings

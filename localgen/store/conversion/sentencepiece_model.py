@@ -6,9 +6,9 @@ from pathlib import Path
 from gguf import TokenType
 
 from localgen.store.conversion.checkpoint import UnsupportedError
-from localgen.store.conversion.token_list import Token, TokenList
+from localgen.store.conversion.token_list import TokenList, TokenSpec
 
-# Field numbers in sentencepiece_model.proto, for what the library's Python API does not tell.
+# Field numbers in sentencepiece_model.proto, for what sentencepiece's Python API does not tell.
 _PIECES, _TRAINER, _NORMALIZER = 1, 2, 3
 _PIECE_TYPE = 3
 _MODEL_TYPE, _WHITESPACE_AS_SUFFIX = 3, 24
@@ -43,7 +43,7 @@ def read_sentencepiece(path: Path) -> TokenList | None:
                 kind = TokenType.NORMAL
             else:
                 spelling = spelling.replace("▁", " ")
-        tokens[token] = Token(spelling, kind, processor.GetScore(token))
+        tokens[token] = TokenSpec(spelling, kind, processor.GetScore(token))
     roles = {"bos": processor.bos_id(), "eos": processor.eos_id(), "unknown": processor.unk_id()}
     ignored = ["Unicode forms"] if normalizer.get(_CHARACTER_MAP) else []
     ignored += ["repeated spaces"] if normalizer.get(_REMOVE_EXTRA_WHITESPACE, True) else []
@@ -57,7 +57,7 @@ def read_sentencepiece(path: Path) -> TokenList | None:
 
 
 def _fields(message: int | bytes) -> Iterator[tuple[int, int | bytes]]:
-    """The numbered fields of a protocol buffer, which the library has already found well-formed."""
+    """The numbered fields of a protocol buffer, which sentencepiece has already found well-formed."""
     if isinstance(message, int):
         return
     position = 0

@@ -12,7 +12,7 @@ from localgen.store.conversion.writer import Metadata
 _CONTROL_SHAPE = re.compile(r"<[|｜].*[|｜]>")
 
 
-class Token(NamedTuple):
+class TokenSpec(NamedTuple):
     spelling: str
     kind: TokenType = TokenType.NORMAL
     score: float = 0.0
@@ -20,7 +20,7 @@ class Token(NamedTuple):
 
 @dataclass
 class TokenList:
-    tokens: dict[int, Token]
+    tokens: dict[int, TokenSpec]
     settings: Metadata  # Keys under tokenizer.ggml.
     adds_bos: bool
     roles: dict[str, int] = field(default_factory=dict)  # The tokenizer's own choice of bos, eos and unknown.
@@ -33,7 +33,7 @@ class TokenList:
             if known and known.kind in (TokenType.UNKNOWN, TokenType.BYTE, TokenType.CONTROL):
                 self.tokens[token] = known._replace(spelling=spelling)
             elif special or _CONTROL_SHAPE.fullmatch(spelling):
-                self.tokens[token] = Token(spelling, TokenType.CONTROL)
+                self.tokens[token] = TokenSpec(spelling, TokenType.CONTROL)
             else:
                 text = spelling.replace("▁", " ") if self.settings["model"] == "llama" else spelling
-                self.tokens[token] = Token(text, TokenType.USER_DEFINED)
+                self.tokens[token] = TokenSpec(text, TokenType.USER_DEFINED)

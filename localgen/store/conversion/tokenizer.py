@@ -11,7 +11,7 @@ from gguf import TokenType
 from localgen.errors import ModelError
 from localgen.store.conversion.checkpoint import UnsupportedError, read_json
 from localgen.store.conversion.sentencepiece_model import read_sentencepiece
-from localgen.store.conversion.token_list import Token, TokenList
+from localgen.store.conversion.token_list import TokenList, TokenSpec
 from localgen.store.conversion.tokenizer_json import read_tokenizer_json
 from localgen.store.conversion.writer import Metadata
 from localgen.vocabulary.tokens import MAX_TOKENS
@@ -28,7 +28,7 @@ def tokenizer_metadata(folder: Path, size: int) -> Metadata:
         raise UnsupportedError(f"it has {size:,} tokens, and the limit is {MAX_TOKENS:,}")
     if any(token >= size and entry.kind == TokenType.NORMAL for token, entry in found.tokens.items()):
         raise ModelError(f"the tokenizer in {folder} has more tokens than the model's {size:,}; is it the right one?")
-    tokens = [found.tokens.get(token) or Token(f"[PAD{token}]", TokenType.UNUSED) for token in range(size)]
+    tokens = [found.tokens.get(token) or TokenSpec(f"[PAD{token}]", TokenType.UNUSED) for token in range(size)]
     spelling, count = Counter(token.spelling for token in tokens).most_common(1)[0]
     if count > 1:
         raise UnsupportedError(f"its tokenizer has the token {spelling!r} twice")

@@ -10,7 +10,7 @@ from typing import Any
 from gguf import TokenType
 
 from localgen.store.conversion.checkpoint import UnsupportedError
-from localgen.store.conversion.token_list import Token, TokenList
+from localgen.store.conversion.token_list import TokenList, TokenSpec
 
 _WORDS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|%s| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 LLAMA3_SPLIT, QWEN2_SPLIT = _WORDS % r"\p{N}{1,3}", _WORDS % r"\p{N}"
@@ -55,7 +55,7 @@ def _byte_level(description: dict[str, Any], merges: list[tuple[str, ...]]) -> T
     if not merges:
         raise UnsupportedError("its tokenizer has no merges")
     return TokenList(
-        {token: Token(spelling) for spelling, token in model["vocab"].items()},
+        {token: TokenSpec(spelling) for spelling, token in model["vocab"].items()},
         {"model": "gpt2", "pre": name, "merges": [" ".join(merge) for merge in merges]},
         adds_bos=False,
         ignored_normalization="NFC" if normalizers else None,
@@ -74,15 +74,15 @@ def _with_byte_fallback(description: dict[str, Any], merges: list[tuple[str, ...
     tokens = {}
     for spelling, token in vocabulary.items():
         if re.fullmatch(r"<0x[0-9A-F]{2}>", spelling):
-            tokens[token] = Token(spelling, TokenType.BYTE)
+            tokens[token] = TokenSpec(spelling, TokenType.BYTE)
         elif spelling == model.get("unk_token"):
-            tokens[token] = Token(spelling, TokenType.UNKNOWN)
+            tokens[token] = TokenSpec(spelling, TokenType.UNKNOWN)
         else:
             # llama.cpp joins any two pieces that make a token, whether or not that merge is listed.
             splits = ((spelling[:cut], spelling[cut:]) for cut in range(1, len(spelling)))
             if spelling not in added and any(set(s) <= vocabulary.keys() and s not in listed for s in splits):
                 raise UnsupportedError("its tokenizer has byte fallback, but does not merge as SentencePiece does")
-            tokens[token] = Token(spelling, score=-float(ranks.get(spelling, len(merges))))
+            tokens[token] = TokenSpec(spelling, score=-float(ranks.get(spelling, len(merges))))
     return TokenList(tokens, {"model": "llama", "pre": "default", "add_space_prefix": adds_space}, adds_bos=False)
 
 

@@ -11,7 +11,7 @@ from gguf import GGMLQuantizationType as TensorType
 from numpy.typing import NDArray
 
 from localgen.errors import ModelError
-from localgen.store.job import Job
+from localgen.store.progress import Reporter
 
 QUANTIZATIONS = {"F16": gguf.LlamaFileType.MOSTLY_F16, "Q8_0": gguf.LlamaFileType.MOSTLY_Q8_0}
 
@@ -28,7 +28,9 @@ def data_size(tensors: Sequence[PlannedTensor], quantization: str) -> int:
     return sum(_layout(tensor, quantization)[1] for tensor in tensors)
 
 
-def write(path: Path, metadata: Metadata, tensors: Sequence[PlannedTensor], quantization: str, job: Job) -> None:
+def write(
+    path: Path, metadata: Metadata, tensors: Sequence[PlannedTensor], quantization: str, reporter: Reporter
+) -> None:
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_file_type(QUANTIZATIONS[quantization])
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
@@ -41,7 +43,7 @@ def write(path: Path, metadata: Metadata, tensors: Sequence[PlannedTensor], quan
         kind, size = _layout(tensor, quantization)
         writer.add_tensor_info(tensor.name, tensor.shape, np.dtype(np.float32), size, kind)
     done, total = 0, data_size(tensors, quantization)
-    job.report("convert", done, total)
+    reporter.report("convert", done, total)
     try:
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
@@ -55,7 +57,7 @@ def write(path: Path, metadata: Metadata, tensors: Sequence[PlannedTensor], quan
             kind, _ = _layout(tensor, quantization)
             for block in tensor.blocks():
                 done += file.write(_encode(block, kind, tensor.name))
-                job.report("convert", done, total)
+                reporter.report("convert", done, total)
             writer.write_padding(file, file.tell())
 
 

@@ -23,8 +23,8 @@ ProgressCallback = Callable[[Progress], object]
 
 
 @dataclass(frozen=True)
-class Job:
-    """The work on one model."""
+class Reporter:
+    """Reports the progress of the work on one model, and stops it on a cancel."""
 
     name: str
     progress: ProgressCallback | None = None
@@ -38,7 +38,3 @@ class Job:
     def check_cancel(self) -> None:
         if self.cancel is not None and self.cancel.is_set():
             raise ModelError(f"getting {self.name} was cancelled")
-
-
-def format_size(size: int) -> str:
-    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
