@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import localgen
-from localgen.batch.rows import Outcome
+from localgen.batch.rows import RowOutcome
 
 _SAMPLED_BYTES = 1 << 16
 _SAMPLES = 16
 
 
 @dataclass(frozen=True)
-class Request:
+class Question:
     """What is asked of every row."""
 
     constraint: "localgen.Constraint[Any] | None"
@@ -26,21 +26,21 @@ class Request:
 class Answerer:
     model: str
     """A fingerprint of the model's file."""
-    answer: Callable[[Iterable[str]], Generator[Outcome, None, None]]
+    answer: Callable[[Iterable[str]], Generator[RowOutcome, None, None]]
     """Gives one outcome for each prompt, in order, reading the prompts only a little ahead."""
 
 
-def local_answerer(model: "localgen.Model", request: Request) -> Answerer:
-    def answer(prompts: Iterable[str]) -> Generator[Outcome, None, None]:
-        with contextlib.closing(model.stream_many(prompts, request.constraint, **request.options)) as results:
+def local_answerer(model: "localgen.Model", question: Question) -> Answerer:
+    def answer(prompts: Iterable[str]) -> Generator[RowOutcome, None, None]:
+        with contextlib.closing(model.stream_many(prompts, question.constraint, **question.options)) as results:
             for result in results:
                 if isinstance(result, localgen.LocalgenError):
-                    yield Outcome.failure(result)
+                    yield RowOutcome.failure(result)
                 elif result.finish_reason == "cancelled":
-                    yield Outcome.failure("the model was closed")
+                    yield RowOutcome.failure("the model was closed")
                 else:
                     odds = result.confidence and {key: float(f"{p:.4g}") for key, p in result.confidence.items()}
-                    yield Outcome(result.finish_reason, result.value, odds)
+                    yield RowOutcome(result.finish_reason, result.value, odds)
 
     return Answerer(_fingerprint(model.path), answer)
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any
 
 import localgen
-from localgen.batch.answering import Answerer, Request, local_answerer
-from localgen.batch.rows import BatchError, Outcome
+from localgen.batch.answering import Answerer, Question, local_answerer
+from localgen.batch.rows import BatchError, RowOutcome
 
 _BATCHES_PER_TASK = 2
 _USUAL_PARALLEL = 16
@@ -24,7 +24,7 @@ _loading = threading.Lock()
 
 @contextlib.contextmanager
 def cluster_answerer(
-    address: str, load_options: dict[str, Any], request: Request, note: Callable[[str], None]
+    address: str, load_options: dict[str, Any], question: Question, note: Callable[[str], None]
 ) -> Iterator[Answerer]:
     try:
         import distributed
@@ -42,7 +42,7 @@ def cluster_answerer(
     except (OSError, ValueError) as error:
         raise BatchError(f"no Dask scheduler answers at {address}: {error}") from None
 
-    def answer(prompts: Iterable[str]) -> Generator[Outcome, None, None]:
+    def answer(prompts: Iterable[str]) -> Generator[RowOutcome, None, None]:
         rows_per_task = _BATCHES_PER_TASK * load_options.get("parallel", _USUAL_PARALLEL)
         remaining = iter(prompts)
         running: deque[tuple[Any, int]] = deque()
@@ -51,7 +51,7 @@ def cluster_answerer(
                 window = _TASKS_PER_WORKER * max(1, len(client.nthreads()))
             while len(running) < window and (chunk := list(itertools.islice(remaining, rows_per_task))):
                 with _cluster_faults(address):
-                    task = client.submit(_answer_chunk, _Task(load_options, request, chunk), model, pure=False)
+                    task = client.submit(_answer_chunk, _Task(load_options, question, chunk), model, pure=False)
                 running.append((task, len(chunk)))
             if not running:
                 return
@@ -60,23 +60,23 @@ def cluster_answerer(
                 try:
                     outcomes = task.result()
                 except distributed.KilledWorker:
-                    outcomes = [Outcome.failure("every worker that took this row died")] * size
+                    outcomes = [RowOutcome.failure("every worker that took this row died")] * size
             yield from outcomes
 
     with client:
         with _cluster_faults(address):
             if not client.nthreads():
                 note(f"waiting for a worker to join {address}")
-            model = client.submit(_model_fingerprint, _Task(load_options, request, []), pure=False).result()
+            model = client.submit(_model_fingerprint, _Task(load_options, question, []), pure=False).result()
         yield Answerer(model, answer)
 
 
 class _Task:
     """Arguments in one object, which Dask does not search for the names of other tasks."""
 
-    def __init__(self, load_options: dict[str, Any], request: Request, prompts: list[str]) -> None:
+    def __init__(self, load_options: dict[str, Any], question: Question, prompts: list[str]) -> None:
         self.load_options = load_options
-        self.request = request
+        self.question = question
         self.prompts = prompts
 
 
@@ -98,14 +98,14 @@ def _worker_answerer(task: _Task) -> Answerer:
     with _loading:
         if key not in _models:
             _models[key] = localgen.load(**task.load_options, idle_timeout=_IDLE_SECONDS)
-    return local_answerer(_models[key], task.request)
+    return local_answerer(_models[key], task.question)
 
 
 def _model_fingerprint(task: _Task) -> str:
     return _worker_answerer(task).model
 
 
-def _answer_chunk(task: _Task, model: str) -> list[Outcome]:
+def _answer_chunk(task: _Task, model: str) -> list[RowOutcome]:
     answerer = _worker_answerer(task)
     if answerer.model != model:
         raise BatchError("the workers have different files for this model")

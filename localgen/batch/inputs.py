@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import io
 import itertools
 import os
 import re
@@ -11,11 +12,12 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import localgen
 from localgen import InputError
 from localgen.batch import json_rows, spreadsheet
-from localgen.batch.rows import Row, bounded_lines, find_column, no_such_column, plain_name
+from localgen.batch.rows import InputRow, bounded_lines, find_column, no_such_column, plain_name
 from localgen.batch.template import TEXT_COLUMNS
 
 MAX_COLUMNS = 10_000
@@ -25,7 +27,7 @@ _SAMPLE_LENGTH = 1 << 20
 _FORMATS = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
 
-Reader = Callable[[], Iterator[Row]]
+Reader = Callable[[], Iterator[InputRow]]
 
 
 @dataclass(frozen=True)
@@ -70,12 +72,15 @@ def open_input(name: str, options: InputOptions) -> Iterator[Input]:
         if name != "-" and path.is_dir():
             yield _survey(name, lambda: _folder_rows(path, options), notes, kept=["file"])
             return
+        source = None
         if name == "-" or (path.exists() and not path.is_file()):  # A pipe can be read only once.
             copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / ("stdin" if name == "-" else path.name)
             with copy.open("wb") as target:
                 shutil.copyfileobj(sys.stdin.buffer if name == "-" else stack.enter_context(path.open("rb")), target)
-            path = copy
-        yield _survey(name, _file_reader(name, path, options, notes), notes)
+            raw = stack.enter_context(io.FileIO(copy))
+            raw.name = "standard input" if name == "-" else name  # Messages do not name the copy.
+            path, source = copy, io.BufferedReader(raw)
+        yield _survey(name, _file_reader(name, path, source, options, notes), notes)
 
 
 def _survey(name: str, rows: Reader, notes: list[str], kept: list[str] | None = None) -> Input:
@@ -107,12 +112,10 @@ def _naming(name: str) -> Iterator[None]:
         raise InputError(f"{'standard input' if name == '-' else name}: {error}") from None
 
 
-def _file_reader(name: str, path: Path, options: InputOptions, notes: list[str]) -> Reader:
-    with localgen.open_text(path, encoding=options.encoding) as stream:
+def _file_reader(name: str, path: Path, source: BinaryIO | None, options: InputOptions, notes: list[str]) -> Reader:
+    with localgen.open_text(source or path, encoding=options.encoding) as stream:
         encoding = stream.encoding
         sample = _first_lines(bounded_lines(stream), options.header_row or 0)
-    if encoding == "cp1252" and not options.encoding:
-        notes.append(f"{name} is not UTF-8 and was read as Windows-1252; --encoding names another")
 
     def lines() -> Iterator[str]:
         with path.open(encoding=encoding) as stream:
@@ -127,7 +130,9 @@ def _file_reader(name: str, path: Path, options: InputOptions, notes: list[str])
             raise InputError("there are no rows")
         kind = options.format or _FORMATS.get(path.suffix.lower()) or _format_of(filled, options)
         if kind == "lines":
-            return lambda: (Row({"line": n, "text": line.strip()}) for n, line in enumerate(lines(), 1) if line.strip())
+            return lambda: (
+                InputRow({"line": n, "text": line.strip()}) for n, line in enumerate(lines(), 1) if line.strip()
+            )
         if kind == "jsonl" and filled[0].startswith("[") and (len(filled) == 1 or not filled[0].endswith("]")):
             return lambda: json_rows.rows_of_array(localgen.read_text(path, encoding=encoding))
         if kind == "jsonl" and filled[0] == "{":
@@ -138,8 +143,8 @@ def _file_reader(name: str, path: Path, options: InputOptions, notes: list[str])
         if kind == "jsonl":
             return lambda: json_rows.rows_of_lines(lines())
         header = spreadsheet.find_header(sample, options.wanted, options.delimiter, options.header_row)
-    if header.record.line > 1 and not options.header_row:
-        notes.append(f"the header is line {header.record.line} of {name}; what stands above it is left out")
+    if header.row.line > 1 and not options.header_row:
+        notes.append(f"the header is line {header.row.line} of {name}; what stands above it is left out")
     first, *others = header.names()
     if not (others or options.wanted or options.header_row or plain_name(first) in TEXT_COLUMNS):
         notes.append(f"{first!r} was read as the column's name; if it is a row, use --input-format lines")
@@ -170,7 +175,7 @@ def _format_of(lines: list[str], options: InputOptions) -> str:
     return "lines"
 
 
-def _folder_rows(folder: Path, options: InputOptions) -> Iterator[Row]:
+def _folder_rows(folder: Path, options: InputOptions) -> Iterator[InputRow]:
     ignored = {path.resolve() for path in options.ignored}
     for path in _files(folder):
         if path.resolve() in ignored:
@@ -179,9 +184,9 @@ def _folder_rows(folder: Path, options: InputOptions) -> Iterator[Row]:
         try:
             if not path.is_file():
                 raise InputError(f"{path} is not a regular file")
-            yield Row({"file": name, "text": localgen.read_text(path, encoding=options.encoding).strip()})
+            yield InputRow({"file": name, "text": localgen.read_text(path, encoding=options.encoding).strip()})
         except InputError as error:
-            yield Row({"file": name}, str(error).replace(str(path), name))
+            yield InputRow({"file": name}, str(error).replace(str(path), name))
 
 
 def _files(folder: Path) -> Iterator[Path]:

@@ -1,4 +1,4 @@
-"""The record of a job's settings and finished rows, in SQLite beside the output."""
+"""The journal of a job's settings and finished rows, in SQLite beside the output."""
 
 import contextlib
 import dataclasses
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from localgen.batch.rows import BatchError, Outcome
+from localgen.batch.rows import BatchError, RowOutcome
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"LGBJ")
@@ -17,10 +17,10 @@ _PAGE = 500
 
 
 @dataclass(frozen=True)
-class Entry:
+class FinishedRow:
     number: int
     input_digest: bytes
-    outcome: Outcome
+    outcome: RowOutcome
     size: int
     checksum: int
     """With `size`: of the bytes that this row has in the output."""
@@ -49,7 +49,7 @@ class Journal:
                 database.execute("CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT)")
                 database.execute("CREATE TABLE rows (number INTEGER PRIMARY KEY, input, outcome, size, checksum)")
             if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-                raise BatchError(f"{self.path} is in the way: it is not a record of a batch job")
+                raise BatchError(f"{self.path} is in the way: it is not the journal of a batch job")
             if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
                 raise BatchError(f"{self.path} was written by a newer localgen; upgrade to resume this job")
         with self._faults():
@@ -74,13 +74,13 @@ class Journal:
             database.execute("DELETE FROM facts")
             database.execute("DELETE FROM rows")
 
-    def put(self, entry: Entry) -> None:
+    def put(self, entry: FinishedRow) -> None:
         outcome = json.dumps(dataclasses.asdict(entry.outcome))
         with self._faults(), self._database as database:
             values = (entry.number, entry.input_digest, outcome, entry.size, entry.checksum)
             database.execute("REPLACE INTO rows VALUES (?, ?, ?, ?, ?)", values)
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[FinishedRow]:
         """In order, a page at a time, so that rows can be put meanwhile."""
         last = -1
         while True:
@@ -90,7 +90,7 @@ class Journal:
             if not page:
                 return
             for last, digest, outcome, size, checksum in page:
-                yield Entry(last, digest, Outcome(**json.loads(outcome)), size, checksum)
+                yield FinishedRow(last, digest, RowOutcome(**json.loads(outcome)), size, checksum)
 
     @contextlib.contextmanager
     def _faults(self) -> Iterator[None]:
@@ -102,7 +102,7 @@ class Journal:
                 raise BatchError(f"another run is writing this output (it holds {self.path})") from None
             if kind.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
                 raise BatchError(
-                    f"{self.path} is damaged or not a record of a batch job; move it away to start again"
+                    f"{self.path} is damaged or not the journal of a batch job; move it away to start again"
                 ) from None
             if kind.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")):
                 raise BatchError(f"{self.path} cannot be written; check the permissions of its folder") from None

@@ -5,22 +5,22 @@ import math
 from collections.abc import Iterable, Iterator
 
 from localgen import InputError
-from localgen.batch.rows import Row
+from localgen.batch.rows import InputRow
 
 _MAX_DEPTH = 200
 
 
-def rows_of_lines(lines: Iterable[str]) -> Iterator[Row]:
+def rows_of_lines(lines: Iterable[str]) -> Iterator[InputRow]:
     for number, line in enumerate(lines, 1):
         line = line.lstrip("\ufeff").strip()  # Files joined with cat keep their byte-order marks.
         if line and not line.startswith(("#", "//", "```")):
             try:
                 yield _row(_DECODER.decode(line.removesuffix(",")), f"line {number}")
             except (ValueError, RecursionError) as error:
-                yield Row({}, f"line {number} is not valid JSON: {_reason(error)}")
+                yield InputRow({}, f"line {number} is not valid JSON: {_reason(error)}")
 
 
-def rows_of_array(text: str) -> Iterator[Row]:
+def rows_of_array(text: str) -> Iterator[InputRow]:
     try:
         items = _DECODER.decode(text)
     except (ValueError, RecursionError) as error:
@@ -30,20 +30,20 @@ def rows_of_array(text: str) -> Iterator[Row]:
         yield _row(item, f"item {number}")
 
 
-def _row(value: object, place: str) -> Row:
+def _row(value: object, place: str) -> InputRow:
     if isinstance(value, str):
-        return Row({"text": value})
+        return InputRow({"text": value})
     if not isinstance(value, dict):
-        return Row({}, f"{place} is not a JSON object or string")
+        return InputRow({}, f"{place} is not a JSON object or string")
     level: list[object] = [value]
     for _ in range(_MAX_DEPTH):
         containers = [
             item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)
         ]
         if not containers:
-            return Row(value)
+            return InputRow(value)
         level = [child for container in containers for child in container]
-    return Row({}, f"{place} nests more than {_MAX_DEPTH} levels deep")
+    return InputRow({}, f"{place} nests more than {_MAX_DEPTH} levels deep")
 
 
 def _reason(error: Exception) -> str:

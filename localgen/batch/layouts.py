@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from localgen.batch.columns import Shape, dotted
-from localgen.batch.rows import Outcome, Row
+from localgen.batch.rows import InputRow, RowOutcome
 
 _FORMULA_START = re.compile(r"[\t\r]|[\s\x00-\x1f\ufeff]*[=+\-@＝＋－＠]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)*([eE][-+]?[0-9]+)?")
@@ -17,7 +17,7 @@ _NEGATIVE_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)*([eE][-+]?[0-9]+)?")
 @dataclass(frozen=True)
 class Layout:
     header: bytes
-    render: Callable[[Row, Outcome], bytes]
+    render: Callable[[InputRow, RowOutcome], bytes]
     description: object
     """Everything that decides the spelling. A job resumes only onto the same."""
 
@@ -25,19 +25,19 @@ class Layout:
 def jsonl_layout(kept: Sequence[str], *, confidence: bool = False) -> Layout:
     names = _free_names(["value", "finish_reason", "confidence", "error"], kept)
 
-    def render(row: Row, outcome: Outcome) -> bytes:
-        record = {name: row.fields[name] for name in kept if name in row.fields}
-        record |= {names[0]: outcome.value, names[1]: outcome.finish_reason}
+    def render(row: InputRow, outcome: RowOutcome) -> bytes:
+        fields = {name: row.fields[name] for name in kept if name in row.fields}
+        fields |= {names[0]: outcome.value, names[1]: outcome.finish_reason}
         if confidence:
-            record[names[2]] = outcome.confidence
+            fields[names[2]] = outcome.confidence
         if outcome.error is not None:
-            record[names[3]] = outcome.error
-        return _encoded(json.dumps(record, ensure_ascii=False).translate(_LINE_BREAKS) + "\n")
+            fields[names[3]] = outcome.error
+        return _encoded(json.dumps(fields, ensure_ascii=False).translate(_LINE_BREAKS) + "\n")
 
     return Layout(b"", render, ["jsonl", list(kept), confidence])
 
 
-# Readers that split on Unicode line breaks must still see one record a line.
+# Readers that split on Unicode line breaks must still see one row a line.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
@@ -56,7 +56,7 @@ def csv_layout(
         csv.writer(text, delimiter=delimiter).writerows([_cell(value) for value in row] for row in rows)
         return _encoded(text.getvalue())
 
-    def cells(row: Row, outcome: Outcome, item: int) -> list[object]:
+    def cells(row: InputRow, outcome: RowOutcome, item: int) -> list[object]:
         found = list(shape.cells(outcome.value, item))
         odds = outcome.confidence or {}
         return [
@@ -68,7 +68,7 @@ def csv_layout(
             *(odds.get(pointer or "") for (_, pointer), is_scored in zip(found, scored, strict=True) if is_scored),
         ]
 
-    def render(row: Row, outcome: Outcome) -> bytes:
+    def render(row: InputRow, outcome: RowOutcome) -> bytes:
         return lines(cells(row, outcome, item) for item in range(shape.row_count(outcome.value)))
 
     return Layout(b"\xef\xbb\xbf" * bom + lines([header]), render, ["csv", header, repr(shape), delimiter, bom])

@@ -11,38 +11,38 @@ from pathlib import Path
 from typing import Any, BinaryIO, Protocol
 
 from localgen.batch.inputs import Input
-from localgen.batch.journal import Entry, Journal, write_failure
+from localgen.batch.journal import FinishedRow, Journal, write_failure
 from localgen.batch.layouts import Layout
-from localgen.batch.rows import BatchError, Outcome, Row
+from localgen.batch.rows import BatchError, InputRow, RowOutcome
 
 _START_AGAIN = "Choose another output, or add --overwrite to start again"
 _MAY_CHANGE_FOR_RETRY = ("--context", "--max-tokens")  # Too little room is the usual reason why a row fails.
 
 
-class Output(Protocol):
-    def earlier(self) -> Iterator[Outcome]:
+class Destination(Protocol):
+    def earlier(self) -> Iterator[RowOutcome]:
         """The outcomes of the first rows, from earlier runs."""
 
     def begin(self, model: str) -> None: ...
 
-    def put(self, number: int, row: Row, outcome: Outcome) -> None:
+    def put(self, number: int, row: InputRow, outcome: RowOutcome) -> None:
         """Adds the next row, or replaces an earlier one."""
 
 
 class StreamOutput:
-    """A pipe or a terminal: nothing is recorded, and nothing can be resumed."""
+    """A pipe or a terminal: nothing is saved, and nothing can be resumed."""
 
     def __init__(self, write: Callable[[bytes], None], layout: Layout) -> None:
         self._write = write
         self._layout = layout
 
-    def earlier(self) -> Iterator[Outcome]:
+    def earlier(self) -> Iterator[RowOutcome]:
         return iter(())
 
     def begin(self, model: str) -> None:
         self._write(self._layout.header)
 
-    def put(self, number: int, row: Row, outcome: Outcome) -> None:
+    def put(self, number: int, row: InputRow, outcome: RowOutcome) -> None:
         self._write(self._layout.render(row, outcome))
 
 
@@ -100,7 +100,7 @@ class ResumableFile:
         if unused:
             self._journal.path.unlink(missing_ok=True)
 
-    def earlier(self) -> Iterator[Outcome]:
+    def earlier(self) -> Iterator[RowOutcome]:
         return (entry.outcome for entry in itertools.islice(self._journal.entries(), self._count))
 
     def begin(self, model: str) -> None:
@@ -124,7 +124,7 @@ class ResumableFile:
             self._file.writelines(self._rendered(whole_rows))
             self._file.flush()
 
-    def put(self, number: int, row: Row, outcome: Outcome) -> None:
+    def put(self, number: int, row: InputRow, outcome: RowOutcome) -> None:
         assert self._file is not None
         data = self._layout.render(row, outcome)
         with self._writing():
@@ -133,18 +133,18 @@ class ResumableFile:
                 self._stale = True
             if number >= self._count and self._stale:
                 self._rewrite()
-            self._journal.put(Entry(number, row.digest(), outcome, len(data), zlib.crc32(data)))
+            self._journal.put(FinishedRow(number, row.digest(), outcome, len(data), zlib.crc32(data)))
             if number >= self._count:
                 self._count += 1
                 self._file.write(data)
                 self._file.flush()
 
     def _check(self) -> None:
-        recorded = self._journal.fact("settings")
+        saved = self._journal.fact("settings")
         if self._overwrite or not self._path.exists():
             return
         self._count = sum(1 for _ in self._journal.entries())
-        if recorded is None and self._path.stat().st_size:
+        if saved is None and self._path.stat().st_size:
             raise BatchError(f"{self._path} already exists. Choose another output, or add --overwrite to replace it")
         with self._path.open("rb") as file:
             start = file.read(len(self._layout.header) + 1)
@@ -152,7 +152,7 @@ class ResumableFile:
             return  # There is nothing to lose.
         self._resuming = True
         self._check_input()
-        changed = [name for name in {**recorded, **self._settings} if recorded.get(name) != self._settings.get(name)]
+        changed = [name for name in {**saved, **self._settings} if saved.get(name) != self._settings.get(name)]
         if refused := [name for name in changed if not (self._retry and name in _MAY_CHANGE_FOR_RETRY)]:
             raise BatchError(f"{self._path} was started with different settings ({', '.join(refused)}). {_START_AGAIN}")
         if stale := self._journal.fact("stale_output"):
@@ -199,7 +199,7 @@ class ResumableFile:
                 data = self._layout.render(row, entry.outcome)
                 if zlib.crc32(data) != entry.checksum and self._file is not None:  # A failed row, corrected since.
                     self._journal.put(
-                        Entry(entry.number, entry.input_digest, entry.outcome, len(data), zlib.crc32(data))
+                        FinishedRow(entry.number, entry.input_digest, entry.outcome, len(data), zlib.crc32(data))
                     )
                 yield data
 

@@ -22,7 +22,7 @@ class RowError(LocalgenError):
 
 
 @dataclass(frozen=True)
-class Row:
+class InputRow:
     fields: dict[str, Any]
     error: str | None = None
 
@@ -31,14 +31,14 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RowOutcome:
     finish_reason: str
     value: Any = None
     confidence: dict[str, float] | None = None
     error: str | None = None
 
     @classmethod
-    def failure(cls, error: object) -> "Outcome":
+    def failure(cls, error: object) -> "RowOutcome":
         return cls("failed", error=str(error))
 
 

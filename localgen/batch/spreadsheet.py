@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from localgen import InputError
-from localgen.batch.rows import MAX_ROW_LENGTH, Row, plain_name
+from localgen.batch.rows import MAX_ROW_LENGTH, InputRow, plain_name
 from localgen.batch.template import TEXT_COLUMNS
 
 DELIMITERS = ",;\t|"
@@ -20,7 +20,7 @@ _DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Record:
+class CsvRow:
     line: int
     cells: list[str]
     error: str | None = None
@@ -33,30 +33,30 @@ class Record:
 @dataclass(frozen=True)
 class Header:
     delimiter: str
-    record: Record
+    row: CsvRow
 
-    def rows(self, lines: Iterable[str]) -> Iterator[Row]:
+    def rows(self, lines: Iterable[str]) -> Iterator[InputRow]:
         names = self.names()
-        width = max(index + 1 for index, cell in enumerate(self.record.cells) if cell.strip())
-        for record in records(lines, self.delimiter):
-            if record.line <= self.record.line:
+        width = max(index + 1 for index, cell in enumerate(self.row.cells) if cell.strip())
+        for row in csv_rows(lines, self.delimiter):
+            if row.line <= self.row.line:
                 continue
             fields = {
                 name: cell
-                for name, title, cell in zip(names, self.record.cells, record.cells, strict=False)
+                for name, title, cell in zip(names, self.row.cells, row.cells, strict=False)
                 if title.strip() or cell.strip()
             }
-            error = record.error
-            if not error and (len(record.cells) < width or any(cell.strip() for cell in record.cells[len(names) :])):
+            error = row.error
+            if not error and (len(row.cells) < width or any(cell.strip() for cell in row.cells[len(names) :])):
                 error = (
-                    f"line {record.line} has {len(record.cells)} cells and the header has {width}; "
+                    f"line {row.line} has {len(row.cells)} cells and the header has {width}; "
                     "a cell that holds the delimiter or a line break needs double quotes"
                 )
-            yield Row(fields, error)
+            yield InputRow(fields, error)
 
     def names(self) -> list[str]:
         names: dict[str, None] = {}
-        for number, cell in enumerate(self.record.cells, 1):
+        for number, cell in enumerate(self.row.cells, 1):
             name = cell.strip() or f"column {number}"
             while name in names:
                 name += f" (column {number})"
@@ -64,8 +64,8 @@ class Header:
         return list(names)
 
 
-def records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
-    """The records that are not blank. A stray quote spoils only its own line, not the lines that it swallows."""
+def csv_rows(lines: Iterable[str], delimiter: str) -> Iterator[CsvRow]:
+    """The rows that are not blank. A stray quote spoils only its own line, not the lines that it swallows."""
     csv.field_size_limit(MAX_ROW_LENGTH)
     source = enumerate(lines, 1)
     put_back: deque[tuple[int, str]] = deque()
@@ -79,10 +79,10 @@ def records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
     while True:
         try:
             for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=delimiter != " "):
-                record = Record(taken[0][0], cells)
+                row = CsvRow(taken[0][0], cells)
                 taken.clear()
-                if record.filled:
-                    yield record
+                if row.filled:
+                    yield row
             return
         except csv.Error:
             number, line = taken[0]
@@ -91,7 +91,7 @@ def records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
             # Many programs write tab-separated files with no quoting at all.
             unquoted = delimiter in ("\t", _ONE_COLUMN) and line.count('"') % 2 == 0
             error = None if unquoted else f"line {number} has a double quote that is not closed at the end of its cell"
-            yield Record(number, line.removesuffix("\n").split(delimiter), error)
+            yield CsvRow(number, line.removesuffix("\n").split(delimiter), error)
 
 
 def find_header(sample: list[str], wanted: Sequence[str], delimiter: str | None, header_line: int | None) -> Header:
@@ -100,7 +100,7 @@ def find_header(sample: list[str], wanted: Sequence[str], delimiter: str | None,
         delimiter, sample = delimiter or declared[1], ["\n", *sample[1:]]
     if header_line:
         sample = ["\n"] * (header_line - 1) + sample[header_line - 1 :]
-    tables = {each: list(records(sample, each)) for each in delimiter or DELIMITERS}
+    tables = {each: list(csv_rows(sample, each)) for each in delimiter or DELIMITERS}
     if not all(tables.values()) and not any(line.strip(DELIMITERS + " \n") for line in sample):
         raise InputError("there is no header row")
     depth = 1 if header_line else _HEADER_SEARCH_ROWS
@@ -108,45 +108,45 @@ def find_header(sample: list[str], wanted: Sequence[str], delimiter: str | None,
         if found := _headers_with(names, tables, depth):
             header = _only(found)
             _refuse_repeats(header, names)
-            return Header(delimiter, header.record) if delimiter else header
+            return Header(delimiter, header.row) if delimiter else header
     if found := _headers_by_shape(tables, depth):
         return _only(found)
-    header = Header(delimiter or _ONE_COLUMN, next(records(sample, delimiter or _ONE_COLUMN)))
-    name = header.record.cells[0].strip()
+    header = Header(delimiter or _ONE_COLUMN, next(csv_rows(sample, delimiter or _ONE_COLUMN)))
+    name = header.row.cells[0].strip()
     if not header_line and not _NAME.fullmatch(name):
         raise InputError(
-            f"line {header.record.line} ({name[:40]!r}) does not look like a column's name. "
+            f"line {header.row.line} ({name[:40]!r}) does not look like a column's name. "
             "Give the header's line with --header-row, or use --input-format lines if there is no header"
         )
     return header
 
 
-def _headers_with(names: Sequence[str], tables: dict[str, list[Record]], depth: int) -> list[Header]:
+def _headers_with(names: Sequence[str], tables: dict[str, list[CsvRow]], depth: int) -> list[Header]:
     wanted = {plain_name(name) for name in names}
     found = []
     for delimiter, table in tables.items():
-        for record in itertools.islice(table, depth):
-            if wanted <= set(map(plain_name, record.cells)):
-                if len(record.cells) > 1:
-                    found.append(Header(delimiter, record))
+        for row in itertools.islice(table, depth):
+            if wanted <= set(map(plain_name, row.cells)):
+                if len(row.cells) > 1:
+                    found.append(Header(delimiter, row))
                     break
                 if not any(header.delimiter == _ONE_COLUMN for header in found):
-                    found.append(Header(_ONE_COLUMN, record))
+                    found.append(Header(_ONE_COLUMN, row))
     return found
 
 
-def _headers_by_shape(tables: dict[str, list[Record]], depth: int) -> list[Header]:
+def _headers_by_shape(tables: dict[str, list[CsvRow]], depth: int) -> list[Header]:
     fits: list[tuple[int, Header]] = []
     for delimiter, table in tables.items():
-        widths = Counter(len(record.cells) for record in table)
-        for record in itertools.islice(table, depth):
-            count = widths[len(record.cells)]
-            wide = record.filled > max(1, len(record.cells) / 2) and (depth == 1 or count >= len(table) / 2)
-            if wide and (record is table[0] or all(_NAME.fullmatch(cell.strip()) for cell in record.cells if cell)):
-                fits.append((count, Header(delimiter, record)))
+        widths = Counter(len(row.cells) for row in table)
+        for row in itertools.islice(table, depth):
+            count = widths[len(row.cells)]
+            wide = row.filled > max(1, len(row.cells) / 2) and (depth == 1 or count >= len(table) / 2)
+            if wide and (row is table[0] or all(_NAME.fullmatch(cell.strip()) for cell in row.cells if cell)):
+                fits.append((count, Header(delimiter, row)))
                 break
-    first = min((header.record.line for _, header in fits), default=0)
-    fits = [(count, header) for count, header in fits if header.record.line == first]
+    first = min((header.row.line for _, header in fits), default=0)
+    fits = [(count, header) for count, header in fits if header.row.line == first]
     return [header for count, header in fits if count == max(count for count, _ in fits)]
 
 
@@ -154,8 +154,8 @@ def _only(headers: list[Header]) -> Header:
     first, *others = headers
     if not others:
         return first
-    if first.record.line != others[0].record.line:
-        lines = sorted((first.record.line, others[0].record.line))
+    if first.row.line != others[0].row.line:
+        lines = sorted((first.row.line, others[0].row.line))
         raise InputError(f"the header could be line {lines[0]} or line {lines[1]}; say which with --header-row")
     raise InputError(
         f"the delimiter could be {first.delimiter!r} or {others[0].delimiter!r}; say which with --delimiter"
@@ -163,7 +163,7 @@ def _only(headers: list[Header]) -> Header:
 
 
 def _refuse_repeats(header: Header, names: Sequence[str]) -> None:
-    counts = Counter(cell.strip() for cell in header.record.cells)
+    counts = Counter(cell.strip() for cell in header.row.cells)
     for cell, count in counts.items():
         if count > 1 and plain_name(cell) in map(plain_name, names):
-            raise InputError(f"line {header.record.line} has {count} columns named {cell!r}; rename all but one")
+            raise InputError(f"line {header.row.line} has {count} columns named {cell!r}; rename all but one")

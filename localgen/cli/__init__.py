@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import click
 
 import localgen
+from localgen.cli.encodings import encoding_notes
 from localgen.cli.terminal import note
 
 _COMMANDS = ("run", "batch", "check", "vocab", "models", "serve")
@@ -39,7 +40,8 @@ class _CommandLine(click.Group):
         if debug:
             logging.basicConfig(level=logging.DEBUG)
         try:
-            return super().invoke(ctx)
+            with encoding_notes():
+                return super().invoke(ctx)
         except KeyboardInterrupt:
             sys.exit(_INTERRUPTED)
         except BrokenPipeError:

@@ -29,7 +29,7 @@ from localgen.cli.tables import OutputChoice, output_options
 from localgen.cli.terminal import NOT_ALL_GOOD, counted, note
 
 if TYPE_CHECKING:
-    from localgen.batch import Answerer, Job, Request, Tally
+    from localgen.batch import Answerer, BatchRun, Question, RowCounts
 
 
 def _delimiter(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
@@ -100,25 +100,25 @@ def batch(
         ignored=target.own_files()
         + [Path(name) for name in (prompt_file, shape.schema, shape.grammar) if name and os.path.isfile(name)],
     )
-    request = jobs.Request(constraint, options)
+    question = jobs.Question(constraint, options)
     with jobs.open_input(source, reading) as rows:
         for remark in rows.notes:
             note(remark, label="note")
         prompter = template.bind(rows.columns)
         layout = target.layout(rows, constraint, shape, confidence="confidence" in options)
-        with target.open(rows, layout, _settings(template.text, shape, model, request)) as output:
-            job = jobs.Job(rows, prompter, output, limit=limit, retry=target.retry_failed)
-            with _answerer(model, request, parallel, cluster) as answerer:
+        with target.open(rows, layout, _settings(template.text, shape, model, question)) as output:
+            job = jobs.BatchRun(rows, prompter, output, limit=limit, retry=target.retry_failed)
+            with _answerer(model, question, parallel, cluster) as answerer:
                 _run(job, answerer, target)
     _summarise(job.tally, rows.count, target)
 
 
-def _settings(template: str, shape: ConstraintChoice, model: ModelChoice, request: Request) -> dict[str, object]:
+def _settings(template: str, shape: ConstraintChoice, model: ModelChoice, question: Question) -> dict[str, object]:
     """What decides the answers, under the names that the user knows."""
-    constraint = request.constraint
+    constraint = question.constraint
     spelling = (shape.start, shape.whitespace, shape.whitespace_regex, shape.key_order, shape.extra_keys, shape.formats)
     referenced = [localgen.read_text(path) for path in constraint.referenced_files] if constraint else []
-    flags = request.options | {"context": model.context, "chat_template": model.chat_template, "speculate": None}
+    flags = question.options | {"context": model.context, "chat_template": model.chat_template, "speculate": None}
     return {
         "the prompt": template,
         "the constraint": constraint and (constraint.kind, constraint.source, referenced, spelling),
@@ -127,23 +127,23 @@ def _settings(template: str, shape: ConstraintChoice, model: ModelChoice, reques
 
 
 @contextlib.contextmanager
-def _answerer(model: ModelChoice, request: Request, parallel: int | None, cluster: str | None) -> Iterator[Answerer]:
+def _answerer(model: ModelChoice, question: Question, parallel: int | None, cluster: str | None) -> Iterator[Answerer]:
     from localgen import batch as jobs
 
     more = {"parallel": parallel} if parallel else {}
     if cluster is None:
         with model.load(**more) as loaded:
-            compile_and_warn(request.constraint, loaded)
-            yield jobs.local_answerer(loaded, request)
+            compile_and_warn(question.constraint, loaded)
+            yield jobs.local_answerer(loaded, question)
         return
     if model.model_name and os.path.exists(model.model_name):  # Workers have another current folder.
         model = dataclasses.replace(model, model_name=os.path.abspath(model.model_name))
     name = model.model_name or localgen.models.default()
-    with jobs.cluster_answerer(cluster, model.load_options() | more | {"name": name}, request, note) as answerer:
+    with jobs.cluster_answerer(cluster, model.load_options() | more | {"name": name}, question, note) as answerer:
         yield answerer
 
 
-def _run(job: Job, answerer: Answerer, target: OutputChoice) -> None:
+def _run(job: BatchRun, answerer: Answerer, target: OutputChoice) -> None:
     tally = job.tally
     if earlier := tally.rows.total():
         note(f"{counted(earlier, 'row')} already in {target.path}; {tally.to_do:,} to do")
@@ -168,7 +168,7 @@ def _row_count(count: float) -> str:
     return f"{count:,}" if isinstance(count, int) else f"{count:.2f}"
 
 
-def _summarise(tally: Tally, total: int, target: OutputChoice) -> None:
+def _summarise(tally: RowCounts, total: int, target: OutputChoice) -> None:
     rows = tally.rows
     counts = ", ".join(f"{rows[kind]:,} {kind}" for kind in ("complete", "shortened", "failed"))
     scope = counted(total, "row") if rows.total() == total else f"the first {rows.total():,} of {total:,} rows"

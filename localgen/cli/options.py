@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-import os
+import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +16,7 @@ from localgen.cli.terminal import note
 
 Command = Callable[..., Any]
 POSITIVE = click.IntRange(min=1)
+_MAX_SIDE_FILE_BYTES = 64 << 20  # More than read_text accepts, so that it refuses what was cut.
 
 
 class Flag(click.Option):
@@ -31,11 +32,11 @@ class SectionedCommand(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
         for parameter in self.get_params(ctx):
-            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
-                sections.setdefault(getattr(parameter, "section", Flag.section), []).append(record)
-        for title, records in sections.items():
+            if isinstance(parameter, click.Option) and (line := parameter.get_help_record(ctx)):
+                sections.setdefault(getattr(parameter, "section", Flag.section), []).append(line)
+        for title, lines in sections.items():
             with formatter.section(title):
-                formatter.write_dl(records)
+                formatter.write_dl(lines)
 
 
 def option_group(
@@ -63,19 +64,31 @@ def at_most_one(**given: object) -> None:
         raise click.UsageError(f"{names[0]} and {names[1]} cannot be used together.")
 
 
-encoding_option = click.option(
-    "--encoding", metavar="NAME", is_eager=True, help="Of input files, where it cannot be told for certain."
-)
+# Eager, since the callbacks of other flags read files.
+ENCODING: dict[str, Any] = {
+    "metavar": "NAME",
+    "is_eager": True,
+    "help": "Of input that is not UTF-8. Default: a guess.",
+}
+encoding_option = click.option("--encoding", **ENCODING)
+
+
+def chosen_encoding() -> str | None:
+    return click.get_current_context().params.get("encoding")
 
 
 def read_side_file(path: str) -> str:
-    """A schema, grammar or template. It may not share the main input's encoding, so --encoding is only a fallback."""
-    try:
+    """A schema, grammar or template. --encoding may be meant for the main input, so a UTF-8 file is read as such."""
+    if not (encoding := chosen_encoding()):
         return localgen.read_text(path)
+    with open(path, "rb") as file:
+        copy = io.BytesIO(file.read(_MAX_SIDE_FILE_BYTES))  # A pipe cannot be read twice.
+    copy.name = path
+    try:
+        return localgen.read_text(copy, encoding="utf-8")
     except localgen.InputError:
-        if not os.path.isfile(path):  # A pipe cannot be read again.
-            raise
-        return localgen.read_text(path, encoding=click.get_current_context().params.get("encoding"))
+        copy.seek(0)
+        return localgen.read_text(copy, encoding=encoding)
 
 
 @dataclass(frozen=True)
@@ -170,7 +183,7 @@ generation_options = option_group(
     Flag("--logit-bias", multiple=True, metavar="ID=X", help="Added to a token's logit. Repeatable."),
     Flag("--seed", type=int, metavar="N", help="Default: a new one each time."),
     Flag("--stop", multiple=True, metavar="TEXT", help="End the answer before this text. Repeatable."),
-    Flag("--think/--no-think", default=None, help="Reason, or write a free draft, first. Default: thinking models do."),
+    Flag("--think/--no-think", default=None, help="Reason in free text first. Default: thinking models do."),
     Flag("--thought", metavar="TEXT", help="Use this as the model's reasoning."),
     Flag("--think-tokens", type=int, metavar="N", help="The most tokens of reasoning."),
     Flag("--speculate/--no-speculate", default=None, help="Guess tokens from the prompt, for speed. Default: yes."),

@@ -9,8 +9,10 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from rich.filesize import decimal
+
 import localgen
-from localgen.cli.terminal import note, printable, size
+from localgen.cli.terminal import note, printable
 
 if TYPE_CHECKING:
     import rich.progress
@@ -78,7 +80,7 @@ def _start_bar(title: str) -> rich.progress.Progress:
 def model_progress() -> Iterator[Callable[[localgen.Progress], None]]:
     """A callback for fetching and loading a model. A quick load shows nothing."""
     started = time.monotonic()
-    with contextlib.closing(Meter(size)) as meter:
+    with contextlib.closing(Meter(lambda count: decimal(round(count)))) as meter:
 
         def show(progress: localgen.Progress) -> None:
             slow = sys.stderr.isatty() and time.monotonic() - started > _SECONDS_BEFORE_LOAD_BAR

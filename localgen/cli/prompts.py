@@ -8,7 +8,7 @@ import click
 
 import localgen
 from localgen.cli import stdin
-from localgen.cli.options import Flag, option_group
+from localgen.cli.options import ENCODING, Flag, option_group
 
 Prompt = str | list[dict[str, Any]]
 
@@ -83,7 +83,5 @@ prompt_options = option_group(
         default=None,
         help="Wait for stdin, or ignore it. Default: read it if it comes.",
     ),
-    Flag(
-        "--encoding", metavar="NAME", is_eager=True, help="Of the files and stdin, where it cannot be told for certain."
-    ),
+    Flag("--encoding", **ENCODING),
 )

@@ -52,7 +52,7 @@ def confidence(result: localgen.Result[Any]) -> str:
     return table([("field", "confidence"), *rows])
 
 
-def record(result: localgen.Result[Any], *, with_trace: bool) -> str:
+def json_line(result: localgen.Result[Any], *, with_trace: bool) -> str:
     fields = {
         "text": result.text,
         "value": result.value,

@@ -97,7 +97,7 @@ def run(
         gap = "\n" if any("\n" in text for text in texts) else ""
         for result, answer in zip(results, texts, strict=True):
             if jsonl:
-                _print_line(reports.record(result, with_trace=trace), is_json=True)
+                _print_line(reports.json_line(result, with_trace=trace), is_json=True)
             elif beams or samples:
                 if result.score is not None:
                     note(f"score {result.score:.3f}", dim=True)

@@ -16,7 +16,7 @@ from localgen.cli.options import Flag, at_most_one, option_group
 from localgen.cli.terminal import write
 
 if TYPE_CHECKING:
-    from localgen.batch import Input, Layout, Output
+    from localgen.batch import Destination, Input, Layout
 
 _FORMATS = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", "": "jsonl"}
 
@@ -78,7 +78,7 @@ class OutputChoice:
 
     def open(
         self, rows: Input, layout: Layout, settings: dict[str, object]
-    ) -> contextlib.AbstractContextManager[Output]:
+    ) -> contextlib.AbstractContextManager[Destination]:
         from localgen.batch import ResumableFile, StreamOutput
 
         if self.path and self.is_file:

@@ -14,9 +14,17 @@ _OPENING_FENCE = re.compile(r"\s*```[\w-]*[ \t]*(?=\n)")
 
 
 def read_data(path: str | os.PathLike[str], *, encoding: str | None = None) -> object:
-    """The value in a JSON or YAML file. The extension decides which it is; failing that, the content."""
+    """The value in a JSON or YAML file. The extension decides which it is; failing that, the content.
+
+    `encoding` applies only if the file is not Unicode, since it is given for several files at once.
+    """
     name = os.fspath(path)
-    text = read_text(path, encoding=encoding)
+    try:
+        text = read_text(path, encoding=encoding and "utf-8")
+    except InputError:
+        if not encoding:
+            raise
+        text = read_text(path, encoding=encoding)
     try:
         return _parse(text, os.path.splitext(name)[1].lower())
     except DataError as error:
@@ -34,11 +42,14 @@ def _parse(text: str, extension: str) -> object:
     text = _without_fence(text)
     if not text or text.isspace():
         raise DataError("it is empty; expected JSON or YAML", 1, 1)
-    if extension in (".json", ".jsonc") or (extension not in (".yaml", ".yml") and _OPENS_LIKE_JSON.match(text)):
-        return parse_json(text)
-    from localgen.files.yaml_values import parse_yaml
+    try:
+        if extension in (".json", ".jsonc") or (extension not in (".yaml", ".yml") and _OPENS_LIKE_JSON.match(text)):
+            return parse_json(text)
+        from localgen.files.yaml_values import parse_yaml
 
-    return parse_yaml(text)
+        return parse_yaml(text)
+    except RecursionError:  # Within the limit on depth, if the caller's own stack is deep.
+        raise DataError("the data nests too deeply", 1, 1) from None
 
 
 def _without_fence(text: str) -> str:

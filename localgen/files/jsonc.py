@@ -1,116 +1,61 @@
-"""JSON with comments and trailing commas. The standard parser does the work; a scan runs only if it objects."""
+"""JSON with comments and trailing commas, which are blanked before the standard parser reads the text.
+
+A JSON5 parser would not do: it reads the pattern "\\d+" as "d+" without a word, and knows no # comments.
+"""
 
 import json
 import re
-from typing import NoReturn
 
 from localgen.files.syntax import MAX_DEPTH, TOO_DEEP, DataError
 
+_MAX_DIGITS = 4300  # Python converts no longer integer.
+_COMMENT = r"(?://|\#)[^\n]*|/\*[\s\S]*?\*/"
+_GAP = rf"(?:\s|{_COMMENT})*+"
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _TOKEN = re.compile(
-    r"""(?P<string>"(?:[^"\\\n]++|\\.)*+"?)
-      | (?P<ignored>(?://|\#)[^\n]*|/\*[\s\S]*?\*/|[^\S \t\r\n])
-      | (?P<unclosed>/\*)
-      | [^\s"{}\[\],:/\#]++ | \S""",
+    rf"""(?P<key>{_STRING}(?={_GAP}:)) | {_STRING}?
+       | (?P<opening>[{{\[](?:\s*+,)?) | (?P<closing>[}}\]])
+       | (?P<ignored>{_COMMENT} | [^\S \t\r\n] | ,(?={_GAP}[}}\]]))
+       | (?P<unclosed>/\*) | (?P<constant>NaN|-?Infinity)
+       | (?P<long>(?<![\w.])[0-9]{{{_MAX_DIGITS + 1},}}+(?![.eE]))""",
     re.VERBOSE,
 )
-_MAX_NUMBER_LENGTH = 4000  # Python refuses to convert much longer integers.
-_HINTS = (
-    (re.compile("[“”‘’„']"), "JSON needs straight double quotes"),
-    (re.compile(r"(True|False|None)\b"), "JSON spells these true, false and null"),
-    (re.compile(r"\\"), "write a backslash as \\\\"),
-    (re.compile(r"\Z"), "the text ends too early"),
-)
+_FAULTS = {
+    "unclosed": "this comment is never closed",
+    "constant": "{} is not a JSON number",
+    "long": f"an integer may have at most {_MAX_DIGITS:,} digits",
+}
+_HINTS = {
+    "[“”‘’„']": "JSON needs straight double quotes",
+    r"(True|False|None)\b": "JSON spells these true, false and null",
+    r"\\": "write a backslash as \\\\",
+    r"\Z": "the text ends too early",
+}
 
 
 def parse_json(text: str) -> object:
+    keys_of_open_brackets: list[set[str]] = [set()]
+
+    def checked(token: re.Match[str]) -> str:
+        """Keeps every offset, and places the faults that `json` lets through."""
+        if token.lastgroup == "key":
+            key = json.JSONDecoder().raw_decode(text, token.start())[0] if "\\" in token[0] else token[0][1:-1]
+            if key in keys_of_open_brackets[-1]:
+                raise DataError.at(text, token.start(), f"the key {token[0]} appears twice")
+            keys_of_open_brackets[-1].add(key)
+        elif token.lastgroup == "opening":
+            if len(keys_of_open_brackets) > MAX_DEPTH:
+                raise DataError.at(text, token.start(), TOO_DEEP)
+            keys_of_open_brackets.append(set())
+        elif token.lastgroup == "closing" and len(keys_of_open_brackets) > 1:
+            keys_of_open_brackets.pop()
+        elif token.lastgroup in _FAULTS:
+            raise DataError.at(text, token.start(), _FAULTS[token.lastgroup].format(token[0]))
+        return " " * len(token[0]) if token.lastgroup == "ignored" else token[0]
+
     try:
-        value = _STRICT.decode(text)
-        if text.count("{") + text.count("[") <= MAX_DEPTH or not _too_deep(value):
-            return value
-    except (ValueError, RecursionError):
-        pass
-    try:
-        return json.loads(_plain_json(text))
+        return json.loads(_TOKEN.sub(checked, text))
     except json.JSONDecodeError as error:
         reason = error.msg.removesuffix(" at").removesuffix(" starting")
-        hints = [hint for pattern, hint in _HINTS if pattern.match(text, error.pos)]
-        raise DataError.at(
-            text, error.pos, "; ".join([f"invalid JSON: {reason[0].lower()}{reason[1:]}", *hints])
-        ) from None
-    except RecursionError:
-        raise DataError("the data nests too deeply", 1, 1) from None
-
-
-def _unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    result = dict(pairs)
-    if len(result) != len(pairs):
-        raise ValueError("repeated key")
-    return result
-
-
-def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(name)
-
-
-_STRICT = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_constant=_refuse_constant)
-
-
-def _too_deep(value: object) -> bool:
-    level = [value]
-    for _ in range(MAX_DEPTH):
-        level = [
-            child
-            for parent in level
-            if isinstance(parent, dict | list)
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
-        ]
-        if not level:
-            return False
-    return True
-
-
-def _plain_json(text: str) -> str:
-    """Blanks comments and trailing commas, keeping every offset, and places the faults that `json` lets through."""
-    blanked: list[tuple[int, int]] = []
-    keys_of_open_brackets: list[set[str]] = []
-    previous = before_previous = ""
-    previous_start = 0
-    for match in _TOKEN.finditer(text):
-        token, start = match[0], match.start()
-        if match.lastgroup == "ignored":
-            blanked.append(match.span())
-            continue
-        if match.lastgroup == "unclosed":
-            raise DataError.at(text, start, "this comment is never closed")
-        if token in ("{", "["):
-            keys_of_open_brackets.append(set())
-            if len(keys_of_open_brackets) > MAX_DEPTH:
-                raise DataError.at(text, start, TOO_DEEP)
-        elif token in ("}", "]") and keys_of_open_brackets:
-            keys_of_open_brackets.pop()
-            if previous == "," and before_previous not in ("{", "["):
-                blanked.append((previous_start, previous_start + 1))
-        elif token == ":" and previous.startswith('"') and keys_of_open_brackets:
-            key = _unquoted(previous)
-            if key in keys_of_open_brackets[-1]:
-                raise DataError.at(text, previous_start, f"the key {previous} appears twice")
-            keys_of_open_brackets[-1].add(key)
-        elif token.startswith(("NaN", "Infinity", "-Infinity")):
-            raise DataError.at(text, start, f"{token} is not a JSON number")
-        elif match.lastgroup != "string" and len(token) > _MAX_NUMBER_LENGTH:
-            raise DataError.at(text, start, f"a number may have at most {_MAX_NUMBER_LENGTH} digits")
-        before_previous, previous, previous_start = previous, token, start
-
-    pieces, position = [], 0
-    for start, end in sorted(blanked):
-        pieces += [text[position:start], " " * (end - start)]
-        position = end
-    return "".join(pieces) + text[position:]
-
-
-def _unquoted(token: str) -> str:
-    try:
-        return str(json.loads(token))
-    except ValueError:
-        return token  # The parser reports it.
+        hints = "".join(f"; {hint}" for pattern, hint in _HINTS.items() if re.match(pattern, text[error.pos :]))
+        raise DataError.at(text, error.pos, f"invalid JSON: {reason[0].lower()}{reason[1:]}{hints}") from None

@@ -85,7 +85,7 @@ def test_prompts(echo, name, data, flags, prompts):
         ("a.csv", "title,body\na,b", (), "--prompt"),
         ("a.csv", "id,body\n1,a", ("-p", "{bdoy}"), "Did you mean 'body'"),
         ("a.csv", "text,text\na,b", (), "2 columns named 'text'"),
-        ("a.csv", "id,text\n1,Привет".encode("cp1251"), (), "--encoding"),
+        ("a.csv", "id,text\n1,Привет".encode("cp1251"), ("--encoding", "utf-8"), "line 2 is not valid UTF-8"),
         ("a.csv", "id,text\n", (), "no rows"),
         ("a.csv", ",,\n", (), "no header"),
         ("a.txt", "id\ttext\n1\ta", (), "--input-format"),
@@ -168,6 +168,20 @@ def test_damaged_input_gives_rows_or_a_clear_error(echo, name):
         assert "a bug in localgen" not in result.stderr, data
         statuses.add(result.exit_code)
     assert {0, 1} <= statuses
+
+
+def test_guessed_encodings_are_told_once_for_stdin_and_for_a_folder(echo):
+    data = "Привет из Москвы".encode("cp1251")
+    result = invoke("batch", "-", stdin=data)
+    assert result.stderr.count("standard input is not UTF-8 and was read as Windows-1251; --encoding") == 1
+    Path("texts").mkdir()
+    for number in range(8):
+        Path("texts", f"{number}.txt").write_bytes(data)
+    result = invoke("batch", "texts")
+    assert result.stderr.count(".txt is not UTF-8") == 5
+    assert "in all, 8 files were read as Windows-1251" in result.stderr
+    assert echo.asked == ["Привет из Москвы"] * 9
+    assert "read as" not in invoke("batch", "texts", "--encoding", "cp1251").stderr
 
 
 def test_keep_takes_a_list_unless_it_names_a_column(echo):

@@ -7,7 +7,7 @@ import pytest
 
 import localgen
 from localgen.batch import csv_layout, jsonl_layout, shape_of
-from localgen.batch.rows import Outcome, Row
+from localgen.batch.rows import InputRow, RowOutcome
 
 
 class Address(pydantic.BaseModel):
@@ -33,16 +33,18 @@ def resolved(schema):
 
 def table(schema, outcomes, fields=None, *, explode=None, confidence=False):
     layout = csv_layout(list(fields or {}), shape_of(resolved(schema), explode=explode), confidence=confidence)
-    data = layout.header + b"".join(layout.render(Row(fields or {}), outcome) for outcome in outcomes)
+    data = layout.header + b"".join(layout.render(InputRow(fields or {}), outcome) for outcome in outcomes)
     return list(csv.reader(io.StringIO(data.decode(), newline="")))
 
 
 def test_nested_fields_and_one_row_for_each_item():
     items = [{"name": "pen", "price": -12.5}, {"name": "ink", "price": 3}]
     outcomes = [
-        Outcome("complete", {"id": 7, "address": {"city": "Oslo", "zip": None}, "items": items, "parent": {"id": 1}}),
-        Outcome("shortened", {"id": 8, "address": None, "items": [], "parent": None}),
-        Outcome.failure("too long"),
+        RowOutcome(
+            "complete", {"id": 7, "address": {"city": "Oslo", "zip": None}, "items": items, "parent": {"id": 1}}
+        ),
+        RowOutcome("shortened", {"id": 8, "address": None, "items": [], "parent": None}),
+        RowOutcome.failure("too long"),
     ]
     header, *rows = table(Order.model_json_schema(), outcomes, {"id": "a"}, explode="items")
     assert ",".join(header) == "id,output.id,address.city,address.zip,items.name,items.price,parent,finish_reason,error"
@@ -56,7 +58,7 @@ def test_nested_fields_and_one_row_for_each_item():
 
 def test_confidence_follows_the_item():
     schema = {"type": "array", "items": {"type": "object", "properties": {"a/b": {}}}}
-    outcome = Outcome("complete", [{"a/b": 1}, {"a/b": 2}], {"": 0.1, "/0/a~1b": 0.2, "/1/a~1b": 0.5})
+    outcome = RowOutcome("complete", [{"a/b": 1}, {"a/b": 2}], {"": 0.1, "/0/a~1b": 0.2, "/1/a~1b": 0.5})
     assert table(schema, [outcome], explode="value", confidence=True) == [
         ["a/b", "finish_reason", "error", "confidence", "a/b.confidence"],
         ["1", "complete", "", "0.1", "0.2"],
@@ -66,7 +68,7 @@ def test_confidence_follows_the_item():
 
 def test_what_has_no_column_of_its_own_is_kept():
     schema = {"anyOf": [{"type": "object", "properties": {"a": {}}, "additionalProperties": True}, {"type": "string"}]}
-    rows = table(schema, [Outcome("complete", {"a": 1, "b": True}), Outcome("complete", "none")])
+    rows = table(schema, [RowOutcome("complete", {"a": 1, "b": True}), RowOutcome("complete", "none")])
     assert [row[:2] for row in rows] == [["a", "*"], ["1", '{"b": true}'], ["", "none"]]
 
 
@@ -85,18 +87,20 @@ def test_shared_definitions_cannot_explode_the_header():
 
 @pytest.mark.parametrize("text", ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "\t=1", " \n=1", "＝1", "-A1", "+44 20 7946"])
 def test_text_never_becomes_a_formula(text):
-    header, row = table({"type": "object", "properties": {text: {}}}, [Outcome("complete", {text: text})], {"in": text})
+    header, row = table(
+        {"type": "object", "properties": {text: {}}}, [RowOutcome("complete", {text: text})], {"in": text}
+    )
     assert [header[1], *row[:2]] == ["'" + text] * 3
 
 
 @pytest.mark.parametrize(("value", "cell"), [(-12.5, "-12.5"), ("-12.5", "-12.5"), (-1e-7, "-1e-07"), (False, "false")])
 def test_numbers_stay_numbers(value, cell):
-    assert table(None, [Outcome("complete", value)])[1][0] == cell
+    assert table(None, [RowOutcome("complete", value)])[1][0] == cell
 
 
 def test_json_lines_keep_clashing_columns_and_odd_text():
     fields = {"value": "a\u2028\ud800", "error": 1}
-    line = jsonl_layout(list(fields)).render(Row(fields), Outcome.failure("why")).decode()
+    line = jsonl_layout(list(fields)).render(InputRow(fields), RowOutcome.failure("why")).decode()
     assert len(line.splitlines()) == 1
     assert json.loads(line) == fields | {"output.value": None, "finish_reason": "failed", "output.error": "why"}
 
@@ -104,7 +108,7 @@ def test_json_lines_keep_clashing_columns_and_odd_text():
 @pytest.mark.parametrize("name", [name for name, entry in localgen.library().items() if entry.kind == "json_schema"])
 def test_every_answer_to_a_bundled_schema_fits_its_columns(name):
     constraint = localgen.library()[name].constraint()
-    outcomes = [Outcome("complete", json.loads(constraint.example(seed=seed))) for seed in range(10)]
+    outcomes = [RowOutcome("complete", json.loads(constraint.example(seed=seed))) for seed in range(10)]
     header, *rows = table(constraint.schema, outcomes)
     assert not any(column.endswith("*") for column in header)
     assert {len(row) for row in rows} == {len(header)}

@@ -194,11 +194,11 @@ def test_two_runs_cannot_share_an_output():
         assert "another run" in batch("--overwrite").stderr
 
 
-def test_a_newer_or_foreign_record_is_left_alone():
+def test_a_newer_or_foreign_journal_is_left_alone():
     batch("--limit", 1)
     with contextlib.closing(sqlite3.connect("out.jsonl.progress")) as database:
         database.execute("PRAGMA user_version = 2")
     assert "newer localgen" in batch().stderr
     Path("out.jsonl.progress").write_text("my own notes on progress")
-    assert "not a record" in batch("--overwrite").stderr
+    assert "not the journal" in batch("--overwrite").stderr
     assert Path("out.jsonl.progress").read_text() == "my own notes on progress"

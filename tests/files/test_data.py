@@ -48,6 +48,15 @@ def test_yaml_scalars_mean_what_they_do_in_json():
     }
 
 
+def test_a_yaml_number_may_have_a_plus_sign():
+    assert json.dumps(parse_data("enum: [+1, -1, +0.5, +007, '+1']")) == '{"enum": [1, -1, 0.5, "+007", "+1"]}'
+
+
+def test_json_keeps_its_exact_values_beside_comments():
+    text = '# note\n["\\ud83d\\ude00", 12345678901234567890123, 1.0, "// a", {"a": {"a": 1}, "b": "a"},]'
+    assert repr(parse_data(text)) == repr(["😀", 12345678901234567890123, 1.0, "// a", {"a": {"a": 1}, "b": "a"}])
+
+
 def test_yaml_copied_from_a_web_page():
     assert parse_data("a:\n\xa0\xa0b:\xa05\xa0km\n\xa0 c:\n  -\xa0d") == {"a": {"b": "5\xa0km", "c": ["d"]}}
 
@@ -73,6 +82,7 @@ def test_yaml_anchors_and_merges_agree_with_pyyaml():
         ("[" * 401 + "]" * 401, 1, 401, "400 levels"),
         ("[" * 100_000, 1, 401, "400 levels"),
         ("a: " + "[" * 500, 1, 403, "400 levels"),
+        ("a: &a " + "[" * 300 + "]" * 300 + "\nb: " + "[" * 200 + "*a" + "]" * 200, 2, 204, "400 levels"),
         ("a:\n\tb: 1", 2, 1, "not tabs"),
         ("a: 1\n---\nb: 2", 3, 1, "second YAML document"),
         ("a: &a [*a]", 1, 8, "$ref"),

@@ -23,35 +23,58 @@ def test_every_saved_form_gives_the_same_text(tmp_path, codec, newline):
 @pytest.mark.parametrize(
     ("text", "codec"),
     [
+        ("Město Brno, pět věcí", "cp1250"),
+        ("Škoda café", "cp1252"),
+        ("BMW: très chère", "cp1252"),
         ("Привет из Москвы", "cp1251"),
         ("Lech Wałęsa", "cp1250"),
-        ("Łódź", "cp1250"),
-        ("Antonín Dvořák", "cp1250"),
-        ("Ayşe Yılmaz", "cp1254"),
-        ("Καλημέρα", "cp1253"),
-        ("東京都の天気", "shift-jis"),
-        ("北京欢迎你", "gbk"),
-        ("café crème", "mac-roman"),
-        ("Müller café", "cp850"),
+        ("東京都の天気", "cp932"),
+        ("北京欢迎你", "gb18030"),
+        ("plain words", "utf-16-le"),
     ],
 )
-def test_other_code_pages_are_not_guessed(text, codec):
-    data = f"name\n{text}\n".encode(codec)
-    with pytest.raises(InputError, match=r"line 2 .*--encoding"):
-        read_text(io.BytesIO(data))
-    assert read_text(io.BytesIO(data), encoding=codec) == f"name\n{text}\n"
+def test_a_guess_is_logged_and_a_named_encoding_is_not(text, codec, caplog):
+    assert read_text(io.BytesIO(text.encode(codec)), encoding=codec) == text
+    assert not caplog.records
+    assert read_text(io.BytesIO(text.encode(codec))) == text
+    (guess,) = caplog.records
+    assert (guess.name, guess.file) == ("localgen.files", "the input")
+    assert text.encode(codec).decode(guess.encoding) == text
+    assert f"read as {guess.encoding}; --encoding" in guess.getMessage()
 
 
-def test_two_encodings_in_one_file_are_refused():
-    with pytest.raises(InputError, match="line 2"):
-        read_text(io.BytesIO("café\n".encode() + "café\n".encode("cp1252")))
+@pytest.mark.parametrize(
+    "text", ["", "BMW café", "MZ", "OTTO GmbH, Köln", "a\0b", "\x1b[1mbold\x1b[0m", '<meta charset="windows-1251">']
+)
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_unicode_is_never_taken_for_something_else(text, codec, caplog):
+    assert read_text(io.BytesIO(text.encode(codec))) == text
+    assert not caplog.records
 
 
-def test_a_late_byte_decides_the_encoding(tmp_path):
+@pytest.mark.parametrize(
+    ("text", "codec"), [("Ayşe Yılmaz", "cp1254"), ("Καλημέρα", "cp1253"), ("café crème", "mac-roman")]
+)
+def test_a_named_encoding_outranks_the_guess_but_not_a_byte_order_mark(text, codec):
+    for saved in (codec, "utf-8-sig", "utf-16"):
+        assert read_text(io.BytesIO(text.encode(saved)), encoding=codec) == text
+
+
+def test_a_byte_that_is_not_in_the_encoding_has_a_line():
+    with pytest.raises(InputError, match=r"line 2 is not valid UTF-8.*--encoding"):
+        read_text(io.BytesIO("name\ncafé au lait".encode("cp1252")), encoding="utf-8")
+    with pytest.raises(InputError, match="line 20001 is not valid UTF-8"):
+        read_text(io.BytesIO("café\n".encode() * 20_000 + "café au lait\n".encode("cp1252")))
+
+
+@pytest.mark.parametrize(
+    ("last", "codec"), [("café\n", "cp1252"), ("café\n", "utf-8"), ("Привет из Москвы\n" * 9, "cp1251")]
+)
+def test_a_late_byte_decides_the_encoding(tmp_path, last, codec):
     path = tmp_path / "long.txt"
-    path.write_bytes(b"plain line\n" * 100_000 + "café\n".encode("cp1252"))
+    path.write_bytes(b"plain line\n" * 100_000 + last.encode(codec))
     with open_text(path) as stream:
-        assert stream.readlines()[-1] == "café\n"
+        assert stream.read().endswith(last)
 
 
 @pytest.mark.parametrize(

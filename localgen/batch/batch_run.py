@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from localgen.batch.answering import Answerer
 from localgen.batch.inputs import Input
-from localgen.batch.output import Output
-from localgen.batch.rows import Outcome, Row, RowError
+from localgen.batch.output import Destination
+from localgen.batch.rows import InputRow, RowError, RowOutcome
 from localgen.batch.template import Prompter
 
 _KINDS = {
@@ -22,7 +22,7 @@ _KINDS = {
 
 
 @dataclass
-class Tally:
+class RowCounts:
     rows: Counter[str] = field(default_factory=Counter)
     """How many rows of the output are complete, shortened and failed."""
     to_do: int = 0
@@ -31,14 +31,16 @@ class Tally:
     first_failure: str | None = None
 
 
-class Job:
-    def __init__(self, source: Input, prompter: Prompter, output: Output, *, limit: int | None, retry: bool) -> None:
+class BatchRun:
+    def __init__(
+        self, source: Input, prompter: Prompter, output: Destination, *, limit: int | None, retry: bool
+    ) -> None:
         self._source = source
         self._prompter = prompter
         self._output = output
         self._end = source.count if limit is None else min(limit, source.count)
         self._retry = retry
-        self.tally = Tally(to_do=self._end)
+        self.tally = RowCounts(to_do=self._end)
         for number, outcome in enumerate(output.earlier()):
             if number < self._end and not self._is_retried(outcome):
                 self.tally.to_do -= 1
@@ -55,13 +57,13 @@ class Job:
                 try:
                     self._output.put(number, row, outcome)
                 except RowError as error:
-                    outcome = Outcome.failure(error)
+                    outcome = RowOutcome.failure(error)
                     self._output.put(number, row, outcome)
                 self._count(number, outcome)
                 self.tally.done += 1
                 on_row()
 
-    def _waiting(self) -> Iterator[tuple[int, Row, str | Outcome]]:
+    def _waiting(self) -> Iterator[tuple[int, InputRow, str | RowOutcome]]:
         """Each row to do, with its prompt or with the reason why it has none."""
         earlier = self._output.earlier()
         for number, row in enumerate(itertools.islice(self._source.rows(), self._end)):
@@ -69,16 +71,16 @@ class Job:
             if outcome is None or self._is_retried(outcome):
                 yield number, row, self._prompt(row)
 
-    def _prompt(self, row: Row) -> str | Outcome:
+    def _prompt(self, row: InputRow) -> str | RowOutcome:
         try:
-            return Outcome.failure(row.error) if row.error else self._prompter.prompt(row.fields)
+            return RowOutcome.failure(row.error) if row.error else self._prompter.prompt(row.fields)
         except RowError as error:
-            return Outcome.failure(error)
+            return RowOutcome.failure(error)
 
-    def _is_retried(self, outcome: Outcome) -> bool:
+    def _is_retried(self, outcome: RowOutcome) -> bool:
         return self._retry and outcome.finish_reason == "failed"
 
-    def _count(self, number: int, outcome: Outcome) -> None:
+    def _count(self, number: int, outcome: RowOutcome) -> None:
         self.tally.rows[_KINDS[outcome.finish_reason]] += 1
         if outcome.error and not self.tally.first_failure:
             self.tally.first_failure = f"row {number + 1}: {outcome.error}"

@@ -1,0 +1,43 @@
+"""What the source imports and what pyproject.toml declares are the same packages."""
+
+import ast
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+ROOT = Path(__file__).parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+OURS = {"localgen", "localgen_tui", "_localgen_kernel"}
+# Where the packages of an extra may be imported. Only PyInstaller itself runs its hooks.
+EXTRAS = {"localgen/server": "serve", "localgen/batch/cluster.py": "cluster", "localgen/freezing": "dev"}
+
+
+def declared(extra=None):
+    lines = PROJECT["optional-dependencies"][extra] if extra else PROJECT["dependencies"]
+    return {canonicalize_name(Requirement(line).name) for line in lines}
+
+
+def imported():
+    """Each source file with each distribution that it imports."""
+    distributions = packages_distributions()
+    for path in [*(ROOT / "localgen").rglob("*.py"), *(ROOT / "tui").rglob("*.py")]:
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else [node.module]
+                for top in {module.partition(".")[0] for module in modules} - OURS - sys.stdlib_module_names:
+                    yield path.relative_to(ROOT).as_posix(), canonicalize_name(distributions.get(top, [top])[0])
+
+
+def test_what_is_imported_is_declared():
+    for path, package in imported():
+        extra = next((extra for place, extra in EXTRAS.items() if path.startswith(place)), None)
+        assert package in declared() | declared(extra), path
+
+
+def test_what_is_declared_is_imported():
+    unused = (declared() | declared("serve") | declared("cluster")) - {package for _, package in imported()}
+    assert unused <= {"jsonschema"}  # Kept on purpose: it is what a program checks an answer with.
