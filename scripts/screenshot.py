@@ -16,13 +16,13 @@ async def capture(entry: str, size: tuple[int, int], theme: str) -> str:
     async with app.run_test(size=size) as pilot:
         app.theme = theme
         await app.workers.wait_for_complete()
-        app.main.library.point_at(entry)
+        app.main.desk.sidebar.point_at(entry)
         await pilot.press("enter", "ctrl+r")
         await app.workers.wait_for_complete()
-        run = app.main.running.shown
+        run = app.session.runner.shown
         if run is None or not run.has_answer:
             raise SystemExit(f"the run failed: {run.error if run else 'it never started'}")
-        app.main.reveal(app.main.inspector)
+        app.main.desk.reveal(app.main.desk.inspector)
         await pilot.pause(0.5)
         svg = app.export_screenshot(title="localgen")
     return re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL)  # A picture should fetch nothing.

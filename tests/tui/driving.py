@@ -13,6 +13,7 @@ PATIENCE_SECONDS = 60
 class User:
     def __init__(self, pilot):
         self.pilot, self.app, self.main = pilot, pilot.app, pilot.app.main
+        self.session, self.desk = self.app.session, self.main.desk
         self.press, self.click = pilot.press, pilot.click
 
     @property
@@ -35,11 +36,11 @@ class User:
 
     async def run(self, *keys):
         """Presses keys that start a run, and returns the run once it has ended."""
-        before = self.main.running.shown
+        before = self.session.runner.shown
         await self.press(*keys or ["ctrl+r"])
-        await self.until(lambda: self.main.running.shown is not before)
+        await self.until(lambda: self.session.runner.shown is not before)
         await self.settle()
-        return self.main.running.shown
+        return self.session.runner.shown
 
     async def command(self, title):
         next(one for one in self.app.get_system_commands(self.main) if one.title == title).callback()

@@ -4,11 +4,11 @@ import sys
 import pytest
 
 import localgen
-from localgen_tui.checking import judge
-from localgen_tui.documents import find_files
-from localgen_tui.places import place_of
-from localgen_tui.request import Shape
-from localgen_tui.syntax import STYLES, spans
+from localgen_tui.session.checking import judge
+from localgen_tui.session.constraint_files import find_files
+from localgen_tui.session.places import place_of
+from localgen_tui.session.spec import ConstraintText, RunSpec
+from localgen_tui.widgets.syntax import STYLES, spans
 from tests.tui.driving import NARROW, workbench
 
 
@@ -17,7 +17,7 @@ async def test_constraints_compile_as_you_type_with_no_model(script):
     async with workbench() as user:
         await user.sees("needs a model")
         await user.press("escape")
-        editor = user.main.constraint.editor
+        editor = user.desk.constraint.editor
         for kind, broken, row, source, example, good, bad in [
             ("json_schema", '{\n"items":\n {"type": "text"}}', 2, '{"const": [1]}', "[1]", "[1]", "[2]"),
             ("regex", "ab(c", 0, "ab+c", "abc", "abbc", "abx"),
@@ -34,8 +34,8 @@ async def test_constraints_compile_as_you_type_with_no_model(script):
             await user.sees(f"Shortest: {example}", "✓ Accepted")
             assert editor.error_place is None
             await user.write("#sample", bad)
-            await user.until(lambda: user.main.constraint.sample.error_place)
-            assert user.main.constraint.sample.error_place == (
+            await user.until(lambda: user.desk.constraint.sample.error_place)
+            assert user.desk.constraint.sample.error_place == (
                 0,
                 len(bad) - 2 if kind == "json_schema" else len(bad) - 1,
             )
@@ -87,10 +87,10 @@ async def test_the_external_editor_changes_the_focused_text(script, monkeypatch,
     monkeypatch.setenv("VISUAL", f"{sys.executable} edit.py")
     async with workbench() as user:
         monkeypatch.setattr(user.app, "suspend", contextlib.nullcontext)
-        before = user.main.request.prompt
+        before = user.session.spec.prompt
         await user.click("#message")
         await user.press("f4")
-        await user.until(lambda: user.main.request.prompt == before + "\nMore.")
+        await user.until(lambda: user.session.spec.prompt == before + "\nMore.")
         monkeypatch.setenv("VISUAL", "./no-such-editor")
         await user.press("f4")
         await user.sees("Cannot run the editor")
@@ -158,8 +158,10 @@ def test_highlighting(kind, text, roles):
 
 
 def test_the_layout_of_pasted_json_hides_no_real_fault():
-    shape = Shape("json_schema", '{"properties": {"a": {"type": "integer"}}}')
-    valid, invalid = (judge(shape, {}, shape.build({}), f'{{\n  "a": {value}\n}}\n') for value in ("1", "true"))
+    written = ConstraintText("json_schema", '{"properties": {"a": {"type": "integer"}}}')
+    valid, invalid = (
+        judge(RunSpec(written), written.build({}), f'{{\n  "a": {value}\n}}\n') for value in ("1", "true")
+    )
     assert (valid.message[:7], valid.place) == ("✓ Valid", None)
     assert (invalid.message[0], invalid.place) == ("✗", (1, 7))
 

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from localgen_tui.request import Request
-from localgen_tui.run import Run
-from localgen_tui.storage import FORMAT_VERSION, Draft, Storage
+from localgen_tui.session.run import TracedRun
+from localgen_tui.session.spec import RunSpec, Worksheet
+from localgen_tui.session.storage import FORMAT_VERSION, Storage
 from localgen_tui.terminal import data_folder
 from tests.tui.driving import workbench
 from tests.tui.scripted import PERSON_TEXT, token
@@ -29,7 +29,7 @@ async def test_search_reopen_rerun_and_delete(script):
         await user.sees("1 run")
         await user.press("enter")
         await user.sees(PERSON_TEXT, "▲ overridden:")
-        assert (user.main.request.prompt, len(script.calls)) == ("Zoë is 100% here", 2)
+        assert (user.session.spec.prompt, len(script.calls)) == ("Zoë is 100% here", 2)
 
         await user.press("f8", "down", "ctrl+r")
         await user.until(lambda: len(script.calls) == 3)
@@ -39,23 +39,23 @@ async def test_search_reopen_rerun_and_delete(script):
 
         await user.press("f8", "down", "ctrl+d", "enter")
         await user.sees("2 runs")
-        assert [run.prompt[:3] for run in user.app.storage.search()] == ["Zoë", "Zoë"]
+        assert [run.prompt[:3] for run in user.session.storage.search()] == ["Zoë", "Zoë"]
 
 
 async def test_the_draft_is_on_disk_without_a_quit_and_opening_an_entry_loses_nothing(script):
     async with workbench() as user:
         await user.write("#source", '{"title": "my own work"}')
         with contextlib.closing(Storage(data_folder() / "workbench.sqlite")) as other:
-            await user.until(other.other_drafts)
-            (draft,) = other.other_drafts().values()
-        assert draft.request == user.main.request
+            await user.until(other.other_worksheets)
+            (draft,) = other.other_worksheets().values()
+        assert draft.spec == user.session.spec
 
         await user.press("down", "enter")
         await user.sees("Unsaved drafts")
-        assert "my own work" not in user.main.request.shape.source
+        assert "my own work" not in user.session.spec.constraint.source
         await user.press("end", "enter")
-        await user.until(lambda: user.main.request == draft.request)
-        assert user.app.storage.other_drafts() == {}
+        await user.until(lambda: user.session.spec == draft.spec)
+        assert user.session.storage.other_worksheets() == {}
         await user.click("#regex")
         await user.write("#source", "a+ pattern")
         await user.write("#message", "typed just before quitting")
@@ -68,8 +68,8 @@ async def test_the_draft_is_on_disk_without_a_quit_and_opening_an_entry_loses_no
 
 
 def test_a_run_comes_back_as_it_was_stored(tmp_path):
-    request = Request(prompt="\0 \ud800 ' é", turns=(("a", "b"),), settings={"top_p": 0.5}, pinned={"prefix": [1]})
-    run = Run(request, "x", tokens=[token(1, "x", "forced")], ending="complete", confidence={"": 0.5})
+    spec = RunSpec(prompt="\0 \ud800 ' é", turns=(("a", "b"),), settings={"top_p": 0.5}, pinned={"prefix": [1]})
+    run = TracedRun(spec, "x", tokens=[token(1, "x", "forced")], ending="complete", confidence={"": 0.5})
     with contextlib.closing(Storage(tmp_path / "db")) as storage:
         storage.add_run(run)
         assert storage.run(storage.search("É")[0].id) == run
@@ -77,13 +77,13 @@ def test_a_run_comes_back_as_it_was_stored(tmp_path):
 
 WRITER = """
 import os, pathlib, sys
-from localgen_tui.request import Request
-from localgen_tui.run import Run
-from localgen_tui.storage import Draft, Storage
+from localgen_tui.session.spec import RunSpec, Worksheet
+from localgen_tui.session.run import TracedRun
+from localgen_tui.session.storage import Storage
 storage = Storage(pathlib.Path("db"))
 for number in range(100):
-    storage.add_run(Run(Request(prompt=sys.argv[1])))
-    storage.save_draft(Draft(Request(prompt=f"{sys.argv[1]} {number}"), unsaved=True))
+    storage.add_run(TracedRun(RunSpec(prompt=sys.argv[1])))
+    storage.save_worksheet(Worksheet(RunSpec(prompt=f"{sys.argv[1]} {number}"), unsaved=True))
 os._exit(9)
 """
 
@@ -94,8 +94,8 @@ def test_two_instances_share_the_file_and_their_drafts_survive_a_crash(tmp_path)
     assert [writer.wait() for writer in writers] == [9, 9]
     with contextlib.closing(Storage(tmp_path / "db")) as storage:
         assert len(storage.search("one")) == len(storage.search("two")) == 100
-        drafts = [storage.resume_draft(), *storage.other_drafts().values()]
-        assert sorted(draft.request.prompt for draft in drafts) == ["one 99", "two 99"]
+        drafts = [storage.resume_worksheet(), *storage.other_worksheets().values()]
+        assert sorted(draft.spec.prompt for draft in drafts) == ["one 99", "two 99"]
 
 
 @pytest.mark.parametrize("fault", ["newer", "not a database"])
@@ -109,6 +109,6 @@ def test_a_file_that_cannot_be_used_is_left_alone(tmp_path, fault):
     before = path.read_bytes()
     with contextlib.closing(Storage(path)) as storage:
         assert fault in storage.problem
-        storage.save_draft(Draft(Request(prompt="kept in memory")))
-        assert storage.resume_draft().request.prompt == "kept in memory"
+        storage.save_worksheet(Worksheet(RunSpec(prompt="kept in memory")))
+        assert storage.resume_worksheet().spec.prompt == "kept in memory"
     assert path.read_bytes() == before

@@ -39,4 +39,4 @@ async def test_the_draft_survives_the_loss_of_its_model(script):
         await user.sees("large is no longer on this machine", '["a", [/x], [b')
         await user.press("ctrl+r")
         await user.sees("large is not on this machine", "A large model")
-        assert (await user.run("up", "enter")).request.model == "small"
+        assert (await user.run("up", "enter")).spec.model == "small"

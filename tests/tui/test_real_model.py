@@ -12,9 +12,10 @@ import jsonschema
 import pytest
 
 import localgen
-from localgen_tui.engine import Engine
-from localgen_tui.request import Request, Shape
-from localgen_tui.run import Run
+from localgen_tui.session.model_host import ModelHost
+from localgen_tui.session.run import TracedRun
+from localgen_tui.session.spec import ConstraintText, RunSpec
+from localgen_tui.session.stored import dump_run, load_run
 from localgen_tui.terminal import log_file
 from tests.tui.driving import PATIENCE_SECONDS, workbench
 
@@ -50,19 +51,19 @@ async def test_run_branch_rerun_and_copy_on_the_real_model(model_path, monkeypat
         assert pasted.decode() == branch.text
 
         await user.press("f8", "down", "ctrl+r")
-        await user.until(lambda: len(user.app.storage.search()) == 3)
-        assert user.main.running.shown.tokens == first.tokens
+        await user.until(lambda: len(user.session.storage.search()) == 3)
+        assert user.session.runner.shown.tokens == first.tokens
 
 
 async def test_an_end_token_can_be_picked_too(model):
-    engine = Engine()
-    engine._load = lambda *_: model
-    first = Run(Request(Shape("regex", "[a-z ]{1,12}"), "Say hi.", settings={"show_schema": False}))
-    await engine.generate(first)
+    host = ModelHost()
+    host._load = lambda *_: model
+    first = TracedRun(RunSpec(ConstraintText("regex", "[a-z ]{1,12}"), "Say hi.", settings={"show_schema": False}))
+    await host.generate(first)
     ended = first.branch(1, min(model.vocabulary.end_tokens))
-    await engine.generate(ended)
+    await host.generate(ended)
     assert (ended.text, ended.ending) == (first.tokens[0].text, "complete")
-    assert Run.from_record(json.loads(json.dumps(ended.to_record()))).request == ended.request
+    assert load_run(dump_run(ended)).spec == ended.spec
 
 
 NOISY_START = """

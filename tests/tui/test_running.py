@@ -38,12 +38,12 @@ async def test_a_second_run_takes_over_from_the_first(script):
     async with workbench() as user:
         await user.press("ctrl+r")
         await user.sees("Ada▌")
-        first = user.main.running.shown
+        first = user.session.runner.shown
         await user.press("ctrl+r")
         await user.until(lambda: len(script.calls) == 2)
         script.go.set()
         await user.settle()
-        assert (first.ending, user.main.running.shown.ending) == ("cancelled", "complete")
+        assert (first.ending, user.session.runner.shown.ending) == ("cancelled", "complete")
 
 
 async def test_reasoning_is_apart_and_a_shortened_answer_is_marked(script):
@@ -66,7 +66,7 @@ async def test_a_candidate_branches_the_answer_by_key_and_by_mouse(script):
         await user.run("2")
         options = script.calls[-1].options
         assert options["prefix"] == [*range(8), OTHER_TOKEN]
-        assert (options["think"], options["seed"]) == ("A thought.", first.request.pinned["seed"])
+        assert (options["think"], options["seed"]) == ("A thought.", first.spec.pinned["seed"])
 
         await user.sees("◆ picked: you chose it")
         await user.click("#tokens", offset=(4, 0))
@@ -94,7 +94,7 @@ async def test_a_follow_up_goes_on_under_another_constraint(script):
         await user.run()
         assert script.calls[-1].constraint.kind == "regex"
         assert script.calls[-1].prompt == [
-            {"role": "user", "content": first.request.prompt},
+            {"role": "user", "content": first.spec.prompt},
             {"role": "assistant", "content": PERSON_TEXT},
             {"role": "user", "content": "Why"},
         ]
@@ -128,7 +128,7 @@ async def test_no_error_takes_it_down(script, bugs, monkeypatch):
         await user.run()
         await user.sees("A bug in localgen (ZeroDivisionError")
         with monkeypatch.context() as patch:
-            patch.setattr(user.main.shelf, "open", lambda entry: {}["in a handler"])
+            patch.setattr(user.session, "open", lambda item: {}["in a handler"])
             await user.press("enter")
             await user.sees("(KeyError")
         script.error = None

@@ -1,4 +1,4 @@
-"""Copied code is run by a real shell and the real command line, and must ask exactly what the request asks."""
+"""Copied code is run by a real shell and the real command line, and must ask exactly what the spec asks."""
 
 import json
 import os
@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from localgen_tui.request import Request, Shape
-from localgen_tui.snippets import as_command, as_python
+from localgen_tui.session.snippets import as_command, as_python
+from localgen_tui.session.spec import ConstraintText, RunSpec
 
 NASTY = "-x 'a' \"b\" $HOME `id` $(id) !! \\n \\ %s * é😀\u2028\t\x1b[31m\r\n'''\"\"\"\nEND_OF_PROGRAM\n "
 RECORDER = """
@@ -22,8 +22,8 @@ class Recorder:
     def __enter__(self): return self
     def __exit__(self, *_): pass
     def generate(self, prompt, constraint=None, **options):
-        shape = constraint and [constraint.kind, constraint.source, constraint.example()]
-        asked = {**self.asked, "prompt": prompt, "constraint": shape, **options}
+        described = constraint and [constraint.kind, constraint.source, constraint.example()]
+        asked = {**self.asked, "prompt": prompt, "constraint": described, **options}
         with open("asked.json", "w") as file:
             json.dump({name: value for name, value in asked.items() if value is not None}, file)
         raise SystemExit(0)
@@ -50,39 +50,41 @@ EVERY_SETTING = {
     "formats": False,
     "start": "top",
 }
-REQUESTS = {
-    "schema": Request(
-        Shape("json_schema", json.dumps({"const": {"a": NASTY}})),
+SPECS = {
+    "schema": RunSpec(
+        ConstraintText("json_schema", json.dumps({"const": {"a": NASTY}})),
         NASTY,
         NASTY,
         settings=EVERY_SETTING,
         model="-my 'model'.gguf",
         pinned={"seed": -3, "prefix": [1, 2], "think": NASTY},
     ),
-    "conversation": Request(
-        Shape("grammar", 'top ::= "\'" [a-z]\n# $x'), "-", turns=((NASTY, "\0"),), settings=EVERY_SETTING
+    "conversation": RunSpec(
+        ConstraintText("grammar", 'top ::= "\'" [a-z]\n# $x'), "-", turns=((NASTY, "\0"),), settings=EVERY_SETTING
     ),
-    "one choice": Request(Shape("choice", "a, 'b'\n"), "--help", settings={"think": False, "deterministic": False}),
-    "yaml": Request(Shape("json_schema", "type: integer"), "-", pinned={"logit_bias": {2: 1e6}}),
-    "NUL": Request(Shape("regex", "-\\d'\0"), NASTY + "\0", settings={"raw": True}),
-    "long": Request(Shape("none"), "word " * 40_000),
+    "one choice": RunSpec(
+        ConstraintText("choice", "a, 'b'\n"), "--help", settings={"think": False, "deterministic": False}
+    ),
+    "yaml": RunSpec(ConstraintText("json_schema", "type: integer"), "-", pinned={"logit_bias": {2: 1e6}}),
+    "NUL": RunSpec(ConstraintText("regex", "-\\d'\0"), NASTY + "\0", settings={"raw": True}),
+    "long": RunSpec(ConstraintText("none"), "word " * 40_000),
 }
 
 
-@pytest.mark.parametrize("name", REQUESTS)
+@pytest.mark.parametrize("name", SPECS)
 def test_copied_code_asks_the_same(name, tmp_path):
-    request = REQUESTS[name]
+    spec = SPECS[name]
     (tmp_path / "sitecustomize.py").write_text(RECORDER)
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
-    constraint = request.shape.build(request.settings)
+    constraint = spec.constraint.build(spec.settings)
     expected = {
-        **({"model": request.model} if request.model else {}),
+        **({"model": spec.model} if spec.model else {}),
         **({"constraint": [constraint.kind, constraint.source, constraint.example()]} if constraint else {}),
-        "prompt": request.messages() if request.turns else request.prompt,
-        **request.load_options(),
-        **request.generate_options(),
+        "prompt": spec.messages() if spec.turns else spec.prompt,
+        **spec.load_options(),
+        **spec.generate_options(),
     }
-    for program, text in (("sh", as_command(request)), (sys.executable, as_python(request))):
+    for program, text in (("sh", as_command(spec)), (sys.executable, as_python(spec))):
         assert all(character.isprintable() or character == "\n" for character in text)
         (tmp_path / "pasted").write_text(text, encoding="utf-8")
         subprocess.run([program, "pasted"], env=environment, check=True)
@@ -90,6 +92,6 @@ def test_copied_code_asks_the_same(name, tmp_path):
         (tmp_path / "asked.json").unlink()
         if isinstance(asked.get("stop"), list):
             (asked["stop"],) = asked["stop"]
-        if asked["prompt"] == request.messages():
+        if asked["prompt"] == spec.messages():
             asked["prompt"] = expected["prompt"]
         assert asked == json.loads(json.dumps(expected))

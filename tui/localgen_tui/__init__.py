@@ -21,7 +21,7 @@ def main() -> int:
             app.run()
             if not app.return_code:
                 return 0
-            # A fault inside Textual itself ends the app. The draft is on disk, so open it again unless that would loop.
+            # A fault inside Textual itself ends the app. The worksheet is stored, so restart unless that would loop.
             if time.monotonic() - started < _CRASH_AT_START_SECONDS:
                 break
             restarted = True

@@ -9,12 +9,13 @@ from textual.app import App, SystemCommand
 from textual.screen import Screen
 from textual.theme import Theme
 
-from localgen_tui.faults import Resilient
 from localgen_tui.keys import COMMANDS
-from localgen_tui.screens.main import MainScreen
-from localgen_tui.storage import Storage, StorageError
+from localgen_tui.main_screen import MainScreen
+from localgen_tui.session.session import Session
+from localgen_tui.session.storage import StorageError
 from localgen_tui.terminal import data_folder, log_file
 from localgen_tui.text import printable
+from localgen_tui.widgets.resilient import Resilient
 
 _DEFAULT_THEME = "tokyo-night"
 
@@ -25,31 +26,28 @@ class Workbench(Resilient, App[None]):
 
     def __init__(self, *, restarted: bool = False) -> None:
         super().__init__()
-        self.storage = Storage(data_folder() / "workbench.sqlite")
+        self.session = Session(data_folder() / "workbench.sqlite")
         self._restarted = restarted
         self.main: MainScreen
 
     def get_default_screen(self) -> MainScreen:
-        self.main = MainScreen(self.storage)
+        self.main = MainScreen(self.session)
         return self.main
 
     def on_load(self) -> None:
-        theme = self.storage.preference("theme", _DEFAULT_THEME)
+        theme = self.session.storage.preference("theme", _DEFAULT_THEME)
         self.theme = theme if theme in self.available_themes else _DEFAULT_THEME
 
     def on_mount(self) -> None:
         self.theme_changed_signal.subscribe(self, self._remember_theme)
-        if self.storage.problem:
-            self.notify(printable(self.storage.problem), severity="warning", markup=False, timeout=15)
+        if self.session.storage.problem:
+            self.notify(printable(self.session.storage.problem), severity="warning", markup=False, timeout=15)
         if self._restarted:
             message = f"The workbench restarted after a bug. The details are in {log_file()}."
             self.notify(printable(message), severity="error", markup=False, timeout=15)
 
     def on_unmount(self) -> None:
-        with contextlib.suppress(StorageError):
-            self.main.shelf.save_draft()
-        self.storage.close()
-        self.main.running.engine.close()
+        self.session.close()
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for command in COMMANDS if screen is self.main else ():
@@ -61,4 +59,4 @@ class Workbench(Resilient, App[None]):
 
     def _remember_theme(self, theme: Theme) -> None:
         with contextlib.suppress(StorageError):
-            self.storage.set_preference("theme", theme.name)
+            self.session.storage.set_preference("theme", theme.name)

@@ -1,13 +1,9 @@
-"""Turns any error into a message on the screen, so that none takes the workbench down."""
+"""Turns any error into a message for the user, and logs the ones that are bugs."""
 
 import logging
 
-from textual.message import Message
-from textual.message_pump import MessagePump
-
 import localgen
 from localgen_tui.terminal import log_file
-from localgen_tui.text import printable, sentence
 
 LOG = logging.getLogger("localgen.workbench")
 
@@ -21,18 +17,3 @@ def describe(error: Exception) -> str:
         return "out of memory"
     LOG.error("unexpected error", exc_info=error)
     return f"a bug in localgen ({type(error).__name__}: {error}); the details are in {log_file()}"
-
-
-def report(origin: MessagePump, error: Exception) -> None:
-    if origin.app.is_running:  # While it quits, work that is still going on finds its widgets gone.
-        origin.app.notify(printable(sentence(describe(error))), severity="error", markup=False, timeout=10)
-
-
-class Resilient(MessagePump):
-    """Textual ends the app when a handler raises, and offers no public hook to prevent it."""
-
-    async def _dispatch_message(self, message: Message) -> None:
-        try:
-            await super()._dispatch_message(message)
-        except Exception as error:
-            report(self, error)

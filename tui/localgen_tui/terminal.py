@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import os
-import shlex
 import shutil
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
+import click
 import platformdirs
 
 import localgen
@@ -44,14 +44,22 @@ def private_screen() -> Iterator[None]:
             original.flush()
             # Textual draws on stderr, which may be redirected. Stdout is known to be the terminal.
             screen = os.dup(sys.__stdout__.fileno() if sys.__stdout__ else descriptor)
-            saved = os.dup(descriptor)
-            undo.callback(os.close, saved)
-            undo.callback(os.dup2, saved, descriptor)
+            undo.enter_context(_redirected(descriptor, log.fileno()))
             undo.callback(original.flush)
             setattr(sys, name, undo.enter_context(open(screen, "w", encoding="utf-8", errors="replace")))
             undo.callback(setattr, sys, name, original)
-            os.dup2(log.fileno(), descriptor)
         yield
+
+
+@contextlib.contextmanager
+def _redirected(descriptor: int, target: int) -> Iterator[None]:
+    saved = os.dup(descriptor)
+    os.dup2(target, descriptor)
+    try:
+        yield
+    finally:
+        os.dup2(saved, descriptor)
+        os.close(saved)
 
 
 def _open_log() -> TextIO:
@@ -77,15 +85,13 @@ def copy_with_system_tool(text: str) -> None:
 
 def edit_externally(text: str, suffix: str) -> str:
     """Runs the user's editor on `text`, and returns what was saved. The caller must have released the terminal."""
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
-    with tempfile.TemporaryDirectory(prefix="localgen-") as folder:
-        path = Path(folder, f"draft{suffix}")
+    screen = sys.__stdout__.fileno() if sys.__stdout__ else 1
+    with tempfile.TemporaryDirectory(prefix="localgen-") as folder, _redirected(1, screen), _redirected(2, screen):
+        # A file of our own, as click would lose the edits if they were not saved as UTF-8.
+        path = Path(folder, f"text{suffix}")
+        path.write_text(text + "\n", encoding="utf-8", errors="replace")
         try:
-            path.write_text(text + "\n", encoding="utf-8", errors="replace")
-            command = [*shlex.split(editor, posix=os.name == "posix"), str(path)]
-            status = subprocess.call(command, stdout=sys.__stdout__, stderr=sys.__stderr__)
-        except (OSError, ValueError) as error:
-            raise localgen.InputError(f"cannot run the editor {editor!r} ({error}); set $EDITOR") from error
-        if status:
-            raise localgen.InputError(f"{editor} ended with status {status}, so the text is unchanged")
+            click.edit(filename=str(path))
+        except (click.ClickException, ValueError) as error:
+            raise localgen.InputError(f"cannot run the editor, so the text is unchanged ({error})") from error
         return localgen.read_text(path).removesuffix("\n")

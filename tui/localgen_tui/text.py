@@ -1,8 +1,8 @@
-"""Makes any text safe to show: never markup, never an escape code."""
+"""Makes any text safe to show, with no escape code in it, and spells figures."""
 
 from pathlib import PurePath
 
-from textual.content import Content
+from rich import filesize
 
 # One character stands for one, so that offsets into a text hold for what is shown.
 _VISIBLE = {
@@ -14,16 +14,9 @@ _VISIBLE = {
 }
 _BLANKS = str.maketrans({" ": "·", "\n": "↵", "\t": "⇥"})
 
-MUTED = "$foreground 65%"
-
 
 def printable(text: str) -> str:
     return text.translate(_VISIBLE)
-
-
-def literal(text: str, style: str = "") -> Content:
-    content = Content(printable(text))
-    return content.stylize(style) if style else content
 
 
 def one_line(text: str, most: int = 200) -> str:
@@ -51,7 +44,7 @@ def bar(share: float, width: int) -> str:
 
 
 def file_size(size: int) -> str:
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
+    return filesize.decimal(size, precision=1 if size >= 1e9 else 0)
 
 
 def sentence(text: str) -> str:
@@ -59,11 +52,6 @@ def sentence(text: str) -> str:
     first = text.split(" ", 1)[0]
     text = text[:1].upper() + text[1:] if first.isalpha() else text
     return text if text.endswith((".", "?", "!")) else text + "."
-
-
-def cell(text: str, width: int, style: str = "") -> Content:
-    """A column of a table, with a blank after it."""
-    return literal(text.replace("\n", " "), style).truncate(width - 1, ellipsis=True, pad=True) + " "
 
 
 def model_label(name: str) -> str:

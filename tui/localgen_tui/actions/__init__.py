@@ -1,1 +1,1 @@
-"""What the keys and the palette do on the main screen, grouped by subject."""
+"""What the keys and the palette do: ask the user what is missing, call the session, and turn to the right pane."""

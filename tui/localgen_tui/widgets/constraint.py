@@ -1,9 +1,6 @@
 """The constraint editor: it compiles as you type, and tests a text. It needs no model."""
 
 import asyncio
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
 
 from textual import on, work
 from textual.app import ComposeResult
@@ -11,12 +8,15 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Label, Static, Tab, Tabs
 
-from localgen_tui import checking
-from localgen_tui.request import KINDS, Shape
-from localgen_tui.syntax import highlighted_answer
-from localgen_tui.text import MUTED, literal, one_line, sentence
+from localgen_tui.session import checking
+from localgen_tui.session.changes import Change
+from localgen_tui.session.session import Session
+from localgen_tui.session.spec import KINDS
+from localgen_tui.text import one_line, sentence
+from localgen_tui.widgets.content import MUTED, literal
 from localgen_tui.widgets.editor import Editor
-from localgen_tui.widgets.pane import Edited, Pane
+from localgen_tui.widgets.pane import Pane
+from localgen_tui.widgets.syntax import highlighted_answer
 
 _TYPING_PAUSE = 0.15
 _PATIENCE = 0.5
@@ -34,19 +34,16 @@ class ConstraintPane(Pane):
     BORDER_TITLE = "Constraint"
     ENTRY = "#source"
 
-    def __init__(self) -> None:
-        super().__init__(id="constraint")
-        self.editor = Editor(id="source", numbered=True)
-        self.sample = Editor(id="sample", placeholder="paste a text to see whether it fits")
-        self._kind = "json_schema"
-        self._shapes: dict[str, Shape] = {}
-        self._settings: Mapping[str, Any] = {}
-        self._checked: tuple[Shape, Mapping[str, Any], checking.Check] | None = None
-        self._checking = asyncio.Lock()
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, id="constraint")
+        sheets = session.worksheets
+        self.editor = Editor(sheets.set_source, id="source", numbered=True)
+        self.sample = Editor(sheets.set_sample, id="sample", placeholder="paste a text to see whether it fits")
         self._edits = 0
 
     def compose(self) -> ComposeResult:
-        yield Tabs(*(Tab(label, id=kind) for kind, label in KINDS.items()), id="kinds")
+        tabs = (Tab(label, id=kind) for kind, label in KINDS.items())
+        yield Tabs(*tabs, active=self.session.spec.constraint.kind, id="kinds")
         yield self.editor
         yield Static(id="report")
         with Horizontal(classes="field"):
@@ -54,37 +51,10 @@ class ConstraintPane(Pane):
             yield self.sample
         yield Static(id="verdict")
 
-    @property
-    def shape(self) -> Shape:
-        return replace(self._shapes.get(self._kind, Shape(self._kind)), source=self.editor.value)
-
-    @property
-    def other_shapes(self) -> tuple[Shape, ...]:
-        return tuple(shape for kind, shape in self._shapes.items() if kind != self._kind and shape.source)
-
-    def load(self, shape: Shape, others: tuple[Shape, ...], sample: str) -> None:
-        self._shapes = {one.kind: one for one in (*others, shape)}
-        self.sample.load_text(sample)
-        self._show(shape.kind)
-        self.query_one(Tabs).active = shape.kind
-
-    def rename(self, saved: Shape) -> None:
-        self._shapes[saved.kind] = saved
-        self.border_subtitle = literal(one_line(saved.name, 40))
-        self._checked = None  # References to other files may resolve now.
-        self._edited()
-
-    def use_settings(self, settings: Mapping[str, Any]) -> None:
-        self._settings = settings
-        self._edited()
-
-    async def check(self) -> checking.Check:
-        """Compiles what is in the editor. One compilation runs at a time, however fast the typing."""
-        async with self._checking:
-            shape, settings = self.shape, self._settings
-            if self._checked is None or self._checked[:2] != (shape, settings):
-                self._checked = shape, settings, await asyncio.to_thread(checking.check, shape, settings)
-            return self._checked[2]
+    def on_mount(self) -> None:
+        self.session.changes.watch(self._load, Change.OPENED)
+        self.session.changes.watch(self._update, Change.CONSTRAINT, Change.SETTINGS)
+        self._load()
 
     def go_to_problem(self, problem: checking.Problem | None) -> None:
         self.editor.mark(problem.place if problem else None)
@@ -94,49 +64,40 @@ class ConstraintPane(Pane):
 
     @on(Tabs.TabActivated)
     def _switch_kind(self, event: Tabs.TabActivated) -> None:
-        if (kind := event.tabs.active) != self._kind:
-            self._shapes[self._kind] = self.shape
-            self._show(kind)
+        if (kind := event.tabs.active) != self.session.spec.constraint.kind:
+            self.session.worksheets.set_kind(kind)
 
-    def _show(self, kind: str) -> None:
-        shape = self._shapes.get(kind, Shape(kind))
-        self._kind = self.editor.kind = kind
-        self.sample.kind = kind if kind == "json_schema" else "none"
-        self.editor.placeholder = Content(_PLACEHOLDERS[kind])
-        self.editor.read_only = kind == "none"
-        self.editor.load_text(shape.source)
-        self.editor.mark(None)
-        self.border_subtitle = literal(one_line(shape.name, 40))
+    def _load(self) -> None:
+        self.sample.load_text(self.session.worksheets.current.sample)
+        self._update(reload=True)
 
-    @on(Editor.Changed)
-    def _edited(self) -> None:
+    def _update(self, *, reload: bool = False) -> None:
+        written = self.session.spec.constraint
+        if reload or written.kind != self.editor.kind:
+            self.query_one(Tabs).active = self.editor.kind = kind = written.kind
+            self.sample.kind = kind if kind == "json_schema" else "none"
+            self.editor.placeholder = Content(_PLACEHOLDERS[kind])
+            self.editor.read_only = kind == "none"
+            self.editor.load_text(written.source)
+            self.editor.mark(None)
+        self.border_subtitle = literal(one_line(written.name, 40))
         self._edits += 1
         self._report(self._edits)
-        self.post_message(Edited())
 
     @work(exit_on_error=False)
     async def _report(self, edit: int) -> None:
         await asyncio.sleep(_TYPING_PAUSE)
         if edit != self._edits:
             return
-        compiling = asyncio.ensure_future(self.check())
-        if not (await asyncio.wait([compiling], timeout=_PATIENCE))[0]:
+        reviewing = asyncio.ensure_future(self.session.checker.review(self.session.worksheets.current))
+        if not (await asyncio.wait([reviewing], timeout=_PATIENCE))[0] and edit == self._edits:
             self.query_one("#report", Static).update(literal("Compiling…", MUTED))
-        check, sample = await compiling, self.sample.value
-        verdict = checking.Verdict("", "")
-        if check.constraint and sample:
-            async with self._checking:
-                if edit == self._edits:
-                    verdict = await asyncio.to_thread(
-                        checking.judge, self.shape, self._settings, check.constraint, sample
-                    )
-        if edit == self._edits:
+        if (review := await reviewing) and edit == self._edits:
+            check, verdict = review
             self.editor.mark(check.problem.place if check.problem else None)
-            self.sample.mark(verdict.place)
-            for name, content in (
-                ("#report", self._summary(check)),
-                ("#verdict", literal(verdict.message, verdict.style)),
-            ):
+            self.sample.mark(verdict.place if verdict else None)
+            judged = literal(verdict.message, f"$text-{verdict.level}") if verdict else Content()
+            for name, content in (("#report", self._summary(check)), ("#verdict", judged)):
                 self.query_one(name, Static).update(content)
                 self.query_one(name).display = bool(content)
 
@@ -146,7 +107,7 @@ class ConstraintPane(Pane):
         if check.constraint is None:
             return Content()
         example = check.example[:_LONGEST_EXAMPLE].replace("\n", "↵") + "…" * (len(check.example) > _LONGEST_EXAMPLE)
-        shown = highlighted_answer(example, self._kind) if example else literal("the empty text", "italic")
+        shown = highlighted_answer(example, self.editor.kind) if example else literal("the empty text", "italic")
         lines = [literal(f"! {sentence(warning)}", "$text-warning") for warning in check.constraint.warnings]
         lines.append(Content.assemble(("✓ ", "$text-success"), ("Shortest: ", MUTED), shown))
         return Content("\n").join(lines)

@@ -1,13 +1,15 @@
 """Text fields that show control characters literally."""
 
+from collections.abc import Callable
+
 from rich.highlighter import Highlighter
 from rich.text import Text
 from textual.widgets import Input, TextArea
 from textual.widgets.text_area import Edit, EditResult
 
-from localgen_tui import syntax
-from localgen_tui.places import Place
+from localgen_tui.session.places import TextPosition
 from localgen_tui.text import printable
+from localgen_tui.widgets import syntax
 
 _LONGEST_HIGHLIGHTED_LINE = 5000
 _LONGEST_WRAPPED_LINE = 10_000
@@ -17,15 +19,18 @@ _RESTORE = {stand_in: code for code, stand_in in _HIDE.items()}
 
 
 class Editor(TextArea):
-    """Highlights the syntax of one kind of constraint, and marks the place of an error."""
+    """Highlights the syntax of one kind of constraint, and marks the place of an error.
 
-    def __init__(self, *, id: str, placeholder: str = "", numbered: bool = False) -> None:
+    It calls `keep` with its text after each edit. A message could arrive after the key that runs or quits.
+    """
+
+    def __init__(self, keep: Callable[[str], None], *, id: str, placeholder: str = "", numbered: bool = False) -> None:
+        self._keep = keep
         self.kind = "none"
-        self.error_place: Place | None = None
+        self.error_place: TextPosition | None = None
         super().__init__(
             id=id, placeholder=placeholder, show_line_numbers=numbered, compact=True, highlight_cursor_line=False
         )
-
         self.match_cursor_bracket = False
 
     @property
@@ -41,7 +46,17 @@ class Editor(TextArea):
         edit.text = edit.text.translate(_HIDE)
         if _has_huge_line(edit.text):
             self.soft_wrap = False
-        return super().edit(edit)
+        result = super().edit(edit)
+        self._keep(self.value)
+        return result
+
+    def undo(self) -> None:
+        super().undo()
+        self._keep(self.value)
+
+    def redo(self) -> None:
+        super().redo()
+        self._keep(self.value)
 
     def on_focus(self) -> None:
         self.match_cursor_bracket = True
@@ -49,7 +64,7 @@ class Editor(TextArea):
     def on_blur(self) -> None:
         self.match_cursor_bracket = False
 
-    def mark(self, place: Place | None) -> None:
+    def mark(self, place: TextPosition | None) -> None:
         if place is not None:
             row = min(max(place[0], 0), self.document.line_count - 1)
             place = row, min(max(place[1], 0), len(self.document.get_line(row)))

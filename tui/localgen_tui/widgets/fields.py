@@ -9,8 +9,8 @@ from rich.text import Text
 from textual.widgets import Tree
 from textual.widgets.tree import TreeNode
 
-from localgen_tui.syntax import STYLES
 from localgen_tui.text import bar, percent, printable
+from localgen_tui.widgets.syntax import STYLES
 
 _BAR_WIDTH = 8
 _DOUBTFUL, _SURE = 0.5, 0.9

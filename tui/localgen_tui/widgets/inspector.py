@@ -13,8 +13,11 @@ from textual.message import Message
 from textual.widgets import Label, OptionList, Static
 
 import localgen
-from localgen_tui.run import Run
-from localgen_tui.text import MUTED, bar, literal, one_line, percent, token_label
+from localgen_tui.session.changes import Change
+from localgen_tui.session.run import TracedRun
+from localgen_tui.session.session import Session
+from localgen_tui.text import bar, one_line, percent, token_label
+from localgen_tui.widgets.content import MUTED, literal
 from localgen_tui.widgets.pane import Pane
 from localgen_tui.widgets.tokens import MARKS, TokenView
 
@@ -36,8 +39,8 @@ class InspectorPane(Pane):
         position: int
         token: int
 
-    def __init__(self) -> None:
-        super().__init__(id="inspector")
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, id="inspector")
         self._view = TokenView()
         self._before = OptionList(id="before", compact=True)
         self._after = OptionList(id="after", compact=True)
@@ -55,9 +58,12 @@ class InspectorPane(Pane):
                 yield self._after
 
     def on_mount(self) -> None:
+        self.session.changes.watch(self._show, Change.RUN)
         self._describe()
 
-    def show(self, run: Run) -> None:
+    def _show(self) -> None:
+        if (run := self.session.runner.shown) is None:
+            return
         self._view.show(run)
         if run.ending and run.tokens and self._view.position is None:
             self._view.select(_most_telling(run))
@@ -134,7 +140,7 @@ class InspectorPane(Pane):
         )
 
 
-def _most_telling(run: Run) -> int:
+def _most_telling(run: TracedRun) -> int:
     """Where a branch left its parent; else where the budget stepped in, or the mask took most from a real choice."""
     if run.picked:
         return run.picked[-1]

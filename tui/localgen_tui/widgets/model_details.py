@@ -9,7 +9,8 @@ from textual.widgets import Static
 
 import localgen
 from localgen_tui.faults import describe
-from localgen_tui.text import MUTED, literal, one_line, sentence
+from localgen_tui.text import one_line, sentence
+from localgen_tui.widgets.content import MUTED, literal
 
 _BROWSING_PAUSE = 0.1
 

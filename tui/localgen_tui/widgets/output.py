@@ -6,11 +6,15 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static, Tab, Tabs
 
-from localgen_tui.run import Run
-from localgen_tui.syntax import highlighted_answer
-from localgen_tui.text import MUTED, literal, sentence
+from localgen_tui.session.changes import Change
+from localgen_tui.session.checking import Verdict
+from localgen_tui.session.run import TracedRun
+from localgen_tui.session.session import Session
+from localgen_tui.text import sentence
+from localgen_tui.widgets.content import MUTED, literal
 from localgen_tui.widgets.fields import FieldTree
 from localgen_tui.widgets.pane import Pane
+from localgen_tui.widgets.syntax import highlighted_answer
 
 _VIEWS = {"text": "Answer", "tree": "Tree", "sent": "Prompt as sent"}
 _WELCOME = Content.from_markup(
@@ -38,13 +42,13 @@ class AnswerView(VerticalScroll):
     def on_mount(self) -> None:
         self.query_one(".reasoning").border_title = "Reasoning"
 
-    def show(self, run: Run, verdict: Content | None = None) -> None:
+    def show(self, run: TracedRun, verdict: Verdict | None = None) -> None:
         at_end = self.scroll_y >= self.max_scroll_y
-        answer = highlighted_answer(run.text, run.request.shape.kind)
+        answer = highlighted_answer(run.text, run.spec.constraint.kind)
         parts = {
             ".reasoning": literal(run.reasoning.strip()),
             ".answer": answer if run.ending else answer + literal("▌", "$text-accent"),
-            ".notice": Content("\n").join([*_notices(run), *([verdict] if verdict else [])]),
+            ".notice": Content("\n").join([*_notices(run), *([_judged(verdict)] if verdict else [])]),
         }
         for selector, content in parts.items():
             part = self.query_one(selector, Static)
@@ -58,10 +62,10 @@ class OutputPane(Pane):
     BORDER_TITLE = "Output"
     ENTRY = "#views"
 
-    def __init__(self) -> None:
-        super().__init__(id="output", classes="-text")
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, id="output", classes="-text")
         self._tree_is_current = True
-        self._run: Run | None = None
+        self._run: TracedRun | None = None
 
     def compose(self) -> ComposeResult:
         yield Tabs(*(Tab(label, id=view) for view, label in _VIEWS.items()), id="views")
@@ -75,9 +79,13 @@ class OutputPane(Pane):
     def on_mount(self) -> None:
         self.query_one("#constrained").border_title = "Constrained"
         self.query_one("#free").border_title = "Unconstrained"
+        self.session.changes.watch(self._show, Change.RUN)
+        self.session.changes.watch(self._show_comparison, Change.COMPARISON)
 
-    def show(self, run: Run) -> None:
-        is_json = run.request.shape.kind == "json_schema"
+    def _show(self) -> None:
+        if (run := self.session.runner.shown) is None:
+            return
+        is_json = run.spec.constraint.kind == "json_schema"
         self.set_class(is_json and bool(run.text), "-json")
         if run is not self._run:
             self.remove_class("-compared")
@@ -92,12 +100,14 @@ class OutputPane(Pane):
         self.query_one("#sent-text", Static).update(literal(run.sent))
         self._update_tree()
 
-    def show_comparison(self, run: Run, verdict: Content | None = None) -> None:
+    def _show_comparison(self) -> None:
+        if (run := self.session.runner.comparison) is None:
+            return
         if not self.has_class("-compared"):
             self.add_class("-compared")
             self.query_one(Tabs).active = "text"
         self._update_tree()
-        self.query_one("#free", AnswerView).show(run, verdict)
+        self.query_one("#free", AnswerView).show(run, self.session.runner.verdict)
 
     @on(Tabs.TabActivated)
     def _switch_view(self, event: Tabs.TabActivated) -> None:
@@ -113,7 +123,11 @@ class OutputPane(Pane):
             self._tree_is_current = True
 
 
-def _notices(run: Run) -> list[Content]:
+def _judged(verdict: Verdict) -> Content:
+    return literal("Under the constraint: ", MUTED) + literal(verdict.message, f"$text-{verdict.level}")
+
+
+def _notices(run: TracedRun) -> list[Content]:
     notices = [literal(f"! {sentence(warning)}", MUTED) for warning in run.warnings]
     budget = run.usage.budget if run.usage else 0
     message = {

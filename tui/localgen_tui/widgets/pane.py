@@ -1,20 +1,20 @@
 """What the panes have in common."""
 
 from textual.containers import Vertical
-from textual.message import Message
 
-from localgen_tui.faults import Resilient
-
-
-class Edited(Message):
-    """Something that belongs to the draft has changed."""
+from localgen_tui.session.session import Session
+from localgen_tui.widgets.resilient import Resilient
 
 
 class Pane(Resilient, Vertical):
-    """A titled part of the screen. `ENTRY` selects the widget that takes the focus for it."""
+    """A titled view of a part of the session. `ENTRY` selects the widget that takes the focus for it."""
 
     ALLOW_MAXIMIZE = True
     ENTRY = ""
+
+    def __init__(self, session: Session, *, id: str, classes: str = "") -> None:
+        super().__init__(id=id, classes=classes)
+        self.session = session
 
     def mark_current(self, current: bool) -> None:
         """Restyles only the border. With `:focus-within`, Textual would restyle all that is inside it."""

@@ -1,31 +1,28 @@
 """The prompt, the conversation before it, the system prompt and a summary of the settings."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Button, Label, Static
 
-from localgen_tui import settings
-from localgen_tui.request import Request
-from localgen_tui.text import MUTED, literal, one_line
+from localgen_tui.session import settings
+from localgen_tui.session.changes import Change
+from localgen_tui.session.session import Session
+from localgen_tui.text import one_line
+from localgen_tui.widgets.content import MUTED, literal
 from localgen_tui.widgets.editor import Editor
-from localgen_tui.widgets.pane import Edited, Pane
+from localgen_tui.widgets.pane import Pane
 
 
 class PromptPane(Pane):
     BORDER_TITLE = "Prompt"
     ENTRY = "#message"
 
-    def __init__(self) -> None:
-        super().__init__(id="prompt")
-        self.editor = Editor(id="message")
-        self.system = Editor(id="system", placeholder="optional instructions")
-        self.turns: tuple[tuple[str, str], ...] = ()
-        self.settings: Mapping[str, Any] = {}
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, id="prompt")
+        edit = session.worksheets.edit
+        self.editor = Editor(lambda text: edit(prompt=text), id="message")
+        self.system = Editor(lambda text: edit(system=text), id="system", placeholder="optional instructions")
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(id="conversation"):
@@ -41,13 +38,22 @@ class PromptPane(Pane):
             yield Button("New chat", action="screen.do('new_conversation')", compact=True, id="new-chat")
             yield Static(id="summary")
 
-    def load(self, request: Request) -> None:
-        self.editor.load_text(request.prompt)
-        self.system.load_text(request.system)
-        self.set_turns(request.turns)
+    def on_mount(self) -> None:
+        self.session.changes.watch(self._load, Change.OPENED)
+        self.session.changes.watch(self._show_turns, Change.TURNS)
+        self.session.changes.watch(self._show_settings, Change.SETTINGS)
+        self._load()
 
-    def set_turns(self, turns: tuple[tuple[str, str], ...]) -> None:
-        self.turns = turns
+    def _load(self) -> None:
+        self.editor.load_text(self.session.spec.prompt)
+        self.system.load_text(self.session.spec.system)
+        self._show_turns()
+        self._show_settings()
+
+    def _show_turns(self) -> None:
+        turns = self.session.spec.turns
+        if self.editor.text and not self.session.spec.prompt:  # It has joined the turns. Undo brings it back.
+            self.editor.clear()
         self.set_class(bool(turns), "-continued")
         self.editor.placeholder = "Your follow-up message" if turns else "The text or question for the model"
         self.border_subtitle = f"message {len(turns) + 1}" if turns else ""
@@ -58,12 +64,6 @@ class PromptPane(Pane):
         ]
         self.query_one("#turns", Static).update(Content("\n").join(lines))
         self.query_one("#conversation").scroll_end(animate=False)
-        self.post_message(Edited())
 
-    def set_settings(self, values: Mapping[str, Any]) -> None:
-        self.settings = values
-        self.query_one("#summary", Static).update(literal(settings.summary(values)))
-
-    @on(Editor.Changed)
-    def _edited(self) -> None:
-        self.post_message(Edited())
+    def _show_settings(self) -> None:
+        self.query_one("#summary", Static).update(literal(settings.summary(self.session.spec.settings)))

@@ -6,7 +6,9 @@ from textual.content import Content
 from textual.widgets import Static
 
 import localgen
-from localgen_tui.text import MUTED, model_label, one_line
+from localgen_tui.session.runner import Runner
+from localgen_tui.text import model_label, one_line
+from localgen_tui.widgets.content import MUTED
 
 
 class ModelLabel(Static):
@@ -15,12 +17,18 @@ class ModelLabel(Static):
 
 
 class StatusLine(Horizontal):
+    def __init__(self, runner: Runner) -> None:
+        super().__init__()
+        self._runner = runner
+
     def compose(self) -> ComposeResult:
         yield ModelLabel(id="model").with_tooltip("Choose a model")
         yield Static(id="figures")
 
-    def show(self, model: str, *, loaded: bool, activity: str, usage: "localgen.Usage | None") -> None:
-        name = one_line(model_label(model), 24)
+    def show(self) -> None:
+        runner = self._runner
+        loaded, activity, usage = runner.host.model, runner.host.activity, runner.shown.usage if runner.shown else None
+        name = one_line(model_label(loaded.name if loaded else runner.model_on_disk), 24)
         self.query_one(ModelLabel).update(
             Content.assemble(
                 ("● ", "$text-warning" if activity else "$text-success") if loaded else ("○ ", MUTED),

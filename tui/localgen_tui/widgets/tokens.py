@@ -1,6 +1,5 @@
 """The answer's tokens in a row, each with a mark beneath it that tells how it was chosen."""
 
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from rich.cells import cell_len, set_cell_size
@@ -14,9 +13,9 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 import localgen
-from localgen_tui.faults import Resilient
-from localgen_tui.run import Run
+from localgen_tui.session.run import TracedRun
 from localgen_tui.text import token_label
+from localgen_tui.widgets.resilient import Resilient
 
 
 class Mark(NamedTuple):
@@ -53,21 +52,20 @@ class TokenView(Resilient, ScrollView, can_focus=True):
         Binding("n", "next_intervention", "Next overridden or steered token", show=False),
     ]
 
-    @dataclass
     class Moved(Message):
-        pass
+        """Another token is selected."""
 
     def __init__(self) -> None:
         super().__init__(id="tokens")
         self.tokens: list[localgen.Token] = []
         self.kinds: list[str] = []
         self.position: int | None = None
-        self._run: Run | None = None
+        self._run: TracedRun | None = None
         self._cells: list[_Cell] = []
         self._rows: list[list[int]] = []
         self._width = 0
 
-    def show(self, run: Run) -> None:
+    def show(self, run: TracedRun) -> None:
         """Lays out only what is new, so that a long answer streams as cheaply as a short one."""
         if run is not self._run or run.tokens[: len(self.tokens)] != self.tokens:
             self._cells, self._rows, self.position = [], [], None

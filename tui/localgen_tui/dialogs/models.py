@@ -11,16 +11,18 @@ from textual.content import Content
 from textual.widgets import Button, Input, OptionList, ProgressBar, Static
 
 import localgen
-from localgen_tui.faults import describe, report
-from localgen_tui.screens.dialogs import Confirm, Dialog, button, frame
-from localgen_tui.text import MUTED, cell, file_size, literal, model_label, sentence
+from localgen_tui.dialogs.base import Confirm, Dialog, button, frame
+from localgen_tui.faults import describe
+from localgen_tui.text import file_size, model_label, sentence
+from localgen_tui.widgets.content import MUTED, cell, literal
 from localgen_tui.widgets.editor import line_input
 from localgen_tui.widgets.model_details import ModelDetails
+from localgen_tui.widgets.resilient import report
 
 _STAGES = {"download": "Downloading", "convert": "Converting"}
 
 
-class ModelsScreen(Dialog[str]):
+class ModelsDialog(Dialog[str]):
     """Closes with the name of a model that is on disk."""
 
     AUTO_FOCUS = "OptionList"

@@ -8,17 +8,20 @@ from pathlib import Path
 from typing import Any
 
 import localgen
-from localgen_tui import settings
+from localgen_tui.session import settings
 
 KINDS = {"json_schema": "JSON Schema", "regex": "Regex", "choice": "Choice", "grammar": "GBNF", "none": "None"}
 SUFFIXES = {"json_schema": ".json", "regex": ".regex", "choice": ".choice", "grammar": ".gbnf", "none": ".txt"}
+
+Turns = tuple[tuple[str, str], ...]
+"""A conversation, as pairs of message and answer."""
 
 _CERTAIN = 1e6
 _REFERENCE_TO_FILE = re.compile(r"""\$ref["']?\s*+:\s*+["']?+[^#]""")
 
 
 @dataclass(frozen=True)
-class Shape:
+class ConstraintText:
     """A constraint as it is written. `kind` is the name of the function in localgen that builds it, or "none"."""
 
     kind: str = "json_schema"
@@ -55,36 +58,28 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Request:
-    shape: Shape = Shape()
+class RunSpec:
+    constraint: ConstraintText = ConstraintText()
     prompt: str = ""
     system: str = ""
-    turns: tuple[tuple[str, str], ...] = ()
-    """The conversation before `prompt`, as pairs of message and answer."""
+    turns: Turns = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     model: str = ""
     """Empty for the default model."""
     pinned: Mapping[str, Any] = field(default_factory=dict)
     """Options that come from a run rather than from the form: its seed, and a branch's prefix and thought."""
 
-    @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> "Request":
-        turns = tuple((asked, answered) for asked, answered in record["turns"])
-        request = cls(**{**record, "shape": Shape(**record["shape"]), "turns": turns})
-        bias = request.pinned.get("logit_bias")  # JSON has made its keys strings.
-        return request.pin(logit_bias={int(token): value for token, value in bias.items()}) if bias else request
-
-    def pin(self, **options: Any) -> "Request":
+    def pin(self, **options: Any) -> "RunSpec":
         return replace(self, pinned={**self.pinned, **options})
 
-    def branched(self, prefix: list[int], end_tokens: Container[int] = ()) -> "Request":
+    def branched(self, prefix: list[int], end_tokens: Container[int] = ()) -> "RunSpec":
         """A prefix cannot hold an end token, so a last one is made certain instead."""
         pinned = {name: value for name, value in self.pinned.items() if name not in ("prefix", "logit_bias")}
         if prefix and prefix[-1] in end_tokens:
             pinned["logit_bias"], prefix = {prefix[-1]: _CERTAIN}, prefix[:-1]
         return replace(self, pinned={**pinned, "prefix": prefix} if prefix else pinned)
 
-    def asks_the_same(self, other: "Request") -> bool:
+    def asks_the_same(self, other: "RunSpec") -> bool:
         """Whether the editors would look the same for both."""
         return replace(self, model="", pinned={}) == replace(other, model="", pinned={})
 
@@ -101,5 +96,17 @@ class Request:
     def generate_options(self) -> dict[str, Any]:
         options = {"system": self.system} if self.system.strip() else {}
         chosen = {**options, **settings.pick(self.settings, settings.SAMPLING + settings.ANSWER), **self.pinned}
-        # Unlike the library, the workbench is deterministic unless told otherwise, so that history can rerun exactly.
+        # Unlike the API, the workbench is deterministic unless told otherwise, so that history can rerun exactly.
         return {**chosen, "deterministic": True} if chosen.pop("deterministic", True) else chosen
+
+
+@dataclass(frozen=True)
+class Worksheet:
+    """What is in the editors. The screen calls it a draft."""
+
+    spec: RunSpec
+    other_constraints: tuple[ConstraintText, ...] = ()
+    """What was typed under the constraint editor's other tabs."""
+    sample: str = ""
+    unsaved: bool = False
+    """Whether it held edits that were never run when it was stored."""

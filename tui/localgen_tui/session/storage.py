@@ -1,24 +1,25 @@
-"""Past runs, drafts and preferences, in one SQLite file that several workbenches can share."""
+"""Past runs, worksheets and preferences, in one SQLite file that several workbenches can share."""
 
 import contextlib
 import json
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import psutil
 
 import localgen
-from localgen_tui.request import Request, Shape
-from localgen_tui.run import Run
+from localgen_tui.session import stored
+from localgen_tui.session.run import TracedRun
+from localgen_tui.session.spec import Worksheet
 from localgen_tui.text import one_line, printable
 
 FORMAT_VERSION = 1
-MOST_DRAFTS = 20
+MOST_WORKSHEETS = 20
 _TABLES = (
     "CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, created REAL, model TEXT, shape TEXT, prompt TEXT,"
     " answer TEXT, ending TEXT, searched TEXT, record TEXT)",
@@ -36,27 +37,10 @@ class RunSummary:
     id: int
     created: float
     model: str
-    shape: str
+    constraint: str
     prompt: str
     answer: str
     ending: str
-
-
-@dataclass(frozen=True)
-class Draft:
-    """What is in the editors."""
-
-    request: Request
-    other_shapes: tuple[Shape, ...] = ()
-    """What was typed under the constraint editor's other tabs."""
-    sample: str = ""
-    unsaved: bool = field(default=False, compare=False)
-    """Whether it holds edits that were never run."""
-
-    @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> "Draft":
-        shapes = tuple(Shape(**shape) for shape in record["other_shapes"])
-        return cls(**{**record, "request": Request.from_record(record["request"]), "other_shapes": shapes})
 
 
 class Storage:
@@ -72,18 +56,18 @@ class Storage:
         except (OSError, sqlite3.Error, StorageError) as error:
             self.problem = f"Nothing will be remembered, because {path} cannot be used: {error}."
             self._database = _open(":memory:")
-        self.new_draft()
+        self.new_worksheet()
 
     def close(self) -> None:
         with contextlib.suppress(StorageError):
-            self._execute("UPDATE drafts SET owner = NULL WHERE id = ?", self._draft_id)
+            self._execute("UPDATE drafts SET owner = NULL WHERE id = ?", self._worksheet_id)
         self._database.close()
 
-    def add_run(self, run: Run) -> None:
-        request = run.request
-        texts = (request.model, request.shape.title, request.prompt, run.text)
-        searched = "\n".join([*texts, request.shape.source, request.system, run.ending, *sum(request.turns, ())])
-        row = (run.created, *map(one_line, texts), run.ending, _folded(searched), json.dumps(run.to_record()))
+    def add_run(self, run: TracedRun) -> None:
+        spec = run.spec
+        texts = (spec.model, spec.constraint.title, spec.prompt, run.text)
+        searched = "\n".join([*texts, spec.constraint.source, spec.system, run.ending, *sum(spec.turns, ())])
+        row = (run.created, *map(one_line, texts), run.ending, _folded(searched), stored.dump_run(run))
         self._execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", *row)
 
     def search(self, words: str = "", limit: int = 200) -> list[RunSummary]:
@@ -94,53 +78,53 @@ class Storage:
         rows = self._execute(f"SELECT {columns} FROM runs WHERE {condition} ORDER BY id DESC LIMIT ?", *wanted, limit)
         return [RunSummary(*row) for row in rows]
 
-    def run(self, run_id: int) -> Run:
-        for (record,) in self._execute("SELECT record FROM runs WHERE id = ?", run_id):
+    def run(self, run_id: int) -> TracedRun:
+        for (text,) in self._execute("SELECT record FROM runs WHERE id = ?", run_id):
             with _reading("run"):
-                return Run.from_record(json.loads(record))
+                return stored.load_run(text)
         raise StorageError("that run has been deleted")
 
     def delete_run(self, run_id: int) -> None:
         self._execute("DELETE FROM runs WHERE id = ?", run_id)
 
-    def new_draft(self) -> None:
-        """Later saves leave the draft so far as it is."""
-        self._draft_id = os.urandom(8).hex()
+    def new_worksheet(self) -> None:
+        """Later saves leave the worksheet so far as it is."""
+        self._worksheet_id = os.urandom(8).hex()
 
-    def save_draft(self, draft: Draft) -> None:
-        row = (self._draft_id, os.getpid(), time.time(), draft.unsaved, json.dumps(asdict(draft)))
+    def save_worksheet(self, sheet: Worksheet) -> None:
+        row = (self._worksheet_id, os.getpid(), time.time(), sheet.unsaved, stored.dump_worksheet(sheet))
         self._execute("INSERT OR REPLACE INTO drafts VALUES (?, ?, ?, ?, ?)", *row)
         self._execute(
             "DELETE FROM drafts WHERE id != ? AND id NOT IN"
             " (SELECT id FROM drafts WHERE unsaved ORDER BY saved DESC LIMIT ?)",
-            self._draft_id,
-            MOST_DRAFTS,
+            self._worksheet_id,
+            MOST_WORKSHEETS,
         )
 
-    def resume_draft(self, draft_id: str | None = None) -> Draft | None:
-        """Goes on with a draft, by default the newest. One that is open in another workbench is copied."""
+    def resume_worksheet(self, worksheet_id: str | None = None) -> Worksheet | None:
+        """Goes on with a worksheet, by default the newest. One that is open in another workbench is copied."""
         query = "SELECT id, owner, record FROM drafts WHERE id = coalesce(?, id) ORDER BY saved DESC LIMIT 1"
-        for found, owner, record in self._execute(query, draft_id):
+        for found, owner, text in self._execute(query, worksheet_id):
             with _reading("draft"):
-                draft = Draft.from_record(json.loads(record))
-            self.new_draft()
+                sheet = stored.load_worksheet(text)
+            self.new_worksheet()
             if owner in (None, os.getpid()) or not psutil.pid_exists(owner):
                 claim = "UPDATE drafts SET id = ?, owner = ? WHERE id = ?"
-                self._execute(claim, self._draft_id, os.getpid(), found)
-            return draft
+                self._execute(claim, self._worksheet_id, os.getpid(), found)
+            return sheet
         return None
 
-    def other_drafts(self) -> dict[str, Draft]:
+    def other_worksheets(self) -> dict[str, Worksheet]:
         """Unsaved work that was set aside, or that belongs to another workbench. Newest first."""
-        drafts = {}
+        sheets = {}
         query = "SELECT id, record FROM drafts WHERE unsaved AND id != ? ORDER BY saved DESC"
-        for draft_id, record in self._execute(query, self._draft_id):
+        for worksheet_id, text in self._execute(query, self._worksheet_id):
             with contextlib.suppress(StorageError), _reading("draft"):
-                drafts[draft_id] = Draft.from_record(json.loads(record))
-        return drafts
+                sheets[worksheet_id] = stored.load_worksheet(text)
+        return sheets
 
-    def delete_draft(self, draft_id: str) -> None:
-        self._execute("DELETE FROM drafts WHERE id = ?", draft_id)
+    def delete_worksheet(self, worksheet_id: str) -> None:
+        self._execute("DELETE FROM drafts WHERE id = ?", worksheet_id)
 
     def preference(self, name: str, default: Any) -> Any:
         with contextlib.suppress(StorageError, ValueError):

@@ -5,9 +5,9 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Label, Static
 
+from localgen_tui.dialogs.base import Dialog, button, frame
 from localgen_tui.keys import COMMANDS
-from localgen_tui.screens.dialogs import Dialog, button, frame
-from localgen_tui.text import cell
+from localgen_tui.widgets.content import cell
 from localgen_tui.widgets.tokens import MARKS
 
 _KEY_STYLE = "bold $text-accent"
@@ -32,7 +32,7 @@ _KEYS = {
 }
 
 
-class HelpScreen(Dialog[None]):
+class HelpDialog(Dialog[None]):
     def compose(self) -> ComposeResult:
         with frame("Help"):
             with VerticalScroll():

@@ -2,19 +2,18 @@
 
 import json
 import time
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import localgen
-from localgen_tui.request import Request, Shape
+from localgen_tui.session.spec import ConstraintText, RunSpec
 
 FREE_TEXT_TOKENS = 512
 
 
 @dataclass
-class Run:
-    request: Request
+class TracedRun:
+    spec: RunSpec
     text: str = ""
     reasoning: str = ""
     tokens: "list[localgen.Token]" = field(default_factory=list)
@@ -31,7 +30,7 @@ class Run:
     """The positions of the tokens that the user chose."""
     partial: object = None
     inherited: "tuple[localgen.Token, ...]" = ()
-    """In a branch, the tokens before the changed one. The library reports a prefix as free, whatever it once was."""
+    """In a branch, the tokens before the changed one. The API reports a prefix as free, whatever it once was."""
 
     @property
     def has_answer(self) -> bool:
@@ -61,52 +60,22 @@ class Run:
         self.confidence, self.warnings = result.confidence or {}, list(result.warnings)
         self.ending = result.finish_reason
 
-    def branch(self, position: int, token: int) -> "Run":
+    def branch(self, position: int, token: int) -> "TracedRun":
         """A run that starts as this one did, but takes `token` at `position`."""
         kept = tuple(self.tokens[:position])
-        request = self.request.branched([*(earlier.id for earlier in kept), token])
+        spec = self.spec.branched([*(earlier.id for earlier in kept), token])
         picked = [*(earlier for earlier in self.picked if earlier < position), position]
-        return Run(request.pin(think=self.reasoning) if self.reasoning else request, picked=picked, inherited=kept)
+        return TracedRun(spec.pin(think=self.reasoning) if self.reasoning else spec, picked=picked, inherited=kept)
 
-    def again(self) -> "Run":
-        return Run(self.request, picked=self.picked, inherited=tuple(self.tokens[: max(self.picked, default=0)]))
+    def again(self) -> "TracedRun":
+        return TracedRun(self.spec, picked=self.picked, inherited=tuple(self.tokens[: max(self.picked, default=0)]))
 
-    def unconstrained(self) -> "Run":
+    def move_to(self, model: str) -> None:
+        if model != self.spec.model:  # Token ids mean nothing to another model.
+            self.spec, self.inherited, self.picked = replace(self.spec.branched([]), model=model), (), []
+
+    def unconstrained(self) -> "TracedRun":
         """The same prompt and sampling with no constraint. It is capped, as small models can ramble for pages."""
-        settings = {"temperature": 0.0, "max_tokens": FREE_TEXT_TOKENS, **self.request.settings}
-        seed = {name: value for name, value in self.request.pinned.items() if name == "seed"}
-        return Run(replace(self.request, shape=Shape("none"), settings=settings, pinned=seed))
-
-    def to_record(self) -> dict[str, Any]:
-        record = asdict(replace(self, tokens=[], partial=None, inherited=()))
-        del record["partial"], record["inherited"]
-        return {**record, "tokens": list(map(_pack, self.tokens))}
-
-    @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> "Run":
-        parts = {
-            "request": Request.from_record(record["request"]),
-            "tokens": list(map(_unpack, record["tokens"])),
-            "usage": record["usage"] and localgen.Usage(**record["usage"]),
-        }
-        return cls(**{**record, **parts})
-
-
-def _pack(token: "localgen.Token") -> list[Any]:
-    """Lists rather than objects: the traces are most of the history's size."""
-    row: list[Any] = [token.id, token.text, token.kind]
-    if trace := token.trace:
-        sides = [
-            [(one.id, one.text, one.probability, one.allowed) for one in side] for side in (trace.before, trace.after)
-        ]
-        row += [trace.logprob, *sides, trace.removed, trace.location]
-    return row
-
-
-def _unpack(row: list[Any]) -> "localgen.Token":
-    number, text, kind, *traced = row
-    if not traced:
-        return localgen.Token(number, text, kind)
-    logprob, before, after, removed, location = traced
-    before, after = (tuple(localgen.Candidate(*one) for one in side) for side in (before, after))
-    return localgen.Token(number, text, kind, localgen.Trace(logprob, before, after, removed, location))
+        settings = {"temperature": 0.0, "max_tokens": FREE_TEXT_TOKENS, **self.spec.settings}
+        seed = {name: value for name, value in self.spec.pinned.items() if name == "seed"}
+        return TracedRun(replace(self.spec, constraint=ConstraintText("none"), settings=settings, pinned=seed))

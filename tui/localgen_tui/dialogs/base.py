@@ -12,9 +12,10 @@ from textual.screen import ModalScreen
 from textual.suggester import Suggester
 from textual.widgets import Button, Input, Static
 
-from localgen_tui.faults import Resilient
-from localgen_tui.text import literal, printable
+from localgen_tui.text import printable
+from localgen_tui.widgets.content import literal
 from localgen_tui.widgets.editor import line_input
+from localgen_tui.widgets.resilient import Resilient
 
 T = TypeVar("T")
 

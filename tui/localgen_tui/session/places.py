@@ -7,13 +7,13 @@ from urllib.parse import unquote
 
 import yaml
 
-Place = tuple[int, int]
+TextPosition = tuple[int, int]
 """A row and a column, from 0."""
 
 _JSON_TOKEN = re.compile(r'//.*|/\*(?s:.*?)\*/|("(?:[^"\\]|\\.)*+")(\s*+:)?|([{}\[\],])|([^\s{}\[\],"/]++)')
 
 
-def place_of(pointer: str, source: str) -> Place | None:
+def place_of(pointer: str, source: str) -> TextPosition | None:
     """The deepest part of the pointer that the text has. None if it points into another file."""
     file, mark, path = pointer.rpartition("#") if not pointer.startswith("/") else ("", "", pointer)
     if file:
@@ -47,7 +47,7 @@ def _json_offset(steps: list[str], source: str) -> int:
     return best_offset
 
 
-def _yaml_place(steps: list[str], source: str) -> Place | None:
+def _yaml_place(steps: list[str], source: str) -> TextPosition | None:
     try:
         node = yaml.compose(source, Loader=yaml.SafeLoader)
     except (yaml.YAMLError, RecursionError):

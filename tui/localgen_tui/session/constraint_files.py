@@ -7,10 +7,11 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import localgen
-from localgen_tui.request import SUFFIXES, Shape
+from localgen_tui.session.spec import SUFFIXES, ConstraintText
 
 MOST_FILES = 50
 LARGEST_FILE = 2 << 20
@@ -31,17 +32,31 @@ def find_files(folder: Path) -> list[Path]:
     return list(itertools.islice(files, MOST_FILES))
 
 
-def read_shape(path: Path) -> Shape:
+def read(path: Path) -> ConstraintText:
     if not path.is_file():
         raise localgen.InputError(f"there is no file {path}")
     if path.stat().st_size > LARGEST_FILE:
         raise localgen.InputError(f"{path} is over the editor's limit of {LARGEST_FILE >> 20} MiB; use `localgen run`")
     source = localgen.read_text(path).removesuffix("\n")
     kind = _KINDS.get(path.suffix.lower()) or ("grammar" if "::=" in source else "json_schema")
-    return Shape(kind, source, path.name, str(path.absolute()), stamp(path))
+    return ConstraintText(kind, source, path.name, str(path.absolute()), _stamp(path))
 
 
-def stamp(path: Path) -> str:
+def write(path: Path, written: ConstraintText) -> ConstraintText:
+    write_text(path, written.source.removesuffix("\n") + "\n")
+    return replace(written, name=path.name, path=str(path), stamp=_stamp(path))
+
+
+def has_changed(written: ConstraintText) -> bool:
+    return _stamp(Path(written.path)) not in (written.stamp, "")
+
+
+def suggested_name(written: ConstraintText) -> str:
+    is_yaml = written.kind == "json_schema" and not written.source.lstrip().startswith(("{", "/", "true", "false"))
+    return Path(written.name or "constraint").stem + (".yaml" if is_yaml else SUFFIXES[written.kind])
+
+
+def _stamp(path: Path) -> str:
     try:
         return hashlib.sha256(path.read_bytes()).hexdigest()
     except OSError:

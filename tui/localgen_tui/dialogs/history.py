@@ -1,8 +1,7 @@
 """Past runs: search, reopen, rerun and delete."""
 
 import time
-from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from textual import on
 from textual.app import ComposeResult
@@ -11,21 +10,22 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Input, OptionList, Static
 
-from localgen_tui.screens.dialogs import Confirm, Dialog, button, frame
-from localgen_tui.storage import RunSummary, Storage
-from localgen_tui.text import MUTED, cell, literal, model_label
+from localgen_tui.dialogs.base import Confirm, Dialog, button, frame
+from localgen_tui.session.session import Session
+from localgen_tui.session.storage import RunSummary
+from localgen_tui.text import model_label
+from localgen_tui.widgets.content import MUTED, cell, literal
 from localgen_tui.widgets.editor import line_input
 
 _MOST_ROWS = 200
 
 
-@dataclass(frozen=True)
-class PastRun:
+class PastRun(NamedTuple):
     id: int
     rerun: bool
 
 
-class HistoryScreen(Dialog[PastRun]):
+class HistoryDialog(Dialog[PastRun]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down", "move('cursor_down')", show=False),
         Binding("up", "move('cursor_up')", show=False),
@@ -35,9 +35,9 @@ class HistoryScreen(Dialog[PastRun]):
         Binding("ctrl+d", "delete", show=False, priority=True),
     ]
 
-    def __init__(self, storage: Storage) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._storage = storage
+        self._session = session
         self._runs: list[RunSummary] = []
         self._list = OptionList(compact=True)
         self._list.can_focus = False
@@ -59,7 +59,7 @@ class HistoryScreen(Dialog[PastRun]):
     @on(Input.Changed)
     def _search(self) -> None:
         words = self.query_one(Input).value
-        self._runs = self._storage.search(words, _MOST_ROWS)
+        self._runs = self._session.storage.search(words, _MOST_ROWS)
         self._list.set_options(map(_row, self._runs))
         self._list.highlighted = 0 if self._runs else None
         count = len(self._runs)
@@ -83,7 +83,7 @@ class HistoryScreen(Dialog[PastRun]):
 
         def delete(agreed: bool | None) -> None:
             if agreed:
-                self._storage.delete_run(run.id)
+                self._session.sidebar.delete_run(run.id)
                 self._search()
                 self._list.highlighted = min(index, len(self._runs) - 1) if self._runs else None
 
@@ -99,7 +99,7 @@ def _row(run: RunSummary) -> Content:
     ending = "" if run.ending == "complete" else f"({run.ending}) "
     return Content.assemble(
         cell(when, 14, MUTED),
-        cell(run.shape, 18, "bold"),
+        cell(run.constraint, 18, "bold"),
         f"{run.prompt}\n",
         cell(model_label(run.model), 32, MUTED),
         (ending, "bold"),

@@ -9,13 +9,14 @@ from textual.containers import Grid, Horizontal, VerticalScroll
 from textual.widgets import Input, Label, Select, Static
 
 import localgen
-from localgen_tui.screens.dialogs import Dialog, button, frame
-from localgen_tui.settings import ALL, GROUPS, Setting
-from localgen_tui.text import literal, sentence
+from localgen_tui.dialogs.base import Dialog, button, frame
+from localgen_tui.session.settings import ALL, GROUPS, Setting
+from localgen_tui.text import sentence
+from localgen_tui.widgets.content import literal
 from localgen_tui.widgets.editor import line_input
 
 
-class SettingsScreen(Dialog[dict[str, Any]]):
+class SettingsDialog(Dialog[dict[str, Any]]):
     AUTO_FOCUS = "Input"
 
     def __init__(self, values: Mapping[str, Any]) -> None:

@@ -1,8 +1,7 @@
-"""The library: bundled constraints, the user's files, drafts that were set aside, and past runs."""
+"""The list of what can be opened."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from textual import on
 from textual.app import ComposeResult
@@ -12,81 +11,82 @@ from textual.message import Message
 from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
-from localgen_tui.text import MUTED, literal, one_line
+from localgen_tui.session.changes import Change
+from localgen_tui.session.session import Session
+from localgen_tui.session.sidebar import SidebarItem
+from localgen_tui.text import one_line
+from localgen_tui.widgets.content import MUTED, literal
 from localgen_tui.widgets.pane import Pane
 
 
-@dataclass(frozen=True)
-class Entry:
-    origin: Literal["bundled", "file", "draft", "run"]
-    key: str
-    label: str
-    description: str
-
-
-class LibraryPane(Pane):
+class SidebarPane(Pane):
     BORDER_TITLE = "Library"
     ENTRY = "OptionList"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("delete", "discard", "Delete a draft or a past run", show=False)]
 
     @dataclass
-    class Opened(Message):
-        entry: Entry
-
-    @dataclass
     class Discarded(Message):
-        entry: Entry
+        item: SidebarItem
 
-    def __init__(self) -> None:
-        super().__init__(id="library")
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, id="sidebar")
         self._list = OptionList(compact=True)
-        self._rows: list[Entry | None] = []
+        self._rows: list[SidebarItem | None] = []
         self.browsed = False
-        """Whether the highlight has been moved since something was opened or edited."""
+        """Whether the highlight has been moved since something was opened."""
 
     def compose(self) -> ComposeResult:
         yield self._list
         yield Static(id="about")
 
+    def on_mount(self) -> None:
+        self.session.changes.watch(self._show, Change.SIDEBAR)
+        self.session.changes.watch(self._end_browsing, Change.OPENED)
+        self._show()
+        self.point_at(self.session.spec.constraint.name)
+
     @property
-    def highlighted(self) -> Entry | None:
+    def highlighted(self) -> SidebarItem | None:
         return None if self._list.highlighted is None else self._rows[self._list.highlighted]
 
-    def show(self, sections: Mapping[str, Sequence[Entry]]) -> None:
+    def _show(self) -> None:
         current = self.highlighted
         options: list[Option] = []
         self._rows = []
-        for title, entries in sections.items():
-            if entries:
+        for title, items in self.session.sidebar.sections().items():
+            if items:
                 options.append(Option(Content.styled("\n" * bool(options) + title, "bold"), disabled=True))
-                options += [Option(Content(f" {one_line(entry.label)}")) for entry in entries]
-                self._rows += [None, *entries]
+                options += [Option(Content(f" {one_line(item.label)}")) for item in items]
+                self._rows += [None, *items]
         with self.prevent(OptionList.OptionHighlighted):
             self._list.set_options(options)
             self._list.highlighted = self._rows.index(current) if current and current in self._rows else 1
         self._describe()
 
     def point_at(self, name: str) -> None:
-        for index, entry in enumerate(self._rows):
-            if entry and entry.key == name:
+        for index, item in enumerate(self._rows):
+            if item and item.key == name:
                 with self.prevent(OptionList.OptionHighlighted):
                     self._list.highlighted = index
         self._describe()
 
     def action_discard(self) -> None:
-        if (entry := self.highlighted) and entry.origin in ("draft", "run"):
-            self.post_message(self.Discarded(entry))
+        if (item := self.highlighted) and item.origin in ("worksheet", "run"):
+            self.post_message(self.Discarded(item))
 
     @on(OptionList.OptionHighlighted)
     def _browse(self) -> None:
         self.browsed = True
         self._describe()
 
+    def _end_browsing(self) -> None:
+        self.browsed = False
+
     @on(OptionList.OptionSelected)
     def _open(self) -> None:
-        if entry := self.highlighted:
-            self.post_message(self.Opened(entry))
+        if item := self.highlighted:
+            self.session.open(item)
 
     def _describe(self) -> None:
-        entry = self.highlighted
-        self.query_one("#about", Static).update(literal(entry.description if entry else "", MUTED))
+        item = self.highlighted
+        self.query_one("#about", Static).update(literal(item.description if item else "", MUTED))

@@ -1,4 +1,4 @@
-"""A request as a shell command, or as a Python program. Both run as pasted, whatever the texts hold."""
+"""A spec as a shell command, or as a Python program. Both run as pasted, whatever the texts hold."""
 
 import itertools
 import json
@@ -7,45 +7,45 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from localgen_tui.request import Request
+from localgen_tui.session.spec import RunSpec
 
 _LONGEST_ARGUMENT = 100_000  # Linux refuses 128 KiB.
 
 
-def as_python(request: Request) -> str:
-    shape, imports, setup = request.shape, ["import localgen"], []
+def as_python(spec: RunSpec) -> str:
+    written, imports, setup = spec.constraint, ["import localgen"], []
     arguments = ["prompt"]
-    if shape.kind != "none":
-        source = shape.argument()
+    if written.kind != "none":
+        source = written.argument()
         if isinstance(source, Path):
             imports.insert(0, "from pathlib import Path\n")
-        parts = [_python(source), *_keywords(shape.options(request.settings))]
-        setup.append(f"constraint = localgen.{shape.kind}(\n" + "".join(f"    {part},\n" for part in parts) + ")")
+        parts = [_python(source), *_keywords(written.options(spec.settings))]
+        setup.append(f"constraint = localgen.{written.kind}(\n" + "".join(f"    {part},\n" for part in parts) + ")")
         arguments.append("constraint")
-    prompt = request.model_input()
+    prompt = spec.model_input()
     if isinstance(prompt, str):
         setup.append(f"prompt = (\n    {_python(prompt)}\n)" if "\n" in prompt else f"prompt = {prompt!r}")
     else:
         setup.append("prompt = [\n" + "".join(f"    {message!r},\n" for message in prompt) + "]")
-    loading = [repr(request.model)] * bool(request.model) + _keywords(request.load_options())
+    loading = [repr(spec.model)] * bool(spec.model) + _keywords(spec.load_options())
     call = [
         f"with localgen.load({', '.join(loading)}) as model:",
-        f"    result = model.generate({', '.join(arguments + _keywords(request.generate_options()))})",
+        f"    result = model.generate({', '.join(arguments + _keywords(spec.generate_options()))})",
     ]
     # The blank line ends the block when this is pasted into Python's own prompt.
     return "\n".join([*imports, "", *setup, "", *call, "", "print(result.text)", ""])
 
 
-def as_command(request: Request) -> str:
+def as_command(spec: RunSpec) -> str:
     """For a POSIX shell. It names this Python, so it also works where the environment is not activated."""
     python = _quoted(sys.executable)
-    flags = [*_constraint_flags(request), *([f"--model={request.model}"] if request.model else [])]
-    options = {**request.shape.options(request.settings), **request.load_options(), **request.generate_options()}
+    flags = [*_constraint_flags(spec), *([f"--model={spec.model}"] if spec.model else [])]
+    options = {**spec.constraint.options(spec.settings), **spec.load_options(), **spec.generate_options()}
     flags += [_flag(name, value) for name, value in options.items()]
-    as_argument = not request.turns and request.prompt not in ("", "-")
-    last = request.prompt if as_argument else f"--messages={json.dumps(request.messages(), ensure_ascii=False)}"
+    as_argument = not spec.turns and spec.prompt not in ("", "-")
+    last = spec.prompt if as_argument else f"--messages={json.dumps(spec.messages(), ensure_ascii=False)}"
     if not all(map(_fits_an_argument, [*flags, last])) or (options.get("raw") and not as_argument):
-        return f"{python} - <<'END_OF_PROGRAM'\n{as_python(request)}END_OF_PROGRAM\n"
+        return f"{python} - <<'END_OF_PROGRAM'\n{as_python(spec)}END_OF_PROGRAM\n"
     words = [f"{python} -m localgen run --no-stdin", *map(_quoted_flag, flags)]
     return " \\\n  ".join([*words, f"-- {_quoted(last)}" if as_argument else _quoted_flag(last)])
 
@@ -62,8 +62,8 @@ def _keywords(options: dict[str, Any]) -> list[str]:
     return [f"{name}={value!r}" for name, value in options.items()]
 
 
-def _constraint_flags(request: Request) -> list[str]:
-    kind, source = request.shape.kind, request.shape.argument()
+def _constraint_flags(spec: RunSpec) -> list[str]:
+    kind, source = spec.constraint.kind, spec.constraint.argument()
     if kind == "none":
         return []
     if isinstance(source, list):  # The command splits a lone --choice at its commas.

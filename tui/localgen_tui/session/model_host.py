@@ -7,31 +7,31 @@ from typing import Any
 
 import localgen
 from localgen_tui.faults import describe
-from localgen_tui.request import Request
-from localgen_tui.run import Run
+from localgen_tui.session.run import TracedRun
+from localgen_tui.session.spec import RunSpec
 
 
-class Engine:
-    """Has no callbacks: the screen reads `activity`, and the run that is being filled, at its own pace."""
+class ModelHost:
+    """Has no callbacks: `activity`, and the run that is being filled, are read at the reader's own pace."""
 
     def __init__(self) -> None:
         self.model: localgen.Model | None = None
         self.activity = ""
         self._loaded_as: tuple[str, dict[str, Any]] | None = None
         self._turn = asyncio.Lock()
-        self._jobs: dict[threading.Event, bool] = {}  # How to cancel each job, and whether it is a run.
+        self._tasks: dict[threading.Event, bool] = {}  # How to cancel each task, and whether it is a run.
 
     @property
     def busy(self) -> bool:
-        return bool(self._jobs)
+        return bool(self._tasks)
 
     def stop(self) -> None:
-        for cancel in self._jobs:
+        for cancel in self._tasks:
             cancel.set()
 
     def stop_runs(self) -> None:
         """Lets a model go on loading, since the next run is likely to need it."""
-        for cancel, is_run in self._jobs.items():
+        for cancel, is_run in self._tasks.items():
             if is_run:
                 cancel.set()
 
@@ -41,23 +41,23 @@ class Engine:
         if model:
             model.close()
 
-    async def load(self, request: Request) -> None:
-        """Loads the request's model ahead of its first run. Being stopped is no error."""
+    async def load(self, spec: RunSpec) -> None:
+        """Loads the spec's model ahead of its first run. Being stopped is no error."""
         cancel = threading.Event()
-        self._jobs[cancel] = False
+        self._tasks[cancel] = False
         try:
             async with self._turn:
-                await self._model_for(request, cancel)
+                await self._model_for(spec, cancel)
         except localgen.ModelError:
             if not cancel.is_set():
                 raise
         finally:
             self._end(cancel)
 
-    async def generate(self, run: Run) -> None:
-        """Fills in `run`. A failure is recorded there too."""
+    async def generate(self, run: TracedRun) -> None:
+        """Fills in `run`. A failure is noted there too."""
         cancel = threading.Event()
-        self._jobs[cancel] = True
+        self._tasks[cancel] = True
         try:
             async with self._turn:
                 await self._generate(run, cancel)
@@ -68,24 +68,24 @@ class Engine:
 
     def _end(self, cancel: threading.Event) -> None:
         cancel.set()  # In case the task itself was cancelled.
-        del self._jobs[cancel]
-        if not self._jobs:
+        del self._tasks[cancel]
+        if not self._tasks:
             self.activity = ""
 
-    async def _generate(self, run: Run, cancel: threading.Event) -> None:
-        request = run.request
-        model = await self._model_for(request, cancel)
+    async def _generate(self, run: TracedRun, cancel: threading.Event) -> None:
+        spec = run.spec
+        model = await self._model_for(spec, cancel)
         self.activity = "reading the prompt"
-        if (prefix := request.pinned.get("prefix")) and "logit_bias" not in request.pinned:
-            request = request.branched(prefix, model.vocabulary.end_tokens)
+        if (prefix := spec.pinned.get("prefix")) and "logit_bias" not in spec.pinned:
+            spec = spec.branched(prefix, model.vocabulary.end_tokens)
 
         def start() -> "localgen.Stream[Any]":
-            constraint = request.shape.build(request.settings)
-            options = request.generate_options()
-            return model.stream(request.model_input(), constraint, **options, trace=True, cancel=cancel)
+            constraint = spec.constraint.build(spec.settings)
+            options = spec.generate_options()
+            return model.stream(spec.model_input(), constraint, **options, trace=True, cancel=cancel)
 
         async with await asyncio.to_thread(start) as stream:
-            run.request = replace(request, model=request.model or model.name).pin(seed=stream.seed)
+            run.spec = replace(spec, model=spec.model or model.name).pin(seed=stream.seed)
             run.sent = stream.prompt
             async for event in stream:
                 run.add(event)
@@ -93,14 +93,14 @@ class Engine:
                 self.activity = "thinking" if run.reasoning and not run.text else "writing"
             run.finish(await stream)
 
-    async def _model_for(self, request: Request, cancel: threading.Event) -> "localgen.Model":
+    async def _model_for(self, spec: RunSpec, cancel: threading.Event) -> "localgen.Model":
         if cancel.is_set():
             raise localgen.ModelError("stopped")
         self.activity = "loading"
-        return await asyncio.to_thread(self._load, request, cancel)
+        return await asyncio.to_thread(self._load, spec, cancel)
 
-    def _load(self, request: Request, cancel: threading.Event) -> "localgen.Model":
-        name, options = request.model or localgen.models.default(), request.load_options()
+    def _load(self, spec: RunSpec, cancel: threading.Event) -> "localgen.Model":
+        name, options = spec.model or localgen.models.default(), spec.load_options()
         if self.model and self._loaded_as == (name, options):
             return self.model
         previous, self.model = self.model, None

@@ -1,0 +1,104 @@
+"""The worksheet that is in the editors. Opening another never loses work."""
+
+from dataclasses import replace
+from typing import Any
+
+from localgen_tui.session.changes import Change, Changes
+from localgen_tui.session.spec import ConstraintText, RunSpec, Worksheet
+from localgen_tui.session.storage import Storage, StorageError
+
+_ANNOUNCED = {"constraint": Change.CONSTRAINT, "turns": Change.TURNS, "settings": Change.SETTINGS}
+
+
+class Worksheets:
+    def __init__(self, storage: Storage, changes: Changes, first: Worksheet) -> None:
+        self._storage, self._changes = storage, changes
+        self._stored: Worksheet | None = None
+        self._could_store = True
+        # What also exists in the library, in a file or in the history is safe: it need not be set aside.
+        self._safe_prompt: RunSpec | None = None
+        self._safe_constraints: set[ConstraintText] = set()
+        self.current = first
+        self._fill(first)
+
+    @property
+    def spec(self) -> RunSpec:
+        return self.current.spec
+
+    def edit(self, **parts: Any) -> None:
+        """Changes fields of the spec."""
+        self.current = replace(self.current, spec=replace(self.spec, **parts))
+        self._changes.announce(*(change for part, change in _ANNOUNCED.items() if part in parts), Change.EDITED)
+
+    def set_source(self, source: str) -> None:
+        self.edit(constraint=replace(self.spec.constraint, source=source))
+
+    def set_kind(self, kind: str) -> None:
+        """Each kind keeps its own text."""
+        texts = {one.kind: one for one in (*self.current.other_constraints, self.spec.constraint)}
+        chosen = texts.pop(kind, ConstraintText(kind))
+        others = tuple(one for one in texts.values() if one.source or one.name)
+        self.current = replace(self.current, other_constraints=others)
+        self.edit(constraint=chosen)
+
+    def set_sample(self, sample: str) -> None:
+        self.current = replace(self.current, sample=sample)
+        self._changes.announce(Change.CONSTRAINT, Change.EDITED)
+
+    def mark_saved(self, written: ConstraintText) -> None:
+        """Takes the constraint as it stands in its file."""
+        self._safe_constraints.add(written)
+        self.edit(constraint=written)
+
+    def mark_run(self, spec: RunSpec) -> None:
+        self._safe_constraints.add(spec.constraint)
+        if _same_prompt(spec, self.spec):
+            self._safe_prompt = spec
+        self.store()
+
+    def store(self) -> None:
+        unsaved = self._has_edited_constraints() or not _same_prompt(self._safe_prompt, self.spec)
+        if (worksheet := replace(self.current, unsaved=unsaved)) == self._stored:
+            return
+        try:
+            self._storage.save_worksheet(worksheet)
+            self._stored, self._could_store = worksheet, True
+        except StorageError:
+            could_store, self._could_store = self._could_store, False
+            if could_store:  # Said once, not at every key.
+                raise
+
+    def open(self, spec: RunSpec) -> None:
+        self.store()
+        prompt_was_edited, prompt_stays = not _same_prompt(self._safe_prompt, self.spec), _same_prompt(self.spec, spec)
+        if self._has_edited_constraints() or (prompt_was_edited and not prompt_stays):
+            self._storage.new_worksheet()
+            self._changes.tell("Your edits are kept in the library, under Unsaved drafts.")
+        self._fill(Worksheet(spec))
+        if prompt_was_edited and prompt_stays:
+            self._safe_prompt = None
+        self.store()
+        self._changes.announce(Change.SIDEBAR)
+
+    def resume(self, worksheet_id: str) -> None:
+        self.store()
+        if worksheet := self._storage.resume_worksheet(worksheet_id):
+            self._fill(worksheet)
+            self.store()
+        self._changes.announce(Change.SIDEBAR)
+
+    def _fill(self, worksheet: Worksheet) -> None:
+        """The picked model stays, and what a run pinned stays with that run."""
+        spec = replace(worksheet.spec, model=self.spec.model, pinned={})
+        self.current, self._stored = replace(worksheet, spec=spec), None
+        self._safe_prompt = None if worksheet.unsaved else spec
+        self._safe_constraints = set() if worksheet.unsaved else {spec.constraint, *worksheet.other_constraints}
+        self._changes.announce(Change.OPENED)
+
+    def _has_edited_constraints(self) -> bool:
+        texts = (self.spec.constraint, *self.current.other_constraints)
+        return any(one.source.strip() and one not in self._safe_constraints for one in texts)
+
+
+def _same_prompt(one: RunSpec | None, other: RunSpec) -> bool:
+    return one is not None and (one.prompt, one.system, one.turns) == (other.prompt, other.system, other.turns)
