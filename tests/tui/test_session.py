@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 import localgen
-from localgen_tui.session import settings
+from localgen_tui.session import settings, snippets
 from localgen_tui.session.changes import Change
 from localgen_tui.session.run import TracedRun
 from localgen_tui.session.session import Session
@@ -128,6 +128,9 @@ async def test_a_schema_that_refers_to_a_file_compiles_while_it_is_saved(session
     assert (await session.checker.check(session.spec)).problem
     session.save_constraint(tmp_path / "main.json")
     assert (await session.checker.check(session.spec)).example == "7"
+    assert f"--schema={tmp_path / 'main.json'}" in snippets.as_command(session.spec)
+    session.open_file(tmp_path / "other.json")
+    assert "other.json" not in snippets.as_command(session.spec) + snippets.as_python(session.spec)
 
 
 async def test_an_error_in_a_saved_schema_keeps_its_place(session, tmp_path):
@@ -167,3 +170,8 @@ LEFT_OUT = {
 def test_each_option_of_generation_is_offered_or_knowingly_left_out():
     offered = [setting.name for setting in settings.SAMPLING + settings.ANSWER]
     assert sorted([*offered, *LEFT_OUT]) == sorted(localgen.Options.__annotations__)
+
+
+def test_each_option_of_each_kind_of_constraint_is_offered():
+    options = {option for kind in localgen.constraint_kinds().values() for option in kind.options}
+    assert {setting.name for setting in settings.CONSTRAINT} == options

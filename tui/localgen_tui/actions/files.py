@@ -12,7 +12,7 @@ from localgen_tui.dialogs.base import AskPath, Confirm
 from localgen_tui.session import constraint_files
 from localgen_tui.session.run import TracedRun
 from localgen_tui.session.session import Session
-from localgen_tui.session.spec import SUFFIXES, RunSpec
+from localgen_tui.session.spec import RunSpec, suffix_of
 from localgen_tui.text import printable
 from localgen_tui.widgets.desk import Desk
 from localgen_tui.widgets.editor import Editor
@@ -57,7 +57,7 @@ class FileActions:
         await self._copy(self._answered().text, "the output")
 
     async def copy_code(self, write: Callable[[RunSpec], str], what: str) -> None:
-        await self._copy(write(self._session.spec_to_copy()), what)
+        await self._copy(await asyncio.to_thread(write, self._session.spec_to_copy()), what)
 
     def edit(self) -> None:
         desk = self._desk
@@ -69,7 +69,7 @@ class FileActions:
         try:
             with desk.app.suspend():
                 try:  # Textual does not take the terminal back if this block raises.
-                    text = terminal.edit_externally(text, SUFFIXES[editor.kind])
+                    text = terminal.edit_externally(text, suffix_of(editor.kind))
                 except Exception as error:
                     failure = error
         except SuspendNotSupported:

@@ -11,16 +11,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import localgen
-from localgen_tui.session.spec import SUFFIXES, ConstraintText
+from localgen_tui.session.spec import KINDS, ConstraintText, suffix_of
 
 MOST_FILES = 50
 LARGEST_FILE = 2 << 20
 _MOST_ENTRIES = 3000
 _DEEPEST = 2
 _SKIPPED_FOLDERS = {"node_modules", "venv", "site-packages", "build", "dist", "target", "__pycache__", "Library"}
-_KINDS = {suffix: kind for kind, suffix in SUFFIXES.items() if kind != "none"} | dict.fromkeys(
-    (".jsonc", ".yaml", ".yml"), "json_schema"
-)
+_KIND_BY_SUFFIX = {suffix: name for name, kind in KINDS.items() for suffix in kind.suffixes}
 _SIGN_OF_SCHEMA = re.compile(
     r"""json-schema\.org|\btype["']?\s*:\s*["']?(?:object|array)\b|\b(?:anyOf|oneOf|allOf|enum)["']?\s*:"""
 )
@@ -38,7 +36,7 @@ def read(path: Path) -> ConstraintText:
     if path.stat().st_size > LARGEST_FILE:
         raise localgen.InputError(f"{path} is over the editor's limit of {LARGEST_FILE >> 20} MiB; use `localgen run`")
     source = localgen.read_text(path).removesuffix("\n")
-    kind = _KINDS.get(path.suffix.lower()) or ("grammar" if "::=" in source else "json_schema")
+    kind = _KIND_BY_SUFFIX.get(path.suffix.lower()) or ("grammar" if "::=" in source else "json_schema")
     return ConstraintText(kind, source, path.name, str(path.absolute()), _stamp(path))
 
 
@@ -53,7 +51,7 @@ def has_changed(written: ConstraintText) -> bool:
 
 def suggested_name(written: ConstraintText) -> str:
     is_yaml = written.kind == "json_schema" and not written.source.lstrip().startswith(("{", "/", "true", "false"))
-    return Path(written.name or "constraint").stem + (".yaml" if is_yaml else SUFFIXES[written.kind])
+    return Path(written.name or "constraint").stem + (".yaml" if is_yaml else suffix_of(written.kind))
 
 
 def _stamp(path: Path) -> str:
@@ -94,7 +92,7 @@ def _entries(folder: Path) -> Iterator[Path]:
 
 
 def _is_constraint(path: Path) -> bool:
-    kind = _KINDS.get(path.suffix.lower())
+    kind = _KIND_BY_SUFFIX.get(path.suffix.lower())
     try:
         if kind is None or not path.is_file():
             return False

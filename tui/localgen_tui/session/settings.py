@@ -68,19 +68,19 @@ ANSWER = (
     _switch("raw", "Raw prompt", default=False),
     _switch("deterministic", "Exact reruns", default=True),
 )
-SCHEMA = (
+CONSTRAINT = (
     _one_of("whitespace", "Whitespace", "inline", "indent", "compact", "flexible"),
     _one_of("key_order", "Key order", "schema", "any"),
     _switch("extra_keys", "Extra keys", default=False),
     _switch("formats", "Check formats", default=True),
+    Setting("start", "Start rule", str, "root"),
 )
-GRAMMAR = (Setting("start", "Start rule", str, "root"),)
 LOADING = (
     Setting("context", "Context", int, "auto", 1),
     Setting("threads", "Threads", int, "auto", 1),
     Setting("gpu_layers", "GPU layers", int, "all", -1),
 )
-GROUPS = {"Sampling": SAMPLING, "Answer": ANSWER, "Constraint": SCHEMA + GRAMMAR, "Model": LOADING}
+GROUPS = {"Sampling": SAMPLING, "Answer": ANSWER, "Constraint": CONSTRAINT, "Model": LOADING}
 ALL = tuple(setting for group in GROUPS.values() for setting in group)
 
 

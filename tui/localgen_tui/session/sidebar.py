@@ -10,7 +10,7 @@ from typing import Literal
 import localgen
 from localgen_tui.session import constraint_files
 from localgen_tui.session.changes import Change, Changes
-from localgen_tui.session.spec import KINDS
+from localgen_tui.session.spec import LABELS
 from localgen_tui.session.storage import Storage
 from localgen_tui.text import one_line
 
@@ -37,7 +37,7 @@ class Sidebar:
         specs = {key: worksheet.spec for key, worksheet in self._storage.other_worksheets().items()}
         return {
             "Bundled": [
-                SidebarItem("library", name, name, f"{KINDS[entry.kind]}. {entry.description}")
+                SidebarItem("library", name, name, f"{LABELS[entry.kind]}. {entry.description}")
                 for name, entry in self.library.items()
             ],
             "Your files": [

@@ -16,7 +16,7 @@ def as_python(spec: RunSpec) -> str:
     written, imports, setup = spec.constraint, ["import localgen"], []
     arguments = ["prompt"]
     if written.kind != "none":
-        source = written.argument()
+        source = written.argument(spec.settings)
         if isinstance(source, Path):
             imports.insert(0, "from pathlib import Path\n")
         parts = [_python(source), *_keywords(written.options(spec.settings))]
@@ -63,9 +63,9 @@ def _keywords(options: dict[str, Any]) -> list[str]:
 
 
 def _constraint_flags(spec: RunSpec) -> list[str]:
-    kind, source = spec.constraint.kind, spec.constraint.argument()
-    if kind == "none":
+    if (kind := spec.constraint.kind) == "none":
         return []
+    source = spec.constraint.argument(spec.settings)
     if isinstance(source, list):  # The command splits a lone --choice at its commas.
         return [f"--choice={option}" for option in (source * 2 if len(source) == 1 else source)]
     if kind == "json_schema":  # The newline marks it as text rather than the name of a file.

@@ -1,7 +1,6 @@
 """Everything that decides an answer: enough to run it, store it, and write it as code."""
 
 import contextlib
-import re
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,19 +9,19 @@ from typing import Any
 import localgen
 from localgen_tui.session import settings
 
-KINDS = {"json_schema": "JSON Schema", "regex": "Regex", "choice": "Choice", "grammar": "GBNF", "none": "None"}
-SUFFIXES = {"json_schema": ".json", "regex": ".regex", "choice": ".choice", "grammar": ".gbnf", "none": ".txt"}
+KINDS = localgen.constraint_kinds()
+LABELS = {name: kind.title[0].upper() + kind.title[1:] for name, kind in KINDS.items()}
+LABELS |= {"grammar": "GBNF", "none": "None"}
 
 Turns = tuple[tuple[str, str], ...]
 """A conversation, as pairs of message and answer."""
 
 _CERTAIN = 1e6
-_REFERENCE_TO_FILE = re.compile(r"""\$ref["']?\s*+:\s*+["']?+[^#]""")
 
 
 @dataclass(frozen=True)
 class ConstraintText:
-    """A constraint as it is written. `kind` is the name of the function in localgen that builds it, or "none"."""
+    """A constraint as it is written. `kind` is a key of `KINDS`, or "none"."""
 
     kind: str = "json_schema"
     source: str = ""
@@ -33,28 +32,40 @@ class ConstraintText:
 
     @property
     def title(self) -> str:
-        return self.name or ("free text" if self.kind == "none" else KINDS[self.kind])
+        return self.name or ("free text" if self.kind == "none" else LABELS[self.kind])
 
-    def argument(self) -> str | list[str] | Path:
-        if self.kind == "choice":
-            return list(dict.fromkeys(line for line in self.source.split("\n") if line.strip()))
-        if self.kind == "regex":
-            return self.source.rstrip("\n")
-        if self.kind == "json_schema" and self.path and _REFERENCE_TO_FILE.search(self.source):
-            # Only a schema given as a path can refer to the files beside it.
-            with contextlib.suppress(localgen.InputError):
-                if localgen.read_text(self.path).strip() == self.source.strip():
-                    return Path(self.path)
-        return self.source
+    def argument(self, values: Mapping[str, Any]) -> str | list[str] | Path:
+        """What the kind's function is given. It compiles, so it can be slow."""
+        try:
+            KINDS[self.kind].build(self.source, **self.options(values))
+        except localgen.ConstraintError as error:
+            if self._path_may_mend(error):
+                return Path(self.path)
+        return KINDS[self.kind].argument(self.source)
 
     def options(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        return settings.pick(values, {"json_schema": settings.SCHEMA, "grammar": settings.GRAMMAR}.get(self.kind, ()))
+        return {name: values[name] for name in KINDS[self.kind].options if name in values} if self.kind in KINDS else {}
 
     def build(self, values: Mapping[str, Any]) -> "localgen.Constraint[Any] | None":
-        if self.kind == "none":
+        if (kind := KINDS.get(self.kind)) is None:
             return None
-        constraint: localgen.Constraint[Any] = getattr(localgen, self.kind)(self.argument(), **self.options(values))
-        return constraint
+        try:
+            return kind.build(self.source, **self.options(values))
+        except localgen.ConstraintError as error:
+            if not self._path_may_mend(error):
+                raise
+        return kind.build(Path(self.path), **self.options(values))
+
+    def _path_may_mend(self, error: localgen.ConstraintError) -> bool:
+        """Only a schema given as a path can refer to the files beside it. The file must hold this very text."""
+        with contextlib.suppress(localgen.InputError):
+            if self.path and error.pointer is not None:
+                return localgen.read_text(self.path).strip() == self.source.strip()
+        return False
+
+
+def suffix_of(kind: str) -> str:
+    return KINDS[kind].suffixes[0] if kind in KINDS else ".txt"
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from textual.widgets import Label, Static, Tab, Tabs
 from localgen_tui.session import checking
 from localgen_tui.session.changes import Change
 from localgen_tui.session.session import Session
-from localgen_tui.session.spec import KINDS
+from localgen_tui.session.spec import LABELS
 from localgen_tui.text import one_line, sentence
 from localgen_tui.widgets.content import MUTED, literal
 from localgen_tui.widgets.editor import Editor
@@ -32,7 +32,7 @@ _PLACEHOLDERS = {
 
 class ConstraintPane(Pane):
     BORDER_TITLE = "Constraint"
-    ENTRY = "#source"
+    FIRST_FOCUS = "#source"
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, id="constraint")
@@ -42,7 +42,7 @@ class ConstraintPane(Pane):
         self._edits = 0
 
     def compose(self) -> ComposeResult:
-        tabs = (Tab(label, id=kind) for kind, label in KINDS.items())
+        tabs = (Tab(label, id=kind) for kind, label in LABELS.items())
         yield Tabs(*tabs, active=self.session.spec.constraint.kind, id="kinds")
         yield self.editor
         yield Static(id="report")
@@ -76,7 +76,7 @@ class ConstraintPane(Pane):
         if reload or written.kind != self.editor.kind:
             self.query_one(Tabs).active = self.editor.kind = kind = written.kind
             self.sample.kind = kind if kind == "json_schema" else "none"
-            self.editor.placeholder = Content(_PLACEHOLDERS[kind])
+            self.editor.placeholder = Content(_PLACEHOLDERS.get(kind, ""))
             self.editor.read_only = kind == "none"
             self.editor.load_text(written.source)
             self.editor.mark(None)

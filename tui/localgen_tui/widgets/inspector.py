@@ -26,7 +26,7 @@ _LEGEND_WITH_COUNTS = 58
 
 class InspectorPane(Pane):
     BORDER_TITLE = "Tokens"
-    ENTRY = "#tokens"
+    FIRST_FOCUS = "#tokens"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "candidates", "Go to the allowed candidates", show=False),
         *(Binding(str(rank), f"take({rank - 1})", "Take this candidate", show=False) for rank in range(1, 10)),

@@ -60,7 +60,7 @@ class AnswerView(VerticalScroll):
 
 class OutputPane(Pane):
     BORDER_TITLE = "Output"
-    ENTRY = "#views"
+    FIRST_FOCUS = "#views"
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, id="output", classes="-text")

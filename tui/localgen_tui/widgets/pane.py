@@ -7,10 +7,10 @@ from localgen_tui.widgets.resilient import Resilient
 
 
 class Pane(Resilient, Vertical):
-    """A titled view of a part of the session. `ENTRY` selects the widget that takes the focus for it."""
+    """A titled view of a part of the session. `FIRST_FOCUS` selects the widget that takes the focus for it."""
 
     ALLOW_MAXIMIZE = True
-    ENTRY = ""
+    FIRST_FOCUS = ""
 
     def __init__(self, session: Session, *, id: str, classes: str = "") -> None:
         super().__init__(id=id, classes=classes)
@@ -23,4 +23,4 @@ class Pane(Resilient, Vertical):
             self.app.stylesheet.update_nodes([self])
 
     def enter(self) -> None:
-        self.query_one(self.ENTRY).focus()
+        self.query_one(self.FIRST_FOCUS).focus()

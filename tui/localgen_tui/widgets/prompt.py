@@ -16,7 +16,7 @@ from localgen_tui.widgets.pane import Pane
 
 class PromptPane(Pane):
     BORDER_TITLE = "Prompt"
-    ENTRY = "#message"
+    FIRST_FOCUS = "#message"
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, id="prompt")

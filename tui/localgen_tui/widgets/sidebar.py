@@ -21,7 +21,7 @@ from localgen_tui.widgets.pane import Pane
 
 class SidebarPane(Pane):
     BORDER_TITLE = "Library"
-    ENTRY = "OptionList"
+    FIRST_FOCUS = "OptionList"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("delete", "discard", "Delete a draft or a past run", show=False)]
 
     @dataclass
