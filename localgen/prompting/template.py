@@ -5,6 +5,7 @@ import contextvars
 import datetime
 import functools
 import json
+import math
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sized
@@ -24,20 +25,13 @@ MAX_SECONDS = 2.0  # Of processor time.
 MAX_VALUE_SIZE = 16 * 1024 * 1024  # Characters or items in any one value.
 MAX_TOTAL_SIZE = 128 * 1024 * 1024  # In all the values that one rendering makes.
 _MAX_INTEGER = 2**64
-_REPEATING = {"replace", "join", "translate", "format", "format_map", "%", "indent", "wordwrap", "urlize"}
-_PADDING = {
-    "center",
-    "ljust",
-    "rjust",
-    "zfill",
-    "expandtabs",
-    "indent",
-    "batch",
-    "slice",
-    "tojson",
-    "to_bytes",
-    "round",
+# Every value is measured once it is made. These calls could exhaust the memory first, so they are judged beforehand.
+_FORMATTING = {"%", "format", "format_map"}
+_MULTIPLYING = _FORMATTING | {
+    *("replace", "join", "translate", "indent", "wordwrap", "urlize", "tojson", "batch", "slice"),
+    *("center", "ljust", "rjust", "zfill", "expandtabs", "to_bytes", "round"),
 }
+_WIDE_FIELD = re.compile(r"\d{5}|%[^a-z%]*\*|:[^{}]*\{")
 
 
 @dataclass
@@ -53,19 +47,16 @@ def _refuse(what: str) -> NoReturn:
     raise ModelError(f"the model's chat template {what}; give `load` another chat_template, or use raw mode")
 
 
-def _check_time() -> None:
+def _check(size: int = 0, limit: int = MAX_VALUE_SIZE) -> None:
     if time.thread_time() > _allowance.get().deadline:
         _refuse(f"runs for more than {MAX_SECONDS:g} s")
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_VALUE_SIZE or _allowance.get().size < 0:
+    if size > limit or _allowance.get().size < 0:
         _refuse(f"builds too much text (the limit is {MAX_VALUE_SIZE:,} characters at once)")
 
 
 def _size(value: object) -> int:
     """Counts a shared part each time that it occurs, as printing the value would."""
-    _check_time()
+    _check()
     if isinstance(value, str | bytes):
         return len(value)
     if isinstance(value, int) and abs(value) > _MAX_INTEGER:
@@ -78,51 +69,36 @@ def _size(value: object) -> int:
 def _charge(value: Any) -> Any:
     size = _size(value)
     _allowance.get().size -= size
-    _check_size(size)
+    _check(size)
     return value
 
 
 def _each(items: Iterable[Any]) -> Iterator[Any]:
     for item in items:
-        _check_time()
+        _check()
         yield item
 
 
-def _foresee(name: str, arguments: list[Any]) -> None:
-    """Refuses a call that could multiply the size of its arguments, before it runs."""
-    if name not in _REPEATING and name not in _PADDING:
-        return
-    sizes = sorted(map(_size, arguments))
-    texts = [argument for argument in arguments if isinstance(argument, str)]
-    numbers = [abs(argument) for argument in arguments if isinstance(argument, int)]
-    if name in _PADDING:
-        _check_size(max(numbers, default=0) * max(sizes[-1] // 16, 1))
-    if name == "replace" and len(texts) == 3:
-        _check_size(len(texts[0]) + texts[0].count(texts[1]) * (len(texts[2]) - len(texts[1])))
-    elif name == "join":
-        counts = [len(argument) for argument in arguments if isinstance(argument, Sized)]
-        _check_size(counts[0] * counts[1] if len(counts) > 1 else 0)
-    elif name in _REPEATING and len(sizes) > 1:
-        _check_size(sizes[-1] * sizes[-2] // 8)
-    if name in ("%", "format", "format_map") and texts and re.search(r"\d{5}|%[^a-z%]*\*|:[^{}]*\{", texts[0]):
-        _refuse("pads text to a width that cannot be checked")
-
-
-def _checked_filter(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(function)  # It carries Jinja's marks, such as pass_context.
-    def checked(*args: Any, **kwargs: Any) -> Any:
-        args = _spent(args)
-        _foresee(name, [*args, *kwargs.values()])
-        return _charge(function(*args, **kwargs))
-
-    return checked
-
-
-def _spent(args: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Lazy filters such as `map` would hide their size."""
-    return tuple(
+def _metered(name: str, function: Callable[..., Any], owner: tuple[Any, ...], /, *args: Any, **kwargs: Any) -> Any:
+    """Calls an operator, a filter, or a method of `owner`."""
+    # Lazy filters such as `map` would hide their size.
+    args = tuple(
         _charge(list(_each(arg))) if isinstance(arg, Iterator) and not isinstance(arg, Sized) else arg for arg in args
     )
+    if name in _MULTIPLYING:
+        _foresee(name, *owner, *args, *(value for key, value in kwargs.items() if not key.startswith("_")))
+    return _charge(function(*args, **kwargs))
+
+
+def _foresee(name: str, subject: Any = None, *others: Any) -> None:
+    texts = [argument for argument in (subject, *others) if isinstance(argument, str)]
+    if name == "replace" and len(texts) == 3:  # Both texts may well be long, as when a message fills a slot.
+        return _check(texts[0].count(texts[1]) * len(texts[2]))
+    if name in _FORMATTING and texts and _WIDE_FIELD.search(texts[0]):
+        _refuse("pads text to a width that cannot be checked")
+    counts = [abs(other) for other in others if isinstance(other, int) and name not in _FORMATTING]
+    sizes = sorted(max(size, 1) for size in (*map(_size, (subject, *others)), *counts))
+    return _check(math.prod(sizes[-2:]), MAX_TOTAL_SIZE)  # About the most that one argument can make of another.
 
 
 class _Namespace(utils.Namespace):
@@ -167,7 +143,8 @@ class _Sandbox(sandbox.ImmutableSandboxedEnvironment):
         del self.globals["lipsum"]
         self.globals.update(namespace=_Namespace, raise_exception=_raise_exception, strftime_now=_strftime_now)
         filters: dict[str, Callable[..., Any]] = {**self.filters, "tojson": _to_json}
-        self.filters = {name: _checked_filter(name, function) for name, function in filters.items()}
+        for name, function in filters.items():  # `wraps` carries Jinja's marks, such as pass_context.
+            self.filters[name] = functools.wraps(function)(functools.partial(_metered, name, function, ()))
         self.filters.update(_charge=_charge, _each=_each)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
@@ -175,22 +152,19 @@ class _Sandbox(sandbox.ImmutableSandboxedEnvironment):
             _refuse("computes a huge number")
         if operator == "*" and isinstance(left, int) != isinstance(right, int):
             count, repeated = (left, right) if isinstance(left, int) else (right, left)
-            _check_size(count * _size(repeated) if isinstance(repeated, Sized) else 0)
-        _foresee(operator, [left, right])
-        return _charge(super().call_binop(context, operator, left, right))
+            _check(count * _size(repeated) if isinstance(repeated, Sized) else 0)
+        return _metered(operator, self.binop_table[operator], (), left, right)
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        args = _spent(args)
         owner = getattr(getattr(function, "__wrapped__", function), "__self__", None)
-        named = [value for key, value in kwargs.items() if not key.startswith("_")]
-        _foresee(getattr(function, "__name__", ""), [owner, *args, *named])
-        return _charge(super().call(context, function, *args, **kwargs))
+        call = functools.partial(super().call, context, function)
+        return _metered(getattr(function, "__name__", ""), call, (owner,), *args, **kwargs)
 
     def concat(self, parts: Iterable[str]) -> str:
         kept, size = [], 0
         for part in parts:
             kept.append(part)
-            _check_size(size := size + len(part))
+            _check(size := size + len(part))
         return "".join(kept)
 
 

@@ -15,6 +15,8 @@ from localgen.prompting.template import ChatTemplate
         "{{ 'a' * 10**10 }}",
         "{{ 9 ** (9 ** 9) }}",
         "{{ 'a' | center(10000000000) }}",
+        "{{ ''.zfill(10000000000) }}",
+        "{{ [1] | tojson(indent=10000000000) }}",
         "{{ 'a'.ljust(10000000000) }}",
         "{{ '%9999999999d' % 1 }}",
         "{{ '{:>9999999999}'.format(1) }}",
@@ -34,3 +36,10 @@ def test_a_runaway_template_is_refused(source, monkeypatch):
     monkeypatch.setattr("localgen.prompting.template.MAX_SECONDS", 0.2)
     with pytest.raises(localgen.LocalgenError, match="chat template"):
         ChatTemplate(source).render(messages=[])
+
+
+def test_long_texts_and_large_numbers_are_within_the_limits():
+    source = "{{ frame.replace('@', text) }}{{ [text, text] | join(', ') }}{{ limit | tojson }} {{ '%d' % limit }}"
+    text, frame, limit = "a" * 500_000, "b" * 5000 + "@", 2**53
+    expected = f"{frame[:-1]}{text}{text}, {text}{limit} {limit}"
+    assert ChatTemplate(source).render(text=text, frame=frame, limit=limit) == expected
