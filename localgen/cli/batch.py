@@ -117,7 +117,7 @@ def _settings(template: str, shape: ConstraintChoice, model: ModelChoice, questi
     """What decides the answers, under the names that the user knows."""
     constraint = question.constraint
     spelling = (shape.start, shape.whitespace, shape.whitespace_regex, shape.key_order, shape.extra_keys, shape.formats)
-    referenced = [localgen.read_text(path) for path in constraint.referenced_files] if constraint else []
+    referenced = [read_side_file(str(path)) for path in constraint.referenced_files] if constraint else []
     flags = question.options | {"context": model.context, "chat_template": model.chat_template, "speculate": None}
     return {
         "the prompt": template,

@@ -105,7 +105,8 @@ def _detect(sample: bytes) -> str:
         return "utf-8"
     import chardet
 
-    known = ["utf-8", *_MARKED, *_GUESSED]
+    wide = sample.count(0) > len(sample) / 5  # One stray NUL is enough for chardet to see UTF-16.
+    known = ["utf-8", *_MARKED, *(codec for codec in _GUESSED if wide or not codec.startswith("utf-16"))]
     return chardet.detect(sample, max_bytes=_CHUNK, include_encodings=known, compat_names=False)["encoding"] or "utf-8"
 
 

@@ -44,7 +44,16 @@ def test_a_guess_is_logged_and_a_named_encoding_is_not(text, codec, caplog):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "BMW café", "MZ", "OTTO GmbH, Köln", "a\0b", "\x1b[1mbold\x1b[0m", '<meta charset="windows-1251">']
+    "text",
+    [
+        "",
+        "BMW café",
+        "MZ",
+        "OTTO GmbH, Köln",
+        "Zoë lives in Köln.\0\nA café, très bon.\n",
+        "\x1b[1mbold\x1b[0m",
+        '<meta charset="windows-1251">',
+    ],
 )
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 def test_unicode_is_never_taken_for_something_else(text, codec, caplog):
