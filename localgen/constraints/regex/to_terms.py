@@ -35,7 +35,7 @@ def _match(terms: Terms, node: Expression, anchored_start: bool, anchored_end: b
     whole = Sequence([_ANYTHING] * (not anchored_start) + parts + [_ANYTHING] * (not anchored_end))
     if not _asserts(whole):
         return _plain(terms, whole)
-    return terms.seal(_Assertions(terms, whole).any_match(whole, _AT_START))
+    return terms.seal(_Lookbehinds(terms, whole).any_match(whole, _AT_START))
 
 
 def _asserts(node: Expression) -> bool:
@@ -60,7 +60,7 @@ def _plain(terms: Terms, node: Expression) -> int:
 _Outcomes = tuple[int, dict[int, int]]
 
 
-class _Assertions:
+class _Lookbehinds:
     """Removes lookbehinds (`^` and `\\b` among them) by tracking the context: which kind of character came last.
 
     Lookaheads stay, for the kernel to seal. It needs repeated bodies to consume a character, which splitting off

@@ -9,7 +9,7 @@ import localgen
 def saved(folder, **schemas):
     for name, schema in schemas.items():
         (folder / f"{name}.json").write_text(json.dumps(schema))
-    return localgen.json_schema(folder / "main.json")
+    return localgen.json_schema(folder / ".." / folder.name / "main.json")
 
 
 def test_a_reference_becomes_its_target_and_data_stays_data():

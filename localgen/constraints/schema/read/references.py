@@ -46,13 +46,13 @@ def _joined(base: str, reference: str) -> str:
 class Documents:
     def __init__(self, text: str, files: Files | None) -> None:
         self._files = files
-        self.path = Path(os.path.abspath(files.path)) if files else None
         self.other_files: dict[str, tuple[Path, Place]] = {}  # By URI, each with its outermost schema.
         self._resources: dict[str, Place] = {}
         self._sources: dict[str, str] = {}  # Where each document with an $id of its own was read from.
         self._anchors: dict[tuple[str, str], Place] = {}
         self._dynamic_anchors: dict[str, list[str]] = {}
-        self._top = self._open(text, files.path.as_uri() if files else _NAMELESS, "", keywords.UNDECLARED)
+        uri = Path(os.path.abspath(files.path)).as_uri() if files else _NAMELESS  # As its siblings spell it: no "..".
+        self._top = self._open(text, uri, "", keywords.UNDECLARED)
         self.root = self._in_scope(self._top, ())
 
     def child(self, parent: Place, *path: str | int) -> Place:

@@ -2,9 +2,7 @@
 
 import contextlib
 import copy
-import os
 from collections.abc import Iterator
-from pathlib import Path
 
 from localgen.constraints.matching.compiled import Resolution
 from localgen.constraints.schema.read.keywords import HOLDS_NAMED_SCHEMAS
@@ -36,8 +34,7 @@ def resolve(compiled: Documents) -> Resolution:
                 links.append((origin, target))
     for origin, target in links:
         origin.schema["$ref"] = target.schema
-    paths = (Path(os.path.abspath(documents.other_files[uri][0])) for uri in list(met)[1:])
-    return Resolution(documents.root.schema, tuple(path for path in dict.fromkeys(paths) if path != documents.path))
+    return Resolution(documents.root.schema, tuple(documents.other_files[uri][0] for uri in list(met)[1:]))
 
 
 def _with_references(documents: Documents, top: Place) -> Iterator[Place]:
