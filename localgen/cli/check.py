@@ -9,10 +9,10 @@ import random
 import re
 import sys
 import time
-import unicodedata
 from typing import Any
 
 import click
+from rich.cells import cell_len
 
 import localgen
 from localgen.cli import stdin
@@ -169,10 +169,7 @@ def _excerpt(line: str, column: int) -> str:
     before = ("..." if column > _EXCERPT else "") + line[max(0, column - _EXCERPT) : column]
     after = line[column : column + _EXCERPT] + ("..." if len(line) > column + _EXCERPT else "")
     before, after = (printable(part).replace("\t", " ") for part in (before, after))
-    width = sum(
-        0 if unicodedata.combining(each) else 2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in before
-    )
-    return f"  {before}{after}\n  {' ' * width}^\n"
+    return f"  {before}{after}\n  {' ' * cell_len(before)}^\n"
 
 
 def _explain_under(shape: ConstraintChoice, text: str, fallback: localgen.Explanation) -> localgen.Explanation:

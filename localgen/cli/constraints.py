@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import difflib
 import os
 import re
@@ -13,7 +12,7 @@ from typing import Any
 import click
 
 import localgen
-from localgen.cli.options import Flag, at_most_one, option_group, read_side_file
+from localgen.cli.options import Flag, at_most_one, chosen_encoding, option_group, read_side_file
 from localgen.cli.terminal import note
 
 _INLINE_SCHEMA = re.compile(r"\s*([{\[]|/[/*]|(true|false)\s*$)|.*(\n|: )")
@@ -69,7 +68,10 @@ class ConstraintChoice:
                 raise _unknown(what, value)
             return entry.constraint(**self._options(entry.kind))
         try:
-            return localgen.constraint_kinds()[kind].build(_source(value) if is_file else value, **self._options(kind))
+            if kind == "json_schema" and os.path.isfile(value):  # By path, so that it can refer to files beside it.
+                return localgen.json_schema(Path(value), **self._options(kind), encoding=chosen_encoding())
+            source = read_side_file(value) if is_file else value
+            return localgen.constraint_kinds()[kind].build(source, **self._options(kind))
         except localgen.LocalgenError as error:
             if not is_file or str(Path(value)) in str(error):
                 raise
@@ -104,15 +106,6 @@ def compile_and_warn(constraint: localgen.Constraint[Any] | None, model: localge
         for warning in constraint.compile(model.vocabulary).warnings:
             if warning not in constraint.warnings:
                 note(warning, label="warning")
-
-
-def _source(path: str) -> Path | str:
-    """The path, so that references to files beside it work; its text if that cannot be read by path."""
-    if os.path.isfile(path):
-        with contextlib.suppress(localgen.InputError):
-            localgen.read_text(path)
-            return Path(path)
-    return read_side_file(path)
 
 
 def _unknown(what: str, value: str) -> localgen.InputError:

@@ -6,7 +6,7 @@ import threading
 import click
 
 import localgen
-from localgen.cli.options import POSITIVE, ModelChoice, SectionedCommand, model_options
+from localgen.cli.options import POSITIVE, ModelChoice, SectionedCommand, encoding_option, model_options
 from localgen.cli.terminal import note, write
 
 
@@ -32,6 +32,7 @@ from localgen.cli.terminal import note, write
 )
 @click.option("--exit-with-parent", is_flag=True, help="Stop when the process that started this one ends.")
 @click.option("--parent-pid", type=POSITIVE, metavar="PID", help="Stop when this process ends.")
+@encoding_option
 @model_options
 def serve(
     *,
@@ -47,6 +48,7 @@ def serve(
     idle_timeout: float | None,
     exit_with_parent: bool,
     parent_pid: int | None,
+    encoding: str | None,
 ) -> None:
     """Serve a model through OpenAI's chat API.
 

@@ -22,7 +22,7 @@ class ConstraintKind:
     suffixes: tuple[str, ...]
     """Of the files that hold one. The first is the one to save under."""
     options: tuple[str, ...] = ()
-    """The function's keyword arguments."""
+    """The function's keyword arguments that decide what is accepted."""
     argument: Callable[[str], str | list[str]] = str
     """What the function takes, given the text of a file or an editor."""
     _takes_paths: bool = False

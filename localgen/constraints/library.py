@@ -6,7 +6,6 @@ from typing import Any
 
 from localgen.constraints.constraint import Constraint
 from localgen.constraints.kinds import constraint_kinds
-from localgen.files import read_text
 from localgen.resources import bundled_folder
 
 
@@ -38,9 +37,9 @@ def library() -> dict[str, LibraryEntry]:
             description=about["description"],
             prompt=about["prompt"],
             kind=kinds[files[name].suffix],
-            source=read_text(files[name]).removesuffix("\n"),
+            source=files[name].read_text(encoding="utf-8").removesuffix("\n"),
             accepted=tuple(about["accepted"]),
             rejected=tuple(about["rejected"]),
         )
-        for name, about in tomllib.loads(read_text(folder / "library.toml")).items()
+        for name, about in tomllib.loads((folder / "library.toml").read_text(encoding="utf-8")).items()
     }

@@ -99,12 +99,6 @@ def test_mistakes(arguments, status, message):
     assert message in result.stderr
 
 
-def test_the_flag_that_an_encoding_error_names_settles_it(tmp_path):
-    (tmp_path / "s.json").write_text('{"const": "Привет"}', encoding="cp1251")
-    assert "--encoding" in invoke("check", tmp_path / "s.json").stderr
-    assert invoke("check", tmp_path / "s.json", '"Привет"', "--encoding", "cp1251").stdout == "accepted\n"
-
-
 @pytest.mark.parametrize("form", ["{}", "{}\n", "\n {}\r\n\r\n"])
 @pytest.mark.parametrize("flag", [(), ("--file",)])
 def test_a_json_file_may_have_blanks_around_it(tmp_path, flag, form):

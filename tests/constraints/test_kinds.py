@@ -13,7 +13,7 @@ KINDS = localgen.constraint_kinds()
 @pytest.mark.parametrize("name", KINDS)
 def test_a_kind_lists_the_options_of_its_function(name):
     _, *options = inspect.signature(getattr(localgen, name)).parameters
-    assert list(KINDS[name].options) == options
+    assert list(KINDS[name].options) == [option for option in options if option != "encoding"]
 
 
 @pytest.mark.parametrize("name", KINDS)

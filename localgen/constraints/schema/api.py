@@ -37,6 +37,8 @@ def json_schema(
     key_order: KeyOrder = ...,
     extra_keys: bool = ...,
     formats: bool = ...,
+    *,
+    encoding: str | None = ...,
 ) -> Constraint[T]: ...
 @overload
 def json_schema(
@@ -45,6 +47,8 @@ def json_schema(
     key_order: KeyOrder = ...,
     extra_keys: bool = ...,
     formats: bool = ...,
+    *,
+    encoding: str | None = ...,
 ) -> Constraint[Any]: ...
 def json_schema(
     schema: Any,
@@ -52,18 +56,21 @@ def json_schema(
     key_order: KeyOrder = "schema",
     extra_keys: bool = False,
     formats: bool = True,
+    *,
+    encoding: str | None = None,
 ) -> Constraint[Any]:
     """The output is JSON that `schema` accepts.
 
     `schema` is a dict, a bool, JSON text, a Path, or a Pydantic model, dataclass or TypedDict. Only a schema given
-    as a Path may refer to files. `whitespace`, `key_order` and `extra_keys` choose among valid documents.
+    as a Path may refer to files; `encoding` is that of those files that are not Unicode.
+    `whitespace`, `key_order` and `extra_keys` choose among valid documents.
     """
     style = Style.chosen(whitespace, key_order, extra_keys, formats)
     convert: Callable[[str], Any] = _parse_json
     files = None
     try:
         if isinstance(schema, os.PathLike):
-            files, schema = Files(Path(schema).absolute()), read_data(schema)
+            files, schema = Files(Path(schema).absolute(), encoding), read_data(schema, encoding=encoding)
         elif isinstance(schema, str):
             if re.fullmatch(r"[^{\n]*\.(json|ya?ml)", schema):
                 raise ConstraintError(f"{schema!r} is taken as the schema's text; to read a file, pass a pathlib.Path")
