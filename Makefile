@@ -4,7 +4,8 @@ BIN := $(VENV)/bin
 
 # Leaves out the parts of llama.cpp that Python never loads, which halves the first build.
 LEAN_LLAMA := -DLLAVA_BUILD=OFF "-DCMAKE_PROJECT_llama.cpp_INCLUDE=$(abspath $(VENV))/lean-llama.cmake"
-KERNEL := $(wildcard localgen/kernel/*.cpp localgen/kernel/*.hpp) CMakeLists.txt pyproject.toml
+KERNEL := $(shell find localgen/kernel -name '*.cpp' -o -name '*.hpp')
+BUILD_INPUTS := $(KERNEL) CMakeLists.txt pyproject.toml
 
 .PHONY: demo test lint
 
@@ -12,13 +13,15 @@ demo: $(VENV)/installed
 	$(BIN)/python -m localgen run "Ada Lovelace, 36, lives in London." --schema person --no-stdin
 
 test: $(VENV)/installed-dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest $(PYTEST_ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	PYTHONPATH=.:tui $(BIN)/lint-imports
+	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $(KERNEL)
+	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml _localgen_kernel
 
 $(VENV)/llama:
 	$(PYTHON) -m venv $(VENV)
@@ -26,10 +29,10 @@ $(VENV)/llama:
 	CMAKE_ARGS='$(LEAN_LLAMA) $(CMAKE_ARGS)' $(BIN)/python -m pip install $(shell grep -o '"llama-cpp-python[^"]*"' pyproject.toml)
 	touch $@
 
-$(VENV)/installed: $(VENV)/llama $(KERNEL)
-	$(BIN)/python -m pip install .
+$(VENV)/installed: $(VENV)/llama $(BUILD_INPUTS)
+	$(BIN)/python -m pip install -e .
 	touch $@
 
-$(VENV)/installed-dev: $(VENV)/llama $(KERNEL)
-	$(BIN)/python -m pip install '.[dev,serve,cluster]'
+$(VENV)/installed-dev: $(VENV)/llama $(BUILD_INPUTS)
+	$(BIN)/python -m pip install -e '.[dev,serve,cluster]'
 	touch $@ $(VENV)/installed

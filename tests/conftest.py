@@ -8,6 +8,18 @@ import localgen
 pytest_plugins = ["tests.model_fixtures"]
 
 TEST_MODEL = "smollm2-135m"
+CORPUS = Path(os.environ.get("LOCALGEN_CORPUS") or Path(__file__).resolve().parents[2] / "shared" / "corpus").resolve()
+CORPUS_PARTS = ("maskbench.jsonl.xz", "json-schema-test-suite/*", "vocab/*", "gbnf/*", "chat-templates/*")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-corpus", action="store_true", help="Fail, rather than skip, without the test corpus.")
+
+
+def pytest_configure(config):
+    missing = [part for part in CORPUS_PARTS if not any(CORPUS.glob(part))]
+    if missing and config.getoption("--require-corpus"):
+        raise pytest.UsageError(f"the test corpus at {CORPUS} lacks {', '.join(missing)}; see docs/contributing.md")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -34,17 +46,14 @@ def _isolate(patch, folder):
 @pytest.fixture(scope="session")
 def corpus():
     """The folder of outside test data."""
-    folder = Path(os.environ.get("LOCALGEN_CORPUS") or Path(__file__).resolve().parents[2] / "shared" / "corpus")
-    if not folder.is_dir():
-        pytest.skip(f"no test corpus at {folder}; set LOCALGEN_CORPUS")
-    return folder.resolve()
+    if not CORPUS.is_dir():
+        pytest.skip(f"no test corpus at {CORPUS}; set LOCALGEN_CORPUS")
+    return CORPUS
 
 
 @pytest.fixture(scope="session")
 def model_path():
-    from localgen.store import resolve
-
-    return resolve(TEST_MODEL)
+    return localgen.models.path(TEST_MODEL)
 
 
 @pytest.fixture(scope="session")
