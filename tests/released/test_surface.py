@@ -78,7 +78,10 @@ def test_exit_statuses(status, arguments):
 
 
 @pytest.mark.parametrize("status", [130, 141])
-def test_exit_statuses_of_ctrl_c_and_a_closed_pipe(status):
+def test_exit_statuses_of_ctrl_c_and_a_closed_pipe(status, request):
+    # A shell's background job ignores SIGINT, and the child would inherit that.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     with start("check", "--regex", "a", "--no-stdin", "--examples", 10**7) as child:
         assert child.stdout.readline() == "a\n"
         if status == 130:
