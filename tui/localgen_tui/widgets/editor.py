@@ -10,6 +10,7 @@ from textual.widgets.text_area import Edit, EditResult
 from localgen_tui.session.places import TextPosition
 from localgen_tui.text import printable
 from localgen_tui.widgets import syntax
+from localgen_tui.widgets.resilient import Resilient
 
 _LONGEST_HIGHLIGHTED_LINE = 5000
 _LONGEST_WRAPPED_LINE = 10_000
@@ -18,7 +19,7 @@ _HIDE = {ord(separator): 0xFDD0 + index for index, separator in enumerate("\v\f\
 _RESTORE = {stand_in: code for code, stand_in in _HIDE.items()}
 
 
-class Editor(TextArea):
+class Editor(Resilient, TextArea):
     """Highlights the syntax of one kind of constraint, and marks the place of an error.
 
     It calls `keep` with its text after each edit. A message could arrive after the key that runs or quits.
