@@ -12,7 +12,6 @@ import time
 from typing import Any
 
 import click
-from rich.cells import cell_len
 
 import localgen
 from localgen.cli import stdin
@@ -166,6 +165,8 @@ def _is_same_fault(constraint: localgen.Constraint[Any], text: str, strict: int,
 
 
 def _excerpt(line: str, column: int) -> str:
+    from rich.cells import cell_len
+
     before = ("..." if column > _EXCERPT else "") + line[max(0, column - _EXCERPT) : column]
     after = line[column : column + _EXCERPT] + ("..." if len(line) > column + _EXCERPT else "")
     before, after = (printable(part).replace("\t", " ") for part in (before, after))

@@ -6,11 +6,10 @@ import dataclasses
 import json
 
 import click
-from rich.filesize import decimal as size
 
 import localgen
 from localgen.cli.progress import model_progress
-from localgen.cli.terminal import note, table, write
+from localgen.cli.terminal import note, size, table, write
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

@@ -9,10 +9,8 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from rich.filesize import decimal
-
 import localgen
-from localgen.cli.terminal import note, printable
+from localgen.cli.terminal import note, printable, size
 
 if TYPE_CHECKING:
     import rich.progress
@@ -80,7 +78,7 @@ def _start_bar(title: str) -> rich.progress.Progress:
 def model_progress() -> Iterator[Callable[[localgen.Progress], None]]:
     """A callback for fetching and loading a model. A quick load shows nothing."""
     started = time.monotonic()
-    with contextlib.closing(Meter(lambda count: decimal(round(count)))) as meter:
+    with contextlib.closing(Meter(size)) as meter:
 
         def show(progress: localgen.Progress) -> None:
             slow = sys.stderr.isatty() and time.monotonic() - started > _SECONDS_BEFORE_LOAD_BAR

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import TextIO
 
 import click
-from rich.cells import cell_len, set_cell_size
 
 NOT_ALL_GOOD = 3
 """The exit status of a command that ran, but found a text rejected or rows failed."""
@@ -45,9 +44,17 @@ def write_styled(text: str) -> None:
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
+    from rich.cells import cell_len, set_cell_size  # Not at the top, so that --help stays quick.
+
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     return "".join("  ".join(map(set_cell_size, row, widths)).rstrip() + "\n" for row in rows)
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def size(count: float) -> str:
+    from rich.filesize import decimal
+
+    return decimal(round(count))
