@@ -100,15 +100,9 @@ class SamplingLoop:
 
     def _look_ahead(self, known: deque[tuple[BudgetState, TokenKind]], rest: BudgetState) -> list[Expected]:
         ahead = [Expected(step.token, True) for step, _ in list(known)[:_TRACED_AT_ONCE]]
-        if (
-            self.sequence.drafter
-            and self.sequence.stats.rewindable
-            and len(ahead) == len(known)
-            and not rest.must_finish
-        ):
+        drafter, stats = self.sequence.drafter, self.sequence.stats
+        if drafter and stats.rewindable and len(ahead) == len(known) and not rest.must_finish:
             # Sequences that share a pass also share its fixed cost, so a hit saves each of them less.
-            for step in self.sequence.drafter.propose(
-                rest, self.sequence.stats.token_cost * self.sequence.stats.sequences
-            ):
+            for step in drafter.propose(rest, stats.token_cost * stats.sequences):
                 ahead += [Expected(state.token, self.trace or state is step.states[-1]) for state in step.states]
         return ahead
