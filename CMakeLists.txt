@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.21)
 project(localgen LANGUAGES CXX)
 
+option(LOCALGEN_SANITIZE "Build the kernel with sanitizers and assertions, and fail on warnings" OFF)
+
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 
@@ -8,8 +10,26 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
 # A top-level module, so that a checkout's localgen/ finds the installed kernel.
-file(GLOB KERNEL_SOURCES CONFIGURE_DEPENDS localgen/kernel/*.cpp)
-nanobind_add_module(_localgen_kernel NOMINSIZE ${KERNEL_SOURCES})
+file(GLOB_RECURSE KERNEL_SOURCES CONFIGURE_DEPENDS localgen/kernel/*.cpp)
+nanobind_add_module(_localgen_kernel NOMINSIZE NB_SUPPRESS_WARNINGS ${KERNEL_SOURCES})
+target_include_directories(_localgen_kernel PRIVATE localgen/kernel)
+
+if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang" AND NOT MSVC)
+    target_compile_options(_localgen_kernel PRIVATE -Wall -Wextra)
+endif()
+
+if(LOCALGEN_SANITIZE)
+    set(SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_compile_options(_localgen_kernel PRIVATE ${SANITIZERS} -g1 -Werror -UNDEBUG -D_GLIBCXX_ASSERTIONS)
+    target_link_options(_localgen_kernel PRIVATE ${SANITIZERS})
+    # Two translation units, the bindings and the rest, so that shared templates are instrumented only twice.
+    set(BINDING_SOURCES ${KERNEL_SOURCES})
+    list(FILTER BINDING_SOURCES INCLUDE REGEX "/kernel/python/[^/]+$")
+    set_source_files_properties(${KERNEL_SOURCES} PROPERTIES UNITY_GROUP engine)
+    set_source_files_properties(${BINDING_SOURCES} PROPERTIES UNITY_GROUP bindings)
+    set_target_properties(_localgen_kernel PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endif()
+
 install(TARGETS _localgen_kernel LIBRARY DESTINATION .)
 
 install(DIRECTORY grammars models DESTINATION localgen/bundled PATTERN "*.gguf" EXCLUDE)

@@ -1,0 +1,78 @@
+// One text being matched: a state of the parser, and the text so far. Copying it is a fork.
+#pragma once
+
+#include <cassert>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "matcher/machine.hpp"
+
+namespace localgen {
+
+class MatchState {
+  public:
+    static constexpr Size LONGEST_COMPLETION = 1 << 20;
+    static constexpr size_t LONGEST_FORCED = 4096;
+
+    // A way to the end: bytes, with whole tokens to go in at some offsets.
+    struct Completion {
+        struct Insertion {
+            size_t offset;
+            Token token;
+        };
+
+        std::string bytes;
+        std::vector<Insertion> tokens;
+    };
+
+    explicit MatchState(std::shared_ptr<Machine> shared) : machine(std::move(shared)), state(machine->parser.initial) {}
+
+    bool can_finish() const { return now().accepting; }
+    bool must_finish() const { return ended || (can_finish() && now().items.empty()); }
+    // Takes as many bytes as fit, and says how many.
+    size_t feed(std::string_view bytes);
+    // Each byte that may come next.
+    std::string next_bytes();
+    // The bytes that follow with no choice.
+    std::string forced_bytes();
+    // Empty if it would be longer than LONGEST_COMPLETION.
+    std::optional<Completion> completion() const;
+    // The rule whose text is being written, or none.
+    RuleId rule_in_force();
+
+    // These need a vocabulary.
+    void fill_mask(uint32_t *mask);
+    bool allows(Token token) { return after_token(token) != Parser::REJECTED; }
+    bool advance(Token token);
+    // Whether a token is allowed that starts with `prefix` and goes on.
+    bool allows_longer(std::string_view prefix);
+    std::optional<Tokens> completion_tokens() const;
+
+    const std::shared_ptr<Machine> machine;
+    Tokens tokens;
+
+  private:
+    const Parser::State &now() const { return machine->parser[state]; }
+    const TokenIndex &index() const {
+        assert(machine->masks);
+        return *machine->masks->index;
+    }
+    bool is_text(Token token) const;
+    StateId after_bytes(std::string_view bytes);
+    StateId after_token(Token token);
+    const Item *nearest_item() const;
+    bool finish_lexeme(Lexeme lexeme, std::string &written);
+    bool has_token_below(TrieNode node, std::string &path);
+
+    StateId state;
+    std::string text;
+    bool ended = false;  // By an end token.
+};
+
+}  // namespace localgen

@@ -1,0 +1,191 @@
+// The positions of an array: which items may come next, and when it may close.
+#include <algorithm>
+#include <cassert>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "parser/array_state.hpp"
+#include "parser/json_text.hpp"
+#include "parser/positions.hpp"
+#include "support/work.hpp"
+
+namespace localgen {
+namespace {
+
+constexpr Count DEEPEST_SEARCH = 1200;  // Items planned one by one, each a level of recursion.
+
+// A view of an entry of `seen_items`.
+struct SeenItem {
+    explicit SeenItem(Span<Cell> cells) : earlier(SeenId(cells.front())), bytes(cells.from(1)) {}
+
+    SeenId earlier;
+    Span<Cell> bytes;
+};
+
+}  // namespace
+
+// With no progress, the state before the opening bracket.
+Positions::ArrayState Positions::array_state(RuleId id, ProgressId progress) const {
+    assert(grammar->rules[id].kind == Rule::Kind::Array);
+    ArrayState state(grammar->rules[id].array);
+    if (progress != none<ProgressId>) state.load(progresses[progress]);
+    return state;
+}
+
+Size Positions::array_length(RuleId id) {
+    const ArrayRule &rule = grammar->rules[id].array;
+    if (rule.least > rule.most) return NEVER;
+    if (rule.distinct && rule.least > 1 && rule.places.size() == 1 && rule.places.front().size() == 1) {
+        // This vocabulary may spell too few of them.
+        const Rule &item = grammar->rules[rule.places.front().front().value];
+        if (item.kind == Rule::Kind::Text &&
+            grammar->terms->count(lexer->spellable(item.term, item.spelling), rule.least) < rule.least)
+            return NEVER;
+    }
+    decltype(array_rests) provisional;  // Lengths are still falling, so these results must not be kept.
+    array_rests.swap(provisional);
+    const Size contents = array_rest(id, none<ProgressId>);
+    array_rests.swap(provisional);
+    return container_length(Rule::Kind::Array, contents);
+}
+
+Size Positions::array_rest(RuleId id, ProgressId progress) { return array_rest(id, array_state(id, progress)); }
+
+// The length of the items that are still needed, each with a comma, or NEVER.
+Size Positions::array_rest(RuleId id, const ArrayState &state, Count depth) {
+    if (state.can_close()) return 0;
+    const ArrayRule &rule = state.rule;
+    const Size comma = length(punctuation(Rule::Kind::Array, 0).comma);
+
+    if (rule.tallies.empty()) {  // Each place takes its cheapest variant.
+        Size total = 0;
+        for (Index index = state.items(); index < rule.least; index++) {
+            const bool last = index + 1 >= rule.places.size();
+            Size cheapest = NEVER;
+            for (const Variant &variant : last ? rule.places.back() : rule.places[index])
+                cheapest = std::min(cheapest, length(variant.value));
+            total = plus(total, times(plus(comma, cheapest), last ? rule.least - index : 1));
+            if (last) break;
+        }
+        return total;
+    }
+
+    if (state.in_tail() && state.tallies_met()) {  // A variant that no tally limits can fill the rest.
+        const auto capped = [&](Index tally) { return rule.tallies[tally].most != UNBOUNDED; };
+        Size best = NEVER;
+        for (const Variant &variant : state.choices())
+            if (std::none_of(variant.marks.begin(), variant.marks.end(), capped))
+                best = std::min(best, times(plus(comma, length(variant.value)), rule.least - state.items()));
+        if (best != NEVER) return best;
+    }
+    return search_array_rest(id, state.counts_only(), comma, depth);
+}
+
+// Tries each variant for the next item, with the results memoized.
+Size Positions::search_array_rest(RuleId id, const ArrayState &state, Size comma, Count depth) {
+    const uint64_t key = pair_key(id, progresses.intern(state.cells()));
+    if (const auto known = array_rests.find(key); known != array_rests.end()) return known->second;
+    if (depth > DEEPEST_SEARCH) refuse_if_metered();
+    spend(cost::ARRAY_SEARCH_STEP);
+
+    // Order is free in the tail, so the items that a tally lacks can be planned first.
+    const bool lacking_first = state.in_tail() && !state.tallies_met();
+    const auto lacking = [&](Index tally) { return state.lacks(tally); };
+    Size best = NEVER;
+    for (const Variant &variant : state.choices()) {
+        if (lacking_first && std::none_of(variant.marks.begin(), variant.marks.end(), lacking)) continue;
+        ArrayState next = state;
+        if (length(variant.value) == NEVER || !next.add(variant)) continue;
+        best = std::min(best, plus(plus(comma, length(variant.value)), array_rest(id, next, depth + 1)));
+    }
+    array_rests[key] = best;
+    return best;
+}
+
+// The moves over an item that is none of `seen`, and after which the array can still be finished.
+std::vector<Move> Positions::next_items(const Position &position, const ArrayState &state, SeenId seen) {
+    const ArrayRule &rule = state.rule;
+    std::vector<Move> items;
+    if (length(punctuation(Rule::Kind::Array, 0).close) == NEVER) return items;
+    for (const Variant &variant : state.choices()) {
+        ArrayState next = state;
+        if (length(variant.value) == NEVER || !next.add(variant) || array_rest(position.rule, next) == NEVER) continue;
+        const PositionId after =
+            moved(position, rule.distinct ? Phase::Capture : Phase::AfterValue, progresses.intern(next.cells()));
+        const Rule &item = grammar->rules[variant.value];
+        if (seen != NONE_SEEN && rule.textual && item.kind == Rule::Kind::Text) {
+            const Lexeme rest = lexer->lexeme(item.term, item.spelling, OpeningQuote::Included, seen_words[seen]);
+            if (rest.state != DEAD) items.push_back({Move::Kind::Text, variant.value, rest, after});
+        } else {
+            const RuleId value = unseen(variant.value, seen);  // May add rules; `rule` and `variant` survive that.
+            if (length(value) != NEVER) items.push_back(move_over(value, after));
+        }
+    }
+    return items;
+}
+
+// The rule for the values of `value` that are none of `seen`.
+RuleId Positions::unseen(RuleId value, SeenId seen) {
+    if (seen == NONE_SEEN) return value;
+    if (const RuleId known = unseen_rules.find(value, seen); known != none<RuleId>) return known;
+    std::vector<std::string> texts;
+    for (SeenId id = seen; id != NONE_SEEN;) {
+        const SeenItem item(seen_items[id]);
+        texts.emplace_back(item.bytes.begin(), item.bytes.end());
+        id = item.earlier;
+    }
+    const RuleId result = excluder(value, texts);
+    link_new_rules();
+    unseen_rules.set(value, seen, result);
+    return result;
+}
+
+ProgressId Positions::remember_item(RuleId id, ProgressId progress, const std::string *text) {
+    ArrayState state = array_state(id, progress);
+    if (!text) {
+        state.set_seen_unknown();
+        return progresses.intern(state.cells());
+    }
+    Chars bytes;
+    for (char byte : last_value(*text)) bytes.push_back(uint8_t(byte));
+    const SeenId earlier = state.seen();
+    const SeenId seen = seen_items.intern(pack(raw(earlier), bytes));
+    if (seen == seen_words.next_id()) {
+        const Chars word = text->back() == '"' ? last_string(*text) : bytes;
+        seen_words.push_back(grammar->terms->with_word(seen_words[earlier], word));
+    }
+    state.set_seen(seen);
+    return progresses.intern(state.cells());
+}
+
+void Positions::expand_array(Position &position) {
+    const ArrayState state = array_state(position.rule, position.progress);
+    if (position.phase == Phase::BeforeValue) {
+        if (state.seen_unknown())
+            position.dependence = TextDependence::AllButBlanks;
+        else
+            position.moves = next_items(position, state, state.seen());
+        return;
+    }
+
+    assert(position.phase == Phase::Start || position.phase == Phase::AfterValue);
+    const bool starting = position.phase == Phase::Start;
+    const Punctuation &signs = punctuation(Rule::Kind::Array, position.depth);
+    if (state.can_close()) add_text(position, starting ? signs.empty : signs.close, ended(position));
+    // Whether a comma may follow depends on the items so far only if they can use up the values.
+    SeenId seen = NONE_SEEN;
+    if (!state.rule.plentiful) {
+        if (state.seen_unknown())
+            position.dependence = TextDependence::AllButBlanks;
+        else
+            seen = state.seen();
+    }
+    if (!next_items(position, state, seen).empty()) {
+        const PositionId before_value = moved(position, Phase::BeforeValue, progresses.intern(state.cells()));
+        add_text(position, starting ? signs.open : signs.comma, before_value);
+    }
+}
+
+}  // namespace localgen
