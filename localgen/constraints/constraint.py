@@ -109,8 +109,8 @@ class Constraint(Generic[T_co]):
         return tuple(self._text.current[0].warnings())
 
     def accepts(self, text: str) -> bool:
-        data, (_, cursor) = _encode(text), self._start()
-        return cursor.feed(data) == len(data) and cursor.can_finish()
+        data, (_, state) = _encode(text), self._start()
+        return state.feed(data) == len(data) and state.can_finish()
 
     def explain(self, text: str) -> Explanation:
         """Whether `text` is accepted and, if not, where it fails and what was expected there."""
@@ -118,8 +118,8 @@ class Constraint(Generic[T_co]):
 
     def example(self, seed: int | None = None) -> str:
         """A shortest accepted text or, given a seed, a random one."""
-        _, cursor = self._start()
-        return shortest_example(cursor) if seed is None else random_example(cursor, seed, self._recipe.is_json)
+        _, state = self._start()
+        return shortest_example(state) if seed is None else random_example(state, seed, self._recipe.is_json)
 
     def parse(self, text: str) -> T_co:
         """The value of an accepted text, as `result.value` gives it."""
@@ -141,12 +141,12 @@ class Constraint(Generic[T_co]):
         with allowance(None):
             return self._text.current[0].resolve()
 
-    def _start(self) -> tuple[CompiledGrammar, kernel.Cursor]:
-        compiled, cursor = self._text.start()
+    def _start(self) -> tuple[CompiledGrammar, kernel.MatchState]:
+        compiled, state = self._text.start()
         for reference in compiled.token_references:
             if reference.spelling is None and not reference.negated:
                 raise reference.error("a token id has no text until there is a vocabulary; use compile(vocabulary)")
-        return compiled, cursor
+        return compiled, state
 
 
 def _encode(text: str) -> bytes:

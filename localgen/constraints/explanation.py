@@ -35,49 +35,49 @@ class Explanation:
         return f"line {self.line}, column {self.column}: expected {expected} but found {found}{where}"
 
 
-def explain(compiled: CompiledGrammar, cursor: kernel.Cursor, data: bytes) -> Explanation:
-    before = data[: cursor.fork().feed(data)].decode(errors="ignore")  # Back to the start of the character.
-    cursor.feed(before.encode())
+def explain(compiled: CompiledGrammar, state: kernel.MatchState, data: bytes) -> Explanation:
+    before = data[: state.fork().feed(data)].decode(errors="ignore")  # Back to the start of the character.
+    state.feed(before.encode())
     rest = data[len(before.encode()) :]
-    accepted = not rest and cursor.can_finish()
+    accepted = not rest and state.can_finish()
     return Explanation(
         accepted=accepted,
         offset=len(before),
         line=before.count("\n") + 1,
         column=len(before) - before.rfind("\n"),
         found=rest[:80].decode(errors="replace")[:20],
-        expected=() if accepted else _expected(cursor),
-        location="" if accepted else compiled.location(cursor),
+        expected=() if accepted else _expected(state),
+        location="" if accepted else compiled.location(state),
     )
 
 
-def _expected(cursor: kernel.Cursor) -> tuple[str, ...]:
-    allowed = cursor.next_bytes()
+def _expected(state: kernel.MatchState) -> tuple[str, ...]:
+    allowed = state.next_bytes()
     if len(allowed) <= _MOST_SHOWN and not set(b"012") <= set(allowed):
-        names = [_continuation(cursor, byte) for byte in allowed]
+        names = [_continuation(state, byte) for byte in allowed]
     else:
-        names = _runs(cursor, bytes(byte for byte in allowed if byte < 0x80))
+        names = _runs(state, bytes(byte for byte in allowed if byte < 0x80))
         if allowed[-1] >= 0x80:
             names.append("a character beyond ASCII")
     names = list(dict.fromkeys(names))
     if len(names) > _MOST_SHOWN:
         names[_MOST_SHOWN:] = [f"{len(names) - _MOST_SHOWN} more"]
-    return (*names, _END) if cursor.can_finish() else tuple(names)
+    return (*names, _END) if state.can_finish() else tuple(names)
 
 
-def _continuation(cursor: kernel.Cursor, byte: int) -> str:
-    ahead = cursor.fork()
+def _continuation(state: kernel.MatchState, byte: int) -> str:
+    ahead = state.fork()
     ahead.feed(bytes([byte]))
     text = (bytes([byte]) + ahead.forced_bytes()).decode(errors="ignore")
     return repr(text[:40]) if text else "a character beyond ASCII"
 
 
-def _runs(cursor: kernel.Cursor, allowed: bytes) -> list[str]:
+def _runs(state: kernel.MatchState, allowed: bytes) -> list[str]:
     names = []
     for _, pairs in itertools.groupby(enumerate(allowed), lambda pair: pair[1] - pair[0]):
         run = [byte for _, byte in pairs]
         if len(run) > 2:
             names.append(f"{chr(run[0])!r} to {chr(run[-1])!r}")
         else:
-            names.extend(_continuation(cursor, byte) for byte in run)
+            names.extend(_continuation(state, byte) for byte in run)
     return names

@@ -48,14 +48,14 @@ class Automaton:
         return (f"no token spells {lacking}, so the model cannot write what needs it",) if lacking else ()
 
     def matcher(self) -> Matcher:
-        compiled, cursor = self._linked.start()
-        return Matcher(cursor, compiled, self._size, self._start_naming if self._has_names else None)
+        compiled, state = self._linked.start()
+        return Matcher(state, compiled, self._size, self._start_naming if self._has_names else None)
 
     @cached_property
     def _naming(self) -> Linked:
         return Linked(self._build("names"), partial(self._build, "names"), self._link)
 
-    def _start_naming(self) -> tuple[CompiledGrammar, kernel.Cursor]:
+    def _start_naming(self) -> tuple[CompiledGrammar, kernel.MatchState]:
         return self._naming.start()
 
 

@@ -52,15 +52,15 @@ class CompiledGrammar:
     def link(self, reader: kernel.Reader, token_sets: Sequence[Sequence[int]] = ()) -> kernel.Machine:
         return kernel.Machine(self.grammar, self.root, reader, token_sets, self.exclude)
 
-    def location(self, cursor: kernel.Cursor) -> str:
-        rule = cursor.rule_in_force()
+    def location(self, state: kernel.MatchState) -> str:
+        rule = state.rule_in_force()
         return "" if rule is None else self.labels.get(rule, "")
 
 
 class Linked:
     """A compiled grammar's machine, replaced by a fresh one whenever it or its term store has outgrown its limit.
 
-    Cursors keep the machine that they began with, so a replacement disturbs no one.
+    Match states keep the machine that they began with, so a replacement disturbs no one.
     """
 
     def __init__(
@@ -81,9 +81,9 @@ class Linked:
     def _memory(compiled: CompiledGrammar, machine: kernel.Machine) -> int:
         return machine.memory() + compiled.store.memory()
 
-    def start(self) -> tuple[CompiledGrammar, kernel.Cursor]:
+    def start(self) -> tuple[CompiledGrammar, kernel.MatchState]:
         if self._memory(*self.current) > self._limit:
             with allowance(None):
                 self._install(self._build())
         compiled, machine = self.current
-        return compiled, kernel.Cursor(machine)
+        return compiled, kernel.MatchState(machine)

@@ -12,29 +12,29 @@ _FREE_BYTES = 160  # After about this many, a random example takes the shortest 
 _PLAIN = frozenset((string.ascii_lowercase + string.digits).encode())
 
 
-def _completion(cursor: kernel.Cursor) -> bytes:
-    if (rest := cursor.completion()) is None:
+def _completion(state: kernel.MatchState) -> bytes:
+    if (rest := state.completion()) is None:
         raise ConstraintError(TOO_LONG)
     return rest
 
 
-def shortest_example(cursor: kernel.Cursor) -> str:
-    return _completion(cursor).decode()
+def shortest_example(state: kernel.MatchState) -> str:
+    return _completion(state).decode()
 
 
-def random_example(cursor: kernel.Cursor, seed: int, is_json: bool) -> str:
+def random_example(state: kernel.MatchState, seed: int, is_json: bool) -> str:
     """Chooses byte by byte, leaning toward short words and filled containers so that the result is readable."""
     generator = random.Random(seed)
     text = bytearray()
     choices_left = _FREE_BYTES
-    while choices_left and (allowed := cursor.next_bytes()):
-        if cursor.can_finish() and generator.random() < (0.12 if text else 0.03):
+    while choices_left and (allowed := state.next_bytes()):
+        if state.can_finish() and generator.random() < (0.12 if text else 0.03):
             break
         choices_left -= len(allowed) > 1
         byte = generator.choices(allowed, [_weight(byte, len(allowed), is_json) for byte in allowed])[0]
-        cursor.feed(bytes([byte]))
+        state.feed(bytes([byte]))
         text.append(byte)
-    return (text + _completion(cursor)).decode()
+    return (text + _completion(state)).decode()
 
 
 def _weight(byte: int, rivals: int, is_json: bool) -> float:

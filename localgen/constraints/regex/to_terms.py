@@ -98,7 +98,7 @@ class _Lookbehinds:
                     holds = node.at_start if context == _AT_START else charsets.contains(node.chars, kind[0][0])
                     result[context] = (EMPTY_TEXT if holds else NOTHING, {})
             case Ahead():
-                result = {c: (terms.ahead(self.any_match(node.body, c), node.negated), {}) for c in result}
+                result = {c: (terms.lookahead(self.any_match(node.body, c), node.negated), {}) for c in result}
             case Alternatives():
                 result = self._either(list(map(self._outcomes, node.parts)))
             case Sequence():

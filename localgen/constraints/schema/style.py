@@ -40,12 +40,13 @@ class Style(NamedTuple):
         """Whether every spelling of a value is allowed, rather than one that can be forced."""
         return self.whitespace == "flexible"
 
-    def layout(self, terms: kernel.Terms) -> tuple[int, int, int, int, int, int]:
-        """The arguments of `Grammar.set_layout`."""
+    def layout(self, terms: kernel.Terms) -> kernel.Layout:
         if self.whitespace in _FIXED:
             *texts, indent = _FIXED[self.whitespace]
             first, comma, colon, last = (terms.words([str(text)]) for text in texts)
-            return first, comma, colon, last, kernel.EMPTY_TEXT, int(indent)
+            return kernel.Layout(
+                first=first, comma=comma, colon=colon, last=last, empty=kernel.EMPTY_TEXT, indent=int(indent)
+            )
         blank = terms.chars(charsets.of(" \t\n\r"))
         gap = terms.repeat(blank, 0, MOST_BLANKS)
         if not self.flexible:
@@ -59,4 +60,4 @@ class Style(NamedTuple):
                     f"the whitespace regex {self.gap_pattern!r} must match up to {MOST_BLANKS} blanks and nothing else"
                 )
         comma, colon = (terms.concat([gap, terms.words([mark]), gap]) for mark in ",:")
-        return gap, comma, colon, gap, gap, 0
+        return kernel.Layout(first=gap, comma=comma, colon=colon, last=gap, empty=gap, indent=0)

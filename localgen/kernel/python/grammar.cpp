@@ -2,14 +2,11 @@
 #include "parser/grammar.hpp"
 
 #include <nanobind/nanobind.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
-#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <cstddef>
 #include <memory>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -71,36 +68,39 @@ void set_layout(Grammar &grammar, const Layout &layout) {
     grammar.layout = layout;
 }
 
-using VariantFields = std::vector<std::pair<Number, std::vector<Index>>>;
-using SlotFields = std::tuple<Number, Spelling, bool, bool, bool, VariantFields, std::vector<Index>>;
+// The parts of a definition. They take keywords only, and their ids are checked when a grammar is given them.
+void bind_parts(nb::module_ &module) {
+    using namespace nb::literals;
 
-std::vector<Variant> read_variants(const VariantFields &fields) {
-    std::vector<Variant> variants;
-    for (const auto &[value, marks] : fields) variants.push_back({RuleId(value), marks});
-    return variants;
-}
+    const auto make_layout = [](Layout *self, Number first, Number comma, Number colon, Number last, Number empty,
+                                Count indent) {
+        new (self) Layout{Term(first), Term(comma), Term(colon), Term(last), Term(empty), indent};
+    };
+    nb::class_<Layout>(module, "Layout")
+        .def("__init__", make_layout, nb::kw_only(), "first"_a, "comma"_a, "colon"_a, "last"_a, "empty"_a, "indent"_a);
 
-void bind_containers(nb::class_<Grammar> &type) {
-    def_locked(type, "set_layout",
-               [](Grammar &grammar, Number first, Number comma, Number colon, Number last, Number empty, Count indent) {
-                   set_layout(grammar, {Term(first), Term(comma), Term(colon), Term(last), Term(empty), indent});
-               });
-    def_locked(type, "record",
-               [](Grammar &grammar, Number rule, const std::vector<SlotFields> &fields, Count least, Count most,
-                  Count clauses, bool ordered) {
-                   std::vector<Slot> slots;
-                   for (const auto &[key, spelling, many, required, spare, variants, absence] : fields)
-                       slots.push_back({Term(key), spelling, many, required, spare, read_variants(variants), absence});
-                   define_object(grammar, rule, {std::move(slots), least, most, clauses, ordered});
-               });
-    def_locked(type, "list",
-               [](Grammar &grammar, Number rule, const std::vector<VariantFields> &places, Count least, Count most,
-                  const std::vector<std::pair<Count, Count>> &tallies, bool distinct, bool plentiful, bool textual) {
-                   ArrayRule array{{}, least, most, {}, distinct, plentiful, textual};
-                   for (const VariantFields &variants : places) array.places.push_back(read_variants(variants));
-                   for (const auto &[low, high] : tallies) array.tallies.push_back({low, high});
-                   define_array(grammar, rule, std::move(array));
-               });
+    const auto make_variant = [](Variant *self, Number value, std::vector<Index> marks) {
+        new (self) Variant{RuleId(value), std::move(marks)};
+    };
+    nb::class_<Variant>(module, "Variant").def("__init__", make_variant, nb::kw_only(), "value"_a, "marks"_a);
+
+    const auto make_slot = [](Slot *self, Number key, Spelling spelling, bool many, bool required, bool spare,
+                              std::vector<Variant> variants, std::vector<Index> absence_marks) {
+        new (self) Slot{Term(key), spelling, many, required, spare, std::move(variants), std::move(absence_marks)};
+    };
+    nb::class_<Slot>(module, "Slot")
+        .def("__init__", make_slot, nb::kw_only(), "key"_a, "spelling"_a, "many"_a, "required"_a, "spare"_a,
+             "variants"_a, "absence_marks"_a);
+
+    nb::class_<ObjectRule>(module, "ObjectRule")
+        .def(nb::init<std::vector<Slot>, Count, Count, Count, bool>(), nb::kw_only(), "slots"_a, "least"_a, "most"_a,
+             "clauses"_a, "ordered"_a);
+
+    nb::class_<Tally>(module, "Tally").def(nb::init<Count, Count>(), nb::kw_only(), "least"_a, "most"_a);
+
+    nb::class_<ArrayRule>(module, "ArrayRule")
+        .def(nb::init<std::vector<std::vector<Variant>>, Count, Count, std::vector<Tally>, bool, bool, bool>(),
+             nb::kw_only(), "places"_a, "least"_a, "most"_a, "tallies"_a, "distinct"_a, "plentiful"_a, "textual"_a);
 }
 
 }  // namespace
@@ -111,10 +111,12 @@ void bind_grammar(nb::module_ &module) {
         .value("CANONICAL", Spelling::Canonical)
         .value("PORTABLE", Spelling::Portable)
         .value("FREE", Spelling::Free);
+    bind_parts(module);
 
     nb::class_<Grammar> type(module, "Grammar");
     type.def("__init__",
              [](Grammar *self, std::shared_ptr<Terms> terms) { new (self) Grammar{std::move(terms), {}, {}}; });
+    def_locked(type, "set_layout", &set_layout);
     def_locked(type, "reserve", [](Grammar &grammar) {
         const RuleId id = grammar.rules.next_id();
         grammar.rules.push_back({});
@@ -142,7 +144,8 @@ void bind_grammar(nb::module_ &module) {
         repeat.least = least;
         repeat.most = most;
     });
-    bind_containers(type);
+    def_locked(type, "object", &define_object);
+    def_locked(type, "array", &define_array);
 }
 
 }  // namespace localgen::python

@@ -179,7 +179,7 @@ void bind_matching(nb::module_ &module) {
     bind_reader(module);
     bind_machine(module);
 
-    nb::class_<MatchState> type(module, "Cursor");
+    nb::class_<MatchState> type(module, "MatchState");
     type.def(nb::init<std::shared_ptr<Machine>>());
     bind_text_methods(type);
     bind_token_methods(type);

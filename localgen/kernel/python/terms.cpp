@@ -85,7 +85,7 @@ void bind_builders(nb::class_<Terms> &type) {
         require(step > 0 && high < STRIDE_LIMIT && decimals < DECIMALS_LIMIT, "stride out of range");
         return raw(terms.stride(step, low, high, decimals));
     });
-    def_locked(type, "ahead", [](Terms &terms, Number term, bool negated) {
+    def_locked(type, "lookahead", [](Terms &terms, Number term, bool negated) {
         return raw(terms.lookahead(known_term(terms, term), negated));
     });
     def_locked(type, "seal", [](Terms &terms, Number term) { return raw(terms.seal(known_term(terms, term))); });

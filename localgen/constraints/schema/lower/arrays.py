@@ -21,8 +21,8 @@ class _Unsupported(Exception):
     pass
 
 
-def lower(rules: RuleTable, shape: ArrayShape, label: str) -> tuple[object, ...] | None:
-    """The arguments of `Grammar.list`, or None if no array fits."""
+def lower(rules: RuleTable, shape: ArrayShape, label: str) -> kernel.ArrayRule | None:
+    """None if no array fits."""
     try:
         return _lower(rules, shape, label)
     except _Unsupported as reason:
@@ -31,7 +31,7 @@ def lower(rules: RuleTable, shape: ArrayShape, label: str) -> tuple[object, ...]
         raise ConstraintError(str(reason), pointer=label.removeprefix("#")) from None
 
 
-def _lower(rules: RuleTable, shape: ArrayShape, label: str) -> tuple[object, ...] | None:
+def _lower(rules: RuleTable, shape: ArrayShape, label: str) -> kernel.ArrayRule | None:
     if shape.repeats:
         if rules.algebra.settle(shape) is None:
             return None
@@ -54,8 +54,15 @@ def _lower(rules: RuleTable, shape: ArrayShape, label: str) -> tuple[object, ...
         places.append(variants.split(rules, shape.item(index), tests, label) if index < shape.most else [])
     plentiful = unique and not shape.prefix and not tallies and _scalars(rules, shape.rest, _PLENTY) >= _PLENTY
     textual = unique and not shape.prefix and _has_one_spelling(rules, shape.rest)
-    bounds = [(tally.least, tally.most) for tally in tallies]
-    return places, shape.least, shape.most, bounds, unique, plentiful, textual
+    return kernel.ArrayRule(
+        places=places,
+        least=shape.least,
+        most=shape.most,
+        tallies=[kernel.Tally(least=tally.least, most=tally.most) for tally in tallies],
+        distinct=unique,
+        plentiful=plentiful,
+        textual=textual,
+    )
 
 
 def _has_one_spelling(rules: RuleTable, node: Node) -> bool:
@@ -132,7 +139,7 @@ def _values(rules: RuleTable, node: Node, enough: int) -> list[Any]:
         left = conjoin(node, (-one_of_values(algebra, list(found)),)) if found else node
         compiled = rules.compile_apart(left, rules.counting | {node})
         machine = compiled.link(algebra.store.text_reader)
-        if not machine.can_match(compiled.root) or (text := kernel.Cursor(machine).completion()) is None:
+        if not machine.can_match(compiled.root) or (text := kernel.MatchState(machine).completion()) is None:
             break
         found.append(json.loads(text, parse_float=Decimal))
     return found

@@ -1,6 +1,5 @@
 """Turns nodes into rules of the kernel's grammar."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -54,14 +53,24 @@ def _lower(rules: RuleTable, rule: int, shapes: Shapes) -> None:
     texts = [(rules.terms.words(sorted(shapes.constants)), Spelling.RAW)] if shapes.constants else []
     texts += [(term, Spelling.RAW) for shape in shapes.numbers for term in _numerals(rules, shape, label)]
     texts += [_string(rules, shape) for shape in shapes.strings]
-    definitions: list[tuple[Callable[..., None], tuple[object, ...]]] = [(grammar.text, text) for text in texts]
-    definitions += [(grammar.list, made) for shape in shapes.arrays if (made := arrays.lower(rules, shape, label))]
-    definitions += [(grammar.record, made) for shape in shapes.objects if (made := objects.lower(rules, shape, label))]
-    options = [rule] if len(definitions) == 1 else [grammar.reserve() for _ in definitions]
-    for option, (define, arguments) in zip(options, definitions, strict=True):
+    array_rules = [array for shape in shapes.arrays if (array := arrays.lower(rules, shape, label))]
+    object_rules = [made for shape in shapes.objects if (made := objects.lower(rules, shape, label))]
+    alone = len(texts) + len(array_rules) + len(object_rules) == 1
+    options: list[int] = []
+
+    def next_option() -> int:
+        option = rule if alone else grammar.reserve()
         rules.labels[option] = label
-        define(option, *arguments)
-    if len(definitions) != 1:
+        options.append(option)
+        return option
+
+    for term, spelling in texts:
+        grammar.text(next_option(), term, spelling)
+    for array_rule in array_rules:
+        grammar.array(next_option(), array_rule)
+    for object_rule in object_rules:
+        grammar.object(next_option(), object_rule)
+    if not alone:
         grammar.choice(rule, options)
 
 

@@ -3,13 +3,13 @@
 from localgen.constraints.schema.lower import variants
 from localgen.constraints.schema.lower.rules import RuleTable
 from localgen.constraints.schema.reduce.shapes import ANYTHING, IMPOSSIBLE, Keys, Node, ObjectShape, conjoin
-from localgen.kernel import ANY_TEXT, UNBOUNDED, Spelling, Terms, spend
+from localgen.kernel import ANY_TEXT, UNBOUNDED, ObjectRule, Slot, Spelling, Terms, Variant, spend
 
 _Tests = dict[Node | None, list[int]]  # The clauses that each value, or absence, satisfies.
 
 
-def lower(rules: RuleTable, original: ObjectShape, label: str) -> tuple[object, ...] | None:
-    """The arguments of `Grammar.record`, or None if no object fits."""
+def lower(rules: RuleTable, original: ObjectShape, label: str) -> ObjectRule | None:
+    """None if no object fits."""
     terms, style = rules.terms, rules.style
     shape = rules.algebra.settle(original) if original.clauses else original
     if shape is None:
@@ -32,7 +32,7 @@ def lower(rules: RuleTable, original: ObjectShape, label: str) -> tuple[object, 
         names.update(dict.fromkeys(sorted(keys.but.difference(names))))
     rules.mention(list(names))
 
-    def values(base: Node, concerned: list[_Tests]) -> list[tuple[int, list[int]]]:
+    def values(base: Node, concerned: list[_Tests]) -> list[Variant]:
         listed = [(node, marks, False) for group in concerned for node, marks in group.items() if node is not None]
         return variants.split(rules, base, listed, label)
 
@@ -45,7 +45,17 @@ def lower(rules: RuleTable, original: ObjectShape, label: str) -> tuple[object, 
         if asked or spares:
             concerned = [own, *(tests[keys] for keys in tested_keys if keys.hold(name, terms))] if tests else []
             choices = values(shape.value(name, named, terms), concerned)
-            slots.append((terms.words([name]), spelling, False, needed, not asked, choices, own.get(None, [])))
+            slots.append(
+                Slot(
+                    key=terms.words([name]),
+                    spelling=spelling,
+                    many=False,
+                    required=needed,
+                    spare=not asked,
+                    variants=choices,
+                    absence_marks=own.get(None, []),
+                )
+            )
 
     if everything_asked or spares or shape.invited:
         unnamed = terms.complement(terms.words(list(names)))
@@ -54,8 +64,20 @@ def lower(rules: RuleTable, original: ObjectShape, label: str) -> tuple[object, 
             asked = everything_asked or not inviting.isdisjoint(inside)
             if (asked or spares) and not terms.is_empty(others := terms.both([term, unnamed])):
                 choices = values(base, [tests[keys] for keys in tested_keys if keys.term in inside])
-                slots.append((others, spelling, True, False, not asked, choices, []))
-    return slots, shape.least, shape.most, len(shape.clauses), style.ordered
+                slots.append(
+                    Slot(
+                        key=others,
+                        spelling=spelling,
+                        many=True,
+                        required=False,
+                        spare=not asked,
+                        variants=choices,
+                        absence_marks=[],
+                    )
+                )
+    return ObjectRule(
+        slots=slots, least=shape.least, most=shape.most, clauses=len(shape.clauses), ordered=style.ordered
+    )
 
 
 def _classes(terms: Terms, shape: ObjectShape, more: set[int]) -> list[tuple[int, frozenset[int], Node]]:

@@ -20,7 +20,7 @@ class RuleTable:
     ) -> None:
         self.algebra, self.terms, self.style = algebra, algebra.terms, algebra.style
         self.grammar = kernel.Grammar(self.terms)
-        self.grammar.set_layout(*algebra.store.once(self.style, lambda: self.style.layout(self.terms)))
+        self.grammar.set_layout(algebra.store.once(self.style, lambda: self.style.layout(self.terms)))
         self.compile_apart = compile_apart  # Gives a node a grammar of its own, in which to count its values.
         self.counting = counting  # The nodes whose values are being counted for an outer grammar.
         self.matching = False  # Set once a text is under way, when it is too late to refuse anything.

@@ -3,12 +3,10 @@
 from localgen.constraints.schema.lower.rules import RuleTable
 from localgen.constraints.schema.reduce.shapes import IMPOSSIBLE, Node, conjoin, opposites
 from localgen.constraints.schema.reduce.values import one_of_values
-from localgen.kernel import spend
+from localgen.kernel import Variant, spend
 
 
-def split(
-    rules: RuleTable, base: Node, tests: list[tuple[Node, list[int], bool]], label: str
-) -> list[tuple[int, list[int]]]:
+def split(rules: RuleTable, base: Node, tests: list[tuple[Node, list[int], bool]], label: str) -> list[Variant]:
     """Each test is (node, the marks for passing it, whether a value that passes must take them).
 
     Marks that only help need not be taken, which spares negating their node.
@@ -16,7 +14,7 @@ def split(
     if base == IMPOSSIBLE:
         return []
     if not tests:
-        return [(rules.rule(base, label), [])]
+        return [Variant(value=rules.rule(base, label), marks=[])]
     algebra, is_empty = rules.algebra, rules.algebra.is_empty
     variants: list[tuple[Node, list[int]]] = [(base, [])]
 
@@ -46,4 +44,4 @@ def split(
             else:
                 finer += [(passing, earned + marks), (failing if binding or wanted[0] < 0 else node, earned)]
         variants = finer
-    return [(rules.rule(node, label), earned) for node, earned in variants]
+    return [Variant(value=rules.rule(node, label), marks=earned) for node, earned in variants]
