@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the kernel with GCC's address and undefined-behaviour sanitizers, and fuzzes it.
+# Builds the kernel with its assertions and GCC's address and undefined-behaviour sanitizers, and fuzzes it.
 # Arguments go to tests/fuzz/constraints.py, such as: --runs 2000 --seed 5000
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -7,10 +7,19 @@ python=${PYTHON:-.venv/bin/python}
 site=$(mktemp -d)
 trap 'rm -rf "$site"' EXIT
 
-CXXFLAGS="-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS" \
-    "$python" -m pip install -q --no-deps --target "$site" -C cmake.build-type=None -C install.strip=false .
+# With no optimization the build is quickest. For a long run, set CXXFLAGS=-O1.
+"$python" -m pip install -q --no-deps --target "$site" \
+    -C cmake.define.LOCALGEN_SANITIZE=ON -C cmake.build-type=None -C install.strip=false .
 
 # Python itself is not instrumented, so the runtimes are preloaded and its own leaks are not reported.
+# The kernel is loaded by its path, because an editable install would find its own before any on PYTHONPATH.
 LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)" ASAN_OPTIONS=detect_leaks=0 \
-    PYTHONPATH="$site" "$python" -m tests.fuzz.constraints "$@"
+    "$python" - "$site"/_localgen_kernel*.so "$@" <<'PYTHON'
+import importlib.util, runpy, sys
+
+spec = importlib.util.spec_from_file_location("_localgen_kernel", sys.argv.pop(1))
+sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules[spec.name])
+runpy.run_module("tests.fuzz.constraints", run_name="__main__")
+PYTHON
 echo "no finds"
