@@ -15,12 +15,14 @@ MAX_TEXT_BYTES = 32 << 20
 
 Source = str | os.PathLike[str] | BinaryIO
 
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")  # What chardet calls a file with a byte-order mark.
 # The encodings that are guessed, as users know them. Each further one makes a short text likelier to be misread.
 _GUESSED = {
     **{f"cp{page}": f"Windows-{page}" for page in (1252, 1250, 1251)},
     **{codec: codec.upper() for codec in ("cp932", "gb18030", "utf-16-le", "utf-16-be")},
 }
+_HEAD_START = 0.02  # For Windows-1252, the commonest. A few words score almost alike in the Latin code pages.
 _CHUNK = 1 << 16
 
 _BINARY_FORMATS = {
@@ -91,23 +93,23 @@ def _sample(stream: BinaryIO) -> bytes:
     stream.seek(0)
     sample = bytearray()
     while len(sample) <= _CHUNK and (line := stream.readline(_CHUNK)):
-        if len(sample) < 256 or not _is_plain(line):
+        if len(sample) < 256 or not line.isascii() or 0 in line:
             sample += line
     return b" " * sample[:2].isalnum() + sample  # Without the blank, chardet takes "BMW" for the start of a bitmap.
 
 
-def _is_plain(data: bytes) -> bool:
-    return data.isascii() and 0 not in data
-
-
 def _detect(sample: bytes) -> str:
-    if _is_plain(sample):  # Loading chardet takes a tenth of a second.
-        return "utf-8"
+    wide = sample.count(0) > len(sample) / 5  # One stray NUL is enough for chardet to see UTF-16.
+    characters = sample.decode(errors="ignore")
+    accents = len(characters) - len(characters.encode("ascii", "ignore"))
+    if not wide and not sample.startswith(_MARKS) and accents >= len(sample) - len(characters.encode()):
+        return "utf-8"  # Even if a few bytes are damaged, for which chardet would choose a code page.
     import chardet
 
-    wide = sample.count(0) > len(sample) / 5  # One stray NUL is enough for chardet to see UTF-16.
     known = ["utf-8", *_MARKED, *(codec for codec in _GUESSED if wide or not codec.startswith("utf-16"))]
-    return chardet.detect(sample, max_bytes=_CHUNK, include_encodings=known, compat_names=False)["encoding"] or "utf-8"
+    ranking = chardet.detect_all(sample, ignore_threshold=True, include_encodings=known, compat_names=False)
+    best = max(ranking, key=lambda guess: guess["confidence"] + _HEAD_START * (guess["encoding"] == "cp1252"))
+    return best["encoding"] or "utf-8"
 
 
 def _codec(encoding: str) -> str:

@@ -25,6 +25,7 @@ def test_every_saved_form_gives_the_same_text(tmp_path, codec, newline):
     [
         ("Město Brno, pět věcí", "cp1250"),
         ("Škoda café", "cp1252"),
+        ('{"a":"mañana"}', "cp1252"),
         ("BMW: très chère", "cp1252"),
         ("Привет из Москвы", "cp1251"),
         ("Lech Wałęsa", "cp1250"),
@@ -67,6 +68,13 @@ def test_unicode_is_never_taken_for_something_else(text, codec, caplog):
 def test_a_named_encoding_outranks_the_guess_but_not_a_byte_order_mark(text, codec):
     for saved in (codec, "utf-8-sig", "utf-16"):
         assert read_text(io.BytesIO(text.encode(saved)), encoding=codec) == text
+
+
+@pytest.mark.parametrize("damaged", [b"caf\xe9", b"caf\xc3", b"\xff"])
+@pytest.mark.parametrize("rest", ["Zoë", WESTERN, "東京都の天気"])
+def test_damaged_utf8_is_not_taken_for_a_code_page(damaged, rest):
+    with pytest.raises(InputError, match="line 2 is not valid UTF-8"):
+        read_text(io.BytesIO(b"name\n" + damaged + b"\n" + rest.encode()))
 
 
 def test_a_byte_that_is_not_in_the_encoding_has_a_line():
