@@ -5,7 +5,7 @@ from localgen.batch.batch_run import BatchRun, RowCounts
 from localgen.batch.cluster import cluster_answerer
 from localgen.batch.columns import shape_of
 from localgen.batch.inputs import Input, InputOptions, open_input
-from localgen.batch.layouts import Layout, csv_layout, jsonl_layout
+from localgen.batch.layouts import Layout, csv_layout, jsonl_layout, value_columns
 from localgen.batch.output import Destination, ResumableFile, StreamOutput
 from localgen.batch.template import Template
 
@@ -27,4 +27,5 @@ __all__ = [
     "local_answerer",
     "open_input",
     "shape_of",
+    "value_columns",
 ]

@@ -35,6 +35,15 @@ class Shape:
         if self.has_cell:
             yield keys, bool(self.fields)
 
+    def within(self, names: list[str], prefix: str = "") -> "Shape":
+        """Spreads only the objects that are spread in a table with these columns."""
+        fields = {
+            key: field.within(names, f"{prefix}{key}.")
+            for key, field in self.fields.items()
+            if any(f"{name}.".startswith(f"{prefix}{key}.") for name in names)
+        }
+        return Shape(fields, not fields or f"{prefix}*" in names, self.exploded)
+
     def cells(self, value: Any, item: int, pointer: str = "") -> Iterator[tuple[Any, str | None]]:
         """The value and JSON Pointer of each cell, in the row for one item of the exploded list."""
         if self.exploded and isinstance(value, list):

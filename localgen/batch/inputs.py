@@ -10,13 +10,13 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
 import localgen
 from localgen import InputError
-from localgen.batch import json_rows, spreadsheet
+from localgen.batch import json_rows, spreadsheet, version1
 from localgen.batch.rows import InputRow, bounded_lines, find_column, no_such_column, plain_name
 from localgen.batch.template import TEXT_COLUMNS
 
@@ -40,6 +40,11 @@ class InputOptions:
     """Columns that the job names. They tell a header from a title."""
     ignored: Sequence[Path] = ()
     """The job's own files, which may lie in an input folder."""
+    version1_digest: str | None = None
+    """Of the input, if the job resumes from a journal of version 1."""
+
+    def encoding_of(self, path: Path) -> str | None:
+        return self.encoding or (version1.encoding_of(path) if self.version1_digest else None)
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,8 @@ class Input:
     digest: str
     """Of the rows as read, so that saving the file in another encoding does not change it."""
     notes: list[str]
+    reread: bool = False
+    """A folder in which a job of version 1 may have refused files for their code page. Its digest cannot match."""
 
     def kept_columns(self, chosen: Sequence[str]) -> list[str]:
         """The columns that go to the output."""
@@ -70,7 +77,12 @@ def open_input(name: str, options: InputOptions) -> Iterator[Input]:
     notes: list[str] = []
     with contextlib.ExitStack() as stack:
         if name != "-" and path.is_dir():
-            yield _survey(name, lambda: _folder_rows(path, options), notes, kept=["file"])
+            folder = _survey(name, lambda: _folder_rows(path, options), notes, kept=["file"])
+            if options.version1_digest not in (None, folder.digest):
+                guessing = replace(options, version1_digest=None)
+                guessed = _survey(name, lambda: _folder_rows(path, guessing), notes, kept=["file"])
+                folder = replace(guessed, reread=guessed.digest != folder.digest)
+            yield folder
             return
         source = None
         if name == "-" or (path.exists() and not path.is_file()):  # A pipe can be read only once.
@@ -113,7 +125,7 @@ def _naming(name: str) -> Iterator[None]:
 
 
 def _file_reader(name: str, path: Path, source: BinaryIO | None, options: InputOptions, notes: list[str]) -> Reader:
-    with localgen.open_text(source or path, encoding=options.encoding) as stream:
+    with localgen.open_text(source or path, encoding=options.encoding_of(path)) as stream:
         encoding = stream.encoding
         sample = _first_lines(bounded_lines(stream), options.header_row or 0)
 
@@ -184,7 +196,8 @@ def _folder_rows(folder: Path, options: InputOptions) -> Iterator[InputRow]:
         try:
             if not path.is_file():
                 raise InputError(f"{path} is not a regular file")
-            yield InputRow({"file": name, "text": localgen.read_text(path, encoding=options.encoding).strip()})
+            text = localgen.read_text(path, encoding=options.encoding_of(path))
+            yield InputRow({"file": name, "text": text.strip()})
         except InputError as error:
             yield InputRow({"file": name}, str(error).replace(str(path), name))
 

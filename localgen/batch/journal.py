@@ -11,7 +11,7 @@ from typing import Any
 
 from localgen.batch.rows import BatchError, RowOutcome
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 has the same tables, but see version1.py.
 _APPLICATION_ID = int.from_bytes(b"LGBJ")
 _PAGE = 500
 
@@ -50,7 +50,8 @@ class Journal:
                 database.execute("CREATE TABLE rows (number INTEGER PRIMARY KEY, input, outcome, size, checksum)")
             if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
                 raise BatchError(f"{self.path} is in the way: it is not the journal of a batch job")
-            if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
+            self.version: int = database.execute("PRAGMA user_version").fetchone()[0]
+            if self.version > FORMAT_VERSION:
                 raise BatchError(f"{self.path} was written by a newer localgen; upgrade to resume this job")
         with self._faults():
             database.execute("PRAGMA journal_mode = WAL")  # One flush to disk for each row rather than three.
@@ -73,6 +74,7 @@ class Journal:
         with self._faults(), self._database as database:
             database.execute("DELETE FROM facts")
             database.execute("DELETE FROM rows")
+            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def put(self, entry: FinishedRow) -> None:
         outcome = json.dumps(dataclasses.asdict(entry.outcome))

@@ -1,11 +1,13 @@
 """How a row and its outcome are spelled in the output."""
 
+import contextlib
 import csv
 import io
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from localgen.batch.columns import Shape, dotted
 from localgen.batch.rows import InputRow, RowOutcome
@@ -72,6 +74,16 @@ def csv_layout(
         return lines(cells(row, outcome, item) for item in range(shape.row_count(outcome.value)))
 
     return Layout(b"\xef\xbb\xbf" * bom + lines([header]), render, ["csv", header, repr(shape), delimiter, bom])
+
+
+def value_columns(path: Path, kept: Sequence[str], delimiter: str) -> list[str]:
+    """The answer's columns in a table that `csv_layout` wrote, with and without what was put before their names."""
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file, contextlib.suppress(csv.Error):
+        header = next(csv.reader(file, delimiter=delimiter), [])[len(kept) :]
+        (end,) = _free_names(["finish_reason"], kept)
+        names = header[: header.index(end)] if end in header else []
+        return [form for name in names for form in (name, re.sub(r"^('|output\.)+", "", name))]
+    return []
 
 
 def _free_names(names: Iterable[str], taken: Iterable[str]) -> list[str]:

@@ -73,6 +73,14 @@ class ResumableFile:
             for suffix in ("", ".progress", ".progress-new", ".progress-journal", ".progress-wal")
         ]
 
+    @classmethod
+    def version1_input(cls, path: Path) -> str | None:
+        """The digest of the input, if `path` has rows of a job whose journal has version 1."""
+        if not (path.exists() and (progress := cls.own_files(path)[1]).exists()):
+            return None
+        with contextlib.closing(Journal(progress)) as journal:
+            return journal.fact("input") if journal.version == 1 and any(journal.entries()) else None
+
     def __enter__(self) -> "ResumableFile":
         if not self._path.parent.is_dir():
             raise BatchError(f"{self._path.parent}: no such folder")
@@ -166,6 +174,8 @@ class ResumableFile:
             return
         pairs = zip(self._journal.entries(), self._source.rows(), strict=False)
         changed = {entry.outcome.finish_reason for entry, row in pairs if entry.input_digest != row.digest()}
+        if self._source.reread and changed <= {"failed"} and self._source.count >= self._count:
+            return
         corrected = changed == {"failed"} and self._source.count >= self._count
         if not (corrected and self._retry):
             advice = "Add --retry-failed to run the corrected rows" if corrected else _START_AGAIN

@@ -86,9 +86,12 @@ def batch(
       localgen batch invoices/ -o items.csv --schema invoice --explode items
     """
     from localgen import batch as jobs
+    from localgen.batch import version1
 
     at_most_one(prompt=prompt, prompt_file=prompt_file)
     target.check(source)
+    if target.version1_input:  # For the schema and the prompt.
+        click.get_current_context().params["encoding"] = encoding or version1.CODE_PAGE
     constraint = shape.build_and_warn()
     template = jobs.Template(read_side_file(prompt_file).strip() if prompt_file else prompt or "")
     reading = jobs.InputOptions(
@@ -99,25 +102,31 @@ def batch(
         wanted=template.names or template.possible_names,
         ignored=target.own_files()
         + [Path(name) for name in (prompt_file, shape.schema, shape.grammar) if name and os.path.isfile(name)],
+        version1_digest=target.version1_input,
     )
     question = jobs.Question(constraint, options)
+    if target.version1_input:
+        referenced = version1.mentioned_texts(shape.schema)
+    else:
+        referenced = [read_side_file(str(path)) for path in constraint.referenced_files] if constraint else []
     with jobs.open_input(source, reading) as rows:
         for remark in rows.notes:
             note(remark, label="note")
         prompter = template.bind(rows.columns)
         layout = target.layout(rows, constraint, shape, confidence="confidence" in options)
-        with target.open(rows, layout, _settings(template.text, shape, model, question)) as output:
+        with target.open(rows, layout, _settings(template.text, shape, referenced, model, question)) as output:
             job = jobs.BatchRun(rows, prompter, output, limit=limit, retry=target.retry_failed)
             with _answerer(model, question, parallel, cluster) as answerer:
                 _run(job, answerer, target)
     _summarise(job.tally, rows.count, target)
 
 
-def _settings(template: str, shape: ConstraintChoice, model: ModelChoice, question: Question) -> dict[str, object]:
+def _settings(
+    template: str, shape: ConstraintChoice, referenced: list[str], model: ModelChoice, question: Question
+) -> dict[str, object]:
     """What decides the answers, under the names that the user knows."""
     constraint = question.constraint
     spelling = (shape.start, shape.whitespace, shape.whitespace_regex, shape.key_order, shape.extra_keys, shape.formats)
-    referenced = [read_side_file(str(path)) for path in constraint.referenced_files] if constraint else []
     flags = question.options | {"context": model.context, "chat_template": model.chat_template, "speculate": None}
     return {
         "the prompt": template,

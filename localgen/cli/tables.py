@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,10 +60,16 @@ class OutputChoice:
 
         return ResumableFile.own_files(self.path) if self.path and self.is_file else []
 
+    @functools.cached_property
+    def version1_input(self) -> str | None:
+        from localgen.batch import ResumableFile
+
+        return ResumableFile.version1_input(self.path) if self.path and self.is_file and not self.overwrite else None
+
     def layout(
         self, rows: Input, constraint: localgen.Constraint[Any] | None, choice: ConstraintChoice, *, confidence: bool
     ) -> Layout:
-        from localgen.batch import csv_layout, jsonl_layout, shape_of
+        from localgen.batch import csv_layout, jsonl_layout, shape_of, value_columns
 
         kept = rows.kept_columns(self.keep)
         if self.format == "jsonl":
@@ -72,9 +79,11 @@ class OutputChoice:
             explode=self.explode,
             extra_keys=bool(choice.extra_keys),
         )
-        return csv_layout(
-            kept, shape, confidence=confidence, delimiter="\t" if self.format == "tsv" else ",", bom=self.bom
-        )
+        delimiter = "\t" if self.format == "tsv" else ","
+        if self.path and self.version1_input:  # Such a job has one cell for an object behind an anchor or `$id`.
+            names = value_columns(self.path, kept, delimiter)
+            shape = shape.within(names) if names else shape
+        return csv_layout(kept, shape, confidence=confidence, delimiter=delimiter, bom=self.bom)
 
     def open(
         self, rows: Input, layout: Layout, settings: dict[str, object]

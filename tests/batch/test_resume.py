@@ -197,7 +197,7 @@ def test_two_runs_cannot_share_an_output():
 def test_a_newer_or_foreign_journal_is_left_alone():
     batch("--limit", 1)
     with contextlib.closing(sqlite3.connect("out.jsonl.progress")) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     assert "newer localgen" in batch().stderr
     Path("out.jsonl.progress").write_text("my own notes on progress")
     assert "not the journal" in batch("--overwrite").stderr

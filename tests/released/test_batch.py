@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import localgen
 from tests.released.surface import FIXTURES, invoke
 
 JOBS = json.loads((FIXTURES / "batch/commands.json").read_text(encoding="utf-8"))
@@ -52,6 +53,42 @@ def test_tsv_with_sampling_flags(stored):
     rows = list(csv.DictReader(io.StringIO(resumed("labels.tsv"), newline=""), delimiter="\t"))
     assert [row["text"] for row in rows] == [f"Review {number}" for number in range(1, 7)]
     assert {row["value"] for row in rows} <= {"good", "bad"}
+
+
+def test_a_schema_that_names_a_sibling_by_its_id(stored):
+    rows = [json.loads(line) for line in resumed("by-id.jsonl").splitlines()]
+    assert [list(row["value"]) for row in rows] == [["a", "b"]] * 6
+
+
+@pytest.mark.parametrize(
+    ("output", "columns"), [("anchored.csv", ["a", "b", "output.text", "'@c.m", "'@c.*"]), ("root.tsv", ["value"])]
+)
+def test_an_object_behind_an_anchor_or_id_stays_in_one_cell(stored, output, columns):
+    assert invoke(*JOBS[output], "--limit", 3).exit_code == 0  # A second resumption must work too.
+    header, *rows = csv.reader(io.StringIO(resumed(output), newline=""), delimiter="," if "csv" in output else "\t")
+    assert header[2 : header.index("finish_reason")] == columns
+    assert [list(json.loads(row[2])) for row in rows] == [["n"]] * 6
+
+
+def test_starting_again_spreads_that_object(stored):
+    assert invoke(*JOBS["root.tsv"], "--overwrite", "--limit", 3).exit_code == 0
+    assert resumed("root.tsv").startswith("line\ttext\tn\t")
+
+
+def test_a_changed_schema_is_still_refused(stored):
+    Path("line.json").write_text(Path("line.json").read_text().replace("9", "8"))
+    assert "different settings (the constraint)" in invoke(*JOBS["orders.csv"]).stderr
+
+
+def test_windows_1252_that_would_be_guessed_as_another_code_page(stored):
+    assert localgen.read_text("western.txt") != Path("western.txt").read_text("cp1252")
+    rows = [json.loads(line) for line in resumed("western.jsonl").splitlines()]
+    assert [row["text"] for row in rows] == Path("western.txt").read_text("cp1252").splitlines()
+
+
+def test_a_folder_with_files_whose_code_page_was_refused(stored):
+    rows = [json.loads(line) for line in resumed("mixed.jsonl", status=3).splitlines()]
+    assert [row["finish_reason"] == "failed" for row in rows] == [False, True, False, False, False]
 
 
 @pytest.mark.parametrize("torn", [False, True])
