@@ -50,6 +50,8 @@ class Options(TypedDict, total=False):
     confidence: bool | None
     speculate: bool | None
     """Guess tokens from the prompt and check them in one pass. Default: yes. It changes only the speed."""
+    recover: bool | None
+    """Keep the mask from making the answer wrong, and warn where it overrules the model. Default: yes."""
     deterministic: bool | None
     """Segment alone and from an empty cache, so that a seed repeats exactly."""
     cancel: threading.Event | None
@@ -72,6 +74,7 @@ class Settings(SamplerSettings):
     trace: bool = False
     confidence: bool = False
     speculate: bool = True
+    recover: bool = True
     deterministic: bool = False
     cancel: threading.Event | None = None
 

@@ -1,6 +1,6 @@
 """What a generation gives back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Generic, Literal, TypeVar
 
 T_co = TypeVar("T_co", covariant=True)
@@ -47,6 +47,17 @@ class Token:
     text: str
     kind: TokenKind
     trace: Trace | None = None
+    wanted: str = ""
+    """What the model was on its way to write, where the answer takes another way from this token on."""
+
+
+def _restore_token(token: Token, state: list[object]) -> None:
+    """A pickle may end before the last field. `dataclass` would overwrite this as a method in early Python 3.11."""
+    for item, value in zip(fields(token), [*state, ""], strict=False):
+        object.__setattr__(token, item.name, value)
+
+
+Token.__setstate__ = _restore_token  # type: ignore[attr-defined]
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,4 +115,6 @@ class Result(Generic[T_co]):
     score: float | None = None
     """From beam search: the answer's log-probability under the mask."""
     warnings: tuple[str, ...] = ()
-    """From the constraint, and from compiling it for this model's vocabulary."""
+    """The constraint's own, those from compiling it for this model's vocabulary, and then `answer_warnings`."""
+    answer_warnings: tuple[str, ...] = ()
+    """Where the constraint overruled the model inside a value of this answer, so that the value may be wrong."""
