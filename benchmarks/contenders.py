@@ -1,4 +1,4 @@
-"""localgen and its peers behind one interface, for benchmarks/end_to_end.py. All are greedy, with the same prompt."""
+"""localgen and its peers behind one interface, for the benchmarks. All are greedy, with the same prompt."""
 
 import concurrent.futures
 import contextlib
@@ -84,7 +84,8 @@ def own_process(library: str, path: str, threads: int) -> Iterator[Callable[...,
 
 
 @contextlib.contextmanager
-def llama_server(program: str, path: str, threads: int, slots: int, flags: list[str]) -> Iterator[Contender]:
+def serving(program: str, path: str, threads: int, slots: int, flags: list[str]) -> Iterator[Callable[..., Any]]:
+    """Runs llama-server, and gives the function that sends a JSON body to one of its routes."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     settings = {
@@ -105,13 +106,6 @@ def llama_server(program: str, path: str, threads: int, slots: int, flags: list[
         with opener.open(request, timeout=600) as response:
             return json.load(response)
 
-    def ask(work: Workload) -> list[Answer]:
-        shape = {"type": "json_schema", "json_schema": {"name": "answer", "schema": work.schema}}
-        options = {"response_format": shape, "max_tokens": work.max_tokens, "temperature": 0}
-        bodies = [{"messages": messages, **options} for messages in work.conversations()]
-        with concurrent.futures.ThreadPoolExecutor(slots) as pool:
-            return list(pool.map(lambda body: _answer(fetch("/v1/chat/completions", body)), bodies))
-
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             while server.poll() is None:
@@ -121,6 +115,19 @@ def llama_server(program: str, path: str, threads: int, slots: int, flags: list[
                 time.sleep(0.1)
             else:
                 raise SystemExit(f"{' '.join(command)} ended with status {server.returncode}")
-            yield ask
+            yield fetch
         finally:
             server.terminate()
+
+
+@contextlib.contextmanager
+def llama_server(program: str, path: str, threads: int, slots: int, flags: list[str]) -> Iterator[Contender]:
+    def ask(work: Workload) -> list[Answer]:
+        shape = {"type": "json_schema", "json_schema": {"name": "answer", "schema": work.schema}}
+        options = {"response_format": shape, "max_tokens": work.max_tokens, "temperature": 0}
+        bodies = [{"messages": messages, **options} for messages in work.conversations()]
+        with concurrent.futures.ThreadPoolExecutor(slots) as pool:
+            return list(pool.map(lambda body: _answer(fetch("/v1/chat/completions", body)), bodies))
+
+    with serving(program, path, threads, slots, flags) as fetch:
+        yield ask
