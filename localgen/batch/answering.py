@@ -40,7 +40,7 @@ def local_answerer(model: "localgen.Model", question: Question) -> Answerer:
                     yield RowOutcome.failure("the model was closed")
                 else:
                     odds = result.confidence and {key: float(f"{p:.4g}") for key, p in result.confidence.items()}
-                    yield RowOutcome(result.finish_reason, result.value, odds)
+                    yield RowOutcome(result.finish_reason, result.value, odds, warnings=result.answer_warnings)
 
     return Answerer(_fingerprint(model.path), answer)
 

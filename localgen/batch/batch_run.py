@@ -29,6 +29,9 @@ class RowCounts:
     done: int = 0
     """Of `to_do`, in this run."""
     first_failure: str | None = None
+    warned: int = 0
+    """How many rows of the output have warnings."""
+    first_warning: str | None = None
 
 
 class BatchRun:
@@ -84,3 +87,6 @@ class BatchRun:
         self.tally.rows[_KINDS[outcome.finish_reason]] += 1
         if outcome.error and not self.tally.first_failure:
             self.tally.first_failure = f"row {number + 1}: {outcome.error}"
+        if outcome.warnings:
+            self.tally.warned += 1
+            self.tally.first_warning = self.tally.first_warning or f"row {number + 1}: {outcome.warnings[0]}"

@@ -25,7 +25,7 @@ class Layout:
 
 
 def jsonl_layout(kept: Sequence[str], *, confidence: bool = False) -> Layout:
-    names = _free_names(["value", "finish_reason", "confidence", "error"], kept)
+    names = _free_names(["value", "finish_reason", "confidence", "error", "warnings"], kept)
 
     def render(row: InputRow, outcome: RowOutcome) -> bytes:
         fields = {name: row.fields[name] for name in kept if name in row.fields}
@@ -34,6 +34,8 @@ def jsonl_layout(kept: Sequence[str], *, confidence: bool = False) -> Layout:
             fields[names[2]] = outcome.confidence
         if outcome.error is not None:
             fields[names[3]] = outcome.error
+        if outcome.warnings:
+            fields[names[4]] = outcome.warnings
         return _encoded(json.dumps(fields, ensure_ascii=False).translate(_LINE_BREAKS) + "\n")
 
     return Layout(b"", render, ["jsonl", list(kept), confidence])
@@ -44,7 +46,13 @@ _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def csv_layout(
-    kept: Sequence[str], shape: Shape, *, confidence: bool = False, delimiter: str = ",", bom: bool = False
+    kept: Sequence[str],
+    shape: Shape,
+    *,
+    confidence: bool = False,
+    warnings: bool = True,
+    delimiter: str = ",",
+    bom: bool = False,
 ) -> Layout:
     columns = list(shape.columns())
     status = _free_names(["finish_reason", "error", *["confidence"] * confidence], kept)
@@ -52,6 +60,7 @@ def csv_layout(
     scored = [confidence and not rest and (bool(keys) or shape.exploded) for keys, rest in columns]
     scores = [f"{name}.confidence" for name, is_scored in zip(values, scored, strict=True) if is_scored]
     header = [*kept, *values, *status, *_free_names(scores, [*kept, *values, *status])]
+    header += _free_names(["warnings"] * warnings, header)
 
     def lines(rows: Iterable[Sequence[object]]) -> bytes:
         text = io.StringIO()
@@ -68,6 +77,7 @@ def csv_layout(
             outcome.error,
             *[odds.get("")] * confidence,
             *(odds.get(pointer or "") for (_, pointer), is_scored in zip(found, scored, strict=True) if is_scored),
+            *["\n".join(outcome.warnings)] * warnings,
         ]
 
     def render(row: InputRow, outcome: RowOutcome) -> bytes:

@@ -156,8 +156,8 @@ class ResumableFile:
             raise BatchError(f"{self._path} already exists. Choose another output, or add --overwrite to replace it")
         with self._path.open("rb") as file:
             start = file.read(len(self._layout.header) + 1)
-        if not self._count and self._layout.header.startswith(start):
-            return  # There is nothing to lose.
+        if not self._count and self._layout.header.startswith(start.removesuffix(b"\r\n")):
+            return  # There is nothing to lose: at most a header, which in version 1 is a column shorter.
         self._resuming = True
         self._check_input()
         changed = [name for name in {**saved, **self._settings} if saved.get(name) != self._settings.get(name)]

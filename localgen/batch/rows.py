@@ -4,7 +4,7 @@ import difflib
 import hashlib
 import json
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TextIO
 
@@ -36,6 +36,8 @@ class RowOutcome:
     value: Any = None
     confidence: dict[str, float] | None = None
     error: str | None = None
+    warnings: Sequence[str] = ()
+    """The answer's own. Those about the constraint would be the same in every row."""
 
     @classmethod
     def failure(cls, error: object) -> "RowOutcome":

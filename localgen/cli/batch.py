@@ -182,6 +182,10 @@ def _summarise(tally: RowCounts, total: int, target: OutputChoice) -> None:
     counts = ", ".join(f"{rows[kind]:,} {kind}" for kind in ("complete", "shortened", "failed"))
     scope = counted(total, "row") if rows.total() == total else f"the first {rows.total():,} of {total:,} rows"
     note(f"{counts} ({scope}{f' in {target.path}' if target.is_file else ''})")
+    if tally.warned:
+        note(f"{counted(tally.warned, 'row')} with warnings. The first is {tally.first_warning}")
+        if not target.shows_warnings:
+            note(f"{target.path} was started with no column for warnings. --overwrite starts again with one.")
     if rows["failed"]:
         note(f"The first failure is {tally.first_failure}")
         if target.is_file:

@@ -186,6 +186,11 @@ generation_options = option_group(
     Flag("--think/--no-think", default=None, help="Reason in free text first. Default: thinking models do."),
     Flag("--thought", metavar="TEXT", help="Use this as the model's reasoning."),
     Flag("--think-tokens", type=int, metavar="N", help="The most tokens of reasoning."),
+    Flag(
+        "--recover/--no-recover",
+        default=None,
+        help="Take another way where the constraint would spoil the answer. Default: yes.",
+    ),
     Flag("--speculate/--no-speculate", default=None, help="Guess tokens from the prompt, for speed. Default: yes."),
     Flag("--deterministic", is_flag=True, default=None, help="Make a seed repeat exactly, at some cost in speed."),
     Flag("--confidence", is_flag=True, default=None, help="Report the probability of each field."),

@@ -43,7 +43,8 @@ def trace(result: localgen.Result[Any]) -> str:
     for token in result.tokens:
         if step := token.trace:
             figures = (f"{step.logprob:7.3f}", f"{step.removed:7.1%}")
-            rows.append((repr(token.text), token.kind, *figures, step.location, _best(step.before), _best(step.after)))
+            kind = f"{token.kind} (wanted {token.wanted!r})" if token.wanted else token.kind
+            rows.append((repr(token.text), kind, *figures, step.location, _best(step.before), _best(step.after)))
     return table(rows)
 
 
@@ -61,6 +62,7 @@ def json_line(result: localgen.Result[Any], *, with_trace: bool) -> str:
         "usage": dataclasses.asdict(result.usage),
     }
     optional = {
+        "warnings": result.warnings or None,
         "reasoning": result.reasoning or None,
         "score": result.score,
         "confidence": result.confidence,

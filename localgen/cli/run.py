@@ -156,6 +156,8 @@ def _print_line(text: str, *, is_json: bool) -> None:
 
 
 def _report(result: localgen.Result[Any], model: localgen.Model, *, trace: bool, confidence: bool, stats: bool) -> None:
+    for warning in result.answer_warnings:  # The constraint's own were shown before the first token.
+        note(warning, label="warning")
     if ending := reports.ending(result):
         note(ending, label="warning")
     if trace:

@@ -66,6 +66,11 @@ class OutputChoice:
 
         return ResumableFile.version1_input(self.path) if self.path and self.is_file and not self.overwrite else None
 
+    @property
+    def shows_warnings(self) -> bool:
+        """A table of version 1 has no column for them."""
+        return self.format == "jsonl" or not self.version1_input
+
     def layout(
         self, rows: Input, constraint: localgen.Constraint[Any] | None, choice: ConstraintChoice, *, confidence: bool
     ) -> Layout:
@@ -83,7 +88,9 @@ class OutputChoice:
         if self.path and self.version1_input:  # Such a job has one cell for an object behind an anchor or `$id`.
             names = value_columns(self.path, kept, delimiter)
             shape = shape.within(names) if names else shape
-        return csv_layout(kept, shape, confidence=confidence, delimiter=delimiter, bom=self.bom)
+        return csv_layout(
+            kept, shape, confidence=confidence, warnings=self.shows_warnings, delimiter=delimiter, bom=self.bom
+        )
 
     def open(
         self, rows: Input, layout: Layout, settings: dict[str, object]

@@ -16,13 +16,14 @@ class EchoModel(contextlib.nullcontext):
         self.path = path
         self.asked = []
         self.answer = lambda prompt: prompt
+        self.warn = lambda prompt: ()
 
     def stream_many(self, prompts, constraint, **options):
         for prompt in prompts:
             self.asked.append(prompt)
             value = self.answer(prompt)
-            failed = isinstance(value, localgen.LocalgenError)
-            yield value if failed else SimpleNamespace(value=value, finish_reason="complete", confidence=None)
+            facts = {"finish_reason": "complete", "confidence": None, "answer_warnings": self.warn(prompt)}
+            yield value if isinstance(value, localgen.LocalgenError) else SimpleNamespace(value=value, **facts)
 
 
 @pytest.fixture

@@ -47,12 +47,13 @@ def test_nested_fields_and_one_row_for_each_item():
         RowOutcome.failure("too long"),
     ]
     header, *rows = table(Order.model_json_schema(), outcomes, {"id": "a"}, explode="items")
-    assert ",".join(header) == "id,output.id,address.city,address.zip,items.name,items.price,parent,finish_reason,error"
+    values = "output.id,address.city,address.zip,items.name,items.price,parent"
+    assert ",".join(header) == f"id,{values},finish_reason,error,warnings"
     assert rows == [
-        ["a", "7", "Oslo", "", "pen", "-12.5", '{"id": 1}', "complete", ""],
-        ["a", "7", "Oslo", "", "ink", "3", '{"id": 1}', "complete", ""],
-        ["a", "8", "", "", "", "", "", "shortened", ""],
-        ["a", "", "", "", "", "", "", "failed", "too long"],
+        ["a", "7", "Oslo", "", "pen", "-12.5", '{"id": 1}', "complete", "", ""],
+        ["a", "7", "Oslo", "", "ink", "3", '{"id": 1}', "complete", "", ""],
+        ["a", "8", "", "", "", "", "", "shortened", "", ""],
+        ["a", "", "", "", "", "", "", "failed", "too long", ""],
     ]
 
 
@@ -60,9 +61,9 @@ def test_confidence_follows_the_item():
     schema = {"type": "array", "items": {"type": "object", "properties": {"a/b": {}}}}
     outcome = RowOutcome("complete", [{"a/b": 1}, {"a/b": 2}], {"": 0.1, "/0/a~1b": 0.2, "/1/a~1b": 0.5})
     assert table(schema, [outcome], explode="value", confidence=True) == [
-        ["a/b", "finish_reason", "error", "confidence", "a/b.confidence"],
-        ["1", "complete", "", "0.1", "0.2"],
-        ["2", "complete", "", "0.1", "0.5"],
+        ["a/b", "finish_reason", "error", "confidence", "a/b.confidence", "warnings"],
+        ["1", "complete", "", "0.1", "0.2", ""],
+        ["2", "complete", "", "0.1", "0.5", ""],
     ]
 
 

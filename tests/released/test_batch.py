@@ -1,9 +1,11 @@
 """Jobs that the release left half done resume with the same command, and finish whole."""
 
+import contextlib
 import csv
 import io
 import json
 import re
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -99,3 +101,19 @@ def test_a_killed_job_over_a_folder(stored, torn):
     rows = [json.loads(line) for line in resumed("killed.jsonl").splitlines()]
     assert [row["file"] for row in rows] == [f"{number}.txt" for number in range(1, 6)]
     assert all(re.fullmatch("[0-9]{4}", row["value"]) for row in rows)
+
+
+def test_a_table_keeps_its_columns_over_several_runs(stored):
+    header = Path("labels.tsv").read_bytes().splitlines()[0]
+    for limit in ("4", "6"):
+        assert invoke(*JOBS["labels.tsv"], "--limit", limit).exit_code == 0
+    assert [line.count(b"\t") for line in Path("labels.tsv").read_bytes().splitlines()] == [header.count(b"\t")] * 7
+
+
+def test_a_table_that_was_stopped_before_its_first_row(stored):
+    output = Path("labels.tsv")
+    output.write_bytes(output.read_bytes().splitlines(keepends=True)[0])
+    with contextlib.closing(sqlite3.connect("labels.tsv.progress")) as journal, journal:
+        journal.execute("DELETE FROM rows")
+    assert invoke(*JOBS["labels.tsv"]).exit_code == 0
+    assert len(output.read_bytes().splitlines()) == 7
