@@ -43,6 +43,8 @@ class Choice:
         self._logprobs: list[Json] = []
         self._finish_reason = "stop"
         self.results: list[localgen.Result[Any]] = []
+        self.warnings: list[str] = []
+        """About what was written, not about the constraint."""
 
     async def run(self) -> None:
         turns, toolbox, tools = self._request.turns, self._request.toolbox, []
@@ -50,7 +52,7 @@ class Choice:
             tools = await self._pick(turns, toolbox)
             turns = with_system_text(turns, toolbox.listing())
         await (self._call_tools(turns, tools) if tools else self._answer(turns))
-        await self._send({}, finish_reason=self._finish_reason)
+        await self._send({}, **self._ending())
 
     def completed(self) -> Json:
         message: Json = {"role": "assistant", "content": self._content, "refusal": None}
@@ -59,13 +61,17 @@ class Choice:
         if self._calls:
             message["tool_calls"] = self._calls
         logprobs = None if self._request.top_logprobs is None else {"content": self._logprobs, "refusal": None}
-        return {"index": self._index, "message": message, "logprobs": logprobs, "finish_reason": self._finish_reason}
+        return {"index": self._index, "message": message, "logprobs": logprobs, **self._ending()}
+
+    def _ending(self) -> Json:
+        return {"finish_reason": self._finish_reason} | ({"warnings": self.warnings} if self.warnings else {})
 
     async def _answer(self, turns: Turns) -> None:
         options = {**self._options, "trace": self._request.top_logprobs is not None}
         async with await self._start(turns, self._request.format, options) as stream:
             await self._send({"role": "assistant", "content": ""})
             self._content = await self._follow(stream, lambda text: {"content": text})
+        self.warnings += self.results[-1].answer_warnings
 
     async def _pick(self, turns: Turns, toolbox: Toolbox) -> list[Tool]:
         if not toolbox.leaves_a_choice:
@@ -108,6 +114,7 @@ class Choice:
             stream, lambda text: {"tool_calls": [{**place, "function": {"arguments": text}}]}
         )
         self._calls.append({**call, "function": {"name": tool.name, "arguments": arguments}})
+        self.warnings += [f"{tool.name}: {warning}" for warning in self.results[-1].answer_warnings]
 
     async def _start(self, turns: Turns, shape: Format | None, options: Json) -> localgen.Stream[Any]:
         """`Model.stream` compiles and tokenizes, and raises whatever is the request's fault."""
@@ -137,9 +144,9 @@ class Choice:
             self._finish_reason = "length"
         return result.text
 
-    async def _send(self, delta: Json, *, logprobs: list[Json] | None = None, finish_reason: str | None = None) -> None:
+    async def _send(self, delta: Json, *, logprobs: list[Json] | None = None, **ending: Any) -> None:
         wrapped = {"content": logprobs, "refusal": None} if logprobs else None
-        await self._emit({"index": self._index, "delta": delta, "logprobs": wrapped, "finish_reason": finish_reason})
+        await self._emit({"index": self._index, "delta": delta, "logprobs": wrapped, "finish_reason": None, **ending})
 
     def _logprob(self, token: localgen.Token, trace: localgen.Trace) -> Json:
         def entry(token_id: int, text: str, logprob: float) -> Json:

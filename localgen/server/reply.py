@@ -28,7 +28,7 @@ class Reply:
 
     async def finish(self, request: ChatRequest, choices: Sequence[Choice]) -> None:
         totals: Json = {"usage": _usage(choices)}
-        if warnings := [warning for result in choices[0].results for warning in result.warnings]:
+        if warnings := _warnings(choices):
             totals["warnings"] = warnings
         if request.stream:
             if request.stream_usage:
@@ -52,6 +52,13 @@ class Reply:
             self._streaming = True
             await self._send({"type": "http.response.start", "status": 200, "headers": _EVENT_HEADERS})
         await self._send({"type": "http.response.body", "body": f"data: {data}\n\n".encode(), "more_body": not last})
+
+
+def _warnings(choices: Sequence[Choice]) -> list[str]:
+    """Those about the constraints, then those of every choice, each once."""
+    results = [result for choice in choices for result in choice.results]
+    general = [warning for result in results for warning in result.warnings if warning not in result.answer_warnings]
+    return list(dict.fromkeys(general + [warning for choice in choices for warning in choice.warnings]))
 
 
 def _usage(choices: Sequence[Choice]) -> Json:

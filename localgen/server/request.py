@@ -96,7 +96,7 @@ def _read(request: Fields, model_names: Sequence[str], model_thinks: bool) -> Ch
 
 def _options(request: Fields) -> dict[str, Any]:
     options = {name: request.take(name) for name in _SAMPLING}
-    options |= {name: request.optional(name, bool) for name in ("show_schema", "deterministic")}
+    options |= {name: request.optional(name, bool) for name in ("show_schema", "deterministic", "recover")}
     options["seed"] = request.optional("seed", int)
     limits = [request.count(name, 1, 2**53) for name in ("max_tokens", "max_completion_tokens")]
     options["max_tokens"] = min(filter(None, limits), default=None)

@@ -22,6 +22,7 @@ ASKED_BY = {
     "stop": {"stop": "a"},
     "show_schema": {"show_schema": False},
     "deterministic": {"deterministic": True},
+    "recover": {"recover": False},
     "think": {"reasoning_effort": "low"},
     "think_tokens": {"reasoning_effort": "low"},
 }
