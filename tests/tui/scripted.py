@@ -27,12 +27,13 @@ PERSON_TEXT = "".join(text for text, _ in PERSON)
 OTHER_TOKEN = 900
 
 
-def token(number, text, kind):
+def token(number, text, kind, wanted=""):
     taken, other = localgen.Candidate(number, text, 0.15, True), localgen.Candidate(OTHER_TOKEN, " null", 0.05, True)
     before = (localgen.Candidate(901, " thirty", 0.8, False), taken, other)
     after = (localgen.Candidate(number, text, 0.75, True), localgen.Candidate(OTHER_TOKEN, " null", 0.25, True))
     removed = 0.8 if kind == "overridden" else 0.1
-    return localgen.Token(number, text, kind, localgen.Trace(math.log(0.75), before, after, removed, "/properties/age"))
+    trace = localgen.Trace(math.log(0.75), before, after, removed, "/properties/age")
+    return localgen.Token(number, text, kind, trace, wanted=wanted if kind == "overridden" else "")
 
 
 class Script:
@@ -41,6 +42,8 @@ class Script:
         self.pieces = PERSON
         self.reasoning = ""
         self.ending = "complete"
+        self.wanted = ""
+        self.warnings = ()
         self.error = None
         self.hold = None  # "load", "download", or the number of tokens after which to wait for `go`.
         self.go = threading.Event()
@@ -118,12 +121,13 @@ class _Stream:
                 if self._cancel.is_set():
                     return
                 await asyncio.sleep(0.005)
-            self._tokens.append(token(number, text, kind))
+            self._tokens.append(token(number, text, kind, script.wanted))
             yield SimpleNamespace(text=text, reasoning="", tokens=(self._tokens[-1],), partial={"name": "Ada"})
 
     def __await__(self):
         ending = "cancelled" if len(self._tokens) < len(self._pieces) else self._script.ending
         text, confidence = "".join(token.text for token in self._tokens), {"": 0.3, "/name": 0.97, "/age": 0.42}
         more = {"reasoning": self._script.reasoning, "confidence": confidence}
+        more |= dict.fromkeys(("warnings", "answer_warnings"), self._script.warnings)
         result = localgen.Result(text, None, ending, tuple(self._tokens), self.usage, self.seed, **more)
         return asyncio.sleep(0, result).__await__()

@@ -42,6 +42,20 @@ async def test_search_reopen_rerun_and_delete(script):
         assert [run.prompt[:3] for run in user.session.storage.search()] == ["Zoë", "Zoë"]
 
 
+async def test_warnings_and_what_the_model_wanted_are_shown_and_kept(script):
+    script.wanted, script.warnings = " [b]1\n", ('/age: it wanted "[b]1"',)
+    shown = ('! /age: it wanted "[b]1".', "complete  ! 1 warning", "overridden: the model wanted ·[b]1↵")
+    async with workbench() as user:
+        await user.run()
+        await user.sees(*shown)
+    async with workbench() as user:
+        await user.press("f8")
+        await user.fill("#search", "/age: wanted")
+        await user.sees("1 run", "(1 warning) {")
+        await user.press("enter")
+        await user.sees(*shown)
+
+
 async def test_the_draft_is_on_disk_without_a_quit_and_opening_an_entry_loses_nothing(script):
     async with workbench() as user:
         await user.write("#source", '{"title": "my own work"}')

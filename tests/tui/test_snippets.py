@@ -38,6 +38,7 @@ EVERY_SETTING = {
     "min_p": 0.1,
     "repeat_penalty": 1.1,
     "max_tokens": 50,
+    "recover": False,
     "stop": "'\n",
     "think_tokens": 9,
     "show_schema": False,

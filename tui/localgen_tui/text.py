@@ -38,6 +38,10 @@ def percent(probability: float) -> str:
     return f"{probability:.0%}" if probability <= 0 or probability > 0.999 else f"{probability:.1%}"
 
 
+def warning_count(count: int) -> str:
+    return f"{count} warning{'s' * (count != 1)}"
+
+
 def bar(share: float, width: int) -> str:
     whole, half = divmod(round(min(max(share, 0), 1) * width * 2), 2)
     return ("━" * whole + "╸" * half).ljust(width)

@@ -13,7 +13,7 @@ from textual.widgets import Input, OptionList, Static
 from localgen_tui.dialogs.base import Confirm, Dialog, button, frame
 from localgen_tui.session.session import Session
 from localgen_tui.session.storage import RunSummary
-from localgen_tui.text import model_label
+from localgen_tui.text import model_label, warning_count
 from localgen_tui.widgets.content import MUTED, cell, literal
 from localgen_tui.widgets.editor import line_input
 
@@ -103,5 +103,6 @@ def _row(run: RunSummary) -> Content:
         f"{run.prompt}\n",
         cell(model_label(run.model), 32, MUTED),
         (ending, "bold"),
+        (f"({warning_count(run.warnings)}) " if run.warnings else "", "bold $text-warning"),
         (run.answer, MUTED),
     )

@@ -25,6 +25,8 @@ class TracedRun:
     """The prompt as the model saw it."""
     confidence: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    """About the constraint."""
+    answer_warnings: list[str] = field(default_factory=list)
     created: float = field(default_factory=time.time)
     picked: list[int] = field(default_factory=list)
     """The positions of the tokens that the user chose."""
@@ -57,7 +59,9 @@ class TracedRun:
         self.tokens = [*self.inherited[: len(result.tokens)], *result.tokens[len(self.inherited) :]]
         forced_before = sum(token.kind == "forced" for token in self.inherited[: len(result.tokens)])
         self.usage = replace(result.usage, forced_tokens=result.usage.forced_tokens + forced_before)
-        self.confidence, self.warnings = result.confidence or {}, list(result.warnings)
+        self.confidence = result.confidence or {}
+        self.answer_warnings = list(result.answer_warnings)
+        self.warnings = [warning for warning in result.warnings if warning not in result.answer_warnings]
         self.ending = result.finish_reason
 
     def branch(self, position: int, token: int) -> "TracedRun":

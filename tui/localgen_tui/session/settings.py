@@ -67,6 +67,7 @@ ANSWER = (
     _switch("show_schema", "Show schema", default=True),
     _switch("raw", "Raw prompt", default=False),
     _switch("deterministic", "Exact reruns", default=True),
+    _switch("recover", "Recover", default=True),
 )
 CONSTRAINT = (
     _one_of("whitespace", "Whitespace", "inline", "indent", "compact", "flexible"),

@@ -1,6 +1,7 @@
 """Past runs, worksheets and preferences, in one SQLite file that several workbenches can share."""
 
 import contextlib
+import itertools
 import json
 import os
 import sqlite3
@@ -18,14 +19,16 @@ from localgen_tui.session.run import TracedRun
 from localgen_tui.session.spec import Worksheet
 from localgen_tui.text import one_line, printable
 
-FORMAT_VERSION = 1
 MOST_WORKSHEETS = 20
-_TABLES = (
+_FORMAT_1 = (
     "CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, created REAL, model TEXT, shape TEXT, prompt TEXT,"
     " answer TEXT, ending TEXT, searched TEXT, record TEXT)",
     "CREATE TABLE drafts (id TEXT PRIMARY KEY, owner INTEGER, saved REAL, unsaved INTEGER, record TEXT)",
     "CREATE TABLE preferences (name TEXT PRIMARY KEY, value TEXT)",
 )
+_FORMAT_2 = ("ALTER TABLE runs ADD COLUMN warnings INTEGER DEFAULT 0",)
+_UPGRADES = (_FORMAT_1, _FORMAT_2)  # Each leads from the format before it.
+FORMAT_VERSION = len(_UPGRADES)
 
 
 class StorageError(localgen.LocalgenError):
@@ -41,6 +44,8 @@ class RunSummary:
     prompt: str
     answer: str
     ending: str
+    warnings: int
+    """How many the answer has."""
 
 
 class Storage:
@@ -66,15 +71,16 @@ class Storage:
     def add_run(self, run: TracedRun) -> None:
         spec = run.spec
         texts = (spec.model, spec.constraint.title, spec.prompt, run.text)
-        searched = "\n".join([*texts, spec.constraint.source, spec.system, run.ending, *sum(spec.turns, ())])
+        more = (spec.constraint.source, spec.system, run.ending, *sum(spec.turns, ()), *run.answer_warnings)
+        searched = "\n".join([*texts, *more])
         row = (run.created, *map(one_line, texts), run.ending, _folded(searched), stored.dump_run(run))
-        self._execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", *row)
+        self._execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *row, len(run.answer_warnings))
 
     def search(self, words: str = "", limit: int = 200) -> list[RunSummary]:
         """The newest runs that hold every one of the words."""
         wanted = _folded(words).split()[:50]
         condition = " AND ".join(["1", *["instr(searched, ?)"] * len(wanted)])
-        columns = "id, created, model, shape, prompt, answer, ending"
+        columns = "id, created, model, shape, prompt, answer, ending, warnings"
         rows = self._execute(f"SELECT {columns} FROM runs WHERE {condition} ORDER BY id DESC LIMIT ?", *wanted, limit)
         return [RunSummary(*row) for row in rows]
 
@@ -149,9 +155,9 @@ def _open(path: str) -> sqlite3.Connection:
         (version,) = database.execute("PRAGMA user_version").fetchone()
         if version > FORMAT_VERSION:
             raise StorageError(f"it has format {version}, from a newer localgen; this one reads {FORMAT_VERSION}")
-        if version == 0:
-            for table in _TABLES:
-                database.execute(table)
+        if version < FORMAT_VERSION:
+            for statement in itertools.chain(*_UPGRADES[version:]):
+                database.execute(statement)
             database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         database.execute("COMMIT")
         with contextlib.suppress(sqlite3.OperationalError):  # Another launch may be making the same change.

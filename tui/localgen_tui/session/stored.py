@@ -1,4 +1,7 @@
-"""Runs and worksheets as JSON, in the history's format 1. It calls a spec "request", and a constraint "shape"."""
+"""Runs and worksheets as JSON, for the history. It calls a spec "request", and a constraint "shape".
+
+A run of format 1 lacks "answer_warnings" and "wanted".
+"""
 
 import json
 from dataclasses import asdict, replace
@@ -12,12 +15,14 @@ from localgen_tui.session.spec import ConstraintText, RunSpec, Worksheet
 def dump_run(run: TracedRun) -> str:
     data = asdict(replace(run, tokens=[], partial=None, inherited=()))
     del data["spec"], data["partial"], data["inherited"]
+    data["wanted"] = [(position, token.wanted) for position, token in enumerate(run.tokens) if token.wanted]
     return json.dumps({**data, "request": _pack_spec(run.spec), "tokens": list(map(_pack_token, run.tokens))})
 
 
 def load_run(text: str) -> TracedRun:
     data = dict(json.loads(text))
-    data["tokens"] = list(map(_unpack_token, data["tokens"]))
+    wanted = dict(data.pop("wanted", ()))
+    data["tokens"] = [_unpack_token(row, wanted.get(position, "")) for position, row in enumerate(data["tokens"])]
     data["usage"] = data["usage"] and localgen.Usage(**data["usage"])
     return TracedRun(_unpack_spec(data.pop("request")), **data)
 
@@ -56,10 +61,10 @@ def _pack_token(token: "localgen.Token") -> list[Any]:
     return row
 
 
-def _unpack_token(row: list[Any]) -> "localgen.Token":
+def _unpack_token(row: list[Any], wanted: str) -> "localgen.Token":
     number, text, kind, *traced = row
     if not traced:
-        return localgen.Token(number, text, kind)
+        return localgen.Token(number, text, kind, wanted=wanted)
     logprob, before, after, removed, location = traced
     before, after = (tuple(localgen.Candidate(*one) for one in side) for side in (before, after))
-    return localgen.Token(number, text, kind, localgen.Trace(logprob, before, after, removed, location))
+    return localgen.Token(number, text, kind, localgen.Trace(logprob, before, after, removed, location), wanted=wanted)

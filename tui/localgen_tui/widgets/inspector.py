@@ -113,10 +113,11 @@ class InspectorPane(Pane):
             return
         kind = self._view.kinds[self._view.position or 0]
         mark = MARKS[kind]
+        meaning = f"the model wanted {token_label(token.wanted)}" if token.wanted else mark.meaning
         self.query_one("#reason", Static).update(
             Content.assemble(
                 (f"{mark.glyph} {kind}", f"bold {mark.style}"),
-                f": {mark.meaning}\n",
+                f": {meaning}\n",
                 ("The mask removed ", MUTED),
                 (percent(trace.removed), "bold"),
                 (f" at {one_line(trace.location)}" if trace.location not in ("", "#") else "", MUTED),
@@ -141,12 +142,14 @@ class InspectorPane(Pane):
 
 
 def _most_telling(run: TracedRun) -> int:
-    """Where a branch left its parent; else where the budget stepped in, or the mask took most from a real choice."""
+    """Where a branch left its parent; else where the budget or recovery stepped in; else where the mask took most."""
     if run.picked:
         return run.picked[-1]
     kinds = [token.kind for token in run.tokens]
     if "steered" in kinds:
         return kinds.index("steered")
+    if recovered := [position for position, token in enumerate(run.tokens) if token.wanted]:
+        return recovered[0]
     removed = [token.trace.removed if token.trace and token.kind != "forced" else -1 for token in run.tokens]
     return removed.index(max(removed))
 

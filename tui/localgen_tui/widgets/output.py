@@ -10,7 +10,7 @@ from localgen_tui.session.changes import Change
 from localgen_tui.session.checking import Verdict
 from localgen_tui.session.run import TracedRun
 from localgen_tui.session.session import Session
-from localgen_tui.text import sentence
+from localgen_tui.text import sentence, warning_count
 from localgen_tui.widgets.content import MUTED, literal
 from localgen_tui.widgets.fields import FieldTree
 from localgen_tui.widgets.pane import Pane
@@ -94,8 +94,8 @@ class OutputPane(Pane):
                 tabs.active = "text"
             tabs.get_tab("tree").disabled = not is_json  # type: ignore[union-attr]
         self._run, self._tree_is_current = run, False
-        self.border_subtitle = literal(*_ENDINGS[run.ending]) if run.ending else ""
-        self.set_class(run.ending in ("shortened", "length"), "-short")
+        self.border_subtitle = _ending(run) if run.ending else ""
+        self.set_class(run.ending in ("shortened", "length") or bool(run.answer_warnings), "-doubtful")
         self.query_one("#constrained", AnswerView).show(run)
         self.query_one("#sent-text", Static).update(literal(run.sent))
         self._update_tree()
@@ -123,12 +123,18 @@ class OutputPane(Pane):
             self._tree_is_current = True
 
 
+def _ending(run: TracedRun) -> Content:
+    ending, count = literal(*_ENDINGS[run.ending]), len(run.answer_warnings)
+    return ending + literal(f"  ! {warning_count(count)}", "bold $text-warning") if count else ending
+
+
 def _judged(verdict: Verdict) -> Content:
     return literal("Under the constraint: ", MUTED) + literal(verdict.message, f"$text-{verdict.level}")
 
 
 def _notices(run: TracedRun) -> list[Content]:
     notices = [literal(f"! {sentence(warning)}", MUTED) for warning in run.warnings]
+    notices += [literal(f"! {sentence(warning)}", "$text-warning") for warning in run.answer_warnings]
     budget = run.usage.budget if run.usage else 0
     message = {
         "shortened": f"▲ Shortened to fit {budget} tokens: valid, but it may be incomplete. Settings can allow more.",
