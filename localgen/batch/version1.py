@@ -11,6 +11,20 @@ import localgen
 CODE_PAGE = "cp1252"
 """Such a job read no other, unless it was told to."""
 
+BUNDLED_SOURCES = {
+    "entities": """{
+  "type": "object",
+  "properties": {
+    "people": {"type": "array", "items": {"type": "string", "minLength": 1}, "maxItems": 30},
+    "organizations": {"type": "array", "items": {"type": "string", "minLength": 1}, "maxItems": 30},
+    "places": {"type": "array", "items": {"type": "string", "minLength": 1}, "maxItems": 30}
+  },
+  "required": ["people", "organizations", "places"],
+  "additionalProperties": false
+}""",
+}
+"""The text that such a job means by a bundled name, where it is not the library's."""
+
 _FILE_NAME = re.compile(r"""\$ref["']?\s*:\s*["']?([^#"'\n,}]*[^#"'\s,}])""")
 
 

@@ -92,6 +92,7 @@ def batch(
     target.check(source)
     if target.version1_input:  # For the schema and the prompt.
         click.get_current_context().params["encoding"] = encoding or version1.CODE_PAGE
+        shape = dataclasses.replace(shape, bundled_sources=version1.BUNDLED_SOURCES)
     constraint = shape.build_and_warn()
     template = jobs.Template(read_side_file(prompt_file).strip() if prompt_file else prompt or "")
     reading = jobs.InputOptions(

@@ -5,7 +5,8 @@ from __future__ import annotations
 import difflib
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,8 @@ class ConstraintChoice:
     key_order: str | None
     extra_keys: bool | None
     formats: bool | None
+    bundled_sources: Mapping[str, str] = field(default_factory=dict)
+    """Texts to use in place of the library's, by name."""
 
     @property
     def given(self) -> bool:
@@ -66,6 +69,7 @@ class ConstraintChoice:
         if not is_file and not inline:
             if (entry := bundled_entry(value)) is None:
                 raise _unknown(what, value)
+            entry = replace(entry, source=self.bundled_sources.get(entry.name, entry.source))
             return entry.constraint(**self._options(entry.kind))
         try:
             if kind == "json_schema" and os.path.isfile(value):  # By path, so that it can refer to files beside it.

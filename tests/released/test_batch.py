@@ -117,3 +117,9 @@ def test_a_table_that_was_stopped_before_its_first_row(stored):
         journal.execute("DELETE FROM rows")
     assert invoke(*JOBS["labels.tsv"]).exit_code == 0
     assert len(output.read_bytes().splitlines()) == 7
+
+
+def test_a_bundled_schema_whose_text_has_changed(stored):
+    rows = list(csv.DictReader(io.StringIO(resumed("names.csv"), newline="")))
+    assert [row["text"] for row in rows] == [f"Review {number}" for number in range(1, 7)]
+    assert all(isinstance(json.loads(row["people"]), list) for row in rows)
