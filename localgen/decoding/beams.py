@@ -112,7 +112,7 @@ class BeamSearch:
         piece, trace = self._tokenizer.vocabulary.pieces[step.token], None
         if row and self._sequence.settings.trace:
             trace = row.trace(step.token, beam.state.location, self._tokenizer)
-        beam.output.add(step.token, piece, kind, trace, row.logprob(step.token) if row else 0.0)
+        beam.output.add(step.token, piece, kind, trace, row.unmasked_logprob(step.token) if row else 0.0)
         return replace(beam, state=step, tokens=(*beam.tokens, step.token), data=beam.data + piece)
 
     def _add_forced(self, beam: _Beam) -> _Beam:

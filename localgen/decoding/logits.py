@@ -1,5 +1,6 @@
 """Probabilities from a row of logits: of one token under a mask, and for a trace."""
 
+import functools
 import math
 
 import numpy as np
@@ -36,6 +37,13 @@ class MaskedLogits:
     def logprob(self, token: int) -> float:
         return min(float(self._logits[token]) - self._log_allowed, 0.0)
 
+    def unmasked_logprob(self, token: int) -> float:
+        return min(float(self._logits[token]) - self._log_all, 0.0)
+
+    @functools.cached_property
+    def _log_all(self) -> float:
+        return log_sum(self._logits)
+
     def best_allowed(self, count: int) -> list[int]:
         tokens: list[int] = self._allowed[_best(self._allowed_logits, count)].tolist()
         return tokens
@@ -56,12 +64,11 @@ class MaskedLogits:
                 for token in tokens
             )
 
-        log_all = log_sum(self._logits)
         return Trace(
             logprob=self.logprob(token),
-            before=candidates(_best(self._logits, TRACE_CANDIDATES).tolist(), log_all),
+            before=candidates(_best(self._logits, TRACE_CANDIDATES).tolist(), self._log_all),
             after=candidates(self.best_allowed(TRACE_CANDIDATES), self._log_allowed),
-            removed=max(-math.expm1(self._log_allowed - log_all), 0.0),
+            removed=max(-math.expm1(self._log_allowed - self._log_all), 0.0),
             location=location,
         )
 

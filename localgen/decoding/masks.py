@@ -27,6 +27,11 @@ def holds(mask: Mask, token: int) -> bool:
     return bool(int(mask[token // 32]) >> token % 32 & 1)
 
 
+def holds_fewer(mask: Mask, count: int) -> bool:
+    words = mask[mask != 0]
+    return len(words) < count and sum(map(int.bit_count, words.tolist())) < count
+
+
 def changed(mask: Mask, token: int, *, allowed: bool) -> Mask:
     copy = mask.copy()
     if holds(mask, token) != allowed:

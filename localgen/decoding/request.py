@@ -10,6 +10,7 @@ from localgen.constraints import Constraint, json_schema
 from localgen.decoding import masks
 from localgen.decoding.budget import BudgetState, Masker
 from localgen.decoding.options import Settings, read_options
+from localgen.decoding.recovery.skipped_keys import KeyOrders
 from localgen.decoding.speculation import HitRates
 from localgen.errors import GenerationError, TooLongError
 from localgen.prompting.builder import Prompt, PromptBuilder
@@ -47,6 +48,7 @@ class CallSetup:
         self.settings: Settings = read_options(options, len(resources.vocabulary), varied=varied or constraint is None)
         self.instruction = describe(constraint) if constraint is not None and self.settings.show_schema else ""
         self.writes_json = constraint is not None and constraint.kind == "json_schema"
+        self.key_orders = KeyOrders(constraint and constraint.schema)
         self.warnings: tuple[str, ...] = ()
         self._matcher = None
         self.shortest = len(self.settings.prefix)

@@ -18,24 +18,25 @@ class Sampling:
         self.news: deque[Token | str] = deque()
         """When streamed: tokens of the answer, and text of the thought."""
         self._streamed = streamed
+        self._loop: SamplingLoop | None = None
         self._thought_begun = False
         self._thought_told = self._answer_told = 0
 
     def steps(self) -> Steps[Result[Any]]:
-        sequence, settings = self.sequence, self.sequence.settings
+        sequence = self.sequence
         yield from think(sequence, self._tell)
         with sequence.sampler() as sampler:
-            spell = sequence.tokenizer.vocabulary.pieces.__getitem__
-            loop = SamplingLoop(
-                sequence, self.answer, sampler, self._tell, spell, trace=settings.trace, score=settings.confidence
-            )
-            reason = yield from loop.write(sequence.answer_start(), settings.prefix)
+            self._loop = SamplingLoop(sequence, sampler, sequence.answer_start(), self.answer, self._tell)
+            reason = yield from self._loop.write()
         return self._finish(reason)
 
     def cancelled(self) -> Result[Any]:
+        if self._loop is not None:
+            self._loop.release_all()
         return self._finish("cancelled")
 
     def _finish(self, reason: FinishReason) -> Result[Any]:
+        self._loop = None  # It holds rows of logits, and refers back to this object.
         self.answer.flush()
         self._tell()
         return self.sequence.result(self.answer, reason)

@@ -1,108 +1,159 @@
 """The decoding loop: writes a thought or an answer, one token at a time."""
 
-from collections import deque
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from localgen.decoding import masks
 from localgen.decoding.budget import BudgetState
-from localgen.decoding.logits import MaskedLogits
+from localgen.decoding.path import OpenPath, Position
+from localgen.decoding.place import Place
+from localgen.decoding.recovery.recovery import Recovery
+from localgen.decoding.recovery.reports import report
 from localgen.decoding.results import FinishReason, TokenKind
 from localgen.decoding.sequence import SequenceState
 from localgen.decoding.text_buffer import TextBuffer
 from localgen.decoding.token_sequence import Expected
 from localgen.errors import GenerationError
 from localgen.runtime.jobs import Steps
-from localgen.runtime.passes import Logits, Mask
 
 if TYPE_CHECKING:
     from localgen.runtime.sampler import Sampler
 
 _SECOND_CHOICES = 3  # Tried before the budget takes the plan's token.
-_TRACED_AT_ONCE = 32
+_KNOWN_AT_ONCE = 32
+FIRST_OF_THOUGHT = 1 << 32  # Keeps the random numbers of the thought apart from those of the answer.
 
 
-@dataclass
 class SamplingLoop:
-    sequence: SequenceState
-    output: TextBuffer
-    sampler: "Sampler"
-    on_token: Callable[[], None]
-    spell: Callable[[int], bytes]
-    first_position: int = 0
-    """Random numbers are keyed by position."""
-    trace: bool = False
-    score: bool = False
-    _written: int = 0
+    def __init__(
+        self,
+        sequence: SequenceState,
+        sampler: "Sampler",
+        start: BudgetState,
+        output: TextBuffer,
+        on_token: Callable[[], None],
+        *,
+        is_thought: bool = False,
+    ) -> None:
+        settings, tokenizer = sequence.settings, sequence.tokenizer
+        self._sequence, self._output, self._on_token = sequence, output, on_token
+        self._spell = tokenizer.spelling if is_thought else tokenizer.vocabulary.pieces.__getitem__
+        self._traces = settings.trace and not is_thought
+        self._scores = (settings.trace or settings.confidence) and not is_thought
+        place = Place.first(is_json=sequence.request.call.writes_json and not is_thought)
+        first = Position.first(start, place, () if is_thought else settings.prefix)
+        self._path = OpenPath(first, sequence.tokens, sampler, FIRST_OF_THOUGHT if is_thought else 0)
+        self._recovery = Recovery(sequence, self._path) if settings.recover and start.matcher is not None else None
+        self._steered = False
 
-    def write(self, state: BudgetState, prefix: Iterable[int] = ()) -> Steps[FinishReason]:
-        known: deque[tuple[BudgetState, TokenKind]] = deque((step, "free") for step in state.follow(prefix))
-        forced, rest = (known[-1][0] if known else state).forced()
-        steered = False
+    def write(self) -> Steps[FinishReason]:
+        try:
+            by_model = yield from self._write()
+        finally:
+            self.release_all()
+        if self._output.stopped:
+            return "stop"
+        last = self._path.last
+        report(last, self._output)
+        return last.state.ending(by_model=by_model, steered=self._steered or last.kind == "steered")
+
+    def release_all(self) -> None:
+        self._release(len(self._path.positions) - 1)
+
+    def _write(self) -> Steps[bool]:
+        """Returns whether the model ended the text."""
+        path, recovery = self._path, self._recovery
         while True:
-            known.extend((step, "forced") for step in forced)
-            while known and not self.output.stopped:
-                row = None
-                if self.trace or (self.score and known[0][1] != "forced"):
-                    row = MaskedLogits((yield from self._logits(known, rest)), state.mask())
-                step, kind = known.popleft()
-                self._emit(state, step.token, kind, row)
-                state = step
-            state = rest
-            if self.output.stopped or state.must_finish:
-                break
-            logits = yield from self._logits(known, rest)
-            mask = state.mask()
-            chosen, kind = self._choose(state, logits, mask)
-            steered |= kind == "steered"
-            if chosen is None:
-                return state.ending(by_model=True, steered=steered)
-            self.sampler.accept(chosen.token)
-            self.sequence.tokens.drafted += self.sequence.tokens.expects(chosen.token)
-            forced, rest = chosen.forced()
-            if self.sequence.drafter:
-                self.sequence.drafter.learn(state, chosen.token, closed=bool(forced))
-            self._emit(state, chosen.token, kind, MaskedLogits(logits, mask) if self.trace or self.score else None)
-            state = chosen
-        return "stop" if self.output.stopped else state.ending(by_model=False, steered=steered)
+            position = path.last
+            if recovery and recovery.review():
+                continue
+            self._release(recovery.settled() if recovery else len(path.positions) - 1)
+            if self._output.stopped:
+                return False
+            if self._needs_logits(position) and position.logits is None:
+                position.logits = yield from self._sequence.tokens.logits(self._look_ahead)
+            if recovery and (yield from recovery.examine()):
+                continue
+            if not position.is_choice:
+                self._take(position.known.steps[position.known_index], "free" if position.is_prefix else "forced")
+            elif position.state.must_finish:
+                return False
+            else:
+                step, position.kind = self._choose(position)
+                if step is None:
+                    return True
+                self._take(step, position.kind)
 
-    def _choose(self, state: BudgetState, logits: Logits, mask: Mask) -> tuple[BudgetState | None, TokenKind]:
+    def _needs_logits(self, position: Position) -> bool:
+        if position.is_choice and not position.state.must_finish:
+            return True
+        if not position.is_choice and (self._traces or (self._scores and position.is_prefix)):
+            return True
+        return self._recovery is not None and self._recovery.checks(position)
+
+    def _choose(self, position: Position) -> tuple[BudgetState | None, TokenKind]:
         """The state after the next token, or None to end here."""
-        position = self.first_position + self._written
-        token, favourite = self.sampler.sample(logits, mask, position)
-        if token is None:
-            raise GenerationError("the constraint allows no token here", text=self.output.text)
-        kind: TokenKind = "free" if masks.holds(mask, favourite) else "overridden"
+        state, mask = position.state, position.mask
+        bias = self._recovery.bias(position) if self._recovery else {}
+        if (token := self._path.sample(position, mask, bias)) is None:
+            self.release_all()
+            raise GenerationError("the constraint allows no token here", text=self._output.text)
+        kind: TokenKind = "overridden" if position.in_conflict or position.note.diverts(token) else "free"
         for _ in range(1 + _SECOND_CHOICES):
+            position.token = token
             if state.ends(token):
                 return None, kind
             if chosen := state.after(token):
                 return chosen, kind
             mask, kind = masks.changed(mask, token, allowed=False), "steered"
-            if (token := self.sampler.sample(logits, mask, position)[0]) is None:
+            if (token := self._path.sample(position, mask, bias)) is None:
                 break
         return state.steered(), "steered"
 
-    def _emit(self, state: BudgetState, token: int, kind: TokenKind, row: MaskedLogits | None) -> None:
-        trace = row.trace(token, state.location, self.sequence.tokenizer) if row and self.trace else None
-        logprob = row.logprob(token) if row and kind != "forced" else 0.0
-        piece = self.spell(token)
-        self.output.add(token, piece, kind, trace, logprob)
-        self.sequence.tokens.extend([token])
-        self._written += 1
-        if self.sequence.drafter:
-            self.sequence.drafter.extend(piece)
-        self.on_token()
+    def _take(self, step: BudgetState, kind: TokenKind) -> None:
+        position, drafter = self._path.last, self._sequence.drafter
+        following = self._path.take(step, kind, self._spell(step.token))
+        if self._traces:
+            position.trace = position.row.trace(step.token, position.state.location, self._sequence.tokenizer)
+        if self._scores:
+            position.logprob = position.confidence()
+        if drafter and position.is_choice:
+            drafter.learn(position.state, step.token, closed=not following.is_choice)
 
-    def _logits(self, known: deque[tuple[BudgetState, TokenKind]], rest: BudgetState) -> Steps[Logits]:
-        return self.sequence.tokens.logits(lambda: self._look_ahead(known, rest))
+    def _release(self, count: int) -> None:
+        """Gives the caller the first tokens of the open path, which can then never be taken back."""
+        for _ in range(count):
+            position = self._path.positions.popleft()
+            if self._output.stopped:
+                continue
+            self._steered |= position.kind == "steered"
+            self._sequence.tokens.drafted += position.drafted
+            report(position, self._output)
+            piece = self._spell(position.token)
+            wanted = position.note.wanted if position.note.diverts(position.token) else ""
+            self._output.add(position.token, piece, position.kind, position.trace, position.logprob, wanted)
+            if self._sequence.drafter:
+                self._sequence.drafter.extend(piece)
+        if count:
+            self._on_token()
 
-    def _look_ahead(self, known: deque[tuple[BudgetState, TokenKind]], rest: BudgetState) -> list[Expected]:
-        ahead = [Expected(step.token, True) for step, _ in list(known)[:_TRACED_AT_ONCE]]
-        drafter, stats = self.sequence.drafter, self.sequence.stats
-        if drafter and stats.rewindable and len(ahead) == len(known) and not rest.must_finish:
+    def _look_ahead(self) -> list[Expected]:
+        """The known tokens from here on, and then a draft."""
+        position, ahead = self._path.last, list[Expected]()
+        while not position.is_choice and len(ahead) < _KNOWN_AT_ONCE:
+            step = position.known.steps[position.known_index]
+            position = position.child(step, self._spell(step.token))
+            ahead.append(Expected(step.token, self._needs_logits(position)))
+        drafter, stats = self._sequence.drafter, self._sequence.stats
+        if not stats.rewindable or not position.is_choice or position.state.must_finish:
+            return ahead
+        if self._recovery and (intended := self._recovery.expected(position))[1:]:
+            ahead += [Expected(token, True) for token in intended[: position.state.remaining]]
+        elif drafter:
             # Sequences that share a pass also share its fixed cost, so a hit saves each of them less.
-            for step in drafter.propose(rest, stats.token_cost * stats.sequences):
-                ahead += [Expected(state.token, self.trace or state is step.states[-1]) for state in step.states]
+            for draft in drafter.propose(position.state, stats.token_cost * stats.sequences):
+                guess, *forced = draft.states
+                checked = self._recovery is not None and b'"' not in self._spell(guess.token)
+                ahead.append(Expected(guess.token, self._traces or checked or not forced))
+                ahead += [Expected(state.token, self._traces or state is forced[-1]) for state in forced]
         return ahead

@@ -79,5 +79,6 @@ class SequenceState:
             reasoning=given if isinstance(given, str) else self.thought.text.lstrip(),
             prompt=self.request.prompt.text,
             confidence=scores,
-            warnings=self.request.call.warnings,
+            warnings=(*self.request.call.warnings, *answer.warnings.values()),
+            answer_warnings=tuple(answer.warnings.values()),
         )

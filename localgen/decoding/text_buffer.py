@@ -14,6 +14,8 @@ class TextBuffer:
         self.tokens: list[Token] = []
         """Those that no stop string can take back."""
         self.logprobs: list[float] = []
+        self.warnings: dict[str, str] = {}
+        """By JSON Pointer."""
         self.stopped = False
         self._stops = stops
         self._may_stop = may_stop
@@ -29,15 +31,23 @@ class TextBuffer:
         twin.tokens, twin.logprobs, twin._held = self.tokens[:], self.logprobs[:], self._held[:]
         return twin
 
-    def add(self, token: int, piece: bytes, kind: TokenKind, trace: Trace | None = None, logprob: float = 0.0) -> None:
+    def add(
+        self,
+        token: int,
+        piece: bytes,
+        kind: TokenKind,
+        trace: Trace | None = None,
+        logprob: float = 0.0,
+        wanted: str = "",
+    ) -> None:
         data = self._half_character + piece
         text, used = codecs.utf_8_decode(data, "replace", False)
         self._half_character = data[used:]
         self.logprobs.append(logprob)
         if not self._stops:
-            self.tokens.append(Token(token, text, kind, trace))
+            self.tokens.append(Token(token, text, kind, trace, wanted))
             return
-        self._held.append(Token(token, text, kind, trace))
+        self._held.append(Token(token, text, kind, trace, wanted))
         held = "".join(token.text for token in self._held)
         cut = self._find_stop(held, len(held) - len(text))
         self.stopped = cut is not None

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from localgen.decoding import masks
 from localgen.decoding.budget import BudgetState
-from localgen.decoding.sampling_loop import SamplingLoop
+from localgen.decoding.sampling_loop import FIRST_OF_THOUGHT, SamplingLoop
 from localgen.decoding.sequence import SequenceState
 from localgen.decoding.text_buffer import TextBuffer
 from localgen.prompting.builder import Thought
@@ -14,8 +14,6 @@ from localgen.runtime.jobs import Steps
 
 if TYPE_CHECKING:
     from localgen.runtime.sampler import Sampler
-
-_FIRST_POSITION = 1 << 32  # Keeps the random numbers of the thought apart from those of the answer.
 
 
 def think(sequence: SequenceState, on_token: Callable[[], None] = lambda: None) -> Steps[None]:
@@ -30,7 +28,7 @@ def think(sequence: SequenceState, on_token: Callable[[], None] = lambda: None) 
 def _opens(sequence: SequenceState, thought: Thought, sampler: "Sampler") -> Steps[bool]:
     opener = thought.opening[0]
     mask = masks.changed(sequence.masker.free_mask, opener, allowed=True)
-    return sampler.sample((yield from sequence.tokens.logits()), mask, _FIRST_POSITION - 1)[0] == opener
+    return sampler.sample((yield from sequence.tokens.logits()), mask, FIRST_OF_THOUGHT - 1) == opener
 
 
 def _write(sequence: SequenceState, thought: Thought, sampler: "Sampler", on_token: Callable[[], None]) -> Steps[None]:
@@ -40,13 +38,17 @@ def _write(sequence: SequenceState, thought: Thought, sampler: "Sampler", on_tok
         masker = replace(masker, free_mask=masks.changed(masker.free_mask, thought.closing[0], allowed=True))
     tokens.extend(thought.opening)
     start = len(tokens.tokens)
-    loop = SamplingLoop(sequence, sequence.thought, sampler, on_token, sequence.tokenizer.spelling, _FIRST_POSITION)
-    yield from loop.write(BudgetState(masker, None, sequence.request.think_budget))
+    state = BudgetState(masker, None, sequence.request.think_budget)
+    yield from SamplingLoop(sequence, sampler, state, sequence.thought, on_token, is_thought=True).write()
     sequence.thought.flush()
     on_token()
     # However the thought ended, it is closed with the template's own tokens.
     kept = sequence.thought.tokens
-    if sequence.thought.stopped and kept and not loop.spell(kept[-1].id).endswith(kept[-1].text.encode()):
+    if (
+        sequence.thought.stopped
+        and kept
+        and not sequence.tokenizer.spelling(kept[-1].id).endswith(kept[-1].text.encode())
+    ):
         kept = kept[:-1]  # It overlaps the end marker.
     tokens.rewind(start + len(kept))
     tokens.extend([] if kept and kept[-1].text.endswith("\n") else thought.line_break)

@@ -1,6 +1,7 @@
 """Text to tokens, for text that llama.cpp's tokenizer cannot be handed as it is."""
 
 import codecs
+import functools
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -32,6 +33,11 @@ class Tokenizer:
         self._marker_sizes = sorted({len(name) for name in self._markers})
         self._marker_starts = sorted({name[0] for name in self._markers} | {"<"})
         self._adds_space = self._join(self._encode("a", False)) == b" a" if self._can_encode("a") else False
+
+    @functools.cached_property
+    def byte_tokens(self) -> dict[int, int]:
+        """A token for each byte that has one."""
+        return {piece[0]: token for token, piece in enumerate(self.vocabulary.pieces) if len(piece) == 1}
 
     def spelling(self, token: int) -> bytes:
         """The token's bytes, or the name of a control token."""

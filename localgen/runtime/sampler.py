@@ -20,7 +20,9 @@ class Sampler:
         penalties = settings.repeat_penalty, settings.frequency_penalty, settings.presence_penalty
         self._ends = ChainEnds(seed % 2**64)
         members = [self._native(self._ends.mask_interface)]
+        self._accepted: list[int] | None = None
         if penalties != (1, 0, 0):
+            self._accepted = []
             members.append(llama_cpp.llama_sampler_init_penalties(vocabulary_size, window, *penalties))
         if settings.temperature < _GREEDY_BELOW:
             members.append(llama_cpp.llama_sampler_init_greedy())
@@ -42,15 +44,23 @@ class Sampler:
         pointer = ctypes.cast(interface, ctypes.POINTER(llama_cpp.llama_sampler_i))
         return llama_cpp.llama_sampler_init(pointer, ctypes.c_void_p(self._ends.address))
 
-    def sample(self, logits: Logits, mask: Mask, position: int) -> tuple[int | None, int]:
-        """An allowed token (None if the mask is empty) and the model's favourite. `position` keys the randomness."""
+    def sample(self, logits: Logits, mask: Mask, position: int) -> int | None:
+        """An allowed token; None if the mask is empty. `position` keys the randomness."""
         token, favourite = self._ends.sample(_APPLY, self._address, logits, mask, position)
         if favourite < 0:
             raise GenerationError("the model's logits are not finite numbers; its file may be damaged")
-        return (token if token >= 0 else None), favourite
+        return token if token >= 0 else None
 
-    def accept(self, token: int) -> None:
-        llama_cpp.llama_sampler_accept(self._chain, token)
+    def penalize(self, tokens: list[int], count: int) -> None:
+        """Makes the first `count` of `tokens` the ones that the penalties count."""
+        if self._accepted is None:
+            return
+        if len(self._accepted) > count or self._accepted != tokens[: len(self._accepted)]:
+            llama_cpp.llama_sampler_reset(self._chain)
+            self._accepted = []
+        for token in tokens[len(self._accepted) : count]:
+            llama_cpp.llama_sampler_accept(self._chain, token)
+            self._accepted.append(token)
 
     def close(self) -> None:
         llama_cpp.llama_sampler_free(self._chain)

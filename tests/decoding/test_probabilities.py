@@ -40,7 +40,8 @@ def test_each_field_has_the_probability_of_its_own_tokens(tiny, on_logits):
     on_logits(fix)
     pair = {"type": "array", "prefixItems": [{"enum": [3, 4]}, {"const": "é"}], "items": False, "minItems": 2}
     schema = object_of(**{"a/b": {"enum": [1, 2]}, "c": pair})
-    expected = {"": 0.75 * 0.9, "/a~1b": 0.75, "/c": 0.9, "/c/0": 0.9, "/c/1": 1}
+    first, second = 3 / 14, 9 / 14  # What the mask removed counts too.
+    expected = {"": first * second, "/a~1b": first, "/c": second, "/c/0": second, "/c/1": 1}
     for option in ("confidence", "trace"):
         assert tiny.generate("", schema, **{option: True}).confidence == pytest.approx(expected)
     assert tiny.beam_search("", schema, confidence=True)[0].confidence == pytest.approx(expected)

@@ -1,0 +1,68 @@
+"""Leads the answer along a text that recovery has settled on, from whichever open position it parts at."""
+
+import itertools
+
+from localgen.decoding.path import OpenPath, Position
+from localgen.decoding.recovery.respelling import Respeller
+from localgen.prompting.tokenizer import Tokenizer
+
+_LIKELIER = 64
+_LONGEST_DRAFT = 32
+
+
+class Intent:
+    def __init__(self, path: OpenPath, tokenizer: Tokenizer, respeller: Respeller) -> None:
+        self._path, self._tokenizer, self._respeller = path, tokenizer, respeller
+        self._text = self._forced_after = b""
+        self._ends = False
+
+    def redirect(self, text: bytes, *, ends: bool = False) -> Position | None:
+        """Makes the answer so far `text`, stepping back if need be. None if that is too late, or not allowed."""
+        later = reversed(self._path.positions)
+        start = next((position for position in later if text.startswith(position.place.text)), None)
+        if start is None or start.is_prefix or start.state.matcher is None:
+            return None
+        followed = self._respeller.follow(start.place, start.state.matcher, text[start.offset :])
+        if followed.refused:
+            return None
+        self._text, self._forced_after = followed.place.text, followed.matcher.forced_bytes()
+        self._ends = ends and followed.matcher.can_finish
+        # ` ["` is one token. After ` [` and `"` the model would be in a state that it never saw in training.
+        before = next(later, None)
+        if before and before.is_choice and len(self._piece(self._token(before))) > start.offset - before.offset:
+            start = before
+        self._path.step_back(start)
+        start.children.clear()
+        start.note.preferred, start.note.excused = (), True
+        return start
+
+    def covers(self, position: Position) -> bool:
+        return position.offset < len(self._text) + self._ends and self._text.startswith(position.place.text)
+
+    def tokens(self, position: Position) -> tuple[int, ...]:
+        """Those that go on with the text at a position which it covers."""
+        if position.offset == len(self._text):
+            return tuple(self._tokenizer.vocabulary.end_tokens)
+        rest, usual = self._text[position.offset :], self._token(position)
+        # Tokens such as `"},` and `"}]` decide what comes next, which is for the model to say.
+        longer = () if rest[-1:].isalnum() else self.starting_with(position, (rest,))
+        return longer if usual is None else (*longer, usual)
+
+    def starting_with(self, position: Position, starts: tuple[bytes, ...]) -> tuple[int, ...]:
+        """Of the likelier allowed tokens."""
+        return tuple(token for token in position.row.best_allowed(_LIKELIER) if self._piece(token).startswith(starts))
+
+    def expected(self, position: Position) -> list[int]:
+        """A draft of the rest of the text."""
+        if not self.covers(position):
+            return []
+        return self._tokenizer.continuation(position.state.recent, self._text[position.offset :])[:_LONGEST_DRAFT]
+
+    def _token(self, position: Position) -> int | None:
+        rest, state = self._text[position.offset :] + self._forced_after, position.state
+        usual = self._tokenizer.continuation(state.recent, rest)[:1]
+        single = [self._tokenizer.byte_tokens[byte] for byte in rest[:1] if byte in self._tokenizer.byte_tokens]
+        return next(filter(state.allows, itertools.chain(usual, single)), None)
+
+    def _piece(self, token: int | None) -> bytes:
+        return b"" if token is None else self._tokenizer.vocabulary.pieces[token]

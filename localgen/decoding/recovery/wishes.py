@@ -1,0 +1,129 @@
+"""Finds out what the model wants at a conflict, by letting it write a few tokens with no mask."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from localgen.decoding.path import Position
+from localgen.decoding.place import BLANKS, Place
+from localgen.decoding.recovery.respelling import Respelled, Respeller, is_unsettled_number
+from localgen.decoding.recovery.scope import after_number_and_comma
+from localgen.decoding.recovery.skipped_keys import KeyOrders
+from localgen.decoding.sequence import SequenceState
+from localgen.runtime.cache import Query
+from localgen.runtime.jobs import Steps
+
+_MOST_TOKENS = 5
+_MOST_TOKENS_AT_START = 16
+_MOST_TOKENS_FOR_A_KEY = 32
+_VALUE = rb'\s*:\s*("([^"\\]|\\.)*"|[-\w.+]+(?=[\s,}])|\[[^][{}]*\]|\{[^][{}]*\})'
+# A model that is asked for a bare number often puts it in an object of its own: `{"length": 30}`.
+_WRAPPER = re.compile(rb'\s*(```\w*\s*)?(\{\s*("[^"]*("\s*:?)?)?)?')
+_NEXT_KEY = re.compile(rb',\s*(?:"(.*))?', re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Wish:
+    """The model's own text from a position on."""
+
+    place: Place
+    text: bytes
+    ends: bool
+    """The model would end its answer after it."""
+    followed: Respelled
+
+    @property
+    def progresses(self) -> bool:
+        """Whether the constraint allows some spelling of its start."""
+        return len(self.followed.place.text) > len(self.place.text)
+
+    @property
+    def number_start(self) -> int:
+        """The offset of the number that it begins or goes on with, if it does."""
+        goes_on = self.place.mode == "bare" or (self.text[:1].isdigit() and after_number_and_comma(self.place))
+        return self.place.start if goes_on else len(self.place.text)
+
+    @property
+    def number(self) -> bytes:
+        return b"" if self.place.quoted else (self.place.text[self.number_start :] + self.text).lstrip()
+
+    @property
+    def value(self) -> bytes:
+        """The model's version of the value that the constraint refuses, as far as it goes."""
+        place = self.followed.place
+        return self.place.value + self.text if place.start == self.place.start else place.value + self.followed.refused
+
+    def skipped_keys(self, orders: KeyOrders) -> dict[bytes, int]:
+        """Those that it may be going back to."""
+        place, refused = self.followed.place, self.followed.refused
+        if refused and place.mode == "key":
+            begun = place.value + refused
+        elif not place.quoted and (match := _NEXT_KEY.fullmatch(refused)):
+            begun = match[1] or b""
+        else:
+            return {}
+        skipped = orders.skipped(place.container).items()
+        return {key: at for key, at in skipped if (key + b'"').startswith(begun) or begun.startswith(key + b'"')}
+
+    def names(self, key: bytes) -> bool:
+        return b'"%s"' % key in self.place.text[-len(key) - 1 :] + self.text
+
+    def member(self, key: bytes) -> re.Match[bytes] | None:
+        """The key with its whole value, if the model has written that."""
+        pattern = re.compile(b'"%s"' % re.escape(key) + _VALUE)
+        return pattern.search(self.place.text + self.text, max(len(self.place.text) - len(key) - 1, 0))
+
+    def reordered(self, key: bytes, offset: int) -> Iterator[bytes]:
+        """The answer with `key` in place of the one at `offset`: first with all that the model wrote, then bare."""
+        text = self.place.text + self.text
+        if member := self.member(key):
+            yield text[: offset - 1] + member[0] + b", " + text[offset - 1 : member.start()].rstrip(BLANKS + b",")
+        yield text[:offset] + key + b'"'
+
+
+class WishReader:
+    def __init__(self, sequence: SequenceState, respeller: Respeller) -> None:
+        self._tokens, self._respeller = sequence.tokens, respeller
+        self._pieces = sequence.tokenizer.vocabulary.pieces
+        self._orders = sequence.request.call.key_orders
+
+    def read(self, position: Position, first: int) -> Steps[Wish]:
+        """Each token after the first costs a forward pass, so it reads only until the meaning is clear."""
+        tokens = [first]
+        while True:
+            wish = self._wish(position, tokens)
+            if (
+                wish.ends
+                or len(tokens) >= position.state.remaining
+                or not self._is_unclear(wish, position, len(tokens))
+            ):
+                return wish
+            query = Query([*self._tokens.tokens, *tokens])
+            yield from self._tokens.ask([query])
+            tokens.append(int(query.logits[0].argmax()))
+
+    def _wish(self, position: Position, tokens: list[int]) -> Wish:
+        place, matcher = position.place, position.state.matcher
+        assert matcher is not None
+        text, ends = b"".join(self._pieces[token] for token in tokens), not self._pieces[tokens[-1]]
+        if ends and place.quoted and b'"' not in text:
+            text += b'"'
+        if place.is_json and not place.text and not position.state.tail and (wrapper := _WRAPPER.match(text)):
+            text = text[wrapper.end() :]
+        return Wish(place, text, ends, self._respeller.follow(place, matcher, text))
+
+    def _is_unclear(self, wish: Wish, position: Position, size: int) -> bool:
+        place, matcher, refused = wish.followed
+        if keys := wish.skipped_keys(self._orders):
+            return size < _MOST_TOKENS_FOR_A_KEY and not any(map(wish.member, keys))
+        if size >= (_MOST_TOKENS if wish.place.text else _MOST_TOKENS_AT_START) or place.quoted:
+            return False
+        if is_unsettled_number(wish.number):
+            return True
+        if not position.is_choice or position.state.must_finish:
+            return False
+        if refused:  # Is a mark the end of the answer, or does the text go on?
+            return not place.is_json and matcher.can_finish and not re.search(rb"[\w\n\x80-\xff]", refused)
+        if not wish.progresses:
+            return not position.state.tail
+        return wish.text[-1:].isspace() and not matcher.forced_bytes() and not matcher.must_finish
