@@ -25,10 +25,12 @@ _NOTHING = np.empty(0, dtype=np.int32)
 class Query:
     """Asks for the logits that follow some positions of a token sequence. The last row is the last token's."""
 
-    def __init__(self, tokens: Sequence[int], rows: Iterable[int] | None = None) -> None:
+    def __init__(self, tokens: Sequence[int], rows: Iterable[int] | None = None, *, aside: bool = False) -> None:
         self.tokens = np.array(tokens, dtype=np.int32)
         self.rows = [len(tokens) - 1] if rows is None else list(rows)
         """The positions still to be answered, ascending."""
+        self.aside = aside
+        """Its last tokens will be given up, so a state that cannot be wound back is copied first, if there is room."""
         self.logits: list[Logits] = []
         self.lane: _Lane | None = None
         self.has_room = False
@@ -72,7 +74,7 @@ class KVCache:
         waiting = [query for query in queries if query.lane is None]
         # First those that continue an idle lane, so that no other query overwrites it.
         for query in waiting:
-            if query.has_room:
+            if query.has_room and (self.rewindable or not query.aside):
                 self._continue_lane(query)
         for query in sorted(waiting, key=lambda query: not query.has_room):
             if query.lane is None:
@@ -95,7 +97,7 @@ class KVCache:
             query.checkpoint = shared if shared >= length + _WORTH_SHARING else 0
         idle = [lane for lane in self._lanes if lane.query is None]
         # A lane that has little in common with this query holds another conversation, which may well come back.
-        if source in idle and 2 * length >= len(source.tokens):
+        if source in idle and 2 * length >= len(source.tokens) and (self.rewindable or not query.aside):
             lane = source
         else:
             lane = min(idle, key=lambda lane: lane.last_used)

@@ -27,7 +27,7 @@ def test_a_trace_shows_what_the_mask_did(tiny, oracle):
 def test_traces_that_nobody_asks_for_are_not_made(tiny, on_logits):
     rows = []
     on_logits(lambda tokens, row: rows.append(len(tokens)))
-    result = tiny.generate("", PERSON, speculate=False)
+    result = tiny.generate("", PERSON, speculate=False, recover=False)
     assert result.confidence is None and all(token.trace is None for token in result.tokens)
     assert len(rows) == len(result.tokens) - result.usage.forced_tokens
 
@@ -43,7 +43,7 @@ def test_each_field_has_the_probability_of_its_own_tokens(tiny, on_logits):
     first, second = 3 / 14, 9 / 14  # What the mask removed counts too.
     expected = {"": first * second, "/a~1b": first, "/c": second, "/c/0": second, "/c/1": 1}
     for option in ("confidence", "trace"):
-        assert tiny.generate("", schema, **{option: True}).confidence == pytest.approx(expected)
+        assert tiny.generate("", schema, recover=False, **{option: True}).confidence == pytest.approx(expected)
     assert tiny.beam_search("", schema, confidence=True)[0].confidence == pytest.approx(expected)
 
 

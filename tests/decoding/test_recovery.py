@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import localgen
+from localgen.runtime.context import Context
 from tests.answers import check, ids, object_of
 
 STRING, INTEGER, NUMBER = ({"type": name} for name in ("string", "integer", "number"))
@@ -115,6 +116,14 @@ def test_a_choice_that_leads_nowhere_is_taken_back_before_it_is_streamed(
         assert "".join(event.text for event in stream) == stream.result.text == expected
     (turn,) = [token for token in stream.result.tokens if token.wanted and token.kind == "overridden"]
     assert turn.wanted in next(iter(texts)) and turn.trace.before[0].id != turn.id
+
+
+def test_a_look_at_the_models_wish_does_not_make_a_recurrent_model_read_its_prompt_again(load_tiny, wants, monkeypatch):
+    model, forward, read = load_tiny("recurrent"), Context.forward, []
+    wants(model, '{"a": 36\n}')
+    monkeypatch.setattr(Context, "forward", lambda self, segments: read.extend(segments) or forward(self, segments))
+    assert model.generate("", object_of(a=INTEGER, b=INTEGER)).value["a"] == 36
+    assert [segment.start for segment in read].count(0) == 1
 
 
 def test_a_conflict_is_not_dodged_by_changing_an_earlier_value_or_writing_null(tiny, wants):

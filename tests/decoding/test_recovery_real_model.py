@@ -48,7 +48,7 @@ def test_an_optional_key_that_is_declared_first(ask):
 def test_a_list_of_tags_ends(ask):
     schema = {"type": "array", "items": {"enum": ["hardware", "billing", "software"]}}
     prompt = "Tag this ticket: the printer jams and the invoice is wrong."
-    result = ask(prompt, schema, max_tokens=400, logit_bias={})
+    result = ask(prompt, schema, max_tokens=400)
     assert result.finish_reason == "complete" and 1 <= len(result.value) <= 6
 
 

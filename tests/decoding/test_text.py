@@ -86,7 +86,8 @@ def test_forced_text_is_tokenized_as_the_model_would_and_costs_no_pass(model, mo
     with llama_oracle(model_path) as oracle:
         assert ids(result) == oracle.tokenize(result.text)
     assert result.usage.forced_tokens >= 6
-    assert result.usage.forward_passes == len(result.tokens) - result.usage.forced_tokens
+    # One more shows that the model, and not the age's maximum, ended the number.
+    assert result.usage.forward_passes == len(result.tokens) - result.usage.forced_tokens + 1
 
 
 @pytest.mark.parametrize("name", ["llama-spm", "qwen2"])

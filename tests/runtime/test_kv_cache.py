@@ -55,7 +55,7 @@ def test_many_prompts_share_their_prefix_and_their_passes(load_tiny, monkeypatch
     model, forward, passes = load_tiny(architecture), Context.forward, []
     monkeypatch.setattr(Context, "forward", lambda self, runs: passes.append(runs) or forward(self, runs))
     prompts = [f"{number} is the number" for number in range(40)]
-    results = model.generate_many(prompts, PERSON)
+    results = model.generate_many(prompts, PERSON, recover=False)
     assert all(prompt in result.prompt for prompt, result in zip(prompts, results, strict=True))
     assert max(map(len, passes)) > 1
     assert sum(run.start == 0 for runs in passes for run in runs) <= 2

@@ -98,7 +98,7 @@ class WishReader:
                 or not self._is_unclear(wish, position, len(tokens))
             ):
                 return wish
-            query = Query([*self._tokens.tokens, *tokens])
+            query = Query([*self._tokens.tokens, *tokens], aside=len(tokens) == 1)
             yield from self._tokens.ask([query])
             tokens.append(int(query.logits[0].argmax()))
 
