@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from localgen.constraints.kinds import ConstraintKind, constraint_kinds, response_format
     from localgen.constraints.library import LibraryEntry, library
     from localgen.constraints.patterns import regex
+    from localgen.documents import Document, read_document
     from localgen.files import open_text, read_text
     from localgen.generation import (
         Candidate,
@@ -46,6 +47,7 @@ __all__ = [
     "Constraint",
     "ConstraintError",
     "ConstraintKind",
+    "Document",
     "Event",
     "Explanation",
     "GenerationError",
@@ -74,6 +76,7 @@ __all__ = [
     "load",
     "models",
     "open_text",
+    "read_document",
     "read_text",
     "regex",
     "response_format",
@@ -94,6 +97,7 @@ _PARTS = {
     "constraints.kinds": ("ConstraintKind", "constraint_kinds", "response_format"),
     "constraints.library": ("LibraryEntry", "library"),
     "constraints.patterns": ("regex",),
+    "documents": ("Document", "read_document"),
     "files": ("open_text", "read_text"),
     "generation": (
         "Candidate",

@@ -2,6 +2,16 @@
 
 from localgen.files.data import parse_data, read_data
 from localgen.files.syntax import DataError
-from localgen.files.text import open_text, read_text
+from localgen.files.text import MAX_TEXT_BYTES, Source, decode_text, open_text, read_bytes, read_text
 
-__all__ = ["DataError", "open_text", "parse_data", "read_data", "read_text"]
+__all__ = [
+    "MAX_TEXT_BYTES",
+    "DataError",
+    "Source",
+    "decode_text",
+    "open_text",
+    "parse_data",
+    "read_bytes",
+    "read_data",
+    "read_text",
+]

@@ -46,8 +46,19 @@ def read_text(path: Source, *, encoding: str | None = None) -> str:
     the logger "localgen.files" gets a warning, whose record has the attributes `file` and `encoding`.
     Raises InputError for a file that is missing, binary, too large or not valid in its encoding.
     """
+    return decode_text(*read_bytes(path, MAX_TEXT_BYTES + 1), encoding)
+
+
+def read_bytes(path: Source, most: int) -> tuple[bytes, str]:
+    """The start of a file or binary stream, and its name for messages."""
     with _opened(path) as (stream, name), contextlib.nullcontext() if stream is path else stream:
-        data = stream.read(MAX_TEXT_BYTES + 1)
+        data = io.BytesIO()
+        while chunk := stream.read(min(_CHUNK, most - data.tell())):  # One large read would set `most` bytes aside.
+            data.write(chunk)
+        return data.getvalue(), name
+
+
+def decode_text(data: bytes, name: str, encoding: str | None) -> str:
     _refuse_known_formats(data, name)
     if len(data) > MAX_TEXT_BYTES:
         raise InputError(f"{name} is larger than the limit of {MAX_TEXT_BYTES >> 20} MiB")

@@ -1,0 +1,12 @@
+import pytest
+
+import localgen
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(name, data, **options):
+        (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
+        return localgen.read_document(tmp_path / name, **options)
+
+    return read
