@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 MAX_CHARACTERS = 32 << 20
 
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\xad\u200b\u2060\ufeff]")
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\xad\u200b\u2060\ufeff]")
 
 
 @dataclass(frozen=True)

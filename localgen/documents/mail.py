@@ -73,6 +73,8 @@ class _MailReader:
             self.warnings.append(f"the attachment {self._header(part.get_filename() or kind)!r} was not read")
 
     def _text(self, part: Message) -> str:
+        if transfer := part["Content-Transfer-Encoding"]:  # With a blank after it, the body would stay encoded.
+            part.replace_header("Content-Transfer-Encoding", str(transfer).strip())
         data = part.get_payload(decode=True)
         assert isinstance(data, bytes)
         if any(isinstance(defect, InvalidBase64LengthDefect) for defect in part.defects):

@@ -85,6 +85,10 @@ def test_mail_that_was_saved_from_an_editor(read, encoding):
     assert read("a.eml", text.encode(encoding)).text == text
 
 
+def test_blanks_after_a_header_change_nothing(read):
+    assert read("a.eml", "Content-Transfer-Encoding: Base64  \n\nSGVsbG8=  \n").text == "Hello"
+
+
 def test_flowed_lines_are_joined(read):
     data = "Content-Type: text/plain; format=flowed\n\nOne long \nline.\n-- \nAda"
     assert read("a.eml", data).text == "One long line.\n--\nAda"
