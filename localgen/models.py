@@ -84,7 +84,7 @@ def import_model(
     cancel: threading.Event | None = None,
     cache_dir: PathArgument | None = None,
 ) -> ModelInfo:
-    """Converts a Llama-architecture safetensors folder or hub repository to GGUF, and stores it under `name`."""
+    """Converts a Llama or Granite safetensors folder or hub repository to GGUF, and stores it under `name`."""
     from localgen.store import importing
 
     source, quantization, cache = os.fspath(source), quantization.upper(), _cache(cache_dir)

@@ -122,7 +122,7 @@ def _locate(reference: HubReference, reporter: Reporter) -> tuple[str, list[str]
         raise hub.RefusedError(f"{repository} has no {reference.selector}. It has: {choices(repository, models)}")
     advice = "Look for a repository whose name ends in -GGUF"
     if any(file.endswith(".safetensors") for file in files):
-        advice += f", or convert a Llama model with `localgen models import {repository}`"
+        advice += f", or convert a Llama or Granite model with `localgen models import {repository}`"
     raise hub.RefusedError(f"{repository} holds no GGUF model. {advice}")
 
 

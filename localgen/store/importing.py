@@ -11,7 +11,7 @@ from pathlib import Path
 from localgen.errors import ModelError
 from localgen.store.cache import Cache, Receipt, sha256_of
 from localgen.store.catalogue import catalogue
-from localgen.store.conversion import checkpoint, llama, tokenizer, writer
+from localgen.store.conversion import architectures, checkpoint, llama, tokenizer, writer
 from localgen.store.discovery import hub_snapshots
 from localgen.store.progress import Reporter
 from localgen.store.references import parse_reference
@@ -110,9 +110,9 @@ class Import:
         metadata = {"general.name": Path(source).name, **model.metadata, **vocabulary}
         try:
             if direct:
-                writer.write(target, metadata, tensors, self.quantization, self.reporter)
+                writer.write(target, model.architecture, metadata, tensors, self.quantization, self.reporter)
             elif self.quantizer is not None:
-                writer.write(halves, metadata, tensors, "F16", self.reporter)
+                writer.write(halves, model.architecture, metadata, tensors, "F16", self.reporter)
                 self.quantizer(
                     halves, target, self.quantization, lambda done: self.reporter.report("convert", done, None)
                 )
@@ -124,7 +124,7 @@ class Import:
 
     def _describe(self, folder: Path, source: str) -> tuple[llama.Llama, writer.Metadata]:
         try:
-            model = llama.Llama(checkpoint.read_json(folder / "config.json"))
+            model = architectures.conversion_for(checkpoint.read_json(folder / "config.json"))
             return model, tokenizer.tokenizer_metadata(folder, model.vocabulary_size)
         except checkpoint.UnsupportedError as error:
             raise ModelError(

@@ -84,8 +84,11 @@ def _check_extent(tensor: LocalTensor, file_size: int) -> None:
         raise ValueError("a tensor's shape and size disagree")
 
 
-def is_float(tensor: LocalTensor) -> bool:
-    return tensor.dtype in _STORED_TYPES
+def check_tensor(name: str, tensor: LocalTensor, shape: tuple[int, ...]) -> None:
+    if tensor.shape != shape:
+        raise ModelError(f"{name} has the shape {tensor.shape}, and config.json implies {shape}")
+    if tensor.dtype not in _STORED_TYPES:
+        raise ModelError(f"{name} is stored as {tensor.dtype}; only F32, F16 and BF16 can be imported")
 
 
 def read_blocks(tensor: LocalTensor, rows_together: int = 1) -> Iterator[NDArray[np.float32]]:

@@ -10,12 +10,14 @@ from gguf.utility import LocalTensor
 from numpy.typing import NDArray
 
 from localgen.errors import ModelError
-from localgen.store.conversion.checkpoint import UnsupportedError, is_float, read_blocks
+from localgen.store.conversion.checkpoint import UnsupportedError, check_tensor, read_blocks
 from localgen.store.conversion.writer import Metadata, PlannedTensor
 from localgen.store.hyperparameters import MAX_LAYERS
 
 
 class Llama:
+    architecture = "llama"  # llama.cpp's name for it.
+
     def __init__(self, config: Mapping[str, Any]) -> None:
         _check_supported(config)
         self.tied = bool(config.get("tie_word_embeddings"))
@@ -50,7 +52,7 @@ class Llama:
             settings |= {"rope.scaling.type": "linear", "rope.scaling.factor": float(self.rope["factor"])}
         elif scaling not in ("default", "llama3"):
             raise UnsupportedError(f"it uses {scaling} RoPE scaling")
-        self.metadata: Metadata = {f"llama.{key}": value for key, value in settings.items()}
+        self.metadata: Metadata = {f"{self.architecture}.{key}": value for key, value in settings.items()}
 
     def plan(self, tensors: Mapping[str, LocalTensor]) -> list[PlannedTensor]:
         """Accounts for every tensor: one that is missing, misshapen or unknown is an error."""
@@ -60,16 +62,14 @@ class Llama:
             if (tensor := left.pop(source, None)) is None:
                 if required:
                     raise ModelError(f"the weights lack the tensor {source}")
-            elif tensor.shape != shape:
-                raise ModelError(f"{source} has the shape {tensor.shape}, and config.json implies {shape}")
-            elif not is_float(tensor):
-                raise ModelError(f"{source} is stored as {tensor.dtype}; only F32, F16 and BF16 can be imported")
             else:
+                check_tensor(source, tensor, shape)
                 read = self._interleaved if ".attn_q." in target or ".attn_k." in target else read_blocks
                 planned.append(PlannedTensor(target, shape, partial(read, tensor)))
         if left:
             raise ModelError(
-                f"the tensor {min(left)} is no part of a Llama model; use llama.cpp's converter, convert_hf_to_gguf.py"
+                f"the tensor {min(left)} is no part of a {self.architecture.title()} model; "
+                "use llama.cpp's converter, convert_hf_to_gguf.py"
             )
         if (divisors := self.rope_divisors) is not None:
             planned.append(PlannedTensor("rope_freqs.weight", divisors.shape, lambda: [divisors]))
@@ -113,12 +113,6 @@ class Llama:
 
 
 def _check_supported(config: Mapping[str, Any]) -> None:
-    architectures = config.get("architectures") or []
-    if config.get("model_type", "llama") != "llama" or architectures not in ([], ["LlamaForCausalLM"]):
-        found = ", ".join(architectures) or config["model_type"]
-        raise UnsupportedError(f"its architecture is {found}, and localgen imports only LlamaForCausalLM")
-    if not architectures and "model_type" not in config:
-        raise UnsupportedError("its config.json names no architecture")
     if config.get("quantization_config") or config.get("quantization"):
         raise UnsupportedError("its weights are already quantized")
     if config.get("hidden_act", "silu") not in ("silu", "swish"):

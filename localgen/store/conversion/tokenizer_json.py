@@ -111,4 +111,6 @@ def _step_name(step: dict[str, Any]) -> str:
             return "single digits"
         case {"type": "Split", "pattern": {"Regex": str(pattern)}, "behavior": "Isolated", "invert": False}:
             return pattern
+        case {"type": "Split", "pattern": {"Regex": str(pattern)}, "behavior": "Removed", "invert": True}:
+            return pattern  # This drops the text between matches, and the known patterns leave none.
     return "unknown"

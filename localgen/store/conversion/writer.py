@@ -29,9 +29,14 @@ def data_size(tensors: Sequence[PlannedTensor], quantization: str) -> int:
 
 
 def write(
-    path: Path, metadata: Metadata, tensors: Sequence[PlannedTensor], quantization: str, reporter: Reporter
+    path: Path,
+    architecture: str,
+    metadata: Metadata,
+    tensors: Sequence[PlannedTensor],
+    quantization: str,
+    reporter: Reporter,
 ) -> None:
-    writer = gguf.GGUFWriter(path, "llama")
+    writer = gguf.GGUFWriter(path, architecture)
     writer.add_file_type(QUANTIZATIONS[quantization])
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     for key, value in metadata.items():
