@@ -17,7 +17,7 @@ from localgen.store import descriptions, fetching, settings
 from localgen.store.cache import Cache
 from localgen.store.descriptions import ModelInfo
 from localgen.store.discovery import MODELS_FOLDER, LocalModel, stored_model
-from localgen.store.lookup import look_up, name_of
+from localgen.store.lookup import built_in_default, look_up, name_of
 from localgen.store.progress import Progress, ProgressCallback, Reporter
 from localgen.store.settings import PathArgument
 
@@ -26,6 +26,7 @@ __all__ = [
     "ModelInfo",
     "Progress",
     "cache_folder",
+    "chosen_default",
     "default",
     "import_model",
     "list",
@@ -59,7 +60,9 @@ def path(
     download: bool | None = None,
 ) -> Path:
     """The file that `localgen.load` would open, fetched if it is absent."""
-    return fetching.resolve(name, progress=progress, cancel=cancel, cache_dir=cache_dir, download=download)
+    return fetching.resolve(
+        name, quantize.quantize, progress=progress, cancel=cancel, cache_dir=cache_dir, download=download
+    )
 
 
 def pull(
@@ -71,7 +74,7 @@ def pull(
 ) -> ModelInfo:
     """Fetches a model, resuming an interrupted download. A stored copy is verified, and replaced if it is damaged."""
     cache = _cache(cache_dir)
-    return descriptions.describe(fetching.pull(name, cache, progress, cancel), cache)
+    return descriptions.describe(fetching.pull(name, quantize.quantize, cache, progress, cancel), cache)
 
 
 def import_model(
@@ -98,7 +101,7 @@ def import_model(
 def remove(name: PathArgument, *, cache_dir: PathArgument | None = None) -> int:
     """Deletes a model that localgen stored, or its unfinished download, and returns the bytes freed.
 
-    If it was the saved default, the catalogue's default takes over.
+    If it was the saved default, the built-in default takes over.
     """
     cache = _cache(cache_dir)
     stored = _stored_name(name, cache)
@@ -109,13 +112,18 @@ def remove(name: PathArgument, *, cache_dir: PathArgument | None = None) -> int:
     return freed
 
 
-def default() -> str:
-    """LOCALGEN_MODEL, or else the saved default, or else the catalogue's."""
-    return settings.default_model()
+def default(*, cache_dir: PathArgument | None = None) -> str:
+    """The chosen default, or else the built-in one: granite-4.0-350m, unless only smollm2-360m is on this machine."""
+    return chosen_default() or built_in_default(_cache(cache_dir))
+
+
+def chosen_default() -> str | None:
+    """LOCALGEN_MODEL, or else the saved default. None if there is neither."""
+    return settings.chosen_default()
 
 
 def set_default(name: PathArgument | None, *, cache_dir: PathArgument | None = None) -> None:
-    """Saves the model to use when none is named. None goes back to the catalogue's."""
+    """Saves the model to use when none is named. None goes back to the built-in default."""
     model = None if name is None else look_up(name, _cache(cache_dir))
     if isinstance(model, LocalModel) and model.origin == MODELS_FOLDER:
         settings.save_default(str(model.path))  # Its name may hold only in this working directory.

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import json
+from collections.abc import Iterator
 
 import click
 
@@ -73,7 +75,7 @@ def show(model: str | None, as_json: bool) -> None:
 @click.argument("model", required=False)
 def pull(model: str | None) -> None:
     """Download MODEL, or check and repair a stored copy. Prints its path."""
-    with model_progress() as progress:
+    with _noting_a_new_default(), model_progress() as progress:
         info = localgen.models.pull(model, progress=progress)
     _announce(info)
 
@@ -84,7 +86,7 @@ def pull(model: str | None) -> None:
 @click.option("-q", "--quantization", default="Q8_0", help="F16, Q8_0 (the default), Q4_K_M and others.")
 @click.option("--overwrite", is_flag=True, help="Replace a stored model of the same name.")
 def import_model(source: str, name: str | None, quantization: str, overwrite: bool) -> None:
-    """Convert a Llama-architecture safetensors model to GGUF.
+    """Convert a Llama or Granite safetensors model to GGUF.
 
     SOURCE is a folder or owner/repo. Prints the new file's path.
     """
@@ -99,8 +101,9 @@ def import_model(source: str, name: str | None, quantization: str, overwrite: bo
 @click.argument("model")
 def remove(model: str) -> None:
     """Delete MODEL, if localgen itself stored it."""
-    freed = localgen.models.remove(model)
-    note(f"Removed {model}, which freed {size(freed)}.")
+    with _noting_a_new_default():
+        freed = localgen.models.remove(model)
+        note(f"Removed {model}, which freed {size(freed)}.")
 
 
 @models.command()
@@ -113,6 +116,21 @@ def default(model: str | None, reset: bool) -> None:
     if model or reset:
         localgen.models.set_default(model)
     write(localgen.models.default() + "\n")
+
+
+@contextlib.contextmanager
+def _noting_a_new_default() -> Iterator[None]:
+    """The built-in default depends on which models are on disk."""
+    before = _default_name()
+    yield
+    if before and (after := _default_name()) != before:
+        note(f"The default model is now {after}, in place of {before}. `localgen models default MODEL` sets another.")
+
+
+def _default_name() -> str | None:
+    with contextlib.suppress(localgen.ModelError):  # Damaged settings must not stop a download.
+        return localgen.models.default()
+    return None
 
 
 def _announce(info: localgen.models.ModelInfo) -> None:

@@ -11,6 +11,7 @@ from localgen.decoding.options import whole_number
 from localgen.decoding.request import ModelResources
 from localgen.errors import GenerationError, ModelError
 from localgen.generation.model import Model
+from localgen.runtime.quantize import quantize
 from localgen.runtime.scheduler import Scheduler
 from localgen.vocabulary import Vocabulary
 
@@ -48,7 +49,9 @@ def load(
         raise ModelError(f"progress must be a function that takes a Progress, not {progress!r:.40}")
     if cancel is not None and not hasattr(cancel, "is_set"):
         raise ModelError("cancel must be a threading.Event")
-    path = store.resolve(name, progress=progress, cancel=cancel, cache_dir=cache_dir, download=download).absolute()
+    path = store.resolve(
+        name, quantize, progress=progress, cancel=cancel, cache_dir=cache_dir, download=download
+    ).absolute()
     checked = store.check_model(path, context=context)
     for warning in checked.warnings:
         _LOG.warning("%s", warning)

@@ -24,7 +24,7 @@ class CatalogueEntry(NamedTuple):
 
 
 class Catalogue(NamedTuple):
-    default: str
+    defaults: tuple[str, ...]
     entries: Mapping[str, CatalogueEntry]
 
 
@@ -38,7 +38,7 @@ def catalogue() -> Catalogue:
         if data["version"] != 1:
             raise ModelError(f"{path} has version {data['version']}, and this localgen reads version 1")
         return Catalogue(
-            data["default"], {name: CatalogueEntry(name, **fields) for name, fields in data["models"].items()}
+            tuple(data["defaults"]), {name: CatalogueEntry(name, **fields) for name, fields in data["models"].items()}
         )
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise ModelError(f"cannot read the catalogue {path}: {error}") from error

@@ -10,6 +10,7 @@ from localgen.store.catalogue import CatalogueEntry, catalogue
 from localgen.store.discovery import LocalModel, stored_model
 from localgen.store.lookup import look_up, name_of
 from localgen.store.progress import ProgressCallback, Reporter
+from localgen.store.quantizer import Quantizer
 from localgen.store.references import (
     HubReference,
     choices,
@@ -23,6 +24,7 @@ from localgen.vocabulary import read_gguf
 
 def resolve(
     name: settings.PathArgument | None,
+    quantizer: Quantizer,
     *,
     progress: ProgressCallback | None = None,
     cancel: threading.Event | None = None,
@@ -33,14 +35,18 @@ def resolve(
     cache = Cache(settings.cache_folder(cache_dir))
     meaning = look_up(name, cache)
     if not isinstance(meaning, LocalModel):
-        return _fetch(meaning, cache, Reporter(name_of(meaning), progress, cancel), download).files[0].path
+        return _fetch(meaning, quantizer, cache, Reporter(name_of(meaning), progress, cancel), download).files[0].path
     if meaning.receipt and not meaning.receipt.intact(Reporter(meaning.name, progress, cancel)):
         raise damaged(meaning.receipt)
     return meaning.path
 
 
 def pull(
-    name: settings.PathArgument | None, cache: Cache, progress: ProgressCallback | None, cancel: threading.Event | None
+    name: settings.PathArgument | None,
+    quantizer: Quantizer,
+    cache: Cache,
+    progress: ProgressCallback | None,
+    cancel: threading.Event | None,
 ) -> LocalModel:
     """Like `resolve`, but checks every byte of a stored model, and fetches a damaged one again."""
     meaning = look_up(name, cache)
@@ -50,8 +56,8 @@ def pull(
             return meaning
         if (source := _source_of(receipt)) is None:
             raise damaged(receipt)
-        return stored_model(_fetch(source, cache, Reporter(receipt.name, progress, cancel), repair=True))
-    return stored_model(_fetch(meaning, cache, Reporter(name_of(meaning), progress, cancel)))
+        return stored_model(_fetch(source, quantizer, cache, Reporter(receipt.name, progress, cancel), repair=True))
+    return stored_model(_fetch(meaning, quantizer, cache, Reporter(name_of(meaning), progress, cancel)))
 
 
 def damaged(receipt: Receipt) -> ModelError:
@@ -68,6 +74,7 @@ def _source_of(receipt: Receipt) -> CatalogueEntry | HubReference | None:
 
 def _fetch(
     source: CatalogueEntry | HubReference,
+    quantizer: Quantizer,
     cache: Cache,
     reporter: Reporter,
     download: bool | None = None,
@@ -88,10 +95,12 @@ def _fetch(
             return receipt
         if isinstance(source, HubReference):
             return _download(source.repository, file, partial, cache, reporter)
-        return _fetch_entry(source, partial, cache, reporter)
+        return _fetch_entry(source, quantizer, partial, cache, reporter)
 
 
-def _fetch_entry(entry: CatalogueEntry, partial: Path, cache: Cache, reporter: Reporter) -> Receipt:
+def _fetch_entry(
+    entry: CatalogueEntry, quantizer: Quantizer, partial: Path, cache: Cache, reporter: Reporter
+) -> Receipt:
     from localgen.store import hub, importing
 
     if entry.reference and not (entry.safetensors and importing.cached_checkpoint(entry.safetensors)):
@@ -104,7 +113,7 @@ def _fetch_entry(entry: CatalogueEntry, partial: Path, cache: Cache, reporter: R
                 raise
     if not entry.safetensors:
         raise ModelError(f"the catalogue names no source for {entry.name}")
-    return importing.Import(entry.quantization, partial, cache, reporter).from_hub(entry.safetensors)
+    return importing.Import(entry.quantization, partial, cache, reporter, quantizer).from_hub(entry.safetensors)
 
 
 def _locate(reference: HubReference, reporter: Reporter) -> tuple[str, list[str]]:

@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import unicodedata
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,12 +13,10 @@ from localgen.store.catalogue import catalogue
 from localgen.store.conversion import architectures, checkpoint, llama, tokenizer, writer
 from localgen.store.discovery import hub_snapshots
 from localgen.store.progress import Reporter
+from localgen.store.quantizer import Quantizer
 from localgen.store.references import parse_reference
 from localgen.store.settings import require_downloads
 from localgen.vocabulary import read_gguf
-
-# (F16 file, file to write, quantization, a callback for the bytes written so far)
-Quantizer = Callable[[Path, Path, str, Callable[[int], None]], None]
 
 
 def default_name(source: str, quantization: str) -> str:
@@ -65,7 +62,7 @@ class Import:
     partial: Path
     cache: Cache
     reporter: Reporter
-    quantizer: Quantizer | None = None
+    quantizer: Quantizer
 
     def from_hub(self, repository: str) -> Receipt:
         if snapshot := cached_checkpoint(repository):
@@ -111,7 +108,7 @@ class Import:
         try:
             if direct:
                 writer.write(target, model.architecture, metadata, tensors, self.quantization, self.reporter)
-            elif self.quantizer is not None:
+            else:
                 writer.write(halves, model.architecture, metadata, tensors, "F16", self.reporter)
                 self.quantizer(
                     halves, target, self.quantization, lambda done: self.reporter.report("convert", done, None)

@@ -1,13 +1,14 @@
 """Works out what a model's name means, without the network."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from localgen.errors import ModelError
 from localgen.store import settings
 from localgen.store.cache import Cache
 from localgen.store.catalogue import CatalogueEntry, catalogue
-from localgen.store.discovery import LocalModel, local_models, model_files, stored_model
+from localgen.store.discovery import LocalModel, hub_snapshots, local_models, model_files, stored_model
 from localgen.store.references import HubReference, choose_file, parse_reference, shard_paths
 
 Meaning = LocalModel | CatalogueEntry | HubReference
@@ -19,12 +20,31 @@ def look_up(name: settings.PathArgument | None, cache: Cache) -> Meaning:
         if not isinstance(name, str | os.PathLike):
             raise ModelError(f"a model is given by name or path, not as {type(name).__name__}")
         return _look_up(os.fspath(name), cache, only_path=not isinstance(name, str))
-    default = settings.default_model()
+    if (default := settings.chosen_default()) is None:
+        return _look_up(built_in_default(cache), cache, only_path=False)
     try:
         return _look_up(default, cache, only_path=False)
     except ModelError as error:
         setting = "LOCALGEN_MODEL" if os.environ.get("LOCALGEN_MODEL") else "`localgen models default`"
         raise ModelError(f"the default model, set by {setting}, cannot be used: {error}") from error
+
+
+def built_in_default(cache: Cache) -> str:
+    """The best of the catalogue's defaults that needs no download, or else the best."""
+    names = catalogue().defaults
+    for name in names:
+        with suppress(ModelError):
+            if isinstance(_look_up(name, cache, only_path=False), LocalModel):
+                return name
+    return next((name for name in names if _convertible(catalogue().entries[name])), names[0])
+
+
+def _convertible(entry: CatalogueEntry) -> bool:
+    if not entry.safetensors or not hub_snapshots(entry.safetensors):
+        return False
+    from localgen.store.importing import cached_checkpoint  # Slow to import.
+
+    return cached_checkpoint(entry.safetensors) is not None
 
 
 def _look_up(name: str, cache: Cache, *, only_path: bool) -> Meaning:

@@ -6,7 +6,6 @@ from pathlib import Path
 import platformdirs
 
 from localgen.errors import ModelError
-from localgen.store.catalogue import catalogue
 from localgen.store.versioned_json import read_versioned, write_versioned
 
 PathArgument = str | os.PathLike[str]
@@ -26,8 +25,8 @@ def require_downloads(name: str, download: bool | None = None) -> None:
         raise ModelError(f"{name} is not on this machine, and downloads are turned off")
 
 
-def default_model() -> str:
-    return os.environ.get("LOCALGEN_MODEL") or saved_default() or catalogue().default
+def chosen_default() -> str | None:
+    return os.environ.get("LOCALGEN_MODEL") or saved_default() or None
 
 
 def saved_default() -> str | None:

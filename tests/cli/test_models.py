@@ -24,9 +24,10 @@ def test_list_and_show(model_path):
 
 def test_the_default_is_remembered(monkeypatch):
     monkeypatch.delenv("LOCALGEN_MODEL", raising=False)
+    built_in = invoke("models", "default").stdout
     invoke("models", "default", "smollm2-135m")
     assert invoke("models", "default").stdout == "smollm2-135m\n"
-    assert invoke("models", "default", "--reset").stdout == "smollm2-360m\n"
+    assert invoke("models", "default", "--reset").stdout == built_in != "smollm2-135m\n"
 
 
 def test_remove_spares_the_users_own_file(tmp_path):

@@ -1,4 +1,4 @@
-"""Builds tiny Llama checkpoints as transformers saves them, with tokenizers trained on the spot."""
+"""Builds tiny Llama and Granite checkpoints as transformers saves them, with tokenizers trained on the spot."""
 
 import functools
 import io
@@ -21,6 +21,15 @@ TEXTS = [
     "naïve café, дождь, 晴れ, 🦀🦀",
 ]
 SIZE = 512
+GRANITE = {
+    "architectures": ["GraniteForCausalLM"], "model_type": "granite",
+    "embedding_multiplier": 3, "attention_multiplier": 0.1, "residual_multiplier": 0.4, "logits_scaling": 2.5,
+}  # fmt: skip
+GRANITE_4 = GRANITE | {
+    "architectures": ["GraniteMoeHybridForCausalLM"], "model_type": "granitemoehybrid", "num_local_experts": 0,
+    "num_experts_per_tok": 0, "layer_types": ["attention"] * 2, "position_embedding_type": "rope",
+    "shared_intermediate_size": 96, "intermediate_size": 32, "mamba_n_heads": 8,
+}  # fmt: skip
 
 
 def _training_lines():
@@ -66,6 +75,8 @@ def build_checkpoint(folder, tokenizer=None, *, shards=1, dtype="F32", edit=None
     else:
         (folder / "tokenizer.model").write_bytes(tokenizer or train_sentencepiece())
     tensors = _random_tensors(config)
+    if "shared_intermediate_size" in config:
+        _fuse_feed_forward(tensors, config["num_hidden_layers"])
     if edit:
         edit(tensors)
     files = [f"model-{n + 1:05}-of-{shards:05}.safetensors" for n in range(shards)]
@@ -84,7 +95,8 @@ def write_json(path, data):
 
 
 def _random_tensors(config):
-    width, inner, heads = config["hidden_size"], config["intermediate_size"], config["num_attention_heads"]
+    width, heads = config["hidden_size"], config["num_attention_heads"]
+    inner = config.get("shared_intermediate_size", config["intermediate_size"])
     head = config.get("head_dim", width // heads)
     queries, keys = heads * head, config["num_key_value_heads"] * head
     projections = {"self_attn.q": (queries, width), "self_attn.k": (keys, width), "self_attn.v": (keys, width)}
@@ -101,6 +113,13 @@ def _random_tensors(config):
                 shapes[f"{prefix}.{name}_proj.bias"] = shape[:1]
     rng = np.random.default_rng(0)
     return {name: rng.normal("norm" in name, 0.15, shape).astype(np.float32) for name, shape in shapes.items()}
+
+
+def _fuse_feed_forward(tensors, layers):
+    for prefix in (f"model.layers.{layer}" for layer in range(layers)):
+        gate, up, down = (tensors.pop(f"{prefix}.mlp.{name}_proj.weight") for name in ("gate", "up", "down"))
+        tensors[f"{prefix}.shared_mlp.input_linear.weight"] = np.vstack([gate, up])
+        tensors[f"{prefix}.shared_mlp.output_linear.weight"] = down
 
 
 def _write_safetensors(path, tensors, dtype):

@@ -291,7 +291,7 @@ def test_remove_spares_what_the_user_put_beside_a_model(tiny):
         models.remove(mine)
     assert models.remove(path) == len(tiny)
     assert list(path.parent.iterdir()) == [mine]
-    assert models.default() == "smollm2-360m"
+    assert models.default() == "granite-4.0-350m"
     with pytest.raises(ModelError, match="not downloaded"):
         models.remove(NAME)
 

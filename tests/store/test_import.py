@@ -6,11 +6,11 @@ import gguf
 import numpy as np
 import pytest
 
-from localgen import ModelError, models
+from localgen import ModelError, load, models
 from localgen.store.conversion import checkpoint
 from tests.cli.commands import invoke
 from tests.llama_oracle import llama_oracle
-from tests.store.checkpoints import build_checkpoint
+from tests.store.checkpoints import GRANITE_4, build_checkpoint
 
 pytestmark = pytest.mark.usefixtures("home")
 TOKENS = list(range(260, 300))
@@ -76,7 +76,7 @@ def test_rows_that_do_not_fit_a_block_stay_in_f16(home):
     ("options", "message"),
     [
         ({"architectures": ["Qwen2ForCausalLM"], "model_type": "qwen2"}, "Qwen2ForCausalLM.*convert_hf_to_gguf.py"),
-        ({"architectures": ["LlamaForSequenceClassification"]}, "only LlamaForCausalLM"),
+        ({"architectures": ["LlamaForSequenceClassification"]}, "only Llama and dense Granite"),
         ({"quantization_config": {"quant_method": "awq"}}, "already quantized"),
         ({"hidden_act": "gelu"}, "activation is gelu"),
         ({"rope_scaling": {"type": "dynamic", "factor": 2}}, "dynamic RoPE"),
@@ -181,15 +181,23 @@ def test_another_architecture_is_refused_before_its_weights_are_fetched(home, hu
 
 
 def test_the_default_model_is_converted_where_its_gguf_cannot_be_had(home, hub):
-    publish(hub, "HuggingFaceTB/SmolLM2-360M-Instruct", build_checkpoint(home / "source"))
+    publish(hub, "ibm-granite/granite-4.0-350m", build_checkpoint(home / "source", **GRANITE_4))
     steps = []
     path = models.path(progress=steps.append)
     assert list(dict.fromkeys((step.name, step.stage) for step in steps)) == [
-        ("smollm2-360m", "download"),
-        ("smollm2-360m", "convert"),
+        ("granite-4.0-350m", "download"),
+        ("granite-4.0-350m", "convert"),
     ]
     hub.requests.clear()
     assert models.path() == path and hub.requests == []
+
+
+@pytest.mark.parametrize("fetch", [models.pull, models.path, lambda name: load(name, threads=1).close()])
+def test_a_catalogue_model_is_converted_to_its_own_quantization(home, hub, fetch):
+    publish(hub, "HuggingFaceTB/SmolLM2-1.7B-Instruct", build_checkpoint(home / "source"))
+    fetch("smollm2-1.7b")
+    info = models.show("smollm2-1.7b")
+    assert (info.downloaded, info.quantization, info.problem) == (True, "Q4_K_M", None)
 
 
 def test_safetensors_in_the_hub_cache_are_not_downloaded_again(home, hub):

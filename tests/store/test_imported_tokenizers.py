@@ -83,6 +83,7 @@ def test_sentencepiece_from_tokenizer_json_alone(home):
         ("smollm", [pre_tokenizers.Digits(individual_digits=True), WORDS]),
         ("llama-bpe", [split(LLAMA3_SPLIT), BYTES]),
         ("dbrx", [split(LLAMA3_SPLIT), BYTES]),
+        ("dbrx", [pre_tokenizers.Split(Regex(LLAMA3_SPLIT), "removed", invert=True), BYTES]),  # Granite 4.
         ("qwen2", [split(QWEN2_SPLIT), BYTES]),
     ],
 )
@@ -115,6 +116,7 @@ def partial_merges():
     ("make", "message"),
     [
         (lambda: train_byte_level(split(r"\w+"), BYTES), "pre-tokenizer"),
+        (lambda: train_byte_level(pre_tokenizers.Split(Regex(LLAMA3_SPLIT), "removed"), BYTES), "pre-tokenizer"),
         (lambda: train_byte_level(pre_tokenizers.Digits(individual_digits=False), WORDS), "pre-tokenizer"),
         (lambda: train_byte_level(pre_tokenizers.ByteLevel(add_prefix_space=True)), "pre-tokenizer"),
         (lambda: train_byte_level(WORDS, ignore_merges=True), "pre-tokenizer"),

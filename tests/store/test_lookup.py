@@ -111,7 +111,7 @@ def test_a_wrong_name_gets_help(home, tiny, name, message):
 
 
 def test_the_default_model(home, tiny, monkeypatch):
-    assert models.default() == models.show().name == "smollm2-360m"
+    assert models.default() == models.show().name == "granite-4.0-350m"
     path = put(home / "models/here.gguf", tiny)
     models.set_default("here")
     with pytest.raises(ModelError, match="Did you mean"):
@@ -127,7 +127,7 @@ def test_the_default_model(home, tiny, monkeypatch):
     assert [info.name for info in models.list() if info.default] == ["qwen3-8b"]
     monkeypatch.delenv("LOCALGEN_MODEL")
     models.set_default(None)
-    assert models.default() == "smollm2-360m"
+    assert models.default() == "granite-4.0-350m"
 
 
 def test_damaged_settings_are_named_and_newer_ones_kept():
