@@ -7,6 +7,7 @@ from localgen.batch.columns import shape_of
 from localgen.batch.inputs import Input, InputOptions, open_input
 from localgen.batch.layouts import Layout, csv_layout, jsonl_layout, value_columns
 from localgen.batch.output import Destination, ResumableFile, StreamOutput
+from localgen.batch.resumed_model import resumed_model
 from localgen.batch.template import Template
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "jsonl_layout",
     "local_answerer",
     "open_input",
+    "resumed_model",
     "shape_of",
     "value_columns",
 ]

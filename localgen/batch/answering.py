@@ -23,14 +23,20 @@ class Question:
 
 
 @dataclass(frozen=True)
+class ModelIdentity:
+    fingerprint: str
+    name: str | None
+    """What to load it by."""
+
+
+@dataclass(frozen=True)
 class Answerer:
-    model: str
-    """A fingerprint of the model's file."""
+    model: ModelIdentity
     answer: Callable[[Iterable[str]], Generator[RowOutcome, None, None]]
     """Gives one outcome for each prompt, in order, reading the prompts only a little ahead."""
 
 
-def local_answerer(model: "localgen.Model", question: Question) -> Answerer:
+def local_answerer(model: "localgen.Model", name: str, question: Question) -> Answerer:
     def answer(prompts: Iterable[str]) -> Generator[RowOutcome, None, None]:
         with contextlib.closing(model.stream_many(prompts, question.constraint, **question.options)) as results:
             for result in results:
@@ -42,10 +48,10 @@ def local_answerer(model: "localgen.Model", question: Question) -> Answerer:
                     odds = result.confidence and {key: float(f"{p:.4g}") for key, p in result.confidence.items()}
                     yield RowOutcome(result.finish_reason, result.value, odds, warnings=result.answer_warnings)
 
-    return Answerer(_fingerprint(model.path), answer)
+    return Answerer(ModelIdentity(fingerprint(model.path), name), answer)
 
 
-def _fingerprint(path: str | os.PathLike[str]) -> str:
+def fingerprint(path: str | os.PathLike[str]) -> str:
     """From samples across the file: it may be gigabytes long, and may have been moved or renamed."""
     size = os.path.getsize(path)
     digest = hashlib.sha256(str(size).encode())

@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any
 
 import localgen
-from localgen.batch.answering import Answerer, Question, local_answerer
+from localgen.batch.answering import Answerer, ModelIdentity, Question, local_answerer
 from localgen.batch.rows import BatchError, RowOutcome
 
 _BATCHES_PER_TASK = 2
@@ -67,7 +67,9 @@ def cluster_answerer(
         with _cluster_faults(address):
             if not client.nthreads():
                 note(f"waiting for a worker to join {address}")
-            model = client.submit(_model_fingerprint, _Task(load_options, question, []), pure=False).result()
+            if load_options["name"] is None:  # The built-in default depends on what is on the workers' disks.
+                load_options = load_options | {"name": client.submit(localgen.models.default, pure=False).result()}
+            model = client.submit(_model_identity, _Task(load_options, question, []), pure=False).result()
         yield Answerer(model, answer)
 
 
@@ -98,14 +100,14 @@ def _worker_answerer(task: _Task) -> Answerer:
     with _loading:
         if key not in _models:
             _models[key] = localgen.load(**task.load_options, idle_timeout=_IDLE_SECONDS)
-    return local_answerer(_models[key], task.question)
+    return local_answerer(_models[key], task.load_options["name"], task.question)
 
 
-def _model_fingerprint(task: _Task) -> str:
+def _model_identity(task: _Task) -> ModelIdentity:
     return _worker_answerer(task).model
 
 
-def _answer_chunk(task: _Task, model: str) -> list[RowOutcome]:
+def _answer_chunk(task: _Task, model: ModelIdentity) -> list[RowOutcome]:
     answerer = _worker_answerer(task)
     if answerer.model != model:
         raise BatchError("the workers have different files for this model")

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol
 
+from localgen.batch.answering import ModelIdentity
 from localgen.batch.inputs import Input
 from localgen.batch.journal import FinishedRow, Journal, write_failure
 from localgen.batch.layouts import Layout
@@ -23,7 +24,10 @@ class Destination(Protocol):
     def earlier(self) -> Iterator[RowOutcome]:
         """The outcomes of the first rows, from earlier runs."""
 
-    def begin(self, model: str) -> None: ...
+    def earlier_model(self) -> ModelIdentity | None:
+        """The model that answered them."""
+
+    def begin(self, model: ModelIdentity) -> None: ...
 
     def put(self, number: int, row: InputRow, outcome: RowOutcome) -> None:
         """Adds the next row, or replaces an earlier one."""
@@ -39,7 +43,10 @@ class StreamOutput:
     def earlier(self) -> Iterator[RowOutcome]:
         return iter(())
 
-    def begin(self, model: str) -> None:
+    def earlier_model(self) -> ModelIdentity | None:
+        return None
+
+    def begin(self, model: ModelIdentity) -> None:
         self._write(self._layout.header)
 
     def put(self, number: int, row: InputRow, outcome: RowOutcome) -> None:
@@ -111,14 +118,19 @@ class ResumableFile:
     def earlier(self) -> Iterator[RowOutcome]:
         return (entry.outcome for entry in itertools.islice(self._journal.entries(), self._count))
 
-    def begin(self, model: str) -> None:
-        if self._resuming and self._journal.fact("model") != model:
+    def earlier_model(self) -> ModelIdentity | None:
+        return ModelIdentity(self._journal.fact("model"), self._journal.fact("model_name")) if self._resuming else None
+
+    def begin(self, model: ModelIdentity) -> None:
+        if self._resuming and self._journal.fact("model") != model.fingerprint:
             raise BatchError(f"{self._path} was started with a different model. {_START_AGAIN}")
         with self._writing():
             if not self._resuming:
                 self._path.write_bytes(b"")
                 self._journal.clear()
-            self._journal.set_facts(settings=self._settings, model=model, input=self._source.digest)
+            self._journal.set_facts(
+                settings=self._settings, model=model.fingerprint, model_name=model.name, input=self._source.digest
+            )
             if self._stale:
                 self._rewrite()
                 return

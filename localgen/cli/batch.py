@@ -29,7 +29,7 @@ from localgen.cli.tables import OutputChoice, output_options
 from localgen.cli.terminal import NOT_ALL_GOOD, counted, note
 
 if TYPE_CHECKING:
-    from localgen.batch import Answerer, BatchRun, Question, RowCounts
+    from localgen.batch import Answerer, BatchRun, Destination, Question, RowCounts
 
 
 def _delimiter(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
@@ -117,7 +117,7 @@ def batch(
         layout = target.layout(rows, constraint, shape, confidence="confidence" in options)
         with target.open(rows, layout, _settings(template.text, shape, referenced, model, question)) as output:
             job = jobs.BatchRun(rows, prompter, output, limit=limit, retry=target.retry_failed)
-            with _answerer(model, question, parallel, cluster) as answerer:
+            with _answerer(_job_model(model, output), question, parallel, cluster) as answerer:
                 _run(job, answerer, target)
     _summarise(job.tally, rows.count, target)
 
@@ -136,19 +136,30 @@ def _settings(
     }
 
 
+def _job_model(model: ModelChoice, output: Destination) -> ModelChoice:
+    from localgen.batch import resumed_model
+
+    if model.model_name or not (earlier := output.earlier_model()):
+        return model
+    if (name := resumed_model(earlier)) != localgen.models.default():
+        note(f"going on with {name}, the model that this job started with", label="note")
+    return dataclasses.replace(model, model_name=name)
+
+
 @contextlib.contextmanager
 def _answerer(model: ModelChoice, question: Question, parallel: int | None, cluster: str | None) -> Iterator[Answerer]:
     from localgen import batch as jobs
 
     more = {"parallel": parallel} if parallel else {}
+    name = model.model_name or localgen.models.chosen_default()
+    if model.model_name and os.path.exists(model.model_name):  # Workers and later runs have another current folder.
+        name = os.path.abspath(model.model_name)
     if cluster is None:
+        name = name or localgen.models.default()
         with model.load(**more) as loaded:
             compile_and_warn(question.constraint, loaded)
-            yield jobs.local_answerer(loaded, question)
+            yield jobs.local_answerer(loaded, name, question)
         return
-    if model.model_name and os.path.exists(model.model_name):  # Workers have another current folder.
-        model = dataclasses.replace(model, model_name=os.path.abspath(model.model_name))
-    name = model.model_name or localgen.models.default()
     with jobs.cluster_answerer(cluster, model.load_options() | more | {"name": name}, question, note) as answerer:
         yield answerer
 
