@@ -1,0 +1,138 @@
+"""Numbers that are spelt out: in European languages by text2num, and in Chinese characters."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import lru_cache
+from typing import NamedTuple
+
+from localgen.values.conventions import Conventions
+from localgen.values.languages import FUNCTION_WORDS, SPELLING_LANGUAGES
+
+_WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
+_LINKS = {"and", "point", "und", "komma", "et", "virgule", "y", "coma", "e", "vírgula", "virgola", "en", "og", "un"}
+_ENGLISH_TOO = {
+    "due",
+    "once",
+    "fire",
+    "cent",
+    "cents",
+    "seize",
+    "elf",
+    "quince",
+    "doze",
+    "nova",
+    "prime",
+    "mil",
+    "otto",
+}
+_LONGEST_RUN = 40  # Of words in one number.
+
+_HAN_DIGITS = "〇零一二两兩三四五六七八九壹贰貳叁參肆伍陆陸柒捌玖"
+_HAN_UNITS = {
+    unit: 10**power
+    for units, power in (("十拾", 1), ("百佰백", 2), ("千仟천", 3), ("万萬만", 4), ("億亿억", 8), ("兆조", 12))
+    for unit in units
+}
+_FIGURE = r"\d{1,4}(?:,\d{3})*(?:\.\d+)?"
+_HAN_LETTER = f"[{_HAN_DIGITS}{''.join(unit for unit in _HAN_UNITS if unit < '가')}]"
+_HAN = re.compile(
+    rf"(?<![\d.,])(?:{_FIGURE}[{''.join(_HAN_UNITS)}]{{1,3}}(?: (?={_FIGURE}[만억천]))?|{_HAN_LETTER}){{1,30}}"
+    rf"(?:(?<=[{''.join(_HAN_UNITS)}]){_FIGURE})?"
+)
+_HAN_PART = re.compile(rf"{_FIGURE}|\S")
+
+
+class Spelt(NamedTuple):
+    start: int
+    end: int
+    value: Decimal
+    is_ordinal: bool = False
+
+
+class _Token(NamedTuple):
+    """A word, as text2num takes it."""
+
+    start: int
+    end: int
+    word: str
+
+    def text(self) -> str:
+        return self.word
+
+    def nt_separated(self, previous: "_Token") -> bool:
+        return False
+
+    def not_a_number_part(self) -> bool:
+        return False
+
+
+def spelt_numbers(text: str, conventions: Conventions) -> list[Spelt]:
+    """In order, and none within another."""
+    found = [] if text.isascii() else [Spelt(*each.span(), _han_value(each[0])) for each in _HAN.finditer(text)]
+    words = list(_WORD.finditer(text))
+    distinct = {word[0] for word in words}
+    named = conventions.locale and conventions.locale.language
+    for language in conventions.spelling_languages:
+        is_sure = language in ("en", named) or conventions.written_in == [language]
+        found += _in_language(text, words, distinct if is_sure else distinct - FUNCTION_WORDS - _ENGLISH_TOO, language)
+    if not conventions.written_in and not conventions.locale:
+        unmistakable = {word for word in distinct if len(word) > 3 and word not in _ENGLISH_TOO}
+        for language in SPELLING_LANGUAGES[1:]:
+            found += _in_language(text, words, unmistakable, language)
+    kept: list[Spelt] = []
+    for number in sorted(found, key=lambda number: (number.start, -number.end)):
+        if not kept or number.start >= kept[-1].end:
+            kept.append(number)
+    return kept
+
+
+def _in_language(text: str, words: list[re.Match[str]], distinct: set[str], language: str) -> Iterator[Spelt]:
+    numerals = {word for word in distinct if _is_numeral(word, language)}
+    run: list[_Token] = []
+    for word in words if numerals else ():
+        if word[0] in numerals or (run and word[0] in _LINKS):
+            if run and not _may_continue(run, text[run[-1].end : word.start()]):
+                yield from _in_run(run, language)
+                run = []
+            run.append(_Token(*word.span(), word[0]))
+    yield from _in_run(run, language)
+
+
+def _may_continue(run: list[_Token], gap: str) -> bool:
+    is_comma_inside = gap == ", " and run[-1].word in ("thousand", "million", "billion")
+    return len(run) < _LONGEST_RUN and (is_comma_inside or (len(gap) <= 2 and gap.isspace() and gap != "\n\n"))
+
+
+def _in_run(run: list[_Token], language: str) -> Iterator[Spelt]:
+    from text_to_num import find_numbers
+
+    for found in find_numbers(run, language, 0) if run else ():
+        if figures := re.match(r"\d+(?:[.,]\d+)?", found.text):
+            value = Decimal(figures[0].replace(",", "."))
+            yield Spelt(run[found.start].start, run[found.end - 1].end, value, found.is_ordinal)
+
+
+@lru_cache(maxsize=1 << 16)
+def _is_numeral(word: str, language: str) -> bool:
+    from text_to_num import alpha2digit
+
+    return 1 < len(word) < 100 and (alpha2digit(word, language, 0)[:1].isdigit() or word in ("neuf", "één"))
+
+
+def _han_value(text: str) -> Decimal:
+    total = group = figure = Decimal(0)  # A group is the part below 10,000.
+    for part in _HAN_PART.findall(text):
+        unit = _HAN_UNITS.get(part)
+        if unit is None:
+            digit = 2 if part in "两兩" else unicodedata.numeric(part) if part in _HAN_DIGITS else None
+            figure = Decimal(part.replace(",", "")) if digit is None else figure * 10 + int(digit)
+        elif unit < 10_000:
+            group, figure = group + (figure or 1) * unit, Decimal(0)
+        else:
+            below = total % unit + group + figure
+            total, group, figure = total - total % unit + (below or 1) * unit, Decimal(0), Decimal(0)
+    if len(text) > 2 and text[-1] in _HAN_DIGITS and text[-2] in "万萬" and text[0] in _HAN_DIGITS:
+        figure *= 1000  # 一万五 is 15,000.
+    return total + group + figure
