@@ -36,6 +36,7 @@ if TYPE_CHECKING:
         Usage,
         load,
     )
+    from localgen.prompting.example_files import read_examples
     from localgen.store import Progress
     from localgen.vocabulary import Vocabulary
 
@@ -77,6 +78,7 @@ __all__ = [
     "models",
     "open_text",
     "read_document",
+    "read_examples",
     "read_text",
     "regex",
     "response_format",
@@ -112,6 +114,7 @@ _PARTS = {
         "Usage",
         "load",
     ),
+    "prompting.example_files": ("read_examples",),
     "store": ("Progress",),
     "vocabulary": ("Vocabulary",),
 }

@@ -40,4 +40,4 @@ def test_what_is_imported_is_declared():
 
 def test_what_is_declared_is_imported():
     unused = (declared() | declared("serve") | declared("cluster")) - {package for _, package in imported()}
-    assert unused <= {"jsonschema"}  # Kept on purpose: it is what a program checks an answer with.
+    assert not unused

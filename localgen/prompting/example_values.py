@@ -1,0 +1,206 @@
+"""Makes an example's value plain JSON in its schema's order, and checks it."""
+
+import difflib
+import json
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from functools import cached_property, lru_cache
+from typing import Any
+
+from localgen.constraints import Constraint, json_schema
+from localgen.errors import ConstraintError, InputError
+
+_BRANCHES = ("allOf", "anyOf", "oneOf")
+_MAY_ADD_KEYS = ("additionalProperties", "patternProperties", "unevaluatedProperties", "if", "dependentSchemas")
+_LAYOUTS: tuple[dict[str, Any], ...] = ({}, {"separators": (",", ":")}, {"indent": 2})
+
+
+class Outline:
+    """What may stand at one place of a value, whichever of its subschemas applies."""
+
+    def __init__(self, *schemas: Any) -> None:
+        self.schema = {"anyOf": list(schemas)}
+        found: dict[int, dict[str, Any]] = {}
+        pending = list(schemas)
+        for part in pending:
+            if isinstance(part, dict) and id(part) not in found:
+                found[id(part)] = part
+                pending += [part.get("$ref"), *(branch for name in _BRANCHES for branch in part.get(name, ()))]
+        self._parts = list(found.values())
+
+    @cached_property
+    def options(self) -> list[Any]:
+        return [each for part in self._parts for each in ([part["const"]] if "const" in part else part.get("enum", ()))]
+
+    @cached_property
+    def types(self) -> set[str]:
+        declared = [part.get("type", []) for part in self._parts]
+        names = {name for each in declared for name in ([each] if isinstance(each, str) else each)}
+        is_nullable = None in self.options or any(part.get("nullable") is True for part in self._parts)
+        return names | ({"null"} if is_nullable else set())
+
+    @cached_property
+    def fields(self) -> dict[str, "Outline"]:
+        members: dict[str, list[Any]] = {}
+        for part in self._parts:
+            for key, member in part.get("properties", {}).items():
+                members.setdefault(key, []).append(member)
+        return {key: Outline(*schemas) for key, schemas in members.items()}
+
+    @cached_property
+    def item(self) -> "Outline":
+        return Outline(*(part.get("items") for part in self._parts))
+
+    @cached_property
+    def required(self) -> set[str]:
+        """By all of the ways in which it can be an object."""
+        demands = [set(part.get("required", ())) for part in self._parts if "properties" in part]
+        return set.intersection(*demands) if demands else set()
+
+    @property
+    def is_closed(self) -> bool:
+        return bool(self.fields) and not any(
+            part.get(name, False) is not False for part in self._parts for name in _MAY_ADD_KEYS
+        )
+
+
+class ValueChecker:
+    def __init__(self, constraint: Constraint[Any] | None) -> None:
+        self._constraint = constraint
+        self.is_json = constraint is not None and constraint.kind == "json_schema"
+        self._schema = constraint.resolved_schema if constraint else None
+        self.outline = Outline(self._schema)
+
+    def checked(self, value: Any) -> Any:
+        """Raises InputError, which says nothing of the row."""
+        try:
+            value = _arranged(_plain(value), self.outline)
+            text = json.dumps(value, ensure_ascii=False, allow_nan=False)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"the value is not JSON: {error}") from None
+        if self._constraint is None:
+            return value
+        if not self.is_json:
+            return self._checked_text(self._constraint, value if isinstance(value, str) else text)
+        layouts = (json.dumps(value, ensure_ascii=False, **layout) for layout in _LAYOUTS)
+        if not any(map(self._constraint.accepts, layouts)):  # It also refuses valid values that are in another style.
+            for path, cause in (*_unknown_keys(value, self.outline, ""), *self._faults(value)):
+                raise InputError(f"field {path}: {cause}" if path else cause)
+        return value
+
+    @staticmethod
+    def _checked_text(constraint: Constraint[Any], text: str) -> str:
+        for candidate in (text, text.strip()):
+            if constraint.accepts(candidate):
+                return candidate
+        if constraint.choices:
+            raise InputError(f"{text[:80]!r} is not one of the options{_suggestion(text, constraint.choices)}")
+        raise InputError(f"{text[:80]!r} does not fit the {constraint.kind}: {constraint.explain(text)}")
+
+    def _faults(self, value: Any) -> Iterator[tuple[str, str]]:
+        from jsonschema.exceptions import best_match
+
+        if error := best_match(self._validator.iter_errors(value)):
+            cause = error.message if len(error.message) < 300 else f"{error.message[:140]} … {error.message[-140:]}"
+            if error.validator == "enum" and isinstance(error.instance, str):
+                cause += _suggestion(error.instance, error.validator_value)
+            yield "".join(f"/{step}" for step in error.absolute_path), cause
+
+    @cached_property
+    def _validator(self) -> Any:
+        from jsonschema import Draft202012Validator, ValidationError, validators
+
+        base: Any = validators.validator_for(self._schema or {}, default=Draft202012Validator)
+
+        def follow(validator: Any, target: Any, instance: Any, schema: Any) -> Any:
+            return () if isinstance(target, str) else validator.descend(instance, target)
+
+        def typed(validator: Any, wanted: Any, instance: Any, schema: Any) -> Any:
+            is_excused = instance is None and schema.get("nullable") is True
+            return () if is_excused else base.VALIDATORS["type"](validator, wanted, instance, schema)
+
+        def exactly(keyword: str) -> Any:
+            def check(validator: Any, wanted: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
+                if isinstance(instance, str | int | float) and not _keyword_accepts(keyword, wanted, instance):
+                    yield ValidationError(f"{instance!r} does not fit the {keyword} {wanted!r}")
+
+            return check
+
+        # jsonschema divides floats, reads patterns as Python's, and checks few formats.
+        own = {keyword: exactly(keyword) for keyword in ("multipleOf", "pattern", "format")}
+        # It cannot see through resolved references to which keys were evaluated, and unknown ones are found before.
+        skipped = dict.fromkeys(("unevaluatedProperties", "unevaluatedItems"), lambda *_: ())
+        extend: Any = validators.extend
+        root = self._schema
+        if isinstance(root, dict):  # Or jsonschema goes back to its own validator on a reference to the root.
+            root.pop("$schema", None)
+        return extend(base, {"$ref": follow, "type": typed, **own, **skipped})(root)
+
+
+def _keyword_accepts(keyword: str, wanted: Any, instance: Any) -> bool:
+    constraint = _keyword_constraint(json.dumps({keyword: wanted}))
+    text = f"{Decimal(repr(instance)):f}" if isinstance(instance, float) else json.dumps(instance, ensure_ascii=False)
+    return constraint is None or constraint.accepts(text)
+
+
+@lru_cache(maxsize=128)
+def _keyword_constraint(schema: str) -> Constraint[Any] | None:
+    try:
+        return json_schema(schema, "flexible")
+    except ConstraintError:
+        return None
+
+
+def _plain(value: Any) -> Any:
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if isinstance(value, Decimal) and value.is_finite():
+        return int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {_key(_plain(key)): _plain(member) for key, member in value.items()}
+    from pydantic import TypeAdapter
+    from pydantic_core import to_jsonable_python
+
+    if hasattr(value, "dtype") and hasattr(value, "tolist"):  # From NumPy or pandas.
+        return _plain(value.tolist())
+    unpacked = TypeAdapter(Any).dump_python(value, by_alias=True, round_trip=True)
+    return _plain(unpacked if isinstance(unpacked, dict | list) else to_jsonable_python(value))
+
+
+def _key(key: Any) -> str:
+    return key if isinstance(key, str) else json.dumps(key)
+
+
+def _arranged(value: Any, outline: Outline) -> Any:
+    """In the schema's order, with null for each field that must be there, may be null and is left out."""
+    if isinstance(value, list):
+        return [_arranged(item, outline.item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    declared = {
+        key: _arranged(value.get(key), field)
+        for key, field in outline.fields.items()
+        if key in value or (key in outline.required and "null" in field.types)
+    }
+    return declared | {key: member for key, member in value.items() if key not in declared}
+
+
+def _unknown_keys(value: Any, outline: Outline, path: str) -> Iterator[tuple[str, str]]:
+    """JSON Schema allows them, but the model could not write them, and a misspelt field would be taken as absent."""
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _unknown_keys(item, outline.item, f"{path}/{index}")
+    for key, member in value.items() if isinstance(value, dict) else ():
+        if key in outline.fields:
+            yield from _unknown_keys(member, outline.fields[key], f"{path}/{key}")
+        elif outline.is_closed:
+            yield f"{path}/{key}", f"the schema has no such field{_suggestion(key, outline.fields)}"
+
+
+def _suggestion(word: str, known: Any) -> str:
+    spellings = {each.casefold(): each for each in known if isinstance(each, str)}
+    return "".join(
+        f"; did you mean {spellings[near]!r}?" for near in difflib.get_close_matches(word.casefold(), spellings, 1)
+    )
