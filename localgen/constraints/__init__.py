@@ -8,7 +8,20 @@ from localgen.constraints.explanation import Explanation
 from localgen.constraints.gbnf import grammar
 from localgen.constraints.matching import Automaton, Matcher
 from localgen.constraints.patterns import choice
-from localgen.constraints.schema import json_object, json_schema
+from localgen.constraints.schema import ByName, TypeHint, by_name, is_python_type, json_object, json_schema
 
 # The function `regex` stays in patterns.py: here, its name is a package's.
-__all__ = ["Automaton", "Constraint", "Explanation", "Matcher", "choice", "grammar", "json_object", "json_schema"]
+__all__ = [
+    "Automaton",
+    "ByName",
+    "Constraint",
+    "Explanation",
+    "Matcher",
+    "TypeHint",
+    "by_name",
+    "choice",
+    "grammar",
+    "is_python_type",
+    "json_object",
+    "json_schema",
+]

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 
 from localgen.constraints.constraint import Constraint, Recipe
 from localgen.constraints.matching.compiled import CompiledGrammar, Purpose
-from localgen.constraints.regex.parser import parse_regex
+from localgen.constraints.regex.parser import parse_regex, with_inline_flags
 from localgen.constraints.regex.to_terms import whole_match
 from localgen.constraints.term_store import TermStore
 from localgen.errors import ConstraintError
-
-_INLINE_FLAGS = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s", re.VERBOSE: "x"}
 
 
 @dataclass(frozen=True)
@@ -38,8 +36,7 @@ class _Choice(Recipe):
 def regex(pattern: str | re.Pattern[str]) -> Constraint[str]:
     r"""The whole output matches `pattern`. `\d`, `\w` and `\s` are ASCII."""
     if isinstance(pattern, re.Pattern) and isinstance(pattern.pattern, str):
-        flags = "".join(letter for flag, letter in _INLINE_FLAGS.items() if pattern.flags & flag)
-        pattern = f"(?{flags}){pattern.pattern}" if flags else pattern.pattern
+        pattern = with_inline_flags(pattern)
     if not isinstance(pattern, str):
         raise ConstraintError(f"a regex is a text, not {type(pattern).__name__}")
     return Constraint("regex", _Regex(pattern), str)

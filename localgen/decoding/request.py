@@ -1,18 +1,19 @@
 """Checks and prepares a call on its caller's thread, so that a bad one fails before any token."""
 
+import logging
 import secrets
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from localgen.constraints import Constraint, json_schema
+from localgen.constraints import Constraint, is_python_type, json_schema
 from localgen.decoding import masks
 from localgen.decoding.budget import BudgetState, Masker
 from localgen.decoding.options import Settings, read_options
 from localgen.decoding.recovery.skipped_keys import KeyOrders
 from localgen.decoding.speculation import HitRates
-from localgen.errors import GenerationError, TooLongError
+from localgen.errors import ConstraintError, GenerationError, TooLongError
 from localgen.prompting.builder import Prompt, PromptBuilder
 from localgen.prompting.describe import describe
 from localgen.prompting.messages import PromptLike
@@ -56,6 +57,8 @@ class CallSetup:
             automaton = constraint.compile(resources.vocabulary)
             self.warnings = tuple(dict.fromkeys([*constraint.warnings, *automaton.warnings]))
             self._matcher = automaton.matcher()
+            if self.settings.stop:
+                _check_stoppable(constraint)
         self._completion = self._check_prefix()
         self.shortest += len(self._completion)
 
@@ -120,11 +123,22 @@ class Request:
         return replace(self, seed=self.seed + number)
 
 
+def _check_stoppable(constraint: Constraint[Any]) -> None:
+    try:
+        constraint.accepts("")
+    except ConstraintError:
+        reason = "stop strings cannot be used with a grammar that has token ids, which a text alone cannot satisfy"
+        raise GenerationError(f"{reason}; end the answer in the grammar instead", option="stop") from None
+
+
 def as_constraint(constraint: Any) -> Constraint[Any]:
     if isinstance(constraint, Constraint):
         return constraint
-    if isinstance(constraint, type):
-        return json_schema(constraint)
+    if is_python_type(constraint):
+        made = json_schema(constraint)
+        for warning in made.warnings:  # The caller holds no constraint to ask, and a refused answer has no result.
+            logging.getLogger("localgen").warning("%s", warning)
+        return made
     if isinstance(constraint, Mapping):
         return json_schema(dict(constraint))
     raise GenerationError(

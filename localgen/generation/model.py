@@ -4,11 +4,11 @@ import contextlib
 import itertools
 import weakref
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping
 from typing import Any, Self, TypeAlias, TypeVar, Unpack, overload
 
 from localgen.classification.labels import label_scoring, probabilities
-from localgen.constraints import Constraint, choice
+from localgen.constraints import Constraint, TypeHint, choice
 from localgen.decoding.beams import BeamSearch
 from localgen.decoding.options import Options, whole_number
 from localgen.decoding.request import CallSetup, ModelResources, Request
@@ -18,13 +18,13 @@ from localgen.decoding.sequence import SequenceState
 from localgen.errors import GenerationError, LocalgenError
 from localgen.generation.parsing import parsed
 from localgen.generation.stream import Stream
-from localgen.prompting.messages import PromptLike
+from localgen.prompting.messages import PromptLike, read_messages
 from localgen.runtime.jobs import Job, Work
 from localgen.runtime.scheduler import Scheduler
 
 T = TypeVar("T")
 Typed: TypeAlias = Constraint[T] | type[T]
-Untyped: TypeAlias = Mapping[str, Any] | Constraint[Any] | None
+Untyped: TypeAlias = Mapping[str, Any] | Constraint[Any] | TypeHint | None
 
 MAX_BEAMS = 256
 MAX_SAMPLES = 10_000
@@ -34,8 +34,8 @@ _WINDOW = 4  # Batches of prompts read ahead, so that one long answer does not l
 class Model:
     """Made by `localgen.load`. Safe to use from many threads: calls that overlap share forward passes.
 
-    A prompt is a string or a list of role/content messages. A constraint may also be given as a Pydantic model, a
-    dataclass, a TypedDict or a schema in a dict. `localgen.Options` lists the keyword arguments.
+    A prompt is a string or a list of role/content messages. A constraint may also be given as a schema in a dict, or
+    as any Python type that Pydantic reads. `localgen.Options` lists the keyword arguments.
     """
 
     def __init__(
@@ -92,7 +92,12 @@ class Model:
     ) -> list[Result[Any]]:
         """An answer to each prompt, in order, made in shared batches. The first error ends the call."""
         unread = _iterate(prompts)
-        results = _all(self._each(self._requests(unread, constraint, options)))
+        for index, prompt in enumerate(prompts) if isinstance(prompts, Collection) else ():
+            try:
+                read_messages(prompt)
+            except GenerationError as error:
+                raise _placed(error, "prompts", index) from None
+        results = _all(self._each(self._requests(unread, constraint, options)), "prompts")
         return results + [_never_started(options.get("seed") or 0) for _ in unread]
 
     @overload
@@ -251,7 +256,14 @@ class Model:
 def _iterate(prompts: Iterable[PromptLike]) -> Iterator[PromptLike]:
     if isinstance(prompts, str | Mapping) or not isinstance(prompts, Iterable):
         raise GenerationError(f"prompts must be a list of prompts, not a {type(prompts).__name__}")
+    if hasattr(prompts, "columns"):  # A table yields the names of its columns, or the columns whole.
+        raise GenerationError('prompts must be a list of prompts, not a table; pass one column, such as table["body"]')
     return iter(prompts)
+
+
+def _placed(error: LocalgenError, argument: str, index: int) -> LocalgenError:
+    error.args = (f"{argument}[{index}]: {error}",)
+    return error
 
 
 def _never_started(seed: int) -> Result[Any]:
@@ -259,11 +271,11 @@ def _never_started(seed: int) -> Result[Any]:
     return Result("", None, "cancelled", (), Usage(), seed)
 
 
-def _all(outcomes: Generator[Result[T] | LocalgenError, None, None]) -> list[Result[T]]:
-    results = []
+def _all(outcomes: Generator[Result[T] | LocalgenError, None, None], argument: str = "") -> list[Result[T]]:
+    results: list[Result[T]] = []
     with contextlib.closing(outcomes):
         for outcome in outcomes:
             if isinstance(outcome, LocalgenError):
-                raise outcome
+                raise _placed(outcome, argument, len(results)) if argument else outcome
             results.append(outcome)
     return results

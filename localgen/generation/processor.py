@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from localgen.constraints import Constraint
+from localgen.constraints import Constraint, TypeHint
 from localgen.decoding import masks
 from localgen.decoding.budget import BudgetState, Masker
 from localgen.decoding.options import whole_number
@@ -33,9 +33,7 @@ class LogitsProcessor:
     llama-cpp-python swallows exceptions at this point. So a failure ends the generation, and `check` raises it.
     """
 
-    def __init__(
-        self, constraint: Constraint[Any] | type | dict[str, Any], llama: Any, *, max_tokens: int | None = None
-    ) -> None:
+    def __init__(self, constraint: Constraint[Any] | TypeHint, llama: Any, *, max_tokens: int | None = None) -> None:
         constraint = as_constraint(constraint)
         if not hasattr(llama, "model_path"):
             raise GenerationError(f"llama must be a llama_cpp.Llama, not a {type(llama).__name__}")

@@ -4,18 +4,20 @@ import json
 from typing import Any
 
 from localgen.constraints import Constraint
+from localgen.constraints.schema.read.keywords import ENGINE, NAMES, SHAPE, SPAN, UNSHOWN
 
 # Longer lists and sources cost more context than they help; the mask enforces them all the same.
 _MOST_OPTIONS = 100
 _LONGEST_SOURCE = 2000
 
-_NOISE = {"$schema", "$id", "$comment", "discriminator"}
+_NOISE = {"$schema", "$id", "$comment", "discriminator", ENGINE}
 _SCHEMA_MAPS = {"properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"}
-_KEPT_WHOLE = {"$ref", "const", "enum", "default", "examples", "required", "dependentRequired"}
+_KEPT_WHOLE = {NAMES, "$ref", "const", "enum", "default", "examples", "required", "dependentRequired"}
 _SHAPES = {"type", "properties", "required", "items", "enum", "const", "anyOf", "oneOf", "$ref", "$defs", "definitions"}
 _NOTES = {
     *("title", "description", "format", "pattern", "default", "examples", "multipleOf", "uniqueItems", "nullable"),
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength", "minItems", "maxItems"),
+    *(SHAPE, SPAN),
 }
 
 
@@ -75,7 +77,7 @@ class _Sketcher:
     def sketch(self, schema: Any) -> str:
         if schema is True:
             return "any"
-        if not isinstance(schema, dict) or not _SHAPES.union(_NOTES).issuperset(schema):
+        if not isinstance(schema, dict) or not _SHAPES.union(_NOTES, [NAMES]).issuperset(schema):
             raise _Intricate
         notes = ", ".join(_note(keyword, value) for keyword, value in schema.items() if keyword in _NOTES)
         self._room -= 8 + len(notes)  # References are written out in place, which may never end.
@@ -86,7 +88,7 @@ class _Sketcher:
 
     def _shape(self, schema: dict[str, Any]) -> str:
         if "const" in schema or "enum" in schema:
-            return self._spend(" | ".join(map(_json, [schema["const"]] if "const" in schema else schema["enum"])))
+            return self._spend(" | ".join(_members(schema)))
         parts = [keyword for keyword in ("$ref", "anyOf", "oneOf", "properties", "items") if keyword in schema]
         if len(parts) > 1:
             raise _Intricate
@@ -121,8 +123,15 @@ class _Sketcher:
         return text
 
 
+def _members(schema: dict[str, Any]) -> list[str]:
+    values, names = [schema["const"]] if "const" in schema else schema["enum"], schema.get(NAMES)
+    if not isinstance(names, list) or len(names) != len(values):
+        return list(map(_json, values))
+    return [f"{_json(value)} ({name})" if name else _json(value) for value, name in zip(values, names, strict=True)]
+
+
 def _note(keyword: str, value: Any) -> str:
-    return str(value) if keyword in ("title", "description") else f"{keyword} {_json(value)}"
+    return str(value) if keyword in ("title", "description", SHAPE, SPAN) else f"{keyword} {_json(value)}"
 
 
 def _json(value: Any) -> str:
@@ -142,6 +151,9 @@ def _compact(schema: Any, name: str, copies: dict[int, Any]) -> Any:
     for keyword, value in schema.items():
         if keyword in _SCHEMA_MAPS and isinstance(value, dict):
             shown[keyword] = {key: _compact(item, key, copies) for key, item in value.items()}
+        elif keyword == "allOf" and isinstance(value, list):
+            if arms := [arm for arm in value if not isinstance(arm, dict) or arm.get("$comment") != UNSHOWN]:
+                shown[keyword] = _compact(arms, name, copies)
         elif not _is_noise(keyword, value, name):
             shown[keyword] = value if keyword in _KEPT_WHOLE else _compact(value, name, copies)
     return shown
@@ -150,6 +162,6 @@ def _compact(schema: Any, name: str, copies: dict[int, Any]) -> Any:
 def _is_noise(keyword: str, value: Any, name: str) -> bool:
     if keyword == "title":
         return str(value).lower().replace(" ", "_") == str(name).lower()
-    if keyword == "enum":
+    if keyword in ("enum", NAMES):
         return isinstance(value, list) and len(value) > _MOST_OPTIONS
     return keyword in _NOISE or (keyword == "additionalProperties" and value is False)

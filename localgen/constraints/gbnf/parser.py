@@ -7,11 +7,21 @@ from localgen.constraints.regex import charsets, tree
 from localgen.constraints.regex.parser import parse_regex
 from localgen.constraints.regex.scanner import SIMPLE_QUANTIFIERS, Scanner
 from localgen.constraints.regex.tree import Expression
+from localgen.errors import ConstraintError
 
 _NAME = re.compile(r"[A-Za-z0-9_-]+")
 _SPACE = re.compile(r"(?:[ \t]+|#[^\r\n]*)*+")
 _SPACE_AND_LINES = re.compile(r"(?:[ \t\r\n\ufeff]+|#[^\r\n]*)*+")
 _RULE_HEAD = re.compile(r"[A-Za-z0-9_-]+[ \t]*::=")
+_GBNF_LINE = re.compile(r"^[ \t]*+<?[\w-]++>?\s*+::=", re.MULTILINE)
+_OTHER_NOTATIONS = {
+    "ANTLR": re.compile(r"^(?:lexer |parser )?grammar \w+;", re.MULTILINE),
+    "Lark": re.compile(
+        r"^[ \t]*+(?:[?!]?\w++(?:\.-?\d+)?[ \t]*+:(?![:=])|%(?:import|ignore|llguidance)\b)", re.MULTILINE
+    ),
+    "a PEG": re.compile(r"^[ \t]*+\w++[ \t]*+<-", re.MULTILINE),
+    "EBNF": re.compile(r"^[ \t]*+[\w-]++[ \t]*+=.*;[ \t]*+$", re.MULTILINE),
+}
 _COUNTS = re.compile(r"\{\s*([0-9]+|(?=,))\s*(?:(,)\s*([0-9]*)\s*)?\}")
 _HEX = re.compile(r"x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})")
 _TOKEN_IDS = re.compile(r"<\[([0-9]{1,9}(?:-[0-9]{1,9})?(?:,[0-9]{1,9}(?:-[0-9]{1,9})?)*)\]>")
@@ -28,7 +38,17 @@ class Definition(tree.Placed):
 
 
 def parse_gbnf(source: str) -> list[Definition]:
-    return _GbnfParser(source).definitions()
+    parser = _GbnfParser(source)
+    try:
+        return parser.definitions()
+    except ConstraintError:
+        for notation, sign in _OTHER_NOTATIONS.items() if not _GBNF_LINE.search(source) else ():
+            if found := sign.search(source):
+                advice = 'where a rule is written like root ::= "a" other*'
+                raise parser.error(
+                    f"this looks like {notation}; localgen reads GBNF, {advice}", found.start()
+                ) from None
+        raise
 
 
 class _GbnfParser(Scanner):

@@ -49,6 +49,11 @@ ECMA_LINE_END = of("\n\r\u2028\u2029")
 
 
 @cache
+def every_character() -> str:
+    return array.array("I", range(LAST_CHAR + 1)).tobytes().decode(f"utf-32-{sys.byteorder[0]}e", "surrogatepass")
+
+
+@cache
 def unicode_property(name: str) -> CharSet | None:
     """The characters of `\\p{name}`, or None if Unicode has no such property."""
     import regex
@@ -57,8 +62,7 @@ def unicode_property(name: str) -> CharSet | None:
         runs = regex.compile(rf"\p{{{name}}}+")
     except regex.error:
         return None
-    every_char = array.array("I", range(LAST_CHAR + 1)).tobytes().decode(f"utf-32-{sys.byteorder[0]}e", "surrogatepass")
-    return tuple((run.start(), run.end() - 1) for run in runs.finditer(every_char))
+    return tuple((run.start(), run.end() - 1) for run in runs.finditer(every_character()))
 
 
 @cache

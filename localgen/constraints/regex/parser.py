@@ -23,21 +23,30 @@ _OCTAL = re.compile(r"0[0-7]{0,2}|[1-3][0-7]{2}")
 _CONTROL = re.compile(r"c([A-Za-z])")
 _NAMED_CHAR = re.compile(r"N\{([^}]+)\}")
 _SIMPLE_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "f": "\f", "v": "\v"}
+_INLINE_FLAGS = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s", re.VERBOSE: "x"}
 _NO_BACKREFERENCES = "backreferences are not supported: they do not describe a regular language"
 
 
 def parse_regex(source: str, *, ecma: bool = False, start: int = 0, end: int | None = None) -> Expression:
     r"""With `ecma`, `.`, `\s`, `[]` and `{,n}` mean what they do in JavaScript, as JSON Schema requires."""
-    return _RegexParser(source, start, end, ecma).parse()
+    return RegexParser(source, start, end, ecma).parse()
 
 
-def _word_boundary(wanted: bool) -> Expression:
-    word, other = charsets.WORD, charsets.inverse(charsets.WORD)
+def with_inline_flags(pattern: re.Pattern[str], *, ascii_too: bool = False) -> str:
+    flags = "".join(letter for flag, letter in _INLINE_FLAGS.items() if pattern.flags & flag)
+    flags += "a" if ascii_too and pattern.flags & re.ASCII else ""
+    return f"(?{flags}){pattern.pattern}" if flags else pattern.pattern
+
+
+def word_boundary(wanted: bool, word: CharSet = charsets.WORD) -> Expression:
+    other = charsets.inverse(word)
     after_word = Sequence([Behind(word, False), Ahead(Chars(word), negated=wanted)])
     return Alternatives([after_word, Sequence([Behind(other, True), Ahead(Chars(word), negated=not wanted)])])
 
 
-class _RegexParser(Scanner):
+class RegexParser(Scanner):
+    flag_syntax = _FLAGS
+
     def __init__(self, source: str, start: int, end: int | None, ecma: bool) -> None:
         super().__init__(source, start, end)
         self.ecma = ecma
@@ -83,7 +92,7 @@ class _RegexParser(Scanner):
                 return kind
         if self.match(_COMMENT):
             return None
-        if found := self.match(_FLAGS):
+        if found := self.match(self.flag_syntax):
             self.flags = self.flags.union(found[1]).difference(found[2] or "")
             return "" if found[3] == ":" else None
         if self.take("?P="):
@@ -135,7 +144,7 @@ class _RegexParser(Scanner):
             return self._class(at)
         if character == "\\" and self.peek() in ("b", "B", "A", "Z", "z"):
             letter = self.next()
-            return _word_boundary(letter == "b") if letter in "bB" else tree.START if letter == "A" else tree.END
+            return word_boundary(letter == "b") if letter in "bB" else tree.START if letter == "A" else tree.END
         item = self._escape(at) if character == "\\" else ord(character)
         return Chars(self._cased(((item, item),) if isinstance(item, int) else item))
 

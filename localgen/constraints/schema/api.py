@@ -3,12 +3,13 @@
 import json
 import os
 import re
+import weakref
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, TypeVar, overload
+from typing import Any, Literal, TypeAlias, TypeVar, get_origin, overload
 
 from localgen.constraints.constraint import Constraint, Recipe
 from localgen.constraints.matching.compiled import CompiledGrammar, Purpose
@@ -16,6 +17,8 @@ from localgen.constraints.openai import unwrapped_schema
 from localgen.constraints.schema import review
 from localgen.constraints.schema.documents import Files
 from localgen.constraints.schema.lower.lowering import compile_node
+from localgen.constraints.schema.read import keywords
+from localgen.constraints.schema.read.enum_names import EnumNames, Respeller
 from localgen.constraints.schema.read.references import Documents
 from localgen.constraints.schema.read.resolution import resolve
 from localgen.constraints.schema.reduce.algebra import Algebra
@@ -28,6 +31,9 @@ from localgen.files import DataError, parse_data, read_data
 T = TypeVar("T")
 Whitespace = Literal["inline", "indent", "compact", "flexible"] | Constraint[str]
 KeyOrder = Literal["schema", "any"]
+TypeHint: TypeAlias = object  # Such as `int | None` or `Literal["a"]`, for which type checkers have no type yet.
+
+_NO_CLASSES = ("NewType", "TypeAliasType")  # By name, since typing and typing_extensions each have their own.
 
 
 @overload
@@ -42,7 +48,7 @@ def json_schema(
 ) -> Constraint[T]: ...
 @overload
 def json_schema(
-    schema: Mapping[str, Any] | bool | str | os.PathLike[str],
+    schema: Mapping[str, Any] | bool | str | os.PathLike[str] | TypeHint,
     whitespace: Whitespace = ...,
     key_order: KeyOrder = ...,
     extra_keys: bool = ...,
@@ -61,13 +67,13 @@ def json_schema(
 ) -> Constraint[Any]:
     """The output is JSON that `schema` accepts.
 
-    `schema` is a dict, a bool, JSON text, a Path, or a Pydantic model, dataclass or TypedDict. Only a schema given
+    `schema` is a dict, a bool, JSON text, a Path, or any Python type that Pydantic reads. Only a schema given
     as a Path may refer to files; `encoding` is that of those files that are not Unicode.
     `whitespace`, `key_order` and `extra_keys` choose among valid documents.
     """
     style = Style.chosen(whitespace, key_order, extra_keys, formats)
     convert: Callable[[str], Any] = _parse_json
-    files = None
+    files, unenforced = None, tuple[str, ...]()
     try:
         if isinstance(schema, os.PathLike):
             files, schema = Files(Path(schema).absolute(), encoding), read_data(schema, encoding=encoding)
@@ -75,15 +81,22 @@ def json_schema(
             if re.fullmatch(r"[^{\n]*\.(json|ya?ml)", schema):
                 raise ConstraintError(f"{schema!r} is taken as the schema's text; to read a file, pass a pathlib.Path")
             schema = parse_data(schema)
-        elif not isinstance(schema, Mapping | bool | list | int | float | bytes | None):
+        elif is_python_type(schema):
             from localgen.constraints.schema.python_types import PythonType
 
             convert = python_type = PythonType(schema)
-            schema = python_type.schema()
+            schema, unenforced = python_type.schema(style)
+        elif not isinstance(schema, Mapping | bool | list | int | float | bytes | None):
+            raise ConstraintError(f"expected a schema or a class, not an instance of {type(schema).__name__}")
     except DataError as error:
         where = f" (in {error.file})" if error.file else ""
         raise ConstraintError(error.reason + where, line=error.line, column=error.column) from None
-    return Constraint("json_schema", _Schema(_as_text(unwrapped_schema(schema)), style, files), convert)
+    source = keywords.with_null_types_named(_as_text(unwrapped_schema(schema)))
+    return Constraint("json_schema", _Schema(source, style, files, unenforced), convert)
+
+
+def is_python_type(value: object) -> bool:
+    return isinstance(value, type) or get_origin(value) is not None or type(value).__name__ in _NO_CLASSES
 
 
 def json_object(whitespace: Whitespace = "inline") -> Constraint[dict[str, Any]]:
@@ -96,6 +109,7 @@ class _Schema(Recipe):
     source: str
     style: Style
     files: Files | None
+    unenforced: tuple[str, ...] = ()  # Warnings about the Python type that it was made from.
     is_json = True
 
     def build(self, store: TermStore, purpose: Purpose) -> CompiledGrammar:
@@ -103,9 +117,42 @@ class _Schema(Recipe):
         algebra = Algebra(store, documents, self.style, reduce)
         compiled = compile_node(algebra, algebra.node(documents.root))
         review.check_unreached(algebra)
-        compiled.warnings = partial(review.warnings, algebra)
+        compiled.warnings = partial(review.warnings, algebra, self.unenforced)
         compiled.resolve = partial(resolve, documents)
         return compiled
+
+
+class ByName(Constraint[T]):
+    """The twin of a constraint in which enums are written by name. `respeller` turns its texts into the original's."""
+
+    def __init__(self, original: Constraint[T], recipe: _Schema, names: EnumNames) -> None:
+        super().__init__(original.kind, replace(recipe, source=_as_text(names.schema())), original._convert)
+        self._names = names
+
+    def parse(self, text: str) -> T:
+        return super().parse(self.respeller().feed(text))
+
+    def respeller(self) -> Respeller:
+        return Respeller(self._names)
+
+
+_twins: "weakref.WeakKeyDictionary[Constraint[Any], ByName[Any] | None]" = weakref.WeakKeyDictionary()
+
+
+def by_name(constraint: Constraint[T]) -> ByName[T] | None:
+    """None unless it was made from a Python type with an enum whose values tell a model nothing."""
+    recipe = constraint._recipe
+    if not isinstance(recipe, _Schema) or constraint._convert is _parse_json or keywords.NAMES not in recipe.source:
+        return None
+    if constraint not in _twins:
+        names = EnumNames(recipe.source, _canonical)
+        _twins[constraint] = ByName(constraint, recipe, names) if names else None
+    return _twins[constraint]
+
+
+def _canonical(value: Any) -> str:
+    plain = isinstance(value, int | str | None)
+    return json.dumps(value, ensure_ascii=False) if plain else json_schema({"const": value}).example()
 
 
 def _parse_json(text: str) -> Any:

@@ -10,6 +10,11 @@ from localgen.constraints.schema.reduce.algebra import Algebra
 from localgen.errors import ConstraintError
 
 _MOST_WARNINGS = 100
+_MOST_COMPARED = 200
+_VALUE_HOLDERS = [
+    (name,) for name in ("properties", "patternProperties", "prefixItems", "anyOf", "$defs", "definitions")
+]
+_ASKING = ("required", "patternProperties", "minProperties", "$ref", "allOf", "anyOf", "oneOf", "enum", "const")
 
 _Path = tuple[str | int, ...]
 
@@ -32,8 +37,29 @@ def check_unreached(algebra: Algebra) -> None:
             algebra.keywords(Place(schema, pointer_below(root.pointer, path), root.base, root.dialect))
 
 
-def warnings(algebra: Algebra) -> list[str]:
-    return list(dict.fromkeys(map(str, _findings(algebra))))[:_MOST_WARNINGS]
+def warnings(algebra: Algebra, known: tuple[str, ...]) -> list[str]:
+    return list(dict.fromkeys([*known, *map(str, _findings(algebra))]))[:_MOST_WARNINGS]
+
+
+def _misspelt_required(schema: dict[str, Any]) -> Iterator[str]:
+    required, properties = schema.get("required"), schema.get("properties")
+    if isinstance(required, list) and isinstance(properties, dict):
+        names = {name for name in required if isinstance(name, str)}
+        optional = {name.lower(): name for name in list(properties)[:_MOST_COMPARED] if name not in names}
+        for name in sorted(names - properties.keys())[:_MOST_COMPARED]:
+            for near in difflib.get_close_matches(name.lower()[:_MOST_COMPARED], optional, n=1, cutoff=0.75):
+                yield f"{name!r} is required but is not among the properties; did you mean {optional[near]!r}?"
+
+
+def _is_always_empty(schema: dict[str, Any], path: _Path) -> bool:
+    """At the top this is how a tool with no arguments is written, and beside other subschemas they may ask for keys."""
+    is_value = path[-1:] in (("items",), ("additionalProperties",)) or path[-2:-1] in _VALUE_HOLDERS
+    return (
+        is_value
+        and schema.get("properties") == {}
+        and not any(map(schema.get, _ASKING))
+        and not (schema.keys() & {"additionalProperties", "unevaluatedProperties", "maxProperties"})
+    )
 
 
 def _findings(algebra: Algebra) -> Iterator[ConstraintError]:
@@ -43,8 +69,18 @@ def _findings(algebra: Algebra) -> Iterator[ConstraintError]:
     for (pointer, name), (value, dialect) in list(algebra.ignored.items())[: 10 * _MOST_WARNINGS]:
         if reason := keywords.why_ignored(name, value, dialect):
             yield ConstraintError(reason, pointer=pointer)
-    for schema, path in _subschemas(root.schema) if algebra.style.formats else ():
+    for schema, path in _subschemas(root.schema):
+        yield from (root.error(reason, *path, "required") for reason in _misspelt_required(schema))
+        if not algebra.style.extra_keys and _is_always_empty(schema, path):
+            yield root.error(
+                'this object lists no properties, so it can only be {}; to allow any keys, remove "properties", '
+                'add "additionalProperties": true, or set extra_keys',
+                *path,
+            )
         wanted = schema.get("format")
-        if isinstance(wanted, str) and wanted not in formats.NAMES:
+        is_pydantics = any(
+            isinstance(arm, dict) and arm.get("$comment") == keywords.UNSHOWN for _, arm in keywords.subschemas(schema)
+        )
+        if algebra.style.formats and isinstance(wanted, str) and wanted not in formats.NAMES and not is_pydantics:
             for near in difflib.get_close_matches(wanted, formats.NAMES, n=1, cutoff=0.65):
                 yield root.error(f"unknown format {wanted!r} is not enforced; did you mean {near!r}?", *path)

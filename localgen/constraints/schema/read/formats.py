@@ -14,22 +14,22 @@ LONGEST = {"hostname": 253, "idn-hostname": 253}
 _YEAR = r"([1-9]\d{3}|0[1-9]\d\d|00[1-9]\d|000[1-9])"
 _FOURTH = "(0[48]|[2468][048]|[13579][26])"
 _MONTH_DAY = r"((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
-_DATE = rf"({_YEAR}-{_MONTH_DAY}|(\d\d{_FOURTH}|{_FOURTH}00)-02-29)"
-_HOUR_MINUTE = r"([01]\d|2[0-3]):[0-5]\d"
-_CLOCK = rf"{_HOUR_MINUTE}:[0-5]\d(\.\d{{1,9}})?"
-_TIME = rf"{_CLOCK}(Z|[+-]{_HOUR_MINUTE})"
-_ANY_TIME = rf"({_HOUR_MINUTE}:[0-5]\d(\.\d+)?([Zz]|[+-]{_HOUR_MINUTE})|23:59:60(\.\d+)?([Zz]|[+-]00:00))"
+DATE = rf"({_YEAR}-{_MONTH_DAY}|(\d\d{_FOURTH}|{_FOURTH}00)-02-29)"
+HOUR_MINUTE = r"([01]\d|2[0-3]):[0-5]\d"
+_CLOCK = rf"{HOUR_MINUTE}:[0-5]\d(\.\d{{1,9}})?"
+_TIME = rf"{_CLOCK}(Z|[+-]{HOUR_MINUTE})"
+_ANY_TIME = rf"({HOUR_MINUTE}:[0-5]\d(\.\d+)?([Zz]|[+-]{HOUR_MINUTE})|23:59:60(\.\d+)?([Zz]|[+-]00:00))"
 _DURATION_TIME = r"T(\d+H(\d+M(\d+S)?)?|\d+M(\d+S)?|\d+S)"
 _DURATION = rf"P((\d+D|\d+M(\d+D)?|\d+Y(\d+M(\d+D)?)?)({_DURATION_TIME})?|{_DURATION_TIME}|\d+W)"
 
 # RFC 3986 and 3987
 _HEX = "[0-9a-fA-F]"
 _OCTET = r"(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
-_IPV4 = rf"{_OCTET}(\.{_OCTET}){{3}}"
+IPV4 = rf"{_OCTET}(\.{_OCTET}){{3}}"
 _GROUP = f"{_HEX}{{1,4}}"
-_LAST_TWO = f"({_GROUP}:{_GROUP}|{_IPV4})"
+_LAST_TWO = f"({_GROUP}:{_GROUP}|{IPV4})"
 _AFTER_GAP = [*(f"({_GROUP}:){{{count}}}{_LAST_TWO}" for count in range(5, -1, -1)), _GROUP, ""]
-_IPV6 = "({})".format(
+IPV6 = "({})".format(
     "|".join(
         [f"({_GROUP}:){{6}}{_LAST_TWO}"]
         + [(f"(({_GROUP}:){{0,{n - 1}}}{_GROUP})?" if n else "") + f"::{rest}" for n, rest in enumerate(_AFTER_GAP)]
@@ -42,7 +42,7 @@ def _uri(more: str, relative: bool) -> str:
     def char(extra: str) -> str:
         return rf"([\w.~!$&'()*+,;={extra}{more}-]|%{_HEX}{{2}})"
 
-    host = rf"(\[({_IPV6}|v{_HEX}+\.[\w.~!$&'()*+,;=:-]+)\]|{char('')}*)"
+    host = rf"(\[({IPV6}|v{_HEX}+\.[\w.~!$&'()*+,;=:-]+)\]|{char('')}*)"
     segments = f"(/{char(':@/')}*)?"
     rooted = rf"//({char(':')}*@)?{host}(:\d*)?{segments}|/({char(':@')}{char(':@/')}*)?"
     tail = rf"(\?{char(':@/?')}*)?(#{char(':@/?')}*)?"
@@ -56,7 +56,7 @@ _ATOM = r"[\w!#$%&'*+/=?^`{|}~-]+"
 _DOMAIN_PART = "[A-Za-z0-9]+(-+[A-Za-z0-9]+)*"
 _DOMAIN = rf"{_DOMAIN_PART}(\.{_DOMAIN_PART})*"
 _EMAIL = rf"{_ATOM}(\.{_ATOM})*@{_DOMAIN_PART}(\.{_DOMAIN_PART})+"
-_ANY_EMAIL = rf'({_ATOM}(\.{_ATOM})*|"([ !#-\[\]-~]|\\[ -~])*")@({_DOMAIN}|\[({_IPV4}|IPv6:{_IPV6})\])'
+_ANY_EMAIL = rf'({_ATOM}(\.{_ATOM})*|"([ !#-\[\]-~]|\\[ -~])*")@({_DOMAIN}|\[({IPV4}|IPv6:{IPV6})\])'
 _WIDE_ATOM = r"[\w!#$%&'*+/=?^`{|}~\xa0-\U0010ffff-]+"
 _WIDE_LETTER = r"[a-z0-9\xdf-\xf6\xf8-\xff\u03b1-\u03c9\u0430-\u044f\u3041-\u3096\u4e00-\u9fa5\uac00-\ud7a3]"
 _WIDE_LABEL = f"{_WIDE_LETTER}(-?{_WIDE_LETTER}){{0,7}}"
@@ -88,19 +88,19 @@ def _safe_regex() -> str:
 _UUID = f"{_HEX}{{8}}-{_HEX}{{4}}-%s{_HEX}{{3}}-%s{_HEX}{{3}}-{_HEX}{{12}}"
 
 _PATTERNS = {
-    "date": _DATE,
+    "date": DATE,
     "time": _TIME,
-    "date-time": f"{_DATE}T{_TIME}",
+    "date-time": f"{DATE}T{_TIME}",
     "time-local": _CLOCK,
-    "date-time-local": f"{_DATE}T{_CLOCK}",
-    "local-date-time": f"{_DATE}T{_CLOCK}",
+    "date-time-local": f"{DATE}T{_CLOCK}",
+    "local-date-time": f"{DATE}T{_CLOCK}",
     "duration": _DURATION,
     "email": _EMAIL,
     "idn-email": rf"{_WIDE_ATOM}(\.{_WIDE_ATOM})*@({_DOMAIN_PART}|{_WIDE_LABEL})(\.({_DOMAIN_PART}|{_WIDE_LABEL}))*",
     "hostname": rf"{_LABEL}(\.{_LABEL})*",
     "idn-hostname": rf"{_PLAIN_LABEL}(\.{_PLAIN_LABEL})*|{_ANY_LABEL}(\.{_ANY_LABEL}){{0,2}}",
-    "ipv4": _IPV4,
-    "ipv6": _IPV6,
+    "ipv4": IPV4,
+    "ipv6": IPV6,
     "uri": _uri("", relative=False),
     "uri-reference": _uri("", relative=True),
     "iri": _uri(_INTERNATIONAL, relative=False),
@@ -118,7 +118,7 @@ NAMES = (*_PATTERNS, *INTEGER_RANGES)
 # Valid too, but left to the flexible style: Python cannot parse these, or no one expects them.
 _WITH_RARE_FORMS = {
     "time": _ANY_TIME,
-    "date-time": f"{_DATE}[Tt]{_ANY_TIME}",
+    "date-time": f"{DATE}[Tt]{_ANY_TIME}",
     "email": _ANY_EMAIL,
     "relative-json-pointer": rf"(0|[1-9]\d*)(#|{_POINTER})",
 }

@@ -1,9 +1,12 @@
 """Which keywords each dialect (a draft of the standard) has, and what their values must look like."""
 
 import difflib
+import json
 import re
 from collections.abc import Callable
 from typing import Any
+
+from localgen.constraints.regex.engines import ENGINES
 
 # Dialects are numbered so that later is greater. A schema that names none gets 2020-12 and the older keywords too.
 DRAFT_4, DRAFT_6, DRAFT_7, DRAFT_2019, DRAFT_2020, UNDECLARED = 4, 6, 7, 2019, 2020, 9999
@@ -11,6 +14,15 @@ DRAFT_4, DRAFT_6, DRAFT_7, DRAFT_2019, DRAFT_2020, UNDECLARED = 4, 6, 7, 2019, 2
 LARGEST_MINIMUM = 200_000  # Of characters, items or keys.
 TYPES = ("null", "boolean", "object", "array", "number", "string", "integer")
 
+# What the schemas of Python types say beyond the standard.
+ENGINE = "x-regex-engine"  # Whose dialect `pattern` is written in.
+BARE = "x-bare-integer"  # A number has no point or exponent.
+NAMES = "x-names"  # Of the members of `enum`, or null for those that have none.
+SHAPE = "x-shape"  # How the string is written, for the model to read.
+SPAN = "x-span"  # Its bounds, likewise.
+UNSHOWN = "Checked by Pydantic"  # The $comment of a subschema that the model is not told of.
+
+_BARE_NULL = re.compile(r'"type": (\[[^\]]*)?null')
 _DRAFT = re.compile(r"json-schema\.org/(?:draft-0([3-7])|draft/(2019|2020)-\d\d)/")
 
 
@@ -84,6 +96,8 @@ _KEYWORDS: dict[str, tuple[_Form, int, int]] = {
         ("$recursiveRef", _TEXT, DRAFT_2019, DRAFT_2019),
         ("$dynamicRef", _TEXT, DRAFT_2020, DRAFT_2020),
         ("nullable discriminator", (_of(object), ""), UNDECLARED, UNDECLARED),  # OpenAPI's
+        (ENGINE, (lambda value: value in ENGINES, " or ".join(ENGINES)), UNDECLARED, UNDECLARED),
+        (BARE, _FLAG, UNDECLARED, UNDECLARED),
     )
     for name in names.split()
 }
@@ -117,6 +131,22 @@ def subschemas(schema: dict[str, Any]) -> list[tuple[tuple[str | int, ...], Any]
     return found
 
 
+def with_null_types_named(text: str) -> str:
+    """YAML reads the type `null` as the value. Alone it is left to be refused: a blank `type:` reads the same."""
+    if not _BARE_NULL.search(text):
+        return text
+    pending: list[tuple[tuple[str | int, ...], Any]] = [((), root := json.loads(text))]
+    while pending:
+        path, schema = pending.pop()
+        if isinstance(schema, dict):
+            if isinstance(named := schema.get("type", ""), list):
+                schema["type"] = ["null" if name is None else name for name in named]
+            elif named is None and path[:1] in (("anyOf",), ("oneOf",)):
+                schema["type"] = "null"
+            pending += subschemas(schema)
+    return json.dumps(root, ensure_ascii=False)
+
+
 def in_force(schema: dict[str, Any], dialect: int) -> tuple[dict[str, Any], list[str]]:
     """The keywords that constrain in this dialect, and those that are neither that nor annotations."""
     active, ignored = {}, []
@@ -139,6 +169,8 @@ def fault(name: str, value: Any) -> str | None:
     if is_valid(value):
         vast = name in ("minLength", "minItems", "minProperties") and value > LARGEST_MINIMUM
         return f"{name} is above the limit of {LARGEST_MINIMUM:,}" if vast else None
+    if name == "type" and value is None:
+        return 'type has no value; for the type null, write "null" in quotes'
     shown = repr(value) if len(repr(value)) <= 40 else f"this {type(value).__name__}"
     near = difflib.get_close_matches(value, TYPES, n=1, cutoff=0.5) if name == "type" and isinstance(value, str) else []
     return f"{name} must be {expected}, not {shown}" + "".join(f"; did you mean {word!r}?" for word in near)

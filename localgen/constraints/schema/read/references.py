@@ -129,7 +129,7 @@ class Documents:
         return dialect or place.dialect
 
     def _open(self, text: str, uri: str, name: str, dialect: int) -> Place:
-        schema = json.loads(text)
+        schema = json.loads(keywords.with_null_types_named(text))
         top = Place(schema, name, uri, dialect, uri)
         if isinstance(schema, dict):
             top = self._identified(top._replace(dialect=self._dialect(top)))

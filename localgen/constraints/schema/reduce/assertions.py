@@ -4,10 +4,11 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+from localgen.constraints.regex.engines import parse_for_engine
 from localgen.constraints.regex.parser import parse_regex
 from localgen.constraints.regex.to_terms import search
 from localgen.constraints.schema.read import formats
-from localgen.constraints.schema.read.keywords import DRAFT_4, DRAFT_2020
+from localgen.constraints.schema.read.keywords import BARE, DRAFT_4, DRAFT_2020, ENGINE
 from localgen.constraints.schema.read.references import Place
 from localgen.constraints.schema.reduce import clauses
 from localgen.constraints.schema.reduce.algebra import Algebra
@@ -36,9 +37,12 @@ _CONSTANTS = {"null": ("null",), "boolean": ("true", "false")}
 _ALL_TYPES = ("null", "boolean", "number", "string", "array", "object")
 
 
-def pattern_term(algebra: Algebra, source: str, place: Place, *path: str) -> int:
+def pattern_term(algebra: Algebra, source: str, place: Place, *path: str, engine: str | None = None) -> int:
+    def term() -> int:
+        return search(algebra.terms, parse_for_engine(source, engine) if engine else parse_regex(source, ecma=True))
+
     try:
-        return algebra.store.once(("pattern", source), lambda: search(algebra.terms, parse_regex(source, ecma=True)))
+        return algebra.store.once(("pattern", source, engine), term)
     except ConstraintError as error:
         where = f", at character {error.column}" if error.column else ""
         raise place.error(f"in the pattern {source!r:.80}{where}: {error.reason}", *path) from None
@@ -102,10 +106,9 @@ class Assertions:
             low, high = formats.INTEGER_RANGES[self.format]
             shapes.append(NumberShape(Bound(Decimal(low), False), Bound(Decimal(high), False)))
         result = NumberShape()
-        if "number" not in self.types:
-            result = NumberShape(
-                step=Fraction(1), integer=True, written="bare" if self.place.dialect == DRAFT_4 else None
-            )
+        if "number" not in self.types or self.found.get(BARE):
+            bare = self.place.dialect == DRAFT_4 or self.found.get(BARE)
+            result = NumberShape(step=Fraction(1), integer=True, written="bare" if bare else None)
         for shape in shapes:
             result = result.meet(shape, self.algebra.terms) or NumberShape(values=frozenset())
         return result
@@ -127,7 +130,8 @@ class Assertions:
         store = self.algebra.store
         parts = [(formats.valid if positive else formats.possibly_valid)(store, self.format)]
         if "pattern" in self.found:
-            parts.append(pattern_term(self.algebra, self.found["pattern"], self.place, "pattern"))
+            engine = self.found.get(ENGINE)
+            parts.append(pattern_term(self.algebra, self.found["pattern"], self.place, "pattern", engine=engine))
         least, most = _counts(self.found, "Length")
         most = min(most, formats.LONGEST.get(self.format, most))
         return StringShape(store.terms.both(parts), least, most, preferred=formats.everyday(store, self.format))
