@@ -195,3 +195,9 @@ def test_the_model_is_not_shown_the_added_checks():
     assert shown.endswith(
         r'{"at": string (HH:MM:SS), "net": string (format "ipv4network"), "word": string (pattern "\\w")} (Made)'
     )
+
+
+def test_a_validator_may_make_an_enum_readable():
+    planet = enum.Enum("Planet", {"EARTH": (1, 2)})
+    constraint = localgen.json_schema(Annotated[planet, p.BeforeValidator(lambda pair: tuple(pair))])
+    assert constraint.parse(constraint.example()) is planet.EARTH

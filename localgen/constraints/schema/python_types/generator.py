@@ -36,7 +36,8 @@ class Generator(Scalars):
         return super().definitions_schema(schema)
 
     def generate_inner(self, schema: Any) -> Schema:
-        outer = self.place, self._class
+        outer = self.place, self._class, self.converted
+        self.converted |= schema["type"] in ("function-before", "function-wrap")
         if schema["type"] in ("model", "dataclass", "typed-dict") and "cls" in schema:
             self.place = self._class = schema["cls"].__name__
         self.place = self._places.get(id(schema), self.place)
@@ -48,7 +49,7 @@ class Generator(Scalars):
             self.definitions[name] = self._completed(self.definitions[name], schema)
             return result
         finally:
-            self.place, self._class = outer
+            self.place, self._class, self.converted = outer
 
     def _completed(self, result: Schema, core: Core) -> Schema:
         """Some types bring a schema of their own, so this looks at each after Pydantic has had its say."""
@@ -137,7 +138,7 @@ class Generator(Scalars):
     def _of_hashables(self, result: Schema, schema: Core) -> Schema:
         items = schema.get("items_schema", {"type": "any"})
         kinds = list(cores.held_kinds(items, self._resolve, set()))
-        for what in filter(None, map(cores.unhashable, kinds)):
+        if what := next(filter(None, map(cores.unhashable, kinds)), None):
             raise self.refusal(f"a set cannot hold {what}; use a list, or make it and its parts hashable")
         outermost = [id(kind) for kind in cores.alternatives(items, self._resolve)]
         for kind in kinds:

@@ -37,6 +37,7 @@ class Scalars(GenerateJsonSchema):
     style: ClassVar[Style]
     unenforced: ClassVar[list[str]]
     place = ""  # The class and field being described.
+    converted = False  # Whether a validator sees the JSON first, and may make it readable.
 
     def warn(self, reason: str) -> None:
         self.unenforced.append(f"{self.place}: {reason}" if self.place else reason)
@@ -195,7 +196,7 @@ class Scalars(GenerateJsonSchema):
         values = [_json_value(member) for member in members]
         validator = cores.reader(schema)
         for member, value in zip(members, values, strict=True):
-            if not validator(value):
+            if not self.converted and not validator(value):
                 raise self.refusal(f"Pydantic cannot read {member!r} from JSON, where it is {json.dumps(value)}")
         if "enum" in result and any(names := [cores.telling_name(member) for member in members]):
             result[keywords.NAMES] = names
