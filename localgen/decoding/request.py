@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from localgen.constraints import Constraint, is_python_type, json_schema
+from localgen.constraints import Constraint, by_name, is_python_type, json_schema
 from localgen.decoding import masks
 from localgen.decoding.budget import BudgetState, Masker
 from localgen.decoding.options import Settings, read_options
@@ -45,8 +45,9 @@ class CallSetup:
         self, resources: ModelResources, constraint: Any, options: Mapping[str, Any], *, varied: bool = False
     ) -> None:
         self.resources = resources
-        self.constraint = constraint = None if constraint is None else as_constraint(constraint)
+        constraint = None if constraint is None else as_constraint(constraint)
         self.settings: Settings = read_options(options, len(resources.vocabulary), varied=varied or constraint is None)
+        self.constraint = constraint = constraint and _as_written(constraint, self.settings, resources.vocabulary)
         self.instruction = describe(constraint) if constraint is not None and self.settings.show_schema else ""
         self.writes_json = constraint is not None and constraint.kind == "json_schema"
         self.key_orders = KeyOrders(constraint and constraint.schema)
@@ -121,6 +122,20 @@ class Request:
 
     def next_sample(self, number: int) -> "Request":
         return replace(self, seed=self.seed + number)
+
+
+def _as_written(constraint: Constraint[Any], settings: Settings, vocabulary: Vocabulary) -> Constraint[Any]:
+    """Enums go by name, unless the model is not shown the names, or the prefix or the budget was meant for values."""
+    twin = by_name(constraint) if settings.show_schema else None
+    if twin is None:
+        return constraint
+    matcher = twin.compile(vocabulary).matcher()
+    for token in settings.prefix:
+        if not matcher.allows(token):
+            return constraint
+        matcher.advance(token)
+    fits = settings.max_tokens is None or len(settings.prefix) + len(matcher.completion()) <= settings.max_tokens
+    return twin if fits else constraint
 
 
 def _check_stoppable(constraint: Constraint[Any]) -> None:

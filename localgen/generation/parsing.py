@@ -3,13 +3,22 @@
 from dataclasses import replace
 from typing import Any
 
-from localgen.constraints import Constraint
+from localgen.constraints import ByName, Constraint
 from localgen.decoding.results import Result
 from localgen.errors import GenerationError
 from localgen.generation.partial_json import PartialJson
 
 
 def parsed(result: Result[Any], constraint: Constraint[Any] | None) -> Result[Any]:
+    result = _with_value(result, constraint)
+    if not isinstance(constraint, ByName):
+        return result
+    respeller = constraint.respeller()
+    tokens = tuple(replace(token, text=respeller.feed(token.text)) for token in result.tokens)
+    return replace(result, text="".join(token.text for token in tokens), tokens=tokens)
+
+
+def _with_value(result: Result[Any], constraint: Constraint[Any] | None) -> Result[Any]:
     if result.finish_reason == "cancelled":
         return result
     try:

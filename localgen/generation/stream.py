@@ -3,8 +3,10 @@
 import functools
 import weakref
 from collections.abc import Callable, Generator
+from dataclasses import replace
 from typing import Any, Generic, Self
 
+from localgen.constraints import ByName
 from localgen.decoding.results import Result, T_co, Token, Usage
 from localgen.decoding.sampling import Sampling
 from localgen.generation.parsing import parsed
@@ -47,6 +49,8 @@ class Stream(Generic[T_co]):
         self._job = job
         self._owner = owner  # A model that nothing refers to is closed.
         self._json = PartialJson() if self._sequence.request.call.writes_json else None
+        constraint = self._sequence.constraint
+        self._respeller = constraint.respeller() if isinstance(constraint, ByName) else None
         self._texts: list[str] = []
         self._result: Result[T_co] | None = None
         weakref.finalize(self, job.abandon).atexit = False
@@ -117,6 +121,8 @@ class Stream(Generic[T_co]):
             self._job.result()  # Raises what went wrong, if anything did.
             raise end
         news = self._sampling.news.popleft()
+        if self._respeller and not isinstance(news, str):
+            news = replace(news, text=self._respeller.feed(news.text))
         text, reasoning, tokens = ("", news, ()) if isinstance(news, str) else (news.text, "", (news,))
         if self._json is not None:
             return Event(text, reasoning, tokens, self._json.feed(text).value)
