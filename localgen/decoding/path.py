@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from localgen.runtime.sampler import Sampler
 
 _FEW_TOKENS = 64
+_FREE_STEPS_BACK = 16
+_TOKENS_A_STEP_BACK = 3
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,7 @@ class OpenPath:
         self._tokens, self._sampler, self._first_key = tokens, sampler, first_key
         self._start = len(tokens.tokens)
         self._chosen: list[int] = []
+        self._steps_back = 0
 
     @property
     def last(self) -> Position:
@@ -182,8 +185,14 @@ class OpenPath:
         self.positions.append(position.child(step, piece))
         return self.last
 
+    def may_return_to(self, position: Position) -> bool:
+        """Steps back are paid for with released tokens, so the answer ends whatever the model and the budget do."""
+        earned = _FREE_STEPS_BACK + self.positions[0].index // _TOKENS_A_STEP_BACK
+        return position is self.last or self._steps_back < earned
+
     def step_back(self, position: Position) -> None:
         if position is not self.last:
+            self._steps_back += 1
             self._tokens.rewind(self._start + position.index)
         while self.last is not position:
             self.positions.pop()

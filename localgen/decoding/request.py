@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from localgen.constraints import Constraint, by_name, is_python_type, json_schema
 from localgen.decoding import masks
 from localgen.decoding.budget import BudgetState, Masker
+from localgen.decoding.key_orders import KeyOrders
 from localgen.decoding.options import Settings, read_options
-from localgen.decoding.recovery.skipped_keys import KeyOrders
 from localgen.decoding.speculation import HitRates
 from localgen.errors import ConstraintError, GenerationError, TooLongError
 from localgen.prompting.builder import Prompt, PromptBuilder

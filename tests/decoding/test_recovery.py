@@ -156,6 +156,19 @@ def test_an_overruled_value_is_named_with_what_the_model_wanted(tiny, wants, sch
     assert result.confidence["/a~1b"] < 0.01 < 0.99 < result.confidence["/ok"]
 
 
+def test_a_fraction_is_cut_where_an_integer_may_be_spelled_with_a_point(tiny, wants):
+    wants(tiny, {"22.8": 0.9, "228": 0.1})
+    result = tiny.generate("", localgen.json_schema(INTEGER, whitespace="flexible"))
+    assert result.value == 22 and "22.8" in result.answer_warnings[0]
+
+
+def test_it_ends_when_the_budget_forbids_the_way_that_it_keeps_choosing(tiny, wants):
+    wants(tiny, '{"a": [\n  "x",\n  "y"\n], "b": 0009}')
+    schema = object_of(a=array(STRING), b=INTEGER)
+    for budget in range(13, 26):
+        check(tiny.generate("", schema, max_tokens=budget), schema)
+
+
 def test_a_key_that_the_schema_lacks_is_no_alarm(tiny, wants):
     wants(tiny, '{"a": "x y", "more": 1}')
     result = tiny.generate("", object_of(a=STRING), confidence=True)

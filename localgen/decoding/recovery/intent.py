@@ -20,7 +20,7 @@ class Intent:
         """Makes the answer so far `text`, stepping back if need be. None if that is too late, or not allowed."""
         later = reversed(self._path.positions)
         start = next((position for position in later if text.startswith(position.place.text)), None)
-        if start is None or start.is_prefix or start.state.matcher is None:
+        if start is None or start.is_prefix or start.state.matcher is None or not self._path.may_return_to(start):
             return None
         followed = self._respeller.follow(start.place, start.state.matcher, text[start.offset :])
         if followed.refused:
@@ -29,8 +29,8 @@ class Intent:
         self._ends = ends and followed.matcher.can_finish
         # ` ["` is one token. After ` [` and `"` the model would be in a state that it never saw in training.
         before = next(later, None)
-        if before and before.is_choice and len(self._piece(self._token(before))) > start.offset - before.offset:
-            start = before
+        if before and before.is_choice and before.kind != "steered" and self._path.may_return_to(before):
+            start = before if len(self._piece(self._token(before))) > start.offset - before.offset else start
         self._path.step_back(start)
         start.children.clear()
         start.note.preferred, start.note.excused = (), True

@@ -14,8 +14,8 @@ from localgen.decoding.recovery.wishes import Wish, WishReader
 from localgen.decoding.sequence import SequenceState
 from localgen.runtime.jobs import Steps
 
-_MOST_STEPS_BACK = 6
-_TOKENS_TO_EARN_A_STEP = 8
+_MOST_DETOURS = 6
+_TOKENS_A_DETOUR = 8
 _HELD_FOR_KEYS = 40
 _HELD_FOR_LOOPS = 400
 _LONGEST_WAY_OUT = 64  # Bytes that may be written to end a loop.
@@ -36,7 +36,7 @@ class Recovery:
         self._wishes = WishReader(sequence, self._respeller)
         self._intent = Intent(path, sequence.tokenizer, self._respeller)
         self._loops, self._windows_paths = Loops(prompt), WindowsPaths(prompt)
-        self._steps_back = 0
+        self._detours = 0
 
     def checks(self, position: Position) -> bool:
         """Whether the logits before a forced token, or a forced end, are worth a look."""
@@ -58,7 +58,7 @@ class Recovery:
 
     @property
     def _may_explore(self) -> bool:
-        return self._steps_back < _MOST_STEPS_BACK + self._path.positions[0].index // _TOKENS_TO_EARN_A_STEP
+        return self._detours < _MOST_DETOURS + self._path.positions[0].index // _TOKENS_A_DETOUR
 
     def settled(self) -> int:
         """How many of the open positions no later token can change."""
@@ -150,6 +150,9 @@ class Recovery:
             return self._respell(place.text, wish.text)  # Only once inside the string can the model reconsider.
         if place.mode == "string" and b" " in place.value and matcher.forced_bytes().startswith(b'"'):
             return self._cut_text(position, wish)
+        if place.is_json and place.mode == "bare" and place.value.endswith(b".") and mark.isdigit():
+            self._warn(position, wish, place, wish.value)  # An integer that may be spelled 22.0 cannot be 22.8.
+            return False
         if place.quoted or (place.mode == "bare" and (in_word or not self._respeller.can_end_value(place, matcher))):
             return self._blame(position, wish)
         if place.mode == "bare" and re.match(rb"[^\w\s]\d", refused) and place.value[-1:].isdigit():
@@ -227,7 +230,7 @@ class Recovery:
         position.note.excused = False
         self._warn(position, wish, place, wish.value)
         for earlier in scope.open_choices(self._path):
-            if earlier.logits is None:
+            if earlier.logits is None or not self._path.may_return_to(earlier):
                 continue
             token = self._path.sample(earlier, earlier.mask, weights.bias(earlier, explore=self._may_explore))
             if token is not None and token != earlier.token:
@@ -237,7 +240,7 @@ class Recovery:
                 if not note.cost and note.first_choice is not None:
                     doubt = earlier.logits[note.first_choice] - earlier.logits[token]
                     note.warning = (note.warning or position.note.warning) if doubt > _WORTH_A_WARNING else None
-                self._steps_back += token not in earlier.children
+                self._detours += token not in earlier.children
                 self._path.step_back(earlier)
                 return True
         return False
@@ -247,7 +250,7 @@ class Recovery:
             if not wish.names(key):
                 continue
             if self._may_explore and any(self._respell(text, wish.text) for text in wish.reordered(key, offset)):
-                self._steps_back += 1
+                self._detours += 1
                 return True
             name = key.decode(errors="replace")
             problem = f'the model wanted to add "{name}", but keys come in the schema\'s order'

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from localgen.decoding.key_orders import KeyOrders
 from localgen.decoding.path import Position
 from localgen.decoding.place import BLANKS, Place
 from localgen.decoding.recovery.respelling import Respelled, Respeller, is_unsettled_number
 from localgen.decoding.recovery.scope import after_number_and_comma
-from localgen.decoding.recovery.skipped_keys import KeyOrders
 from localgen.decoding.sequence import SequenceState
 from localgen.runtime.cache import Query
 from localgen.runtime.jobs import Steps
