@@ -4,7 +4,15 @@ import importlib
 import logging
 from typing import TYPE_CHECKING
 
-from localgen.errors import ConstraintError, GenerationError, InputError, LocalgenError, ModelError, TooLongError
+from localgen.errors import (
+    ConstraintError,
+    GenerationError,
+    InputError,
+    LocalgenError,
+    MissingFieldsError,
+    ModelError,
+    TooLongError,
+)
 
 if TYPE_CHECKING:
     from localgen import models
@@ -26,6 +34,7 @@ if TYPE_CHECKING:
     from localgen.generation import (
         Candidate,
         Event,
+        Evidence,
         LogitsProcessor,
         Model,
         Options,
@@ -50,6 +59,7 @@ __all__ = [
     "ConstraintKind",
     "Document",
     "Event",
+    "Evidence",
     "Explanation",
     "GenerationError",
     "InputError",
@@ -57,6 +67,7 @@ __all__ = [
     "LocalgenError",
     "LogitsProcessor",
     "Matcher",
+    "MissingFieldsError",
     "Model",
     "ModelError",
     "Options",
@@ -106,6 +117,7 @@ _PARTS = {
         "Options",
         "Trace",
         "Event",
+        "Evidence",
         "LogitsProcessor",
         "Model",
         "Result",

@@ -1,6 +1,6 @@
 """Every error that localgen raises on purpose."""
 
-from typing import Literal
+from typing import Any, Literal
 
 
 class LocalgenError(Exception):
@@ -60,3 +60,15 @@ class TooLongError(GenerationError):
         self.part = part
         self.needed = needed
         self.available = available
+
+
+class MissingFieldsError(GenerationError):
+    """The text gives no value for fields that the schema requires. `fields` holds their JSON Pointers.
+
+    `result` is the `Result` with the rest of the answer. Its value is plain JSON, with None for those fields.
+    """
+
+    def __init__(self, message: str, *, fields: tuple[str, ...] = (), result: Any = None) -> None:
+        super().__init__(message, text=None if result is None else result.text)
+        self.fields = fields
+        self.result = result

@@ -5,8 +5,8 @@ import math
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
-from localgen.constraints import Matcher
 from localgen.decoding import masks
 from localgen.decoding.results import FinishReason
 from localgen.errors import ConstraintError
@@ -15,6 +15,25 @@ from localgen.runtime.passes import Mask
 
 _RECENT_BYTES = 32
 _TAIL_TOKENS = 4  # How far back a longer token is looked for at the end of forced text.
+
+
+class TokenMatcher(Protocol):
+    """What decoding asks of a `Matcher`, so that another class can wrap one."""
+
+    @property
+    def can_finish(self) -> bool: ...
+    @property
+    def must_finish(self) -> bool: ...
+    @property
+    def location(self) -> str: ...
+    def fork(self) -> Self: ...
+    def allows(self, token: int) -> bool: ...
+    def advance(self, token: int) -> None: ...
+    def fill_mask(self, words: Mask) -> None: ...
+    def forced_bytes(self) -> bytes: ...
+    def allows_longer(self, prefix: bytes) -> bool: ...
+    def completion(self) -> list[int]: ...
+    def completion_size(self) -> int: ...
 
 
 @dataclass
@@ -31,7 +50,7 @@ class BudgetState:
     """Immutable, so drafts and beams can branch from it. No step leads to a state that cannot finish in time."""
 
     masker: Masker
-    matcher: Matcher | None
+    matcher: TokenMatcher | None
     remaining: int
     held: tuple[int, ...] | None = None
     """A completion that fits. None while the shortest one would fit even at one byte a token."""
@@ -106,7 +125,7 @@ class BudgetState:
             return "length"
         return "shortened" if steered else "complete"
 
-    def _fitting_completion(self, token: int, after: Matcher) -> tuple[int, ...] | None:
+    def _fitting_completion(self, token: int, after: TokenMatcher) -> tuple[int, ...] | None:
         with contextlib.suppress(ConstraintError):
             if len(completion := after.completion()) < self.remaining:
                 return tuple(completion)
@@ -159,7 +178,7 @@ class BudgetState:
         return steps, state
 
 
-def _completion_size(matcher: Matcher) -> float:
+def _completion_size(matcher: TokenMatcher) -> float:
     try:
         return matcher.completion_size()
     except ConstraintError:  # Too long even to write down, as in a branch with a huge minLength.

@@ -3,6 +3,7 @@
 import difflib
 import math
 import numbers
+import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -36,6 +37,8 @@ class Options(TypedDict, total=False):
     stop: str | Sequence[str] | None
     """Under a constraint, a stop string counts only where the text before it is a whole, valid answer."""
     system: str | None
+    examples: Iterable[Any] | os.PathLike[str] | None
+    """(text, answer) pairs, or the Path of a JSON Lines or CSV file of them. Of many, the nearest are shown."""
     raw: bool | None
     """Give the prompt string to the model as it is, with no chat template."""
     show_schema: bool | None
@@ -66,6 +69,7 @@ class Settings(SamplerSettings):
     seed: int | None = within(None, None, default=None)
     stop: tuple[str, ...] = ()
     system: str | None = None
+    examples: Iterable[Any] | os.PathLike[str] | None = None
     raw: bool = False
     show_schema: bool = True
     think: bool | str | None = None

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 from localgen.constraints import Constraint, by_name, is_python_type, json_schema
 from localgen.decoding import masks
 from localgen.decoding.budget import BudgetState, Masker
+from localgen.decoding.guide import Guide
 from localgen.decoding.key_orders import KeyOrders
 from localgen.decoding.options import Settings, read_options
 from localgen.decoding.speculation import HitRates
 from localgen.errors import ConstraintError, GenerationError, TooLongError
 from localgen.prompting.builder import Prompt, PromptBuilder
 from localgen.prompting.describe import describe
+from localgen.prompting.examples import ExampleChooser, as_answer
 from localgen.prompting.messages import PromptLike
 from localgen.prompting.tokenizer import Tokenizer
 from localgen.vocabulary import Vocabulary
@@ -45,7 +47,7 @@ class CallSetup:
         self, resources: ModelResources, constraint: Any, options: Mapping[str, Any], *, varied: bool = False
     ) -> None:
         self.resources = resources
-        constraint = None if constraint is None else as_constraint(constraint)
+        given = constraint = None if constraint is None else as_constraint(constraint)
         self.settings: Settings = read_options(options, len(resources.vocabulary), varied=varied or constraint is None)
         self.constraint = constraint = constraint and _as_written(constraint, self.settings, resources.vocabulary)
         self.instruction = describe(constraint) if constraint is not None and self.settings.show_schema else ""
@@ -62,6 +64,16 @@ class CallSetup:
                 _check_stoppable(constraint)
         self._completion = self._check_prefix()
         self.shortest += len(self._completion)
+        self._examples = None if self.settings.examples is None else self._read_examples(given)
+
+    def _read_examples(self, given: Constraint[Any] | None) -> ExampleChooser:
+        from localgen.prompting.example_files import read_examples
+
+        if self.settings.raw:
+            raise GenerationError("examples are turns of a chat, so raw mode cannot show them", option="examples")
+        examples = read_examples(self.settings.examples, given)
+        pairs = [(text, as_answer(value, self.constraint)) for text, value in examples]
+        return ExampleChooser(pairs, self.resources.tokenizer.count, self.resources.backend.context // 2)
 
     def _check_prefix(self) -> tuple[int, ...]:
         """Returns a shortest completion of the prefix."""
@@ -74,17 +86,23 @@ class CallSetup:
                 matcher.advance(token)
         return state.plan()
 
-    def start(self, masker: Masker, budget: int) -> BudgetState:
+    def start(self, masker: Masker, budget: int, guide: Guide | None = None) -> BudgetState:
         """The state at the start of the answer. It holds the prefix and its completion, which are known to fit."""
         if self._matcher is None:
             return BudgetState(masker, None, budget)
-        return BudgetState(masker, self._matcher.fork(), budget, self.settings.prefix + self._completion)
+        matcher = self._matcher.fork() if guide is None else guide.narrow(self._matcher.fork())
+        return BudgetState(masker, matcher, budget, self.settings.prefix + self._completion)
 
     def prepare(self, prompt: PromptLike) -> "Request":
         started, settings = time.perf_counter(), self.settings
+        prompt = prompt if self._examples is None else self._examples.before(prompt)
         built = self.resources.prompts.build(
             prompt, self.instruction, system=settings.system, raw=settings.raw, think=settings.think
         )
+        return replace(self.request(built), started=started)
+
+    def request(self, built: Prompt) -> "Request":
+        """For a prompt that has been built already."""
         context = self.resources.backend.context
         size = len(built.tokens) + (built.thought.overhead if built.thought else 0)
         room, limit = context - size, self.settings.max_tokens
@@ -104,7 +122,7 @@ class CallSetup:
             message = f"the shortest valid answer needs {self.shortest} tokens, but {cause}"
             raise TooLongError(message, part="answer", needed=self.shortest, available=budget)
         seed = self.settings.seed if self.settings.seed is not None else secrets.randbits(31)
-        return Request(self, built, budget, seed, started)
+        return Request(self, built, budget, seed, time.perf_counter())
 
 
 @dataclass(frozen=True)
@@ -114,6 +132,7 @@ class Request:
     budget: int
     seed: int
     started: float
+    guide: Guide | None = None
 
     @property
     def think_budget(self) -> int:

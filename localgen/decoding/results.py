@@ -1,7 +1,8 @@
 """What a generation gives back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -93,6 +94,19 @@ class Usage:
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """Where an extracted value stands: `text` is the source's text from character `start` up to `end`."""
+
+    start: int
+    end: int
+    text: str
+    page: int | None = None
+    """From 1. None where the source has no pages."""
+    rivals: tuple["Evidence", ...] = ()
+    """Other values that other parts of a long text gave for the same field, the likeliest first."""
+
+
+@dataclass(frozen=True)
 class Result(Generic[T_co]):
     """A finished generation."""
 
@@ -118,3 +132,9 @@ class Result(Generic[T_co]):
     """The constraint's own, those from compiling it for this model's vocabulary, and then `answer_warnings`."""
     answer_warnings: tuple[str, ...] = ()
     """Where the constraint overruled the model inside a value of this answer, so that the value may be wrong."""
+    evidence: Mapping[str, Evidence] = field(default_factory=dict, hash=False)
+    """From `extract`: the place of each quoted value, by its JSON Pointer into the answer."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle may lack `evidence`, for which the class holds no default."""
+        vars(self).update({"evidence": {}, **state})

@@ -43,7 +43,9 @@ class SamplingLoop:
         place = Place.first(is_json=sequence.request.call.writes_json and not is_thought)
         first = Position.first(start, place, () if is_thought else settings.prefix)
         self._path = OpenPath(first, sequence.tokens, sampler, FIRST_OF_THOUGHT if is_thought else 0)
-        self._recovery = Recovery(sequence, self._path) if settings.recover and start.matcher is not None else None
+        self._guide = None if is_thought else sequence.request.guide
+        recovers = settings.recover and start.matcher is not None and self._guide is None
+        self._recovery = Recovery(sequence, self._path) if recovers else None
         self._steered = False
 
     def write(self) -> Steps[FinishReason]:
@@ -94,7 +96,8 @@ class SamplingLoop:
     def _choose(self, position: Position) -> tuple[BudgetState | None, TokenKind]:
         """The state after the next token, or None to end here."""
         state, mask = position.state, position.mask
-        bias = self._recovery.bias(position) if self._recovery else {}
+        adviser = self._guide or self._recovery
+        bias = adviser.bias(position) if adviser else {}
         if (token := self._path.sample(position, mask, bias)) is None:
             self.release_all()
             raise GenerationError("the constraint allows no token here", text=self._output.text)
@@ -115,7 +118,9 @@ class SamplingLoop:
         following = self._path.take(step, kind, self._spell(step.token))
         if self._traces:
             position.trace = position.row.trace(step.token, position.state.location, self._sequence.tokenizer)
-        if self._scores:
+        if self._guide:
+            position.logprob = self._guide.logprob(position, following)
+        elif self._scores:
             position.logprob = position.confidence()
         if drafter and position.is_choice:
             drafter.learn(position.state, step.token, closed=not following.is_choice)

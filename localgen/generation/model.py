@@ -1,10 +1,11 @@
 """A loaded model, and the calls that generate with it."""
 
 import contextlib
+import datetime
 import itertools
 import weakref
 from collections import deque
-from collections.abc import Collection, Generator, Iterable, Iterator, Mapping
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sized
 from typing import Any, Self, TypeAlias, TypeVar, Unpack, overload
 
 from localgen.classification.labels import label_scoring, probabilities
@@ -16,11 +17,14 @@ from localgen.decoding.results import Result, Usage
 from localgen.decoding.sampling import Sampling
 from localgen.decoding.sequence import SequenceState
 from localgen.errors import GenerationError, LocalgenError
+from localgen.extraction.call import ExtractionCall
+from localgen.generation.extracting import Source, extract_each, extract_one
 from localgen.generation.parsing import parsed
 from localgen.generation.stream import Stream
 from localgen.prompting.messages import PromptLike, read_messages
 from localgen.runtime.jobs import Job, Work
 from localgen.runtime.scheduler import Scheduler
+from localgen.store.progress import ProgressCallback
 
 T = TypeVar("T")
 Typed: TypeAlias = Constraint[T] | type[T]
@@ -161,6 +165,86 @@ class Model:
             raise refusals[0]
         return valid
 
+    @overload
+    def extract(
+        self,
+        source: Source,
+        schema: Typed[T],
+        *,
+        locale: str | None = None,
+        today: datetime.date | None = None,
+        progress: ProgressCallback | None = None,
+        **options: Unpack[Options],
+    ) -> Result[T]: ...
+    @overload
+    def extract(
+        self,
+        source: Source,
+        schema: Untyped | str,
+        *,
+        locale: str | None = None,
+        today: datetime.date | None = None,
+        progress: ProgressCallback | None = None,
+        **options: Unpack[Options],
+    ) -> Result[Any]: ...
+    def extract(
+        self,
+        source: Source,
+        schema: Any,
+        *,
+        locale: str | None = None,
+        today: datetime.date | None = None,
+        progress: ProgressCallback | None = None,
+        **options: Unpack[Options],
+    ) -> Result[Any]:
+        """The facts that a text or a file holds. Each is a quote, with its place in `evidence`, or else null.
+
+        `locale` and `today` help to read numbers and dates. `progress` is told how many windows of the text are read.
+        """
+        call = self._extraction(schema, options, locale, today, progress)
+        return extract_one(call, self._start, source, progress)
+
+    @overload
+    def extract_many(
+        self,
+        sources: Iterable[Source],
+        schema: Typed[T],
+        *,
+        locale: str | None = None,
+        today: datetime.date | None = None,
+        progress: ProgressCallback | None = None,
+        **options: Unpack[Options],
+    ) -> Generator[Result[T] | LocalgenError, None, None]: ...
+    @overload
+    def extract_many(
+        self,
+        sources: Iterable[Source],
+        schema: Untyped | str,
+        *,
+        locale: str | None = None,
+        today: datetime.date | None = None,
+        progress: ProgressCallback | None = None,
+        **options: Unpack[Options],
+    ) -> Generator[Result[Any] | LocalgenError, None, None]: ...
+    def extract_many(
+        self,
+        sources: Iterable[Source],
+        schema: Any,
+        *,
+        locale: str | None = None,
+        today: datetime.date | None = None,
+        progress: ProgressCallback | None = None,
+        **options: Unpack[Options],
+    ) -> Generator[Result[Any] | LocalgenError, None, None]:
+        """Extracts from each source, in order and in shared batches, and yields a bad one's error in its place.
+
+        `progress` is told how many are done. Closing the generator cancels the rest.
+        """
+        total = len(sources) if isinstance(sources, Sized) else None
+        unread = _iterate(sources, "sources")
+        call = self._extraction(schema, options, locale, today, progress)
+        return extract_each(call, self._start, unread, progress, total)
+
     def classify(self, prompt: PromptLike, options: Iterable[str], **settings: Unpack[Options]) -> dict[str, float]:
         """The probability of each option as the whole answer, in the order given. They add up to 1."""
         constraint = choice(options)
@@ -196,6 +280,18 @@ class Model:
     def _call(self, constraint: Any, options: Options, *, varied: bool = False) -> CallSetup:
         self._scheduler.check_open()
         return CallSetup(self._resources, constraint, options, varied=varied)
+
+    def _extraction(
+        self, schema: Any, options: Options, locale: str | None, today: datetime.date | None, progress: object
+    ) -> ExtractionCall:
+        self._scheduler.check_open()
+        if progress is not None and not callable(progress):
+            raise GenerationError(f"progress must be a function, not {progress!r:.40}", option="progress")
+        return ExtractionCall(self._resources, schema, options, locale, today)
+
+    def _start(self, request: Request) -> Job[Result[Any]]:
+        sequence = SequenceState(request)
+        return self._submit(Sampling(sequence), sequence)
 
     def _sequence(self, prompt: PromptLike, constraint: Any, options: Options) -> SequenceState:
         return SequenceState(self._call(constraint, options).prepare(prompt))
@@ -253,11 +349,11 @@ class Model:
                     entry[1].abandon()
 
 
-def _iterate(prompts: Iterable[PromptLike]) -> Iterator[PromptLike]:
+def _iterate(prompts: Iterable[T], name: str = "prompts") -> Iterator[T]:
     if isinstance(prompts, str | Mapping) or not isinstance(prompts, Iterable):
-        raise GenerationError(f"prompts must be a list of prompts, not a {type(prompts).__name__}")
+        raise GenerationError(f"{name} must be a list of {name}, not a {type(prompts).__name__}")
     if hasattr(prompts, "columns"):  # A table yields the names of its columns, or the columns whole.
-        raise GenerationError('prompts must be a list of prompts, not a table; pass one column, such as table["body"]')
+        raise GenerationError(f'{name} must be a list of {name}, not a table; pass one column, such as table["body"]')
     return iter(prompts)
 
 

@@ -70,6 +70,9 @@ class Tokenizer:
         escape = self.escape(text)
         return self.encode(escape.apply(text), escape, continues=continues)
 
+    def count(self, text: str) -> int:
+        return len(self.encode_plain(text, continues=True))
+
     def continuation(self, before: bytes, data: bytes) -> list[int]:
         """The tokens that the model would write for `data` after `before`.
 

@@ -10,6 +10,7 @@ from tests.server.serving import HELLO
 
 LEFT_OUT = {
     "system": "it is a message",
+    "examples": "they are earlier messages",
     "raw": "a request is always a chat",
     "prefix": "the protocol has no place for token ids",
     "trace": "logprobs turns it on",

@@ -156,6 +156,7 @@ async def test_a_guessed_encoding_is_named_once(session, notices, tmp_path, open
 
 LEFT_OUT = {
     "system": "has an editor of its own",
+    "examples": "are a file of many texts; the workbench tries one prompt",
     "prefix": "is set by a branch",
     "logit_bias": "takes token ids; a branch onto an end token sets it",
     "trace": "is always on, for the inspector",

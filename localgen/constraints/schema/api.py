@@ -132,6 +132,10 @@ class ByName(Constraint[T]):
     def parse(self, text: str) -> T:
         return super().parse(self.respeller().feed(text))
 
+    def named(self, value: Any) -> Any:
+        """A JSON value of the original, as one of the twin."""
+        return self._names.named(value, self._names.start)
+
     def respeller(self) -> Respeller:
         return Respeller(self._names)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from localgen.constraints import Matcher
+from localgen.decoding.budget import TokenMatcher
 from localgen.decoding.place import BLANKS, Place
 
 _ESCAPES = {b"\n": b"\\n", b"\t": b"\\t", b"\r": b"\\r"}
@@ -21,7 +21,7 @@ class Respelled(NamedTuple):
     """How far a text could be followed."""
 
     place: Place
-    matcher: Matcher
+    matcher: TokenMatcher
     refused: bytes
     """The rest, which has no allowed spelling."""
 
@@ -32,7 +32,7 @@ class Respeller:
     def __init__(self, byte_tokens: Mapping[int, int]) -> None:
         self._byte_tokens = byte_tokens
 
-    def follow(self, place: Place, matcher: Matcher, text: bytes) -> Respelled:
+    def follow(self, place: Place, matcher: TokenMatcher, text: bytes) -> Respelled:
         for index in range(len(text)):
             byte = text[index : index + 1]
             for spelling in self._spellings(byte, place, matcher):
@@ -44,7 +44,7 @@ class Respeller:
                     return Respelled(place, matcher, text[index:])
         return Respelled(place, matcher, b"")
 
-    def after(self, matcher: Matcher, text: bytes) -> Matcher | None:
+    def after(self, matcher: TokenMatcher, text: bytes) -> TokenMatcher | None:
         matcher = matcher.fork()
         for byte in text:
             if byte not in self._byte_tokens or not matcher.allows(self._byte_tokens[byte]):
@@ -52,14 +52,14 @@ class Respeller:
             matcher.advance(self._byte_tokens[byte])
         return matcher
 
-    def can_end_value(self, place: Place, matcher: Matcher) -> bool:
+    def can_end_value(self, place: Place, matcher: TokenMatcher) -> bool:
         if place.quoted:
             return not place.escaped and self.after(matcher, b'"') is not None
         if place.container is None:
             return matcher.can_finish
         return any(self.after(matcher, mark) for mark in (b",", b"]", b"}", b"\n"))
 
-    def _spellings(self, byte: bytes, place: Place, matcher: Matcher) -> Iterator[bytes]:
+    def _spellings(self, byte: bytes, place: Place, matcher: TokenMatcher) -> Iterator[bytes]:
         yield byte
         if place.escaped:
             yield b"\\" + byte
@@ -77,7 +77,7 @@ class Respeller:
                     forced = following.forced_bytes()
                     yield blank + forced[: len(forced) - len(forced.lstrip())] + byte
 
-    def _is_filler(self, rest: bytes, place: Place, matcher: Matcher) -> bool:
+    def _is_filler(self, rest: bytes, place: Place, matcher: TokenMatcher) -> bool:
         if rest[:1] not in BLANKS:
             return not place.value and not place.quoted and rest[:1] in _DECORATION
         # Where a value may end, a blank before another word says that it does.

@@ -82,6 +82,15 @@ class EnumNames:
             self._tables[key] = {name: self._spell(value) for name, value in pairs if isinstance(name, str)}
         return self._tables[key]
 
+    def named(self, value: Any, position: list[_Schema]) -> Any:
+        """A JSON value as the model would write it."""
+        if isinstance(value, list):
+            return [self.named(item, self.below(position, index)) for index, item in enumerate(value)]
+        if isinstance(value, dict):
+            keys = self.below(position, None)
+            return {self.named(key, keys): self.named(each, self.below(position, key)) for key, each in value.items()}
+        return next((name for name, text in self.table(position).items() if json.loads(text) == value), value)
+
     def _position(self, schemas: list[Any]) -> list[_Schema]:
         found: dict[int, _Schema] = {}
         seen, pending = set(), [_ANY if schema is True else schema for schema in schemas if schema is not False]

@@ -1,0 +1,108 @@
+"""Checks and prepares a call of `extract`, once for all of its texts."""
+
+import datetime
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from localgen.constraints import Constraint, by_name, json_schema
+from localgen.decoding.options import read_options
+from localgen.decoding.request import CallSetup, ModelResources, Request, as_constraint
+from localgen.errors import GenerationError, TooLongError
+from localgen.extraction import windows
+from localgen.extraction.examples import shown_example
+from localgen.extraction.guide import QuoteGuide
+from localgen.extraction.matcher import TokenTable
+from localgen.extraction.questions import FieldQuestion, plan_for
+from localgen.extraction.spans import Span
+from localgen.extraction.windows import Window
+from localgen.prompting.builder import Prompt
+from localgen.prompting.example_files import read_examples
+from localgen.prompting.examples import ExampleChooser
+from localgen.values import ValueReader, check_locale
+
+_DEFAULT_SYSTEM = "Extract the fields from the text. Use null for a field that it does not mention."
+_REFUSED = ("raw", "prefix", "stop")
+_SMALLEST_WINDOW = 16  # Tokens.
+
+
+class ExtractionCall:
+    def __init__(
+        self,
+        resources: ModelResources,
+        schema: Any,
+        options: Mapping[str, Any],
+        locale: str | None,
+        today: datetime.date | None,
+    ) -> None:
+        self.resources, self.constraint = resources, _json_constraint(schema)
+        self.settings = settings = read_options(options, len(resources.vocabulary), varied=False)
+        for name in _REFUSED:
+            if getattr(settings, name):
+                raise GenerationError(f"extract does not take {name}", option=name)
+        if locale is not None:
+            check_locale(locale)
+        if not isinstance(today, datetime.date | None):
+            raise GenerationError(f"today must be a datetime.date, not {today!r:.40}", option="today")
+        self._locale, self._today = locale, today.date() if isinstance(today, datetime.datetime) else today
+        self._twin = by_name(self.constraint) if settings.show_schema else None
+        self.plan = plan_for(self._twin or self.constraint)
+        self._table = TokenTable.of(resources.vocabulary)
+        asked = {**options, "examples": None, "show_schema": False, "confidence": True}
+        self._setups = {each: CallSetup(resources, each.constraint, asked) for each in self.plan.questions}
+
+        context = resources.backend.context
+        size = len(self._build("").tokens)
+        room = context - size
+        examples = read_examples(settings.examples, self.constraint)
+        shown = [self._shown(text, value, room // 4) for text, value in examples]
+        self._examples = ExampleChooser(shown, resources.tokenizer.count, room // 2)
+        self._window_room = (room - self._examples.most_tokens) // 2  # The other half is for the answer.
+        if self._window_room < _SMALLEST_WINDOW:
+            raise TooLongError(
+                f"the instructions and the schema take {size} tokens, which leaves the context of {context} no room "
+                "for the text; shorten them or load the model with a larger context",
+                needed=size + 2 * _SMALLEST_WINDOW,
+                available=context,
+            )
+
+    def value_reader(self, source: str) -> ValueReader:
+        return ValueReader(source, self._locale, self._today)
+
+    def with_enum_values(self, text: str) -> str:
+        """The model writes the names of an enum's members."""
+        return self._twin.respeller().feed(text) if self._twin else text
+
+    def cut(self, source: str) -> list[Span]:
+        return windows.cut(source, self._window_room, self.resources.tokenizer.count)
+
+    def prompt(self, window: Window) -> Prompt:
+        """The same for all questions, so that the model reads the window once."""
+        return self._build(self._examples.before(window.text))
+
+    def request(self, question: FieldQuestion, window: Window, prompt: Prompt, seed: int) -> Request:
+        request = replace(self._setups[question].request(prompt), seed=seed)
+        if question.slot.free:
+            return request
+        return replace(request, guide=QuoteGuide(question, self.plan.slot, window, self._table))
+
+    def _build(self, prompt: Any) -> Prompt:
+        settings = self.settings
+        return self.resources.prompts.build(
+            prompt,
+            self.plan.instruction if settings.show_schema else "",
+            system=_DEFAULT_SYSTEM if settings.system is None else settings.system,
+            think=settings.think or False,
+        )
+
+    def _shown(self, text: str, value: Any, room: int) -> tuple[str, str]:
+        parts = windows.cut(text, max(room, _SMALLEST_WINDOW), self.resources.tokenizer.count)
+        value = self._twin.named(value) if self._twin else value
+        return shown_example(text, value, self.plan.slot, parts, self.value_reader(text))
+
+
+def _json_constraint(schema: Any) -> Constraint[Any]:
+    constraint = json_schema(schema) if isinstance(schema, str) else as_constraint(schema)
+    if constraint.kind != "json_schema":
+        raise GenerationError(f"extract needs a JSON Schema, not a {constraint.kind}; make it a field of one")
+    return constraint

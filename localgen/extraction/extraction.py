@@ -1,0 +1,201 @@
+"""The extraction from one text: which window is asked what next, and the result of it all."""
+
+import dataclasses
+import json
+import secrets
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from localgen.decoding.request import Request
+from localgen.decoding.results import Evidence, Result, Token, Usage
+from localgen.documents import Document
+from localgen.errors import GenerationError, MissingFieldsError
+from localgen.extraction.assembly import Assembly, assemble
+from localgen.extraction.call import ExtractionCall
+from localgen.extraction.findings import DOUBTFUL, Finding, Tree, read_answer, settle
+from localgen.extraction.merging import ListMerger, SingleMerger
+from localgen.extraction.questions import FieldQuestion
+from localgen.extraction.slots import pointer
+from localgen.extraction.windows import Window
+
+_WINDOWS_AT_ONCE = 2  # While the next window to read depends on the answers.
+_SUMMED = ("output_tokens", "reasoning_tokens", "forced_tokens", "drafted_tokens", "budget", "mask_seconds")
+
+
+@dataclass(frozen=True)
+class Round:
+    """The questions about one window."""
+
+    index: int
+    window: Window
+    requests: dict[FieldQuestion, Request]
+
+
+class Extraction:
+    def __init__(self, call: ExtractionCall, document: Document) -> None:
+        self._call, self._document, self._started = call, document, time.perf_counter()
+        self._values = call.value_reader(document.text)
+        self._windows = call.cut(document.text)
+        self._seed = secrets.randbits(31) if call.settings.seed is None else call.settings.seed
+        self._mergers: dict[FieldQuestion, ListMerger | SingleMerger] = {
+            each: ListMerger(each) if each.is_list else SingleMerger(each, document.text, self._windows)
+            for each in call.plan.questions
+        }
+        self._has_lists = any(each.is_list for each in self._mergers)
+        self._order = self._likeliest_first()
+        self._open = self.windows_read = 0
+        self._is_exhausted = self._is_shortened = self.is_cancelled = False
+        self._usage, self._prompt, self._reasoning = Usage(), "", ""
+        self._tokens: list[Token] = []
+        self._warnings: dict[str, None] = {}
+
+    @property
+    def window_count(self) -> int:
+        return len(self._windows)
+
+    @property
+    def is_done(self) -> bool:
+        return self.is_cancelled or (self._is_exhausted and not self._open)
+
+    def next_round(self) -> Round | None:
+        """None if there is nothing to ask, for now or for good."""
+        while not self.is_done and (self._has_lists or self._open < _WINDOWS_AT_ONCE):
+            if (index := next(self._order, None)) is None:
+                self._is_exhausted = True
+                return None
+            window = Window(self._document.text, self._windows[index], self._values)
+            asked = [each for each, merger in self._mergers.items() if merger.wants(index)]
+            if answerable := [each for each in asked if _is_answerable(each, window)]:
+                prompt = self._call.prompt(window)
+                self._open += 1
+                return Round(
+                    index, window, {each: self._call.request(each, window, prompt, self._seed) for each in answerable}
+                )
+            self._merge(index, {})
+        return None
+
+    def take(self, asked: Round, answers: Mapping[FieldQuestion, Result[Any]]) -> None:
+        self._open -= 1
+        self._count(list(answers.values()))
+        if any(answer.finish_reason == "cancelled" for answer in answers.values()):
+            self.is_cancelled = True
+            return
+        trees = {
+            question: read_answer(question, answer.text, answer.confidence or {}, asked.window)
+            for question, answer in answers.items()
+        }
+        for question, answer in answers.items():
+            self._is_shortened |= answer.finish_reason == "shortened"
+            place = pointer(question.path)
+            self._warnings |= dict.fromkeys(each for each in answer.answer_warnings if each.startswith(place))
+        self._merge(asked.index, settle(trees, asked.window))
+
+    def result(self) -> Result[Any]:
+        """Raises MissingFieldsError, or whatever the caller's validators raise."""
+        usage = dataclasses.replace(self._usage, seconds=time.perf_counter() - self._started)
+        result = Result("", None, "cancelled", tuple(self._tokens), usage, self._seed, self._reasoning, self._prompt)
+        if self.is_cancelled:
+            return result
+        made, settings = assemble(self._tree(), self._call.plan.slot), self._call.settings
+        found = {pointer(path): finding for path, finding in made.findings.items()}
+        doubts = tuple(self._doubts(made))
+        result = dataclasses.replace(
+            result,
+            text=self._call.with_enum_values(made.text),
+            finish_reason="shortened" if self._is_shortened else "complete",
+            confidence={at: each.score for at, each in found.items()}
+            if settings.confidence or settings.trace
+            else None,
+            warnings=(*self._call.constraint.warnings, *self._document.warnings, *doubts),
+            answer_warnings=doubts,
+            evidence={at: self._evidence(each) for at, each in found.items() if each.span},
+        )
+        if made.missing:
+            raise _missing(made, dataclasses.replace(result, value=json.loads(result.text)))
+        return dataclasses.replace(result, value=self._call.constraint.parse(result.text))
+
+    def _likeliest_first(self) -> Iterator[int]:
+        """Each single field in turn names its likeliest unread window. Lists then need all that are left."""
+        orders = {merger: iter(merger.order) for merger in self._mergers.values() if isinstance(merger, SingleMerger)}
+        unread = dict.fromkeys(range(len(self._windows)))
+        while unread and (unsure := [merger for merger in orders if merger.wants(0)]):
+            for merger in unsure:
+                if merger.wants(0) and (index := next(filter(unread.__contains__, orders[merger]), None)) is not None:
+                    del unread[index]
+                    yield index
+        if self._has_lists:
+            yield from unread
+
+    def _merge(self, index: int, trees: Mapping[FieldQuestion, Tree]) -> None:
+        self.windows_read += 1
+        for question, merger in self._mergers.items():
+            merger.add(index, trees.get(question))
+
+    def _count(self, answers: list[Result[Any]]) -> None:
+        """The window's prompt counts once, since its questions share it."""
+        usages, before = [answer.usage for answer in answers], self._usage
+        sums = {name: getattr(before, name) + sum(getattr(each, name) for each in usages) for name in _SUMMED}
+        self._usage = Usage(
+            prompt_tokens=before.prompt_tokens + usages[0].prompt_tokens,
+            cached_tokens=before.cached_tokens + min(each.cached_tokens for each in usages),
+            forward_passes=before.forward_passes + max(each.forward_passes for each in usages),
+            first_token_seconds=before.first_token_seconds or usages[0].first_token_seconds,
+            **sums,
+        )
+        if len(self._windows) == 1 or self._call.settings.trace:
+            self._tokens += [token for answer in answers for token in answer.tokens]
+        if not self._prompt:
+            self._prompt, self._reasoning = answers[0].prompt, answers[0].reasoning
+
+    def _tree(self) -> Tree:
+        top: dict[str | int, Any] = {}
+        for question, merger in self._mergers.items():
+            *parents, key = "", *question.path
+            holder = top
+            for parent in parents:
+                holder = holder.setdefault(parent, {})
+            holder[key] = merger.merged()
+        tree: Tree = top.get("")
+        return tree
+
+    def _doubts(self, made: Assembly) -> Iterator[str]:
+        yield from self._warnings
+        for path, finding in made.findings.items():
+            place = pointer(path) or "the answer"
+            if finding.warning:
+                yield f"{place}: {finding.warning}"
+            if finding.score < (2 if finding.span else 1) * DOUBTFUL and not finding.is_free:
+                yield f"{place}: the model wanted to write something else than {finding.json:.80}, so it may be wrong"
+        for question, merger in self._mergers.items():
+            place = pointer(question.path) or "the answer"
+            if count := merger.left_out():
+                yield f"{place}: the text has {count} more items than the schema allows; the least sure were left out"
+            if question.slot.free and len(self._windows) > 1:
+                yield f"{place}: the text is long, so this was written from only a part of it"
+        yield from made.warnings
+
+    def _evidence(self, finding: Finding) -> Evidence:
+        assert finding.span is not None
+        start, end = finding.span
+        rivals = tuple(self._evidence(rival) for rival in finding.rivals if rival.span)
+        return Evidence(start, end, self._document.text[start:end], self._document.page_at(start), rivals)
+
+
+def _is_answerable(question: FieldQuestion, window: Window) -> bool:
+    """A date cannot be found where there is none."""
+    slot = question.slot.items if question.is_list else question.slot
+    if slot is None or not slot.quoted or slot.constants or slot.types & {"object", "array"}:
+        return True
+    return bool(window.quotable(slot).starts)
+
+
+def _missing(made: Assembly, rest: Result[Any]) -> GenerationError:
+    fields = tuple(map(pointer, made.missing))
+    names = ", ".join(field or "the answer" for field in fields)
+    return MissingFieldsError(
+        f"the text gives no value that the schema allows for {names}; if that is to be expected, let it be null",
+        fields=fields,
+        result=rest,
+    )

@@ -1,0 +1,153 @@
+"""From the answers about one window to the values that are believed, each with its place."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from localgen.extraction.cues import Cues
+from localgen.extraction.questions import FieldQuestion
+from localgen.extraction.slots import KeyPath, Slot, pointer
+from localgen.extraction.spans import Span, single_spaced
+from localgen.extraction.windows import Window
+
+# The least score for a quote to be believed. It takes more where a surer quote of another field has the same words.
+LEAST = 0.3
+_LEAST_IF_SHARED = 0.65
+_LEAST_IF_TAKEN = 0.95
+_NEEDED = 0.5  # The share of these that does for a field that the schema says is there.
+_LEAST_IN_OBJECT = 0.1
+DOUBTFUL = 0.15
+
+
+@dataclass(eq=False)
+class Finding:
+    """One value. Only a quoted one has places."""
+
+    json: str
+    score: float
+    places: list[Span] = field(default_factory=list)
+    """Wherever its words stand in the window, the likeliest first."""
+    span: Span | None = None
+    warning: str | None = None
+    slot: Slot | None = None
+    rivals: list["Finding"] = field(default_factory=list)
+    is_free: bool = False
+
+
+Tree: TypeAlias = "Finding | dict[str, Tree] | list[Tree] | None"
+
+
+def leaves(tree: Tree) -> Iterator[Finding]:
+    if isinstance(tree, Finding):
+        yield tree
+    elif tree is not None:
+        for branch in tree.values() if isinstance(tree, dict) else tree:
+            yield from leaves(branch)
+
+
+def read_answer(question: FieldQuestion, text: str, scores: Mapping[str, float], window: Window) -> Tree:
+    def read(value: Any, slot: Slot | None, path: KeyPath, cues: Cues) -> Tree:
+        score = scores.get(pointer(path), 1.0)
+        if value is None or slot is None:
+            return None
+        if isinstance(value, dict) and not slot.free and value not in slot.constants:
+            return {key: read(each, slot.child(key), (*path, key), Cues(key, "")) for key, each in value.items()}
+        if isinstance(value, list) and not slot.free and value not in slot.constants:
+            return [read(each, slot.child(index), (*path, index), cues) for index, each in enumerate(value)]
+        if not slot.quoted or value in slot.constants:
+            is_doubtful = not slot.free and score < DOUBTFUL
+            return (
+                None
+                if is_doubtful and slot.nullable
+                else Finding(json.dumps(value, ensure_ascii=False), score, is_free=slot.free)
+            )
+        return None if cues.is_label(value) else quoted(value, slot, score, window, cues)
+
+    value = json.loads(text)
+    for key in question.path:
+        value = value[key]
+    return read(value, question.slot, question.path, question.cues)
+
+
+def quoted(quote: str, slot: Slot, score: float, window: Window, cues: Cues) -> Finding | None:
+    places = window.quotable(slot).places(quote)
+    places = sorted(places, key=lambda place: -cues.nearness(window.source, place))
+    return Finding(json.dumps(quote, ensure_ascii=False), score, places, slot=slot) if places else None
+
+
+def settle(answers: Mapping[FieldQuestion, Tree], window: Window) -> dict[FieldQuestion, Tree]:
+    """Keeps the quotes that are sure enough. Single fields compete for the same words, and so do lists."""
+    singles = {tree: question.is_optional for question, tree in answers.items() if isinstance(tree, Finding)}
+    _assign(singles, LEAST)
+    lists = {question: tree for question, tree in answers.items() if question.is_list and isinstance(tree, list)}
+    _assign_names([item for items in lists.values() for item in items])
+    for question, tree in answers.items():
+        used = set[Span]()
+        for member in lists.get(question, [tree]):
+            _place_objects(member, used)
+    return {question: _believed(tree, window) for question, tree in answers.items()}
+
+
+def _assign(findings: Mapping[Finding, bool], least: float) -> None:
+    """Gives a span to each quote that is believed. The mapping says whether its field is optional."""
+    taken: list[Span] = []
+    for finding in sorted(findings, key=lambda each: -each.score):
+        is_shared = any(place.overlaps(other) for place in finding.places for other in taken)
+        places = sorted(finding.places, key=lambda place: (place in taken, any(map(place.overlaps, taken))))
+        bar = _LEAST_IF_TAKEN if places and places[0] in taken else _LEAST_IF_SHARED if is_shared else least
+        if places and finding.score >= bar * (1 if findings[finding] else _NEEDED):
+            finding.span = places[0]
+            taken.append(places[0])
+
+
+def _assign_names(items: list[Tree]) -> None:
+    """Items of lists. A name belongs to one list, once; a number may come as often as the text has it."""
+    taken: list[Span] = []
+    for finding in sorted((item for item in items if isinstance(item, Finding)), key=lambda each: -each.score):
+        free = sorted(place for place in finding.places if not any(map(place.overlaps, taken)))
+        if free and finding.score >= LEAST:
+            finding.span = free[0]
+            taken += free[:1] if finding.slot and finding.slot.kind else free
+
+
+def _place_objects(tree: Tree, used: set[Span]) -> None:
+    """The fields of one object stand near each other. An object with no words of its own repeats another."""
+    members = list(tree.values()) if isinstance(tree, dict) else tree if isinstance(tree, list) else []
+    own = [each for each in members if isinstance(each, Finding) and each.places]
+    fresh = {each: [place for place in sorted(each.places) if place not in used] for each in own}
+    anchors = [each for each in own if fresh[each] and each.score >= _LEAST_IN_OBJECT]
+    if anchors:
+        anchor = fresh[min(anchors, key=lambda each: (len(each.places), each.places[0].start - each.places[0].end))][0]
+        for each in own:
+            each.places.sort(key=lambda place: (place in used, abs(place.start - anchor.start)))
+        _assign(dict.fromkeys(own, False), _LEAST_IN_OBJECT / _NEEDED)
+        used.update(each.span for each in own if each.span)
+    for member in members:
+        _place_objects(member, used)
+
+
+def _believed(tree: Tree, window: Window) -> Tree:
+    if isinstance(tree, dict):
+        members = {key: _believed(member, window) for key, member in tree.items()}
+        return members if _holds_something(tree, members) else None
+    if isinstance(tree, list):
+        items = [_believed(item, window) for item in tree]
+        return items if _holds_something(tree, items) else None
+    if tree is None or tree.slot is None:
+        return tree
+    if tree.span is None:
+        return None
+    text = window.source[tree.span.start : tree.span.end]
+    if tree.slot.kind is None:
+        tree.json = json.dumps(single_spaced(text), ensure_ascii=False)
+        return tree
+    reading = window.values.read(text, tree.slot.quote_slot.schema, tree.span.start)
+    tree.json, tree.warning = reading.json or "", reading.warning
+    return tree if reading.json is not None else None
+
+
+def _holds_something(written: Tree, believed: Tree) -> bool:
+    """Judgements about a thing count for nothing once all of its quotes have been refused."""
+    kept = list(leaves(believed))
+    return any(each.span for each in kept) or (bool(kept) and not any(each.slot for each in leaves(written)))
