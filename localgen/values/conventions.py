@@ -52,16 +52,22 @@ class Conventions:
         return [language for language in self.languages if language in SPELLING_LANGUAGES]
 
     @cached_property
-    def decimal_mark(self) -> str | None:
-        """Prices and grouped numbers outrank the locale. A bare 1.2 does not, as it may number a section."""
-        numerals = _NUMERAL.findall(self._text)
-        marks = {_OTHER_MARK[found[1]] for found in map(_GROUPED.fullmatch, numerals) if found}
+    def firm_decimal_mark(self) -> str | None:
+        """That of the document's prices and grouped numbers, or else of the locale."""
+        marks = {_OTHER_MARK[found[1]] for found in map(_GROUPED.fullmatch, _NUMERAL.findall(self._text)) if found}
         marks |= {found[1] or found[2] for found in _PRICE.finditer(self._text)}
         if len(marks) == 1:
             return marks.pop()
         if self.locale:
             return "," if self.locale.number_symbols["latn"]["decimal"] == "," else "."
-        marks |= {found[1] for found in map(_DECIMAL.fullmatch, numerals) if found}
+        return None
+
+    @cached_property
+    def decimal_mark(self) -> str | None:
+        """A bare 1.2 counts last, as it may number a section."""
+        if self.firm_decimal_mark:
+            return self.firm_decimal_mark
+        marks = {found[1] for found in map(_DECIMAL.fullmatch, _NUMERAL.findall(self._text)) if found}
         is_doubtful = marks == {"."} and self.likely_decimal_mark == ","
         return marks.pop() if len(marks) == 1 and not is_doubtful else None
 

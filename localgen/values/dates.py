@@ -9,14 +9,15 @@ from dataclasses import replace
 from localgen.values.conventions import Conventions
 from localgen.values.lexicon import Hit
 from localgen.values.mentions import Mention
-from localgen.values.relative_dates import relative_date
+from localgen.values.relative_dates import counted_from, relative_date
 
 Date = Mention[datetime.date]
 
 _YEAR = r"[12]\d{3}(?!\d|[:.,]\d\d\b(?!:))"
 _IN_FIGURES = re.compile(
-    r"""(?=\d)(?<!\d)(?<!\d[./])(?:
-      (?P<a>[12]\d{3}|\d\d?)(?P<mark>[./-])(?P<gap>\ ?)(?P<b>\d\d?)(?P=mark)\ ?(?P<c>[12]\d{3}|\d\d?)(?!\d|[./]\d|:\d)
+    r"""(?=\d)(?<!\d)(?:(?<!\d[./])|(?=\d{4}-\d\d-))(?:
+      (?P<a>[12]\d{3}|\d\d?)(?P<mark>[./-])(?P<gap>\ ?)(?P<b>\d\d?)(?P=mark)\ ?(?P<c>[12]\d{3}|\d\d?)
+      (?!\d|[./]\d(?!\d{3}-)|:\d)
     | (?P<compact>(?:19|20)\d\d[01]\d[0-3]\d)(?!\d)
     | (?<![\d,:-])(?P<first>\d\d?)(?:/(?P<second>\d\d?)(?![/.,]?\d)|\.(?P<dotted>\d\d?)\.(?=\ [^\d]|,)))""",
     re.VERBOSE,
@@ -37,6 +38,7 @@ _YEAR_AFTER = re.compile(
     rf"| \d\d:\d\d:\d\d (?:[a-z]{{3,4}} )?({_YEAR})"  # As C's ctime writes it.
     r"|\.?(?:,? ?'|[/-])(\d\d)(?![\d:])|\.?,? ?(\d\d)(?= *(?:\Z|\n|\d\d?:|[.,;)](?!\d)))"
 )
+_LAST_DAY = re.compile(r" ?(?:-|to|and) ?\d\d?(?:st|nd|rd|th)?(?=,? [12]\d{3})")  # Of "March 3-5, 2021".
 _WEEKDAY_GAP = re.compile(r"[\s,.(]{0,3}(?:(?:the|den|der|le|el|il|dia|ngày|ที่)\s)?")
 _BUDDHIST_ERA = 543  # From which Thailand counts.
 _MOST_YEARS_AHEAD = 10  # For a year of two digits.
@@ -60,7 +62,9 @@ def find_dates(text: str, conventions: Conventions) -> list[Date]:
             continue
         elif relative := relative_date(text, hit, conventions.today):
             dates.setdefault(relative.start, relative)
-    return list(_longest(list(dates.values())))
+    plain = list(_longest(list(dates.values())))
+    # "30 days after 3 May 2021" names two dates, and a field may want either.
+    return [*plain, *(later for date in plain if (later := counted_from(text, date)) is not date)]
 
 
 def _longest(dates: list[Date]) -> Iterator[Date]:
@@ -120,7 +124,8 @@ def _named(text: str, month: Hit[int], conventions: Conventions) -> Date | None:
     day_before, day_after = _DAY_BEFORE.search(text, reach, month.start), _DAY_AFTER.match(text, month.end)
     year_before = _YEAR_BEFORE.search(text, reach, day_before.start() if day_before else month.start)
     year_after = _YEAR_AFTER.match(text, month.end)
-    year_after_day = day_after and _YEAR_AFTER.match(text, day_after.end())
+    last_day = day_after and (_LAST_DAY.match(text, day_after.end()) or day_after)
+    year_after_day = last_day and _YEAR_AFTER.match(text, last_day.end())
     if day_after and year_after_day and (year_after_day[1] or not day_before):
         start, end, day, year = month.start, year_after_day.end(), day_after[1], _group(year_after_day)
     elif day_before and year_after:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 # Number words clash between languages ("due", "once", "fire"), so these frequent words tell which to read.
 _FUNCTION_WORDS = {
-    "en": "per the and of to for is was with that this on at by from are be have will my we you it a an in i me",
+    "en": "the and of to for is was with that this on at by from are be have my we you it a an in i me no as do per",
     "de": "der die das und ist nicht mit für von den dem zu ein eine auf im wir ich sie um an in bis sind was hat",
     "fr": "le la les des du et est pour dans une un que sur avec au aux nous je il de en à a on sont",
     "es": "el la los las del y es para por con una un que en de se al su a son hay",

@@ -142,10 +142,16 @@ class Lexicon:
         self.months.add("mrz", "de", 3)
         for phrase, amount in (("tonight", 0), ("day after tomorrow", 2), ("day before yesterday", -2)):
             self.days.add(phrase, "en", Shift("day", amount))
+        for unit in ("day", "week", "month", "year"):
+            for plural in ("", "s"):
+                self.days.add(f"{unit}{plural} from now", "en", Shift(unit, 1, before_count=""))
         for phrase, period in (("a.m", "am"), ("p.m", "pm"), ("a. m", "am"), ("p. m", "pm"), ("tonight", "night")):
             self.periods.add(phrase, "en", period)
         for word, power in {"hundred": 2, "lakh": 5, "mn": 6, "mln": 6, "crore": 7, "bn": 9, "tn": 12}.items():
             self.scales.add(word, "en", power)
+        self.scales.add("tsd", "de", 3)
+        for period in ("morning", "afternoon", "evening"):
+            self.periods.add(f"this {period}", "en", period)
         for word, power in {"lakhs": 5, "millions": 6, "crores": 7}.items():
             self.scales.add(word, "en", power)
 

@@ -83,9 +83,16 @@ def spelt_numbers(text: str, conventions: Conventions) -> list[Spelt]:
             found += _in_language(text, words, unmistakable, language)
     kept: list[Spelt] = []
     for number in sorted(found, key=lambda number: (number.start, -number.end)):
-        if not kept or number.start >= kept[-1].end:
+        if kept and _is_year(text, kept[-1], number):
+            kept[-1] = Spelt(kept[-1].start, number.end, kept[-1].value * 100 + number.value)
+        elif not kept or number.start >= kept[-1].end:
             kept.append(number)
     return kept
+
+
+def _is_year(text: str, first: Spelt, second: Spelt) -> bool:
+    """As in "nineteen eighty-four"."""
+    return text[first.start : second.start] in ("nineteen ", "twenty ") and 9 < second.value < 100
 
 
 def _in_language(text: str, words: list[re.Match[str]], distinct: set[str], language: str) -> Iterator[Spelt]:

@@ -26,6 +26,7 @@ _NUMERAL = re.compile(
     re.VERBOSE,
 )
 _GROUPED = re.compile(r"([1-9]\d{0,2}([.,])(?:\d\d\2)*\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
+_THREE_AFTER_MARK = re.compile(r"\d+[.,]\d{3}")
 _CURRENCY = rf"(?:[a-z]{{0,3}}{_SYMBOL}|(?P<code>[a-z]{{3}}))"
 _BEFORE = re.compile(
     rf"(?<![\w)%])(?P<sign>-|(?:minus|negative)\s)?(?:(?P<currency>{_CURRENCY})[ \xa0]?(?P<inner_sign>-)?)?\Z"
@@ -36,6 +37,9 @@ _AFTER = re.compile(
 )
 _LETTER_SCALE = re.compile(r"[ \xa0]?(mm|[kmbt])\b(?![/²³'-])")
 _LETTER_POWERS = {"k": 3, "m": 6, "mm": 6, "b": 9, "t": 12}
+_DOZEN = re.compile(r"\b(half )?a dozen\b")
+_ENGLISH_FRACTION = re.compile(r" (?:halves|thirds?|quarters?|fifths?|tenths?) of\b| (?:thirds|quarters|fifths)\b")
+_PLURAL_SCALE = re.compile(r"(?:hundreds|thousands|[mb]ill?i?[oó]n(?:s|es|en|i|er)|milliard(?:s|en|er)|milhões)\b")
 _CELL_END = re.compile(r"[ \xa0]*(?:\Z|[\n\t|]|[\d($€£])")
 _LOCALE_WOULD_SETTLE = "give a locale to settle it"
 
@@ -45,7 +49,8 @@ def find_numbers(folded: Folded, conventions: Conventions) -> list[Number]:
     spelt = spelt_numbers(text, conventions)
     said = {number.end: number.value for number in spelt}
     bare = [number for numeral in _NUMERAL.finditer(text) for number in _in_figures(numeral, conventions)]
-    bare += [_in_words(text, number) for number in spelt]
+    bare += [_in_words(text, number) for number in spelt if not _is_vague(text, number)]
+    bare += [Mention(*dozen.span(), (Decimal(6 if dozen[1] else 12),)) for dozen in _DOZEN.finditer(text)]
     found: list[Number] = []
     covered = whole_end = 0
     for number in sorted(bare, key=lambda number: (number.start, -number.end)):
@@ -106,6 +111,13 @@ def _plain(start: int, figures: str, conventions: Conventions) -> Number | None:
     return Mention(start, end, values, doubt=None if is_sure else _LOCALE_WOULD_SETTLE)
 
 
+def _is_vague(text: str, spelt: Spelt) -> bool:
+    """Half of "two thirds", or a million whose count was not understood."""
+    if _ENGLISH_FRACTION.match(text, spelt.end) or (spelt.is_ordinal and text.endswith(("ds", "ths"), 0, spelt.end)):
+        return True
+    return bool(_PLURAL_SCALE.match(text, spelt.start))
+
+
 def _in_words(text: str, spelt: Spelt) -> Number:
     start, end, value = spelt.start, spelt.end, spelt.value
     if text.startswith(" and a half", end):
@@ -138,9 +150,12 @@ def _with_surroundings(number: Number, folded: Folded, conventions: Conventions)
     if re.fullmatch(r"[.,]\d\d-\s?", text[max(0, end - 3) : end + 2]):  # As tills and ledgers print it.
         is_negative, end = True, end + 1
     after = _AFTER.match(text, end)
-    if doubt and (is_money or (after and after["currency"])) and "," in text[start:end]:
-        values = tuple(sorted(values, reverse=True))  # Few prices have three decimals.
-        doubt = None if before and re.search("[$£¥₹₩]", before[0]) and "r$" not in before[0] else doubt
+    is_unsettled = _THREE_AFTER_MARK.fullmatch(text, start, end) and not conventions.firm_decimal_mark
+    if is_unsettled and (is_money or (after and after["currency"])):
+        has_point = before and re.search("(?<!r)[$£¥₹₩]", before[0])  # As these currencies are mostly written.
+        is_thousands = "," in text[start:end] or not has_point  # Few prices have three decimals.
+        values = tuple(sorted(values, reverse=is_thousands))
+        doubt = None if has_point and is_thousands else _LOCALE_WOULD_SETTLE
     first, last = before.start() if before else start, after.end() if after else end
     is_percentage = bool(after and after["percent"])
     margins = (0 if is_negative else start - first, last - end)
@@ -157,7 +172,7 @@ def _is_currency(code: str) -> bool:
 def _multiplied(number: Number, folded: Folded, conventions: Conventions, is_money: bool) -> Number:
     text = folded.text
     for _ in range(2):  # "3 hundred thousand"
-        start = number.end + (text[number.end : number.end + 1] in (" ", "\xa0", "\n"))
+        start = number.end + (text[number.end : number.end + 1] in (" ", "\xa0", "\n", "-"))
         words = text[start : start + 30].replace("\xa0", " ")
         hit = conventions.lexicon.scales.at(words, 0, conventions.languages) if words[:1].isalpha() else None
         if hit is None or not (hit.is_sure or (hit.end > 2 and not conventions.written_in)):

@@ -1,13 +1,16 @@
 """Dates that are named from today: "tomorrow", "next Friday", "in 3 weeks"."""
 
 import calendar
+import contextlib
 import datetime
 import re
+from dataclasses import replace
 
 from localgen.values.lexicon import Hit, Shift
 from localgen.values.mentions import Mention
 
 _COUNT = re.compile(r"(?<![\d.,])(\d{1,3}|\ban?)\s?\Z")
+_DISTANCE = re.compile(r"\b(\d{1,3}|an?|the) (day|week|month|year)s? (from|after|before) \Z")
 _WEEK = datetime.timedelta(weeks=1)
 
 
@@ -31,6 +34,18 @@ def relative_date(text: str, hit: Hit[Shift], today: datetime.date | None) -> Me
             return Mention(start, hit.end, (), ("is not in the calendar",))
         return Mention(start, hit.end, dates, doubt="the text does not say which week")
     return None
+
+
+def counted_from(text: str, date: Mention[datetime.date]) -> Mention[datetime.date]:
+    """Takes in the "two weeks from" that may stand before a date."""
+    if distance := _DISTANCE.search(text, max(0, date.start - 24), date.start):
+        shift = Shift(distance[2], -1 if distance[3] == "before" else 1)
+        count = int(distance[1]) if distance[1].isdigit() else 1
+        if distance[1] != "the" or distance[3] != "from":
+            with contextlib.suppress(ValueError, OverflowError):
+                values = tuple(_moved(value, shift, count) for value in date.values)
+                return replace(date, start=distance.start(), values=values)
+    return date
 
 
 def _moved(today: datetime.date, shift: Shift, count: int) -> datetime.date:

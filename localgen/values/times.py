@@ -20,7 +20,7 @@ _CLOCK = re.compile(
       | \ ?(?P<unit>[時时点點시]|h(?=\ ?\d\d|\b)|uhr\b|heures?\b|uur\b)(?![間间간])
           (?:\ ?(?:(?P<units_minute>\d\d|\d(?=[分분]))(?![\d./])(?:[分분]|\ ?min\b)?
           (?:\ ?(?P<units_second>\d\d?)(?:[秒초]|\ ?s\b))?|(?P<half>[半반])))?
-      | (?P<loose>[.\ -])(?P<loose_minute>[0-5]\d)(?:\.(?P<loose_second>\d\d))?(?![\d:]|[./]\d)
+      | (?P<loose>[.\ ])(?P<loose_minute>[0-5]\d|oh\ \d)(?:\.(?P<loose_second>\d\d))?(?![\d:]|[./]\d)
     )?(?!\d|[:/]\d)""",
     re.VERBOSE,
 )
@@ -28,6 +28,7 @@ _OCLOCK = re.compile(r" ?(?:o'? ?clock|(?P<full_day>uhr|uur|hrs|h))\b")
 _LEAD = re.compile(r"\b(?:at|um|à|a las?|às|alle|om|kl\.?|klo|pukul|в) \Z")
 _NOT_A_TIME = re.compile(r"[.,]\d| ?[%$€£]|st|nd|rd|th|[a-z]")
 _RANGE_END = re.compile(r" ?(?:-|to|until|and) ?(\d\d?)(?:[:.]\d\d)? ?([ap])\.?m\b")
+_PERIOD_BEFORE = re.compile(r"(morning|afternoon|evening|night) at \Z")
 _OFFSET = re.compile(
     r" ?\(?(?:(?P<base>utc|gmt|z)\b ?)?(?:(?P<sign>[+-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?(?![\d:]))?"
 )
@@ -79,7 +80,7 @@ def find_times(folded: Folded, conventions: Conventions) -> list[Time]:
             start = period.start
         if _is_time(clock, folded, conventions, is_marked=bool(oclock or period)):
             is_full_day = bool(oclock and oclock["full_day"])
-            time = _time(clock, period.meanings[0] if period else _period_of_range(clock), is_full_day)
+            time = _time(clock, period.meanings[0] if period else _period_nearby(clock), is_full_day)
             if time:
                 is_stamp = bool(clock["second"]) or text.endswith("t", 0, clock.start())
                 found.append(_with_zone(replace(time, start=start, end=end), folded, is_stamp))
@@ -94,7 +95,7 @@ def find_times(folded: Folded, conventions: Conventions) -> list[Time]:
 
 def _is_time(clock: re.Match[str], folded: Folded, conventions: Conventions, is_marked: bool) -> bool:
     text = folded.text
-    if clock["loose"] in (" ", "-") and folded.as_written(*clock.span("hour")).isdecimal():
+    if clock["loose"] == " " and folded.as_written(*clock.span("hour")).isdecimal():
         return False  # Unlike "six thirty".
     if is_marked or clock["minute"] or clock["unit"] or clock["way"] or clock["halb"] or _period_of_range(clock):
         return True
@@ -103,6 +104,11 @@ def _is_time(clock: re.Match[str], folded: Folded, conventions: Conventions, is_
         return True
     has_lead = _LEAD.search(text, max(0, clock.start() - 8), clock.start())
     return bool(has_lead) and not _NOT_A_TIME.match(text, clock.end())
+
+
+def _period_nearby(clock: re.Match[str]) -> str | None:
+    before = _PERIOD_BEFORE.search(clock.string, max(0, clock.start() - 13), clock.start())
+    return before[1] if before else _period_of_range(clock)
 
 
 def _period_of_range(clock: re.Match[str]) -> str | None:
@@ -115,7 +121,8 @@ def _period_of_range(clock: re.Match[str]) -> str | None:
 
 def _time(clock: re.Match[str], period: str | None, is_full_day: bool) -> Time | None:
     hour = int(clock["hour"])
-    minute = int(clock["minute"] or clock["units_minute"] or clock["loose_minute"] or (30 if clock["half"] else 0))
+    minutes = clock["minute"] or clock["units_minute"] or clock["loose_minute"] or ("30" if clock["half"] else "0")
+    minute = int(minutes.removeprefix("oh"))
     second = int(clock["second"] or clock["units_second"] or clock["loose_second"] or 0)
     if hour > 24 or minute > 59 or second > 59 or (hour == 24 and minute + second):
         return None

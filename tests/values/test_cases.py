@@ -29,6 +29,7 @@ def table(rows):
 @pytest.mark.parametrize(
     ("quote", "expected"),
     table("""
+    a dozen => 12; nineteen eighty-four => 1984; 1.5-million => 1500000; 3 Tsd. => 3000
     1.603,53 € => 1603.53; 12,50 € => 12.5; $1,250.00 => 1250; $1,250 => 1250; (1,200.50) => -1200.5
     1'000 => 1000; 000817 => 817; six => 6; Six people => 6; $2.5 million => 2500000; 15% => 15
     1 234,56 => 1234.56; 0.125 => 0.125; -$5 => -5; $-5.20 => -5.2; −7 => -7; 45.00- => -45
@@ -52,6 +53,7 @@ def test_numbers(quote, expected):
 @pytest.mark.parametrize(
     ("quote", "expected"),
     table("""
+    two weeks from today => 2025-03-26; 3 days from now => 2025-03-15; March 3-5, 2021 => 2021-03-03
     23.11.2024 => 2024-11-23; 04.02.2025 => 2025-02-04; March 3rd, 2021 => 2021-03-03
     11/23/24 => 2024-11-23; the 5th day of June, 2019 => 2019-06-05
     the twenty-first day of May, two thousand and nine => 2009-05-21; 2024-11-23T10:00:00Z => 2024-11-23
@@ -78,6 +80,7 @@ def test_dates(quote, expected):
 @pytest.mark.parametrize(
     ("quote", "expected"),
     table("""
+    tonight at 8 => 20:00; 8 this evening => 20:00; six oh five pm => 18:05
     6:45 pm => 18:45; 6:45 => 06:45; 12 a.m. => 00:00; 12:30PM => 12:30; 18h45 => 18:45
     18.45 Uhr => 18:45; noon => 12:00; six thirty pm => 18:30; half past six in the evening => 18:30
     quarter to one pm => 12:45; 8 Uhr abends => 20:00; 午後6時45分 => 18:45; 下午三点半 => 15:30
@@ -120,6 +123,8 @@ def test_moments_with_zones(quote, expected):
         ("6 pm", MOMENT, "has no date"),
         ("25:61", TIME, "holds no time"),
         ("at 6.5%", TIME, "holds no time"),
+        ("two thirds", NUMBER, "holds no number"),
+        ("zweieinhalb Millionen", NUMBER, "holds no number"),
         ("several", NUMBER, "holds no number"),
         ("23.11.2024", NUMBER, "holds no number"),
         ("5-10", NUMBER, "more than one value: 5, 10"),
@@ -153,6 +158,8 @@ def test_nothing_is_invented(quote, schema, cause):
         ("1.250", INTEGER, "{}", "en", "1250", True),
         ("1.250", NUMBER | {"maximum": 10}, "{}", None, "1.25", False),
         ("1,250", NUMBER, "There are {} of them", None, "1250", False),
+        ("€1.250", NUMBER, "See 2.5 for the fee of {}", None, "1250", True),
+        ("2021-03-09", DATE, "2021-03-04/{}", None, '"2021-03-09"', False),
         ("1,250", NUMBER, "{}", "fr", "1.25", False),
         ("(1,200)", NUMBER, "Net income for the year | {} | 300", None, "-1200", False),
         ("$1,200", NUMBER, "The fee ({}) is due", None, "1200", True),
