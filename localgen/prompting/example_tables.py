@@ -31,6 +31,7 @@ _ABSENT = object()
 def table_rows(text: str, checker: ValueChecker) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each row's number, as a spreadsheet shows it, with what a line of JSON would hold. Errors begin with the row."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    text = re.sub(r"\n```\s*\Z", "", text)  # The fence that opens it passes for a title.
     delimiter, header_line = _find_header(text, checker.outline)
     (_, header), *rows = _records("".join(io.StringIO(text).readlines()[header_line:]), delimiter, header_line)
     table = _Table(header, [cells for _, cells in rows], delimiter, checker)
@@ -167,7 +168,12 @@ class _Table:
 
     def _number_or_moment(self, cell: str, outline: Outline) -> Any:
         kind = value_kind(outline.schema)
-        reading = (self._numbers if kind in ("integer", "number") else self._dates).read(cell, outline.schema)
+        is_number = kind in ("integer", "number")
+        reading = (self._numbers if is_number else self._dates).read(cell, outline.schema)
+        if is_number and reading.json:
+            rests = (cell[:start] + cell[end:] for start, end in ValueReader(cell).spans("number"))
+            if not any(re.fullmatch(r"[\s+,.'-]*(?:[A-Z]{3}|kr|zł|Kč)?[\s.]*", rest) for rest in rests):
+                raise InputError(f"{cell[:60]!r} is not just a number")
         if reading.json is None or reading.warning:
             form = {"date": "2025-12-31", "time": "18:45:00", "date-time": "2025-12-31T18:45:00"}.get(str(kind))
             cause = (reading.problem or reading.warning or "").removesuffix(": give a locale to settle it")

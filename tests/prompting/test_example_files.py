@@ -80,6 +80,7 @@ def test_a_row_may_name_a_file_beside_the_examples(tmp_path):
         ("a.csv", HEADER.replace("total", "totl"), "no column is named 'total'; is it 'totl'"),
         ("a.csv", HEADER + "a,Li,1,04/02/2025,yes,", r"row 2: column due: .* could be 2025-02-04; write it like"),
         ("a.csv", HEADER + "a,Li,1,,yes,\nb,Li,lots,,yes,", r"row 3: column total: 'lots' holds no number"),
+        ("a.csv", HEADER + "a,Li,#DIV/0!,,yes,", r"row 2: column total: '#DIV/0!' is not just a number"),
         ("a.csv", HEADER + "a,Li,1,,maybe,", r"row 2: field /paid: 'maybe' is not of type 'boolean'"),
         ("a.csv", HEADER + "a,,1,,yes,", r"row 2: 'customer_name' is a required property"),
         ("a.csv", HEADER + 'a,Li,1,,yes,"new, rush"', "one item or several"),
