@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from localgen.constraints.kinds import ConstraintKind, constraint_kinds, response_format
     from localgen.constraints.library import LibraryEntry, library
     from localgen.constraints.patterns import regex
+    from localgen.constraints.schema.freeform import Freeform
     from localgen.documents import Document, read_document
     from localgen.files import open_text, read_text
     from localgen.generation import (
@@ -61,6 +62,7 @@ __all__ = [
     "Event",
     "Evidence",
     "Explanation",
+    "Freeform",
     "GenerationError",
     "InputError",
     "LibraryEntry",
@@ -110,6 +112,7 @@ _PARTS = {
     "constraints.kinds": ("ConstraintKind", "constraint_kinds", "response_format"),
     "constraints.library": ("LibraryEntry", "library"),
     "constraints.patterns": ("regex",),
+    "constraints.schema.freeform": ("Freeform",),
     "documents": ("Document", "read_document"),
     "files": ("open_text", "read_text"),
     "generation": (

@@ -9,9 +9,11 @@ from localgen.constraints.gbnf import grammar
 from localgen.constraints.matching import Automaton, Matcher
 from localgen.constraints.patterns import choice
 from localgen.constraints.schema import ByName, TypeHint, by_name, is_python_type, json_object, json_schema
+from localgen.constraints.schema.read.keywords import FREEFORM
 
 # The function `regex` stays in patterns.py: here, its name is a package's.
 __all__ = [
+    "FREEFORM",
     "Automaton",
     "ByName",
     "Constraint",

@@ -173,6 +173,14 @@ def as_constraint(constraint: Any) -> Constraint[Any]:
         for warning in made.warnings:  # The caller holds no constraint to ask, and a refused answer has no result.
             logging.getLogger("localgen").warning("%s", warning)
         return made
+    if isinstance(constraint, str):
+        try:
+            return json_schema(constraint)
+        except ConstraintError as error:
+            if " " in constraint or constraint.startswith("{"):
+                raise
+            advice = "for a pattern or options, use localgen.regex or localgen.choice"
+            raise GenerationError(f"a str is read as a schema ({error}); {advice}") from None
     if isinstance(constraint, Mapping):
         return json_schema(dict(constraint))
     raise GenerationError(

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 
 from localgen.errors import InputError
 from localgen.files.jsonc import parse_json
@@ -12,8 +13,11 @@ from localgen.files.text import MAX_TEXT_BYTES, read_text
 _OPENS_LIKE_JSON = re.compile(r'(?:\s|#[^\n]*)*+(?:[{\[]|//|/\*|"(?:[^"\\]|\\.)*+"\s*\Z)')
 _OPENING_FENCE = re.compile(r"\s*```[\w-]*[ \t]*(?=\n)")
 
+OtherSyntax = Callable[[str], object]
+"""Is tried on text that would be read as YAML. It returns None for text that is not its own."""
 
-def read_data(path: str | os.PathLike[str], *, encoding: str | None = None) -> object:
+
+def read_data(path: str | os.PathLike[str], other: OtherSyntax | None = None, *, encoding: str | None = None) -> object:
     """The value in a JSON or YAML file. The extension decides which it is; failing that, the content.
 
     `encoding` applies only if the file is not Unicode, since it is given for several files at once.
@@ -26,25 +30,27 @@ def read_data(path: str | os.PathLike[str], *, encoding: str | None = None) -> o
             raise
         text = read_text(path, encoding=encoding)
     try:
-        return _parse(text, os.path.splitext(name)[1].lower())
+        return _parse(text, os.path.splitext(name)[1].lower(), other)
     except DataError as error:
         raise DataError(error.reason, error.line, error.column, name) from None
 
 
-def parse_data(text: str) -> object:
+def parse_data(text: str, other: OtherSyntax | None = None) -> object:
     """The value of JSON (comments and trailing commas allowed) or YAML text."""
     if len(text) > MAX_TEXT_BYTES:
         raise InputError(f"the text is larger than the limit of {MAX_TEXT_BYTES >> 20} MiB")
-    return _parse(text.removeprefix("\ufeff"), "")
+    return _parse(text.removeprefix("\ufeff"), "", other)
 
 
-def _parse(text: str, extension: str) -> object:
+def _parse(text: str, extension: str, other: OtherSyntax | None) -> object:
     text = _without_fence(text)
     if not text or text.isspace():
         raise DataError("it is empty; expected JSON or YAML", 1, 1)
     try:
         if extension in (".json", ".jsonc") or (extension not in (".yaml", ".yml") and _OPENS_LIKE_JSON.match(text)):
             return parse_json(text)
+        if other and (value := other(text)) is not None:
+            return value
         from localgen.files.yaml_values import parse_yaml
 
         return parse_yaml(text)

@@ -4,13 +4,13 @@ import json
 from typing import Any
 
 from localgen.constraints import Constraint
-from localgen.constraints.schema.read.keywords import ENGINE, NAMES, SHAPE, SPAN, UNSHOWN
+from localgen.constraints.schema.read.keywords import ENGINE, FREEFORM, NAMES, SHAPE, SPAN, UNSHOWN
 
 # Longer lists and sources cost more context than they help; the mask enforces them all the same.
 _MOST_OPTIONS = 100
 _LONGEST_SOURCE = 2000
 
-_NOISE = {"$schema", "$id", "$comment", "discriminator", ENGINE}
+_NOISE = {"$schema", "$id", "$comment", "discriminator", ENGINE, FREEFORM}
 _SCHEMA_MAPS = {"properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"}
 _KEPT_WHOLE = {NAMES, "$ref", "const", "enum", "default", "examples", "required", "dependentRequired"}
 _SHAPES = {"type", "properties", "required", "items", "enum", "const", "anyOf", "oneOf", "$ref", "$defs", "definitions"}

@@ -23,6 +23,7 @@ from localgen.constraints.schema.read.references import Documents
 from localgen.constraints.schema.read.resolution import resolve
 from localgen.constraints.schema.reduce.algebra import Algebra
 from localgen.constraints.schema.reduce.subschemas import reduce
+from localgen.constraints.schema.shorthand import read_shorthand
 from localgen.constraints.schema.style import Style
 from localgen.constraints.term_store import TermStore
 from localgen.errors import ConstraintError, GenerationError
@@ -67,8 +68,9 @@ def json_schema(
 ) -> Constraint[Any]:
     """The output is JSON that `schema` accepts.
 
-    `schema` is a dict, a bool, JSON text, a Path, or any Python type that Pydantic reads. Only a schema given
-    as a Path may refer to files; `encoding` is that of those files that are not Unicode.
+    `schema` is a dict, a bool, JSON or YAML text, a shorthand such as "name, age int?", a Path, or any Python type
+    that Pydantic reads. Only a schema given as a Path may refer to files; `encoding` is that of those files that are
+    not Unicode.
     `whitespace`, `key_order` and `extra_keys` choose among valid documents.
     """
     style = Style.chosen(whitespace, key_order, extra_keys, formats)
@@ -76,11 +78,12 @@ def json_schema(
     files, unenforced = None, tuple[str, ...]()
     try:
         if isinstance(schema, os.PathLike):
-            files, schema = Files(Path(schema).absolute(), encoding), read_data(schema, encoding=encoding)
+            files = Files(Path(schema).absolute(), encoding)
+            schema = read_data(schema, read_shorthand, encoding=encoding)
         elif isinstance(schema, str):
-            if re.fullmatch(r"[^{\n]*\.(json|ya?ml)", schema):
+            if re.fullmatch(r"(?!.*: )[^{\n]*\.(json|ya?ml)", schema):
                 raise ConstraintError(f"{schema!r} is taken as the schema's text; to read a file, pass a pathlib.Path")
-            schema = parse_data(schema)
+            schema = parse_data(schema, read_shorthand)
         elif is_python_type(schema):
             from localgen.constraints.schema.python_types import PythonType
 

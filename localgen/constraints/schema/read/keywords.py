@@ -14,6 +14,8 @@ DRAFT_4, DRAFT_6, DRAFT_7, DRAFT_2019, DRAFT_2020, UNDECLARED = 4, 6, 7, 2019, 2
 LARGEST_MINIMUM = 200_000  # Of characters, items or keys.
 TYPES = ("null", "boolean", "object", "array", "number", "string", "integer")
 
+FREEFORM = "x-freeform"  # Extraction lets the model write this part, instead of quoting it.
+
 # What the schemas of Python types say beyond the standard.
 ENGINE = "x-regex-engine"  # Whose dialect `pattern` is written in.
 BARE = "x-bare-integer"  # A number has no point or exponent.
@@ -106,7 +108,7 @@ _ANNOTATIONS = frozenset(
     (
         *("$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary", "$comment", "$defs"),
         *("definitions", "title", "description", "default", "examples", "example", "deprecated", "readOnly"),
-        *("writeOnly", "contentEncoding", "contentMediaType", "contentSchema"),
+        *("writeOnly", "contentEncoding", "contentMediaType", "contentSchema", FREEFORM),
     )
 )
 
@@ -183,6 +185,8 @@ def why_ignored(name: str, value: Any, dialect: int) -> str | None:
         if first <= dialect <= last:
             return f"{name!r} has no effect beside $ref in draft {dialect}; wrap the $ref in allOf"
         return f"{name!r} has no effect in draft {dialect}, which $schema names"
+    if len(name) <= 40 and difflib.get_close_matches(name.lower(), [FREEFORM], cutoff=0.85):
+        return f"unknown keyword {name!r} has no effect; did you mean {FREEFORM!r}?"
     if name.startswith(("x-", "_")) or len(name) > 40:
         return None
     spellings = {known.lower(): known for known in (*_KEYWORDS, *_ANNOTATIONS)}
