@@ -41,7 +41,7 @@ class Token:
     """One token of the answer. A character split over tokens is in the `text` of the last of them.
 
     `kind` is "free" (sampled, or given as `prefix`), "forced" (the constraint left no choice), "overridden" (the
-    model's favourite was masked) or "steered" (taken so that the answer ends within the budget).
+    model's favourite was masked or taken back) or "steered" (taken so that the answer ends within the budget).
     """
 
     id: int
@@ -122,7 +122,7 @@ class Result(Generic[T_co]):
     prompt: str = field(default="", repr=False)
     """The text that the model was given, with the chat template applied."""
     confidence: dict[str, float] | None = None
-    """With `confidence=True` or `trace=True`: the probability of each value's tokens under the mask.
+    """With `confidence=True` or `trace=True`: the probability that the model gave to each value's tokens.
 
     Keys are JSON Pointers into the answer, such as "/items/0/price". The key "" stands for the whole answer.
     """
