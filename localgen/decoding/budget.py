@@ -110,6 +110,12 @@ class BudgetState:
             self.masker, matcher, remaining, held, token, recent, 0 if forced else self.free_tokens + 1, tail
         )
 
+    def affords(self, text: bytes, after: TokenMatcher) -> bool:
+        """Whether the answer can still be finished in time after `text`, which leads to the matcher `after`."""
+        if len(text) + (size := _completion_size(after)) <= self.remaining or size == math.inf:
+            return size != math.inf
+        return len(self.masker.tokenizer.continuation(self.recent, text)) + len(after.completion()) <= self.remaining
+
     def follow(self, tokens: Iterable[int]) -> list["BudgetState"]:
         """The state after each token of a prefix that is known to be allowed and to fit."""
         steps, state = [], self

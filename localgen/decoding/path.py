@@ -39,8 +39,8 @@ class Known:
 class Note:
     """What recovery has found at one position."""
 
-    reviewed: bool = False
-    examined: bool = False
+    text_seen: bool = False
+    logits_seen: bool = False
     preferred: tuple[int, ...] = ()
     """The tokens that write what the model meant."""
     cost: float = 0.0
@@ -88,6 +88,11 @@ class Position:
     @property
     def is_choice(self) -> bool:
         return self.known_index == len(self.known.steps)
+
+    @property
+    def has_choice(self) -> bool:
+        """Whether the model picks here among tokens that go on, rather than having to end."""
+        return self.is_choice and not self.state.must_finish
 
     @property
     def is_prefix(self) -> bool:

@@ -67,14 +67,14 @@ class SamplingLoop:
         path, recovery = self._path, self._recovery
         while True:
             position = path.last
-            if recovery and recovery.review():
+            if recovery and recovery.mend_text():
                 continue
             self._release(recovery.settled() if recovery else len(path.positions) - 1)
             if self._output.stopped:
                 return False
             if self._needs_logits(position) and position.logits is None:
                 position.logits = yield from self._sequence.tokens.logits(self._look_ahead)
-            if recovery and (yield from recovery.examine()):
+            if recovery and (yield from recovery.mend_conflict()):
                 continue
             if not position.is_choice:
                 self._take(position.known.steps[position.known_index], "free" if position.is_prefix else "forced")
@@ -87,11 +87,11 @@ class SamplingLoop:
                 self._take(step, position.kind)
 
     def _needs_logits(self, position: Position) -> bool:
-        if position.is_choice and not position.state.must_finish:
+        if position.has_choice:
             return True
         if not position.is_choice and (self._traces or (self._scores and position.is_prefix)):
             return True
-        return self._recovery is not None and self._recovery.checks(position)
+        return self._recovery is not None and self._recovery.needs_logits(position)
 
     def _choose(self, position: Position) -> tuple[BudgetState | None, TokenKind]:
         """The state after the next token, or None to end here."""
@@ -150,9 +150,9 @@ class SamplingLoop:
             position = position.child(step, self._spell(step.token))
             ahead.append(Expected(step.token, self._needs_logits(position)))
         drafter, stats = self._sequence.drafter, self._sequence.stats
-        if not stats.rewindable or not position.is_choice or position.state.must_finish:
+        if not stats.rewindable or not position.has_choice:
             return ahead
-        if self._recovery and (intended := self._recovery.expected(position))[1:]:
+        if self._recovery and (intended := self._recovery.intent.expected(position))[1:]:
             ahead += [Expected(token, True) for token in intended[: position.state.remaining]]
         elif drafter:
             # Sequences that share a pass also share its fixed cost, so a hit saves each of them less.

@@ -71,6 +71,8 @@ RESPELLED = [
     (INTEGER, '{\n"metres": 7}', "7"),
     (localgen.choice(["no", "yes"]), "Yes, it is.", "yes"),
     (localgen.choice(["no", "yes"]), '"yes"', "yes"),
+    (localgen.regex(r"\d{4}"), "0042\n", "0042"),
+    (localgen.regex(r"\d+"), "00 hours", "00"),
     (localgen.regex(r"[A-Z]{2}\d{3}"), "ab 123", "AB123"),
     (localgen.grammar('root ::= ("- " [a-z]+ "\\n")+'), "- a\n\n- b\n", "- a\n- b\n"),
     (localgen.json_schema(array(INTEGER), whitespace="indent"), "[7, 8]", "[\n  7,\n  8\n]"),
@@ -139,6 +141,9 @@ OVERRULED = [
     (INTEGER | {"maximum": 99}, "180", 18, '"180…"'),
     (INTEGER | {"minimum": 0}, "-5", 0, '"-…"'),
     (INTEGER, "null", 0, "null"),
+    (NUMBER, "true", 0, '"t…"'),
+    (NUMBER, "1,00,000", 1, "1,00,0"),
+    (NUMBER, "1.250,50", 1.25, "1.250,50"),
     (STRING | {"maxLength": 10}, '"one two three"', "one two", '"one two thr…"'),
     (array(INTEGER, maxItems=2), "[1, 2, 3]", [1, 2], "go on with the list"),
     (array(INTEGER, minItems=2), "[1]", [1, 0], "end the list sooner"),
@@ -167,6 +172,48 @@ def test_it_ends_when_the_budget_forbids_the_way_that_it_keeps_choosing(tiny, wa
     schema = object_of(a=array(STRING), b=INTEGER)
     for budget in range(13, 26):
         check(tiny.generate("", schema, max_tokens=budget), schema)
+
+
+@pytest.mark.parametrize(
+    ("constraint", "texts", "expected"),
+    [
+        (localgen.choice(["yes", "no"]), {"Note that": 0.55, "yes": 0.45}, "yes"),
+        (localgen.choice(["A", "B", "C"]), {"a good one": 0.55, "C": 0.45}, "C"),
+        ({"type": "boolean"}, {'"the answer"': 0.55, "false": 0.45}, "false"),
+        (NUMBER, {"3,141": 0.55, "3.141": 0.45}, "3.141"),
+        (array(STRING), {"[None]": 0.55, "[]": 0.45}, "[]"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_text_that_only_starts_like_an_allowed_one_does_not_beat_its_rival(tiny, wants, constraint, texts, expected):
+    wants(tiny, texts)
+    assert tiny.generate("", constraint).text == expected
+
+
+def test_a_quotation_inside_a_string_does_not_close_it(tiny, on_logits):
+    pieces = tiny.vocabulary.pieces
+
+    def copy(tokens, row):
+        written = b"".join(pieces[token] for token in tokens).rpartition(b"assistant\n")[2].replace(b"\\", b"")
+        row[pieces.index(b'{"a": "he said "hi" to me"} '[len(written) :][:1] or b" ")] = 100
+
+    on_logits(copy)
+    assert tiny.generate("", object_of(a=STRING), max_tokens=40).value == {"a": 'he said "hi" to me'}
+
+
+def test_a_skipped_key_is_not_put_back_with_a_made_up_value_or_beyond_the_budget(tiny, wants):
+    schema = object_of(end=STRING, start=STRING) | {"required": ["start"]}
+    wants(tiny, '{"start": "3", "end": null}')
+    assert tiny.generate("", schema).value == {"start": "3"}
+    wants(tiny, '{"start": "3", "end": "9"}')
+    for budget in range(14, 26):
+        assert tiny.generate("", schema, max_tokens=budget).value in ({"start": "3"}, {"start": "3", "end": "9"})
+
+
+def test_it_ends_when_the_way_out_of_a_loop_is_banned(tiny, wants):
+    wants(tiny, json.dumps(["again"] * 100))
+    banned = {token: -math.inf for token, piece in enumerate(tiny.vocabulary.pieces) if b"]" in piece}
+    check(tiny.generate("", array(STRING), logit_bias=banned, max_tokens=200), array(STRING))
 
 
 def test_a_key_that_the_schema_lacks_is_no_alarm(tiny, wants):
@@ -228,7 +275,7 @@ def test_a_list_that_loops_ends_before_its_repeats(tiny, wants, schema, wanted, 
 )
 def test_a_text_that_loops_ends_soon(tiny, wants, constraint, quote):
     wants(tiny, quote + "so " + "on and " * 200)
-    result = tiny.generate("", constraint)
+    result = tiny.generate("Write a 200 word story.", constraint)
     assert len(result.text) < 120 and "repeat" in result.answer_warnings[0]
 
 
@@ -240,6 +287,9 @@ def test_a_text_that_loops_ends_soon(tiny, wants, constraint, quote):
         ("Write red and blue 15 times.", ["red", "blue"] * 15),
         ("Which are even? " + ", ".join(map(str, range(1000, 1040, 2))), [True] * 20),
         ("Label each line.\n" + "A line\n" * 40, [bin(number).count("1") % 2 for number in range(40)]),
+        ("Spell the sequence.", list("ACGTTGCAAGTCCGATGACCTGAATCGGATTC")),
+        ("Give the counts.", [3, 5, *[0] * 14, 2, 7]),
+        ("Write a googol.", "1" + "0" * 100),
         ("Write ha 60 times.", "ha " * 60),
         ("Copy this: " + "=" * 150, "=" * 150),
     ],

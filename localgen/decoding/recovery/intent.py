@@ -3,6 +3,7 @@
 import itertools
 
 from localgen.decoding.path import OpenPath, Position
+from localgen.decoding.recovery import reports
 from localgen.decoding.recovery.respelling import Respeller
 from localgen.prompting.tokenizer import Tokenizer
 
@@ -15,16 +16,28 @@ class Intent:
         self._path, self._tokenizer, self._respeller = path, tokenizer, respeller
         self._text = self._forced_after = b""
         self._ends = False
+        self._attempts: set[tuple[int, int]] = set()
 
-    def redirect(self, text: bytes, *, ends: bool = False) -> Position | None:
-        """Makes the answer so far `text`, stepping back if need be. None if that is too late, or not allowed."""
+    def redirect(
+        self, text: bytes, wanted: bytes, warning: tuple[str, str] | None = None, *, ends: bool = False
+    ) -> Position | None:
+        """Makes the answer so far `text` in place of `wanted`, and returns the position from which it differs.
+
+        None if that comes too late, is not allowed, does not fit the budget, or has been tried.
+        """
         later = reversed(self._path.positions)
         start = next((position for position in later if text.startswith(position.place.text)), None)
         if start is None or start.is_prefix or start.state.matcher is None or not self._path.may_return_to(start):
             return None
         followed = self._respeller.follow(start.place, start.state.matcher, text[start.offset :])
-        if followed.refused:
+        attempt = start.index, hash(text)
+        if (
+            followed.refused
+            or attempt in self._attempts
+            or not start.state.affords(text[start.offset :], followed.matcher)
+        ):
             return None
+        self._attempts.add(attempt)
         self._text, self._forced_after = followed.place.text, followed.matcher.forced_bytes()
         self._ends = ends and followed.matcher.can_finish
         # ` ["` is one token. After ` [` and `"` the model would be in a state that it never saw in training.
@@ -33,7 +46,9 @@ class Intent:
             start = before if len(self._piece(self._token(before))) > start.offset - before.offset else start
         self._path.step_back(start)
         start.children.clear()
-        start.note.preferred, start.note.excused = (), True
+        note = start.note
+        note.preferred, note.excused = (), True
+        note.wanted, note.warning = note.wanted or reports.shown(wanted), warning or note.warning
         return start
 
     def covers(self, position: Position) -> bool:
@@ -45,10 +60,15 @@ class Intent:
             return tuple(self._tokenizer.vocabulary.end_tokens)
         rest, usual = self._text[position.offset :], self._token(position)
         # Tokens such as `"},` and `"}]` decide what comes next, which is for the model to say.
-        longer = () if rest[-1:].isalnum() else self.starting_with(position, (rest,))
+        longer = () if rest[-1:].isalnum() else self._starting_with(position, (rest,))
         return longer if usual is None else (*longer, usual)
 
-    def starting_with(self, position: Position, starts: tuple[bytes, ...]) -> tuple[int, ...]:
+    def closers(self, position: Position) -> tuple[int, ...]:
+        """The tokens that end a number, or an answer that is not JSON."""
+        marks = self._starting_with(position, (b",", b"]", b"}", b"\n")) if position.place.container else ()
+        return *marks, *filter(position.state.ends, self._tokenizer.vocabulary.end_tokens)
+
+    def _starting_with(self, position: Position, starts: tuple[bytes, ...]) -> tuple[int, ...]:
         """Of the likelier allowed tokens."""
         return tuple(token for token in position.row.best_allowed(_LIKELIER) if self._piece(token).startswith(starts))
 

@@ -8,11 +8,12 @@ from localgen.decoding.budget import TokenMatcher
 from localgen.decoding.place import BLANKS, Place
 
 _ESCAPES = {b"\n": b"\\n", b"\t": b"\\t", b"\r": b"\\r"}
-_DECORATION = b"\"'`*$#([+"
+_DECORATION = b"\"'`*$#+"
 _LEADING_ZEROS = re.compile(rb"^(-?)0+(?=\d)")
 _GROUPED = re.compile(rb"^(-?\d+)[,' ](?=\d{3}(?!\d))")
-_DECIMAL_COMMA = re.compile(rb"^(-?\d+),(?=\d\d?(?!\d))")
-_UNSETTLED_NUMBER = re.compile(rb"-?(0+|\d+[,' ]\d{0,3}|\d+\.)")
+_DECIMAL_COMMA = re.compile(rb"^(-?\d+),(?=\d\d?(?![,.]?\d))")
+_NUMBER = re.compile(rb"-?[\d.]*\d")
+_UNSETTLED_NUMBER = re.compile(rb"-?(0+|[\d.]+[,' ]\d{0,3}|\d+,\d\d?,|\d+\.)")
 _WINDOWS_PATH = re.compile(rb"(?:\b[A-Za-z]:|\\\\\w+)\\[^\n\"]*")
 _PATH_AS_ESCAPE = re.compile(rb"(\w:|\w+)\\([bfnrt]\w*)$")
 
@@ -24,6 +25,8 @@ class Respelled(NamedTuple):
     matcher: TokenMatcher
     refused: bytes
     """The rest, which has no allowed spelling."""
+    altered: bool
+    """More than blanks had to change."""
 
 
 class Respeller:
@@ -33,16 +36,19 @@ class Respeller:
         self._byte_tokens = byte_tokens
 
     def follow(self, place: Place, matcher: TokenMatcher, text: bytes) -> Respelled:
+        altered = False
         for index in range(len(text)):
             byte = text[index : index + 1]
             for spelling in self._spellings(byte, place, matcher):
                 if (following := self.after(matcher, spelling)) is not None:
                     place, matcher = place.after(spelling), following
+                    altered |= spelling[-1:] != byte
                     break
             else:
                 if not self._is_filler(text[index:], place, matcher):
-                    return Respelled(place, matcher, text[index:])
-        return Respelled(place, matcher, b"")
+                    return Respelled(place, matcher, text[index:], altered)
+                altered |= byte not in BLANKS
+        return Respelled(place, matcher, b"", altered)
 
     def after(self, matcher: TokenMatcher, text: bytes) -> TokenMatcher | None:
         matcher = matcher.fork()
@@ -90,10 +96,11 @@ def is_unsettled_number(text: bytes) -> bool:
     return bool(_UNSETTLED_NUMBER.fullmatch(text))
 
 
-def plain_number(text: bytes, *, in_array: bool) -> bytes:
-    """Without leading zeros, a separator of thousands or a decimal comma. In an array a comma starts the next item."""
-    text = _LEADING_ZEROS.sub(rb"\1", text)
-    return text if in_array else _DECIMAL_COMMA.sub(rb"\1.", _GROUPED.sub(rb"\1", text))
+def plain_number(text: bytes, *, zeros: bool, separators: bool) -> bytes | None:
+    """The number that `text` starts with, less leading zeros, a thousands mark or a decimal comma; else None."""
+    plain = _LEADING_ZEROS.sub(rb"\1", text) if zeros else text
+    plain = _DECIMAL_COMMA.sub(rb"\1.", _GROUPED.sub(rb"\1", plain)) if separators else plain
+    return number[0] if plain != text and (number := _NUMBER.match(plain)) else None
 
 
 class WindowsPaths:

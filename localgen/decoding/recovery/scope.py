@@ -21,6 +21,13 @@ def after_number_and_comma(place: Place) -> bool:
     )
 
 
+def after_stray_quote(place: Place) -> bool:
+    """The quotation mark that has just closed a string may have been meant to open or close a quotation in it."""
+    value = place.text[place.start :]
+    is_string = place.mode == "between" and place.text[place.start - 1 : place.start] == b'"' and value.endswith(b'"')
+    return is_string and (value.endswith(b' "') or value.count(b'\\"') % 2 == 1)
+
+
 def needs_check(position: Position, following: bytes) -> bool:
     """Whether forced text, or a forced end, goes on with a value that the model has just had a say in.
 
@@ -30,7 +37,7 @@ def needs_check(position: Position, following: bytes) -> bool:
     if chosen is None or position.known_index >= _CHECKED_FORCED:
         return False
     if place.mode == "between":
-        return position.known_index == 0 and after_number_and_comma(place)
+        return position.known_index == 0 and (after_number_and_comma(place) or after_stray_quote(place))
     if (chosen.mode, chosen.start) != (place.mode, place.start) or not chosen.value:
         return False
     if place.text[-1:].isalpha():

@@ -1,14 +1,13 @@
 """Finds out what the model wants at a conflict, by letting it write a few tokens with no mask."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from localgen.decoding.key_orders import KeyOrders
 from localgen.decoding.path import Position
 from localgen.decoding.place import BLANKS, Place
 from localgen.decoding.recovery.respelling import Respelled, Respeller, is_unsettled_number
-from localgen.decoding.recovery.scope import after_number_and_comma
+from localgen.decoding.recovery.scope import after_number_and_comma, after_stray_quote
 from localgen.decoding.sequence import SequenceState
 from localgen.runtime.cache import Query
 from localgen.runtime.jobs import Steps
@@ -48,6 +47,10 @@ class Wish:
         return b"" if self.place.quoted else (self.place.text[self.number_start :] + self.text).lstrip()
 
     @property
+    def is_number(self) -> bool:
+        return bool(re.match(rb"\s*(-?\d|-$)", self.text))
+
+    @property
     def value(self) -> bytes:
         """The model's version of the value that the constraint refuses, as far as it goes."""
         place = self.followed.place
@@ -73,12 +76,12 @@ class Wish:
         pattern = re.compile(b'"%s"' % re.escape(key) + _VALUE)
         return pattern.search(self.place.text + self.text, max(len(self.place.text) - len(key) - 1, 0))
 
-    def reordered(self, key: bytes, offset: int) -> Iterator[bytes]:
-        """The answer with `key` in place of the one at `offset`: first with all that the model wrote, then bare."""
+    def reordered(self, key: bytes, offset: int) -> bytes:
+        """The answer with `key` before the one at `offset`. If its value is too long to read, all after it goes."""
         text = self.place.text + self.text
         if member := self.member(key):
-            yield text[: offset - 1] + member[0] + b", " + text[offset - 1 : member.start()].rstrip(BLANKS + b",")
-        yield text[:offset] + key + b'"'
+            return text[: offset - 1] + member[0] + b", " + text[offset - 1 : member.start()].rstrip(BLANKS + b",")
+        return text[:offset] + key + b'"'
 
 
 class WishReader:
@@ -113,17 +116,19 @@ class WishReader:
         return Wish(place, text, ends, self._respeller.follow(place, matcher, text))
 
     def _is_unclear(self, wish: Wish, position: Position, size: int) -> bool:
-        place, matcher, refused = wish.followed
+        place, matcher, refused, altered = wish.followed
         if keys := wish.skipped_keys(self._orders):
             return size < _MOST_TOKENS_FOR_A_KEY and not any(map(wish.member, keys))
         if size >= (_MOST_TOKENS if wish.place.text else _MOST_TOKENS_AT_START) or place.quoted:
             return False
-        if is_unsettled_number(wish.number):
+        if is_unsettled_number(wish.number) or (wish.text == b" " and after_stray_quote(wish.place)):
             return True
-        if not position.is_choice or position.state.must_finish:
+        if not position.has_choice:
             return False
         if refused:  # Is a mark the end of the answer, or does the text go on?
             return not place.is_json and matcher.can_finish and not re.search(rb"[\w\n\x80-\xff]", refused)
         if not wish.progresses:
             return not position.state.tail
+        if altered and not wish.place.value and re.search(rb"[\w ]$", wish.text):  # `No` may start `No doubt`.
+            return True
         return wish.text[-1:].isspace() and not matcher.forced_bytes() and not matcher.must_finish
