@@ -34,5 +34,5 @@ $(VENV)/installed: $(VENV)/llama $(BUILD_INPUTS)
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/llama $(BUILD_INPUTS)
-	$(BIN)/python -m pip install -e '.[dev,serve,cluster]'
+	$(BIN)/python -m pip install -e '.[dev,serve,cluster,parquet]'
 	touch $@ $(VENV)/installed

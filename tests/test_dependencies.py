@@ -13,7 +13,12 @@ ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 OURS = {"localgen", "localgen_tui", "_localgen_kernel"}
 # Where the packages of an extra may be imported. Only PyInstaller itself runs its hooks.
-EXTRAS = {"localgen/server": "serve", "localgen/batch/cluster.py": "cluster", "localgen/freezing": "dev"}
+EXTRAS = {
+    "localgen/server": "serve",
+    "localgen/batch/cluster.py": "cluster",
+    "localgen/batch/parquet_rows.py": "parquet",
+    "localgen/freezing": "dev",
+}
 
 
 def declared(extra=None):
@@ -39,5 +44,7 @@ def test_what_is_imported_is_declared():
 
 
 def test_what_is_declared_is_imported():
-    unused = (declared() | declared("serve") | declared("cluster")) - {package for _, package in imported()}
+    unused = (declared() | declared("serve") | declared("cluster") | declared("parquet")) - {
+        package for _, package in imported()
+    }
     assert not unused

@@ -1,16 +1,18 @@
 """Turns a pile of text into a table: the work behind `localgen batch`."""
 
-from localgen.batch.answering import Answerer, Question, local_answerer
+from localgen.batch.answering import Answerer, Question, json_value, local_answerer, outcome_of
 from localgen.batch.batch_run import BatchRun, RowCounts
 from localgen.batch.cluster import cluster_answerer
 from localgen.batch.columns import shape_of
 from localgen.batch.inputs import Input, InputOptions, open_input
-from localgen.batch.layouts import Layout, csv_layout, jsonl_layout, value_columns
+from localgen.batch.layouts import Layout, Table, csv_layout, jsonl_layout, table_of, value_columns
 from localgen.batch.output import Destination, ResumableFile, StreamOutput
 from localgen.batch.resumed_model import resumed_model
+from localgen.batch.review import MAX_REVIEWED, Reviewed, check_review_path, reviewed_rows, write_review
 from localgen.batch.template import Template
 
 __all__ = [
+    "MAX_REVIEWED",
     "Answerer",
     "BatchRun",
     "Destination",
@@ -19,15 +21,23 @@ __all__ = [
     "Layout",
     "Question",
     "ResumableFile",
+    "Reviewed",
     "RowCounts",
     "StreamOutput",
+    "Table",
     "Template",
+    "check_review_path",
     "cluster_answerer",
     "csv_layout",
+    "json_value",
     "jsonl_layout",
     "local_answerer",
     "open_input",
+    "outcome_of",
     "resumed_model",
+    "reviewed_rows",
     "shape_of",
+    "table_of",
     "value_columns",
+    "write_review",
 ]

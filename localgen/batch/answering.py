@@ -1,17 +1,22 @@
 """Gets the answers from a model in this process."""
 
 import contextlib
+import dataclasses
 import hashlib
+import json
 import os
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import localgen
 from localgen.batch.rows import RowOutcome
 
 _SAMPLED_BYTES = 1 << 16
 _SAMPLES = 16
+
+RowPrompt: TypeAlias = "str | localgen.Document"
+"""A document is for an extraction."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,7 @@ class Question:
 
     constraint: "localgen.Constraint[Any] | None"
     options: dict[str, Any]
+    extract: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,23 +38,47 @@ class ModelIdentity:
 @dataclass(frozen=True)
 class Answerer:
     model: ModelIdentity
-    answer: Callable[[Iterable[str]], Generator[RowOutcome, None, None]]
+    answer: Callable[[Iterable[RowPrompt]], Generator[RowOutcome, None, None]]
     """Gives one outcome for each prompt, in order, reading the prompts only a little ahead."""
 
 
 def local_answerer(model: "localgen.Model", name: str, question: Question) -> Answerer:
-    def answer(prompts: Iterable[str]) -> Generator[RowOutcome, None, None]:
-        with contextlib.closing(model.stream_many(prompts, question.constraint, **question.options)) as results:
+    ask: Any = model.extract_many if question.extract else model.stream_many
+
+    def answer(prompts: Iterable[RowPrompt]) -> Generator[RowOutcome, None, None]:
+        with contextlib.closing(ask(prompts, question.constraint, **question.options)) as results:
             for result in results:
-                if isinstance(result, localgen.LocalgenError):
-                    yield RowOutcome.failure(result)
-                elif result.finish_reason == "cancelled":
-                    yield RowOutcome.failure("the model was closed")
-                else:
-                    odds = result.confidence and {key: float(f"{p:.4g}") for key, p in result.confidence.items()}
-                    yield RowOutcome(result.finish_reason, result.value, odds, warnings=result.answer_warnings)
+                yield outcome_of(result, with_evidence=question.extract)
 
     return Answerer(ModelIdentity(fingerprint(model.path), name), answer)
+
+
+def outcome_of(result: "localgen.Result[Any] | localgen.LocalgenError", *, with_evidence: bool) -> RowOutcome:
+    if isinstance(result, localgen.MissingFieldsError):  # The rest of the answer is worth keeping.
+        rest = outcome_of(result.result, with_evidence=with_evidence)
+        return dataclasses.replace(rest, finish_reason="failed", error=str(result))
+    if isinstance(result, localgen.LocalgenError):
+        return RowOutcome.failure(result)
+    if result.finish_reason == "cancelled":
+        return RowOutcome.failure("the model was closed")
+    odds = {key: float(f"{p:.4g}") for key, p in result.confidence.items()} if result.confidence else None
+    evidence = {key: _plain(found) for key, found in result.evidence.items()} if with_evidence else None
+    return RowOutcome(
+        result.finish_reason, json_value(result), odds, warnings=result.answer_warnings, evidence=evidence
+    )
+
+
+def json_value(result: "localgen.Result[Any]") -> Any:
+    """Under a Python class, `value` is an instance of it."""
+    try:
+        return json.loads(json.dumps(result.value))
+    except (TypeError, ValueError):
+        return json.loads(result.text)
+
+
+def _plain(found: "localgen.Evidence") -> dict[str, Any]:
+    place = {"start": found.start, "end": found.end, "text": found.text, "page": found.page}
+    return place | ({"rivals": [_plain(rival) for rival in found.rivals]} if found.rivals else {})
 
 
 def fingerprint(path: str | os.PathLike[str]) -> str:

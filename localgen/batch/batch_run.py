@@ -4,13 +4,12 @@ import contextlib
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from localgen.batch.answering import Answerer
+from localgen.batch.answering import Answerer, RowPrompt
 from localgen.batch.inputs import Input
 from localgen.batch.output import Destination
 from localgen.batch.rows import InputRow, RowError, RowOutcome
-from localgen.batch.template import Prompter
 
 _KINDS = {
     "complete": "complete",
@@ -36,10 +35,16 @@ class RowCounts:
 
 class BatchRun:
     def __init__(
-        self, source: Input, prompter: Prompter, output: Destination, *, limit: int | None, retry: bool
+        self,
+        source: Input,
+        prompt: Callable[[InputRow], RowPrompt],
+        output: Destination,
+        *,
+        limit: int | None,
+        retry: bool,
     ) -> None:
         self._source = source
-        self._prompter = prompter
+        self._prompt_of = prompt
         self._output = output
         self._end = source.count if limit is None else min(limit, source.count)
         self._retry = retry
@@ -53,10 +58,11 @@ class BatchRun:
     def run(self, answerer: Answerer, on_row: Callable[[], None]) -> None:
         self._output.begin(answerer.model)
         to_ask, to_write = itertools.tee(self._waiting())
-        prompts = (prompt for _, _, prompt in to_ask if isinstance(prompt, str))
+        prompts = (prompt for _, _, prompt in to_ask if not isinstance(prompt, RowOutcome))
         with contextlib.closing(answerer.answer(prompts)) as answers:
             for number, row, prompt in to_write:
-                outcome = next(answers) if isinstance(prompt, str) else prompt
+                outcome = prompt if isinstance(prompt, RowOutcome) else next(answers)
+                outcome = replace(outcome, warnings=(*row.warnings, *outcome.warnings))
                 try:
                     self._output.put(number, row, outcome)
                 except RowError as error:
@@ -65,8 +71,9 @@ class BatchRun:
                 self._count(number, outcome)
                 self.tally.done += 1
                 on_row()
+        self._source.check_unchanged()
 
-    def _waiting(self) -> Iterator[tuple[int, InputRow, str | RowOutcome]]:
+    def _waiting(self) -> Iterator[tuple[int, InputRow, "RowPrompt | RowOutcome"]]:
         """Each row to do, with its prompt or with the reason why it has none."""
         earlier = self._output.earlier()
         for number, row in enumerate(itertools.islice(self._source.rows(), self._end)):
@@ -74,9 +81,9 @@ class BatchRun:
             if outcome is None or self._is_retried(outcome):
                 yield number, row, self._prompt(row)
 
-    def _prompt(self, row: InputRow) -> str | RowOutcome:
+    def _prompt(self, row: InputRow) -> "RowPrompt | RowOutcome":
         try:
-            return RowOutcome.failure(row.error) if row.error else self._prompter.prompt(row.fields)
+            return RowOutcome.failure(row.error) if row.error else self._prompt_of(row)
         except RowError as error:
             return RowOutcome.failure(error)
 

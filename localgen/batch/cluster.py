@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any
 
 import localgen
-from localgen.batch.answering import Answerer, ModelIdentity, Question, local_answerer
+from localgen.batch.answering import Answerer, ModelIdentity, Question, RowPrompt, local_answerer
 from localgen.batch.rows import BatchError, RowOutcome
 
 _BATCHES_PER_TASK = 2
@@ -42,7 +42,7 @@ def cluster_answerer(
     except (OSError, ValueError) as error:
         raise BatchError(f"no Dask scheduler answers at {address}: {error}") from None
 
-    def answer(prompts: Iterable[str]) -> Generator[RowOutcome, None, None]:
+    def answer(prompts: Iterable[RowPrompt]) -> Generator[RowOutcome, None, None]:
         rows_per_task = _BATCHES_PER_TASK * load_options.get("parallel", _USUAL_PARALLEL)
         remaining = iter(prompts)
         running: deque[tuple[Any, int]] = deque()
@@ -76,7 +76,7 @@ def cluster_answerer(
 class _Task:
     """Arguments in one object, which Dask does not search for the names of other tasks."""
 
-    def __init__(self, load_options: dict[str, Any], question: Question, prompts: list[str]) -> None:
+    def __init__(self, load_options: dict[str, Any], question: Question, prompts: list[RowPrompt]) -> None:
         self.load_options = load_options
         self.question = question
         self.prompts = prompts

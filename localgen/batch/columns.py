@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from dataclasses import field as dataclass_field
 from typing import Any
 
 from localgen.batch.rows import BatchError, RowError, listed
@@ -27,13 +28,15 @@ class Shape:
     """A spread object has a cell too if the schema lets it hold anything besides its fields."""
     exploded: bool = False
     """A list that gives one row for each item. The rest of the shape then describes an item."""
+    format: str | None = dataclass_field(default=None, repr=False)  # Journals hold a digest of the repr.
+    """The schema's `format` for the cell, such as "date". A Python time without a zone has an `x-shape` instead."""
 
-    def columns(self, keys: Keys = ()) -> Iterator[tuple[Keys, bool]]:
-        """The keys that lead to each cell, and whether it holds only what the other cells leave."""
+    def columns(self, keys: Keys = ()) -> Iterator[tuple[Keys, "Shape"]]:
+        """The keys that lead to each cell, and its shape. One with fields holds only what their cells leave."""
         for key, field in self.fields.items():
             yield from field.columns((*keys, key))
         if self.has_cell:
-            yield keys, bool(self.fields)
+            yield keys, self
 
     def within(self, names: list[str], prefix: str = "") -> "Shape":
         """Spreads only the objects that are spread in a table with these columns."""
@@ -50,7 +53,7 @@ class Shape:
             value, pointer = (value[item] if value else None), f"{pointer}/{item}"
         members = value if isinstance(value, dict) else {}
         for key, field in self.fields.items():
-            yield from field.cells(members.get(key), item, f"{pointer}/{key.replace('~', '~0').replace('/', '~1')}")
+            yield from field.cells(members.get(key), item, child_pointer(pointer, key))
         if self.fields and isinstance(value, dict):
             value = {key: member for key, member in members.items() if key not in self.fields} or None
         if self.has_cell:
@@ -73,6 +76,10 @@ def shape_of(schema: object, *, explode: str | None = None, extra_keys: bool = F
         known = f"the lists are {listed(reader.lists)}" if reader.lists else "the answer has no list"
         raise BatchError(f"--explode {explode}: there is no such list; {known}")
     return shape
+
+
+def child_pointer(pointer: str, key: str | int) -> str:
+    return f"{pointer}/{str(key).replace('~', '~0').replace('/', '~1')}"
 
 
 def dotted(keys: Keys) -> str:
@@ -110,7 +117,8 @@ class _SchemaReader:
             and not any(self._may_add_keys(part, fields) for part in parts)
             and all(self._is_object(schema, {}, 0) for schema in schemas)
         )
-        return Shape(fields, has_cell=not closed, exploded=exploded)
+        formats = {part[key] for part in parts for key in ("format", "x-shape") if isinstance(part.get(key), str)}
+        return Shape(fields, not closed, exploded, formats.pop() if len(formats) == 1 else None)
 
     def _parts(self, schemas: list[object]) -> list[dict[str, Any]]:
         """Every subschema that may apply to the same value."""

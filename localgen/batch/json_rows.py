@@ -5,24 +5,25 @@ import math
 from collections.abc import Iterable, Iterator
 
 from localgen import InputError
+from localgen.batch import cells
 from localgen.batch.rows import InputRow
 
 _MAX_DEPTH = 200
 
 
-def rows_of_lines(lines: Iterable[str]) -> Iterator[InputRow]:
+def rows_of_lines(lines: Iterable[str], *, exact: bool) -> Iterator[InputRow]:
     for number, line in enumerate(lines, 1):
         line = line.lstrip("\ufeff").strip()  # Files joined with cat keep their byte-order marks.
         if line and not line.startswith(("#", "//", "```")):
             try:
-                yield _row(_DECODER.decode(line.removesuffix(",")), f"line {number}")
+                yield _row(_DECODERS[exact].decode(line.removesuffix(",")), f"line {number}")
             except (ValueError, RecursionError) as error:
                 yield InputRow({}, f"line {number} is not valid JSON: {_reason(error)}")
 
 
-def rows_of_array(text: str) -> Iterator[InputRow]:
+def rows_of_array(text: str, *, exact: bool) -> Iterator[InputRow]:
     try:
-        items = _DECODER.decode(text)
+        items = _DECODERS[exact].decode(text)
     except (ValueError, RecursionError) as error:
         place = f" on line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
         raise InputError(f"it starts as a JSON array, but is not valid{place}: {_reason(error)}") from None
@@ -73,4 +74,12 @@ def _constant(name: str) -> None:
         raise ValueError(f"{name} is not a JSON number")
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_float=_finite, parse_constant=_constant)
+def _exact(text: str) -> float:
+    _finite(text)
+    return cells.number(text)
+
+
+_DECODERS = {
+    exact: json.JSONDecoder(object_pairs_hook=_unique_keys, parse_float=number, parse_constant=_constant)
+    for exact, number in ((True, _exact), (False, _finite))
+}

@@ -3,13 +3,14 @@
 import contextlib
 import csv
 import io
-import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from localgen.batch.columns import Shape, dotted
+from localgen.batch.cells import cell_text, json_text
+from localgen.batch.columns import Shape, child_pointer, dotted
 from localgen.batch.rows import InputRow, RowOutcome
 
 _FORMULA_START = re.compile(r"[\t\r]|[\s\x00-\x1f\ufeff]*[=+\-@＝＋－＠]")
@@ -24,11 +25,23 @@ class Layout:
     """Everything that decides the spelling. A job resumes only onto the same."""
 
 
-def jsonl_layout(kept: Sequence[str], *, confidence: bool = False) -> Layout:
-    names = _free_names(["value", "finish_reason", "confidence", "error", "warnings"], kept)
+@dataclass(frozen=True)
+class Table:
+    """The cells of a CSV file or a sheet."""
+
+    header: list[str]
+    formats: list[str | None]
+    """What the schema says of each column, such as "date"."""
+    rows: Callable[[InputRow, RowOutcome], list[list[object]]]
+    description: list[object]
+
+
+def jsonl_layout(kept: Sequence[str], *, confidence: bool = False, evidence: bool = False) -> Layout:
+    names = _free_names(["value", "finish_reason", "confidence", "error", "warnings", "evidence"], kept)
 
     def render(row: InputRow, outcome: RowOutcome) -> bytes:
-        fields = {name: row.fields[name] for name in kept if name in row.fields}
+        exact = row.exact
+        fields = {name: exact[name] for name in kept if name in exact}
         fields |= {names[0]: outcome.value, names[1]: outcome.finish_reason}
         if confidence:
             fields[names[2]] = outcome.confidence
@@ -36,54 +49,74 @@ def jsonl_layout(kept: Sequence[str], *, confidence: bool = False) -> Layout:
             fields[names[3]] = outcome.error
         if outcome.warnings:
             fields[names[4]] = outcome.warnings
-        return _encoded(json.dumps(fields, ensure_ascii=False).translate(_LINE_BREAKS) + "\n")
+        if evidence:
+            fields[names[5]] = outcome.evidence or {}
+        return _encoded(json_text(fields).translate(_LINE_BREAKS) + "\n")
 
-    return Layout(b"", render, ["jsonl", list(kept), confidence])
+    return Layout(b"", render, ["jsonl", list(kept), confidence, *["evidence"] * evidence])
 
 
 # Readers that split on Unicode line breaks must still see one row a line.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
-def csv_layout(
-    kept: Sequence[str],
-    shape: Shape,
-    *,
-    confidence: bool = False,
-    warnings: bool = True,
-    delimiter: str = ",",
-    bom: bool = False,
-) -> Layout:
+def table_of(
+    kept: Sequence[str], shape: Shape, *, confidence: bool = False, evidence: Sequence[str] = (), warnings: bool = True
+) -> Table:
+    """`evidence` names the parts of a field's evidence that get a column, such as "text" and "page"."""
     columns = list(shape.columns())
     status = _free_names(["finish_reason", "error", *["confidence"] * confidence], kept)
-    values = _free_names([".".join((*keys, "*")) if rest else dotted(keys) for keys, rest in columns], [*kept, *status])
-    scored = [confidence and not rest and (bool(keys) or shape.exploded) for keys, rest in columns]
+    names = [".".join((*keys, "*")) if cell.fields else dotted(keys) for keys, cell in columns]
+    values = _free_names(names, [*kept, *status])
+    scored = [confidence and not cell.fields and (bool(keys) or shape.exploded) for keys, cell in columns]
     scores = [f"{name}.confidence" for name, is_scored in zip(values, scored, strict=True) if is_scored]
     header = [*kept, *values, *status, *_free_names(scores, [*kept, *values, *status])]
-    header += _free_names(["warnings"] * warnings, header)
-
-    def lines(rows: Iterable[Sequence[object]]) -> bytes:
-        text = io.StringIO()
-        csv.writer(text, delimiter=delimiter).writerows([_cell(value) for value in row] for row in rows)
-        return _encoded(text.getvalue())
+    quoted = [name for name, (_, cell) in zip(values, columns, strict=True) if not cell.fields]
+    header += _free_names([f"{name}.{part}" for name in quoted for part in evidence] + ["warnings"] * warnings, header)
+    formats = [*[None] * len(kept), *(cell.format for _, cell in columns)]
 
     def cells(row: InputRow, outcome: RowOutcome, item: int) -> list[object]:
         found = list(shape.cells(outcome.value, item))
         odds = outcome.confidence or {}
         return [
-            *(row.fields.get(name) for name in kept),
+            *map(row.exact.get, kept),
             *(value for value, _ in found),
             outcome.finish_reason,
             outcome.error,
             *[odds.get("")] * confidence,
             *(odds.get(pointer or "") for (_, pointer), is_scored in zip(found, scored, strict=True) if is_scored),
+            *(
+                _evidence(outcome, value, pointer, part)
+                for value, pointer in found
+                if pointer is not None
+                for part in evidence
+            ),
             *["\n".join(outcome.warnings)] * warnings,
         ]
 
-    def render(row: InputRow, outcome: RowOutcome) -> bytes:
-        return lines(cells(row, outcome, item) for item in range(shape.row_count(outcome.value)))
+    def rows(row: InputRow, outcome: RowOutcome) -> list[list[object]]:
+        return [cells(row, outcome, item) for item in range(shape.row_count(outcome.value))]
 
-    return Layout(b"\xef\xbb\xbf" * bom + lines([header]), render, ["csv", header, repr(shape), delimiter, bom])
+    return Table(header, formats + [None] * (len(header) - len(formats)), rows, [header, repr(shape)])
+
+
+def _evidence(outcome: RowOutcome, value: Any, pointer: str, part: str) -> object:
+    """For a list or an object in one cell, it has the same form."""
+    if isinstance(value, list):
+        return [_evidence(outcome, item, f"{pointer}/{index}", part) for index, item in enumerate(value)]
+    if isinstance(value, dict):
+        return {key: _evidence(outcome, member, child_pointer(pointer, key), part) for key, member in value.items()}
+    return (outcome.evidence or {}).get(pointer, {}).get(part)
+
+
+def csv_layout(table: Table, *, delimiter: str = ",", bom: bool = False) -> Layout:
+    def lines(rows: Iterable[Sequence[object]]) -> bytes:
+        text = io.StringIO()
+        csv.writer(text, delimiter=delimiter).writerows([_cell(value) for value in row] for row in rows)
+        return _encoded(text.getvalue())
+
+    header = b"\xef\xbb\xbf" * bom + lines([table.header])
+    return Layout(header, lambda row, done: lines(table.rows(row, done)), ["csv", *table.description, delimiter, bom])
 
 
 def value_columns(path: Path, kept: Sequence[str], delimiter: str) -> list[str]:
@@ -109,10 +142,8 @@ def _free_names(names: Iterable[str], taken: Iterable[str]) -> list[str]:
 
 
 def _cell(value: object) -> str:
-    if value is None:
-        return ""
     if not isinstance(value, str):
-        return json.dumps(value, ensure_ascii=False)
+        return cell_text(value)
     if _FORMULA_START.match(value) and not _NEGATIVE_NUMBER.fullmatch(value):
         return "'" + value
     return value

@@ -1,5 +1,6 @@
 """Where rows go. A row is in the journal before it is in the file, so the file can always be made whole again."""
 
+import abc
 import contextlib
 import hashlib
 import itertools
@@ -8,7 +9,7 @@ import shutil
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, Protocol
+from typing import Any, BinaryIO, Protocol, Self
 
 from localgen.batch.answering import ModelIdentity
 from localgen.batch.inputs import Input
@@ -16,7 +17,7 @@ from localgen.batch.journal import FinishedRow, Journal, write_failure
 from localgen.batch.layouts import Layout
 from localgen.batch.rows import BatchError, InputRow, RowOutcome
 
-_START_AGAIN = "Choose another output, or add --overwrite to start again"
+START_AGAIN = "Choose another output, or add --overwrite to start again"
 _MAY_CHANGE_FOR_RETRY = ("--context", "--max-tokens")  # Too little room is the usual reason why a row fails.
 
 
@@ -27,6 +28,9 @@ class Destination(Protocol):
     def earlier_model(self) -> ModelIdentity | None:
         """The model that answered them."""
 
+    def finished(self) -> Iterator[RowOutcome]:
+        """The outcomes so far, as many as are kept."""
+
     def begin(self, model: ModelIdentity) -> None: ...
 
     def put(self, number: int, row: InputRow, outcome: RowOutcome) -> None:
@@ -36,12 +40,17 @@ class Destination(Protocol):
 class StreamOutput:
     """A pipe or a terminal: nothing is saved, and nothing can be resumed."""
 
-    def __init__(self, write: Callable[[bytes], None], layout: Layout) -> None:
+    def __init__(self, write: Callable[[bytes], None], layout: Layout, *, keep: int = 0) -> None:
         self._write = write
+        self._keep = keep
+        self._kept: list[RowOutcome] = []
         self._layout = layout
 
     def earlier(self) -> Iterator[RowOutcome]:
         return iter(())
+
+    def finished(self) -> Iterator[RowOutcome]:
+        return iter(self._kept)
 
     def earlier_model(self) -> ModelIdentity | None:
         return None
@@ -51,25 +60,22 @@ class StreamOutput:
 
     def put(self, number: int, row: InputRow, outcome: RowOutcome) -> None:
         self._write(self._layout.render(row, outcome))
+        if number < self._keep:
+            self._kept.append(outcome)
 
 
-class ResumableFile:
+class JournalledOutput(abc.ABC):
     """Entering checks that the job may start or resume. The file is not touched before `begin`."""
 
     def __init__(
-        self, path: Path, source: Input, layout: Layout, settings: dict[str, object], *, overwrite: bool, retry: bool
+        self, path: Path, source: Input, columns: object, settings: dict[str, object], *, overwrite: bool, retry: bool
     ) -> None:
         self._path = path
         self._source = source
-        self._layout = layout
-        self._settings = {
-            name: _digest(value) for name, value in (settings | {"the columns": layout.description}).items()
-        }
+        self._settings = {name: _digest(value) for name, value in (settings | {"the columns": columns}).items()}
         self._overwrite = overwrite
         self._retry = retry
-        self._file: BinaryIO | None = None
         self._resuming = False
-        self._stale = False  # The journal has retried rows that the file lacks.
         self._count = 0
 
     @staticmethod
@@ -88,7 +94,7 @@ class ResumableFile:
         with contextlib.closing(Journal(progress)) as journal:
             return journal.fact("input") if journal.version == 1 and any(journal.entries()) else None
 
-    def __enter__(self) -> "ResumableFile":
+    def __enter__(self) -> Self:
         if not self._path.parent.is_dir():
             raise BatchError(f"{self._path.parent}: no such folder")
         self._journal = Journal(self.own_files(self._path)[1])
@@ -101,15 +107,11 @@ class ResumableFile:
 
     def __exit__(self, *_: object) -> None:
         try:
-            if self._file is not None and self._stale:
-                self._rewrite()
+            self._finish()
         finally:
             self._close()
 
     def _close(self) -> None:
-        if self._file is not None:
-            with contextlib.suppress(OSError):  # A failed write has been reported already.
-                self._file.close()
         with contextlib.closing(self._journal):
             unused = self._journal.fact("settings") is None
         if unused:
@@ -118,12 +120,15 @@ class ResumableFile:
     def earlier(self) -> Iterator[RowOutcome]:
         return (entry.outcome for entry in itertools.islice(self._journal.entries(), self._count))
 
+    def finished(self) -> Iterator[RowOutcome]:
+        return self.earlier()
+
     def earlier_model(self) -> ModelIdentity | None:
         return ModelIdentity(self._journal.fact("model"), self._journal.fact("model_name")) if self._resuming else None
 
     def begin(self, model: ModelIdentity) -> None:
         if self._resuming and self._journal.fact("model") != model.fingerprint:
-            raise BatchError(f"{self._path} was started with a different model. {_START_AGAIN}")
+            raise BatchError(f"{self._path} was started with a different model. {START_AGAIN}")
         with self._writing():
             if not self._resuming:
                 self._path.write_bytes(b"")
@@ -131,6 +136,75 @@ class ResumableFile:
             self._journal.set_facts(
                 settings=self._settings, model=model.fingerprint, model_name=model.name, input=self._source.digest
             )
+
+    @abc.abstractmethod
+    def put(self, number: int, row: InputRow, outcome: RowOutcome) -> None: ...
+
+    @abc.abstractmethod
+    def _is_blank(self) -> bool:
+        """Whether the file, for which the journal has no rows, holds nothing to lose."""
+
+    @abc.abstractmethod
+    def _check_output(self) -> None:
+        """Refuses a file that another program has changed."""
+
+    @abc.abstractmethod
+    def _finish(self) -> None:
+        """Brings the file up to date with the journal."""
+
+    def _check(self) -> None:
+        saved = self._journal.fact("settings")
+        if self._overwrite or not self._path.exists():
+            return
+        self._count = sum(1 for _ in self._journal.entries())
+        if saved is None and self._path.stat().st_size:
+            raise BatchError(f"{self._path} already exists. Choose another output, or add --overwrite to replace it")
+        if not self._count and self._is_blank():
+            return
+        self._resuming = True
+        self._check_input()
+        changed = [name for name in {**saved, **self._settings} if saved.get(name) != self._settings.get(name)]
+        if refused := [name for name in changed if not (self._retry and name in _MAY_CHANGE_FOR_RETRY)]:
+            raise BatchError(f"{self._path} was started with different settings ({', '.join(refused)}). {START_AGAIN}")
+        self._check_output()
+
+    def _check_input(self) -> None:
+        """For a retry, the rows that failed may have been corrected."""
+        if self._journal.fact("input") == self._source.digest:
+            return
+        pairs = zip(self._journal.entries(), self._source.rows(), strict=False)
+        changed = {entry.outcome.finish_reason for entry, row in pairs if entry.input_digest != row.digest()}
+        if self._source.reread and changed <= {"failed"} and self._source.count >= self._count:
+            return
+        corrected = changed == {"failed"} and self._source.count >= self._count
+        if not (corrected and self._retry):
+            advice = "Add --retry-failed to run the corrected rows" if corrected else START_AGAIN
+            raise BatchError(f"{self._path} was started from a different input. {advice}")
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except PermissionError:
+            raise BatchError(f"{self._path} cannot be written: it is read-only, or open in another program") from None
+        except OSError as error:
+            raise write_failure(self._path, error.strerror or str(error)) from None
+
+
+class ResumableFile(JournalledOutput):
+    """JSON Lines or CSV, to which each row is added as it is finished."""
+
+    def __init__(
+        self, path: Path, source: Input, layout: Layout, settings: dict[str, object], *, overwrite: bool, retry: bool
+    ) -> None:
+        super().__init__(path, source, layout.description, settings, overwrite=overwrite, retry=retry)
+        self._layout = layout
+        self._file: BinaryIO | None = None
+        self._stale = False  # The journal has retried rows that the file lacks.
+
+    def begin(self, model: ModelIdentity) -> None:
+        super().begin(model)
+        with self._writing():
             if self._stale:
                 self._rewrite()
                 return
@@ -149,7 +223,7 @@ class ResumableFile:
         data = self._layout.render(row, outcome)
         with self._writing():
             if number < self._count and not self._stale:
-                self._journal.set_facts(stale_output=self._file_digest())
+                self._journal.set_facts(stale_output=file_digest(self._path))
                 self._stale = True
             if number >= self._count and self._stale:
                 self._rewrite()
@@ -159,39 +233,26 @@ class ResumableFile:
                 self._file.write(data)
                 self._file.flush()
 
-    def _check(self) -> None:
-        saved = self._journal.fact("settings")
-        if self._overwrite or not self._path.exists():
-            return
-        self._count = sum(1 for _ in self._journal.entries())
-        if saved is None and self._path.stat().st_size:
-            raise BatchError(f"{self._path} already exists. Choose another output, or add --overwrite to replace it")
+    def _finish(self) -> None:
+        if self._file is not None and self._stale:
+            self._rewrite()
+
+    def _close(self) -> None:
+        if self._file is not None:
+            with contextlib.suppress(OSError):  # A failed write has been reported already.
+                self._file.close()
+        super()._close()
+
+    def _is_blank(self) -> bool:
+        """At most a header, which in version 1 is a column shorter."""
         with self._path.open("rb") as file:
-            start = file.read(len(self._layout.header) + 1)
-        if not self._count and self._layout.header.startswith(start.removesuffix(b"\r\n")):
-            return  # There is nothing to lose: at most a header, which in version 1 is a column shorter.
-        self._resuming = True
-        self._check_input()
-        changed = [name for name in {**saved, **self._settings} if saved.get(name) != self._settings.get(name)]
-        if refused := [name for name in changed if not (self._retry and name in _MAY_CHANGE_FOR_RETRY)]:
-            raise BatchError(f"{self._path} was started with different settings ({', '.join(refused)}). {_START_AGAIN}")
+            return self._layout.header.startswith(file.read(len(self._layout.header) + 1).removesuffix(b"\r\n"))
+
+    def _check_output(self) -> None:
         if stale := self._journal.fact("stale_output"):
-            self._stale = stale == self._file_digest()
+            self._stale = stale == file_digest(self._path)
         if not self._stale:
             self._intact_part()
-
-    def _check_input(self) -> None:
-        """For a retry, the rows that failed may have been corrected."""
-        if self._journal.fact("input") == self._source.digest:
-            return
-        pairs = zip(self._journal.entries(), self._source.rows(), strict=False)
-        changed = {entry.outcome.finish_reason for entry, row in pairs if entry.input_digest != row.digest()}
-        if self._source.reread and changed <= {"failed"} and self._source.count >= self._count:
-            return
-        corrected = changed == {"failed"} and self._source.count >= self._count
-        if not (corrected and self._retry):
-            advice = "Add --retry-failed to run the corrected rows" if corrected else _START_AGAIN
-            raise BatchError(f"{self._path} was started from a different input. {advice}")
 
     def _intact_part(self) -> tuple[int, int]:
         """The number of whole rows in the file, and where they end. Only a row cut short may follow them."""
@@ -210,7 +271,7 @@ class ResumableFile:
             rest = file.read(len(expected) + (1 << 20))
         torn = b"\n" not in rest and rows > 0 and self._count < self._source.count
         if not expected.startswith(rest) and not torn:
-            raise BatchError(f"{self._path} was changed after localgen wrote it. {_START_AGAIN}")
+            raise BatchError(f"{self._path} was changed after localgen wrote it. {START_AGAIN}")
         return rows, size
 
     def _rendered(self, start: int) -> Iterator[bytes]:
@@ -247,18 +308,10 @@ class ResumableFile:
             self._journal.set_facts(stale_output=None)
             self._file = self._path.open("ab")
 
-    def _file_digest(self) -> str:
-        with self._path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
 
-    @contextlib.contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
-        except PermissionError:
-            raise BatchError(f"{self._path} cannot be written: it is read-only, or open in another program") from None
-        except OSError as error:
-            raise write_failure(self._path, error.strerror or str(error)) from None
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _digest(value: Any) -> str:

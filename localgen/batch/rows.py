@@ -2,13 +2,13 @@
 
 import difflib
 import hashlib
-import json
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TextIO
 
 from localgen import InputError, LocalgenError
+from localgen.batch.cells import json_text
 
 MAX_ROW_LENGTH = 16 << 20
 
@@ -24,10 +24,22 @@ class RowError(LocalgenError):
 @dataclass(frozen=True)
 class InputRow:
     fields: dict[str, Any]
+    """What the prompt gets."""
     error: str | None = None
+    untrimmed: dict[str, str] = field(default_factory=dict)
+    """The fields that have lost blanks at their edges, as they stand in the input."""
+    page_starts: tuple[int, ...] = ()
+    """In the untrimmed `text` of a file."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def exact(self) -> dict[str, Any]:
+        return self.fields | self.untrimmed
 
     def digest(self) -> bytes:
-        return hashlib.blake2b(json.dumps([self.fields, bool(self.error)]).encode(), digest_size=16).digest()
+        return hashlib.blake2b(
+            json_text([self.exact, bool(self.error)], ensure_ascii=True).encode(), digest_size=16
+        ).digest()
 
 
 @dataclass(frozen=True)
@@ -38,6 +50,8 @@ class RowOutcome:
     error: str | None = None
     warnings: Sequence[str] = ()
     """The answer's own. Those about the constraint would be the same in every row."""
+    evidence: dict[str, dict[str, Any]] | None = None
+    """Of an extraction, by JSON Pointer: the fields of a `localgen.Evidence`."""
 
     @classmethod
     def failure(cls, error: object) -> "RowOutcome":

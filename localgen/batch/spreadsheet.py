@@ -1,33 +1,41 @@
-"""CSV as spreadsheets save it: any common delimiter, a title above the header, blank rows."""
+"""The rows of a CSV file as spreadsheets save it, and of any table below its header."""
 
 import csv
 import itertools
 import re
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from localgen import InputError
-from localgen.batch.rows import MAX_ROW_LENGTH, InputRow, plain_name
-from localgen.batch.template import TEXT_COLUMNS
+from localgen.batch.cells import cell_text
+from localgen.batch.rows import MAX_ROW_LENGTH, InputRow
 
 DELIMITERS = ",;\t|"
+ONE_COLUMN = "\x1f"  # Stands in for the delimiter where there is none, so that commas stay in the text.
 
-_HEADER_SEARCH_ROWS = 50
-_ONE_COLUMN = "\x1f"  # Stands in for the delimiter where there is none, so that commas stay in the text.
-_NAME = re.compile(r"[^\W\d][\w-]*( [\w()-]+)?")
-_DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_NO_QUOTES = "If quotes are ordinary characters in this file, add --no-quotes"
 
 
 @dataclass(frozen=True)
 class CsvRow:
     line: int
     cells: list[str]
+    lines: list[str]
+    """As they stand in the file."""
     error: str | None = None
+
+    @property
+    def last_line(self) -> int:
+        return self.line + len(self.lines) - 1
 
     @property
     def filled(self) -> int:
         return sum(1 for cell in self.cells if cell.strip())
+
+    @property
+    def has_index(self) -> bool:
+        """Whether only its first cells are empty, as in the header that pandas writes above row names."""
+        return 0 < self.filled < len(self.cells) and all(cell.strip() for cell in self.cells[-self.filled :])
 
 
 @dataclass(frozen=True)
@@ -35,24 +43,36 @@ class Header:
     delimiter: str
     row: CsvRow
 
-    def rows(self, lines: Iterable[str]) -> Iterator[InputRow]:
+    def rows(self, lines: Iterable[str], *, quoting: bool, exact: bool) -> Iterator[InputRow]:
         names = self.names()
         width = max(index + 1 for index, cell in enumerate(self.row.cells) if cell.strip())
-        for row in csv_rows(lines, self.delimiter):
+        # In a file that is written "id, text", the blank is part of the delimiter.
+        exact = exact and not 0 < len(self.row.cells) - 1 <= self.row.lines[0].count(self.delimiter + " ")
+        for row in csv_rows(lines, self.delimiter, quoting=quoting):
             if row.line <= self.row.line:
                 continue
-            fields = {
-                name: cell
-                for name, title, cell in zip(names, self.row.cells, row.cells, strict=False)
-                if title.strip() or cell.strip()
-            }
+            fields = self._fields(names, row.cells)
             error = row.error
             if not error and (len(row.cells) < width or any(cell.strip() for cell in row.cells[len(names) :])):
-                error = (
-                    f"line {row.line} has {len(row.cells)} cells and the header has {width}; "
-                    "a cell that holds the delimiter or a line break needs double quotes"
+                error = self._misfit(row, width)
+            untrimmed = {
+                name: cell
+                for name, cell in zip(names, self._untrimmed(row, quoting) if exact else (), strict=False)
+                if cell != fields.get(name) == cell.lstrip(" ")
+            }
+            yield InputRow(fields, error, untrimmed, warnings=() if error else self._doubts(row, width))
+
+    def typed_rows(self, rows: Iterable[Sequence[object]]) -> Iterator[InputRow]:
+        """Of a sheet, whose rows end at their last filled cell and cannot be split wrongly."""
+        header, names = self, self.names()
+        for cells in itertools.islice(rows, self.row.line, None):
+            if len(cells) > len(names):
+                header = replace(
+                    self, row=replace(self.row, cells=self.row.cells + [""] * (len(cells) - len(self.row.cells)))
                 )
-            yield InputRow(fields, error)
+                names = header.names()
+            if any(cell_text(cell).strip() for cell in cells):
+                yield InputRow(header._fields(names, [*cells, *[None] * (len(names) - len(cells))]))
 
     def names(self) -> list[str]:
         names: dict[str, None] = {}
@@ -63,13 +83,44 @@ class Header:
             names[name] = None
         return list(names)
 
+    def _fields(self, names: list[str], cells: Sequence[object]) -> dict[str, object]:
+        named = zip(names, self.row.cells, cells, strict=False)
+        return {name: cell for name, title, cell in named if title.strip() or cell_text(cell).strip()}
 
-def csv_rows(lines: Iterable[str], delimiter: str) -> Iterator[CsvRow]:
+    def _untrimmed(self, row: CsvRow, quoting: bool) -> list[str]:
+        if not any(line.startswith(" ") or self.delimiter + " " in line for line in row.lines):
+            return []
+        return next(csv.reader(row.lines, delimiter=self.delimiter, quotechar='"' if quoting else None))
+
+    def _misfit(self, row: CsvRow, width: int) -> str:
+        counts = f"{len(row.cells)} cells and the header has {width}"
+        if len(row.lines) > 1:
+            return f"quotes join lines {row.line} to {row.last_line} into a row, which has {counts}. {_NO_QUOTES}"
+        return f"line {row.line} has {counts}; a cell that holds the delimiter or a line break needs double quotes"
+
+    def _doubts(self, row: CsvRow, width: int) -> tuple[str, ...]:
+        """Two stray quotes, as in `"Best buy` and `15"`, make one valid row of all the lines between them."""
+        lines = [line.split(self.delimiter) for line in row.lines if line.strip()]
+        if len(lines) < 2 or any(len(cells) != len(row.cells) for cells in lines):
+            return ()
+        # Text has line breaks and commas of its own, but seldom tabs.
+        is_numbered = width > 1 and all(re.search(r"\d$", cells[0]) for cells in lines)
+        has_inches = re.search(r'\d"', row.lines[-1]) and (width == 1 or len(lines) > 2)
+        if not ((self.delimiter == "\t" and width > 1) or width > 2 or is_numbered or has_inches):
+            return ()
+        return (
+            f"a quote on line {row.line} and one on line {row.last_line} make one row of {len(lines)} lines "
+            f"that each look like a row. {_NO_QUOTES}",
+        )
+
+
+def csv_rows(lines: Iterable[str], delimiter: str, *, quoting: bool) -> Iterator[CsvRow]:
     """The rows that are not blank. A stray quote spoils only its own line, not the lines that it swallows."""
     csv.field_size_limit(MAX_ROW_LENGTH)
     source = enumerate(lines, 1)
     put_back: deque[tuple[int, str]] = deque()
     taken: list[tuple[int, str]] = []
+    quote, trims = '"' if quoting else None, delimiter != " "
 
     def feed() -> Iterator[str]:
         while item := put_back.popleft() if put_back else next(source, None):
@@ -78,8 +129,8 @@ def csv_rows(lines: Iterable[str], delimiter: str) -> Iterator[CsvRow]:
 
     while True:
         try:
-            for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=delimiter != " "):
-                row = CsvRow(taken[0][0], cells)
+            for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=trims, quotechar=quote):
+                row = CsvRow(taken[0][0], cells, [line for _, line in taken])
                 taken.clear()
                 if row.filled:
                     yield row
@@ -89,81 +140,6 @@ def csv_rows(lines: Iterable[str], delimiter: str) -> Iterator[CsvRow]:
             put_back.extendleft(reversed(taken[1:]))
             taken.clear()
             # Many programs write tab-separated files with no quoting at all.
-            unquoted = delimiter in ("\t", _ONE_COLUMN) and line.count('"') % 2 == 0
-            error = None if unquoted else f"line {number} has a double quote that is not closed at the end of its cell"
-            yield CsvRow(number, line.removesuffix("\n").split(delimiter), error)
-
-
-def find_header(sample: list[str], wanted: Sequence[str], delimiter: str | None, header_line: int | None) -> Header:
-    """Finds the row that names the wanted columns; failing that, the first one that is as wide as the table."""
-    if sample and (declared := _DECLARED_DELIMITER.fullmatch(sample[0])):
-        delimiter, sample = delimiter or declared[1], ["\n", *sample[1:]]
-    if header_line:
-        sample = ["\n"] * (header_line - 1) + sample[header_line - 1 :]
-    tables = {each: list(csv_rows(sample, each)) for each in delimiter or DELIMITERS}
-    if not all(tables.values()) and not any(line.strip(DELIMITERS + " \n") for line in sample):
-        raise InputError("there is no header row")
-    depth = 1 if header_line else _HEADER_SEARCH_ROWS
-    for names in [wanted] if wanted else [[name] for name in TEXT_COLUMNS]:
-        if found := _headers_with(names, tables, depth):
-            header = _only(found)
-            _refuse_repeats(header, names)
-            return Header(delimiter, header.row) if delimiter else header
-    if found := _headers_by_shape(tables, depth):
-        return _only(found)
-    header = Header(delimiter or _ONE_COLUMN, next(csv_rows(sample, delimiter or _ONE_COLUMN)))
-    name = header.row.cells[0].strip()
-    if not header_line and not _NAME.fullmatch(name):
-        raise InputError(
-            f"line {header.row.line} ({name[:40]!r}) does not look like a column's name. "
-            "Give the header's line with --header-row, or use --input-format lines if there is no header"
-        )
-    return header
-
-
-def _headers_with(names: Sequence[str], tables: dict[str, list[CsvRow]], depth: int) -> list[Header]:
-    wanted = {plain_name(name) for name in names}
-    found = []
-    for delimiter, table in tables.items():
-        for row in itertools.islice(table, depth):
-            if wanted <= set(map(plain_name, row.cells)):
-                if len(row.cells) > 1:
-                    found.append(Header(delimiter, row))
-                    break
-                if not any(header.delimiter == _ONE_COLUMN for header in found):
-                    found.append(Header(_ONE_COLUMN, row))
-    return found
-
-
-def _headers_by_shape(tables: dict[str, list[CsvRow]], depth: int) -> list[Header]:
-    fits: list[tuple[int, Header]] = []
-    for delimiter, table in tables.items():
-        widths = Counter(len(row.cells) for row in table)
-        for row in itertools.islice(table, depth):
-            count = widths[len(row.cells)]
-            wide = row.filled > max(1, len(row.cells) / 2) and (depth == 1 or count >= len(table) / 2)
-            if wide and (row is table[0] or all(_NAME.fullmatch(cell.strip()) for cell in row.cells if cell)):
-                fits.append((count, Header(delimiter, row)))
-                break
-    first = min((header.row.line for _, header in fits), default=0)
-    fits = [(count, header) for count, header in fits if header.row.line == first]
-    return [header for count, header in fits if count == max(count for count, _ in fits)]
-
-
-def _only(headers: list[Header]) -> Header:
-    first, *others = headers
-    if not others:
-        return first
-    if first.row.line != others[0].row.line:
-        lines = sorted((first.row.line, others[0].row.line))
-        raise InputError(f"the header could be line {lines[0]} or line {lines[1]}; say which with --header-row")
-    raise InputError(
-        f"the delimiter could be {first.delimiter!r} or {others[0].delimiter!r}; say which with --delimiter"
-    )
-
-
-def _refuse_repeats(header: Header, names: Sequence[str]) -> None:
-    counts = Counter(cell.strip() for cell in header.row.cells)
-    for cell, count in counts.items():
-        if count > 1 and plain_name(cell) in map(plain_name, names):
-            raise InputError(f"line {header.row.line} has {count} columns named {cell!r}; rename all but one")
+            unquoted = delimiter in ("\t", ONE_COLUMN) and line.count('"') % 2 == 0
+            error = f"line {number} has a double quote that is not closed at the end of its cell. {_NO_QUOTES}"
+            yield CsvRow(number, line.removesuffix("\n").split(delimiter), [line], None if unquoted else error)

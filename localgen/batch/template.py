@@ -1,14 +1,16 @@
 """Prompt templates: `{column}` stands for a row's value, which is put in as it is and never read as a template."""
 
-import json
 import re
 from collections.abc import Collection
 from typing import Any
 
+import localgen
 from localgen import InputError
-from localgen.batch.rows import RowError, find_column, listed, no_such_column, plain_name
+from localgen.batch.cells import cell_text
+from localgen.batch.rows import InputRow, RowError, find_column, listed, no_such_column, plain_name
 
 TEXT_COLUMNS = ("text", "prompt")
+_ROW_NAMES = ("id", "column 1", "unnamed: 0")  # The last two: the index that pandas writes.
 
 # Braces around quotes or line breaks are left alone, so that a template can show JSON.
 _PLACEHOLDER = re.compile(r'\{\{([^{}"\n]+)\}\}|\{(?!\s*\})([^{}"\n]+)\}')
@@ -44,10 +46,17 @@ class Prompter:
         self.parts = parts  # Literal text, each followed by a column's name or by "".
 
     def prompt(self, fields: dict[str, Any]) -> str:
-        values = {name: _as_text(_look_up(name, fields)) for _, name in self.parts if name}
+        values = {name: cell_text(_look_up(name, fields)) for _, name in self.parts if name}
         if not any(value.strip() for value in values.values()):
             raise RowError(f"there is nothing in {listed(values)}")
         return "".join(literal + values.get(name, "") for literal, name in self.parts)
+
+    def document(self, row: InputRow) -> "localgen.Document":
+        """The prompt as a text to extract from. Nothing is trimmed, so that offsets hold in the row's own text."""
+        text = self.prompt(row.exact)
+        if not row.page_starts or (shift := text.find(row.exact["text"])) < 0:
+            return localgen.Document(text)
+        return localgen.Document(text, (0, *(start + shift for start in row.page_starts[1:])))
 
 
 def _text_column(columns: Collection[str]) -> str:
@@ -55,6 +64,8 @@ def _text_column(columns: Collection[str]) -> str:
         if found := find_column(name, columns):
             return found
     others = [column for column in columns if plain_name(column) != "id"]
+    if len(others) > 1:
+        others = [column for column in others if plain_name(column) not in _ROW_NAMES]
     if len(others) == 1:
         return others[0]
     example = "{" + (others[-1] if others else "id") + "}"
@@ -69,9 +80,3 @@ def _look_up(name: str, fields: object) -> object:
         if dot and (column := find_column(first, fields)) is not None:
             return _look_up(rest, fields[column])
     raise RowError(f"the row has no {name!r}")
-
-
-def _as_text(value: object) -> str:
-    if value is None:
-        return ""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -35,6 +35,11 @@ def encoding_of(path: Path) -> str | None:
     return None
 
 
+def plain_document(path: Path, encoding: str | None) -> "localgen.Document":
+    """Such a job refused PDFs, and took HTML and mail for plain text."""
+    return localgen.Document(localgen.read_text(path, encoding=encoding).strip())
+
+
 def mentioned_texts(schema: str | None) -> list[str]:
     """The files in the digest of its constraint: those whose path stands after a `$ref`, whether used or not."""
     texts: dict[str, str] = {}

@@ -13,7 +13,7 @@ import localgen
 from localgen.cli.encodings import encoding_notes
 from localgen.cli.terminal import note
 
-_COMMANDS = ("run", "batch", "check", "vocab", "models", "serve")
+_COMMANDS = ("run", "extract", "batch", "check", "vocab", "models", "serve")
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
@@ -83,4 +83,5 @@ def command_line() -> None:
 
     \b
       localgen run "Ada Lovelace, 36, lives in London." --schema person
+      localgen extract contract.pdf --schema "parties [str], signed date?, governing_law?"
     """

@@ -14,29 +14,24 @@ import click
 
 import localgen
 from localgen.cli.constraints import ConstraintChoice, compile_and_warn, constraint_options
+from localgen.cli.examples import examples_option, read_examples
+from localgen.cli.extraction import ExtractionChoice, extraction_options
+from localgen.cli.inputs import InputChoice, input_options
 from localgen.cli.options import (
     POSITIVE,
     ModelChoice,
     SectionedCommand,
     at_most_one,
-    encoding_option,
     generation_options,
     model_options,
     read_side_file,
 )
-from localgen.cli.progress import Meter
+from localgen.cli.progress import Meter, plain_count
 from localgen.cli.tables import OutputChoice, output_options
 from localgen.cli.terminal import NOT_ALL_GOOD, counted, note
 
 if TYPE_CHECKING:
     from localgen.batch import Answerer, BatchRun, Destination, Question, RowCounts
-
-
-def _delimiter(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
-    value = "\t" if value in ("tab", "\\t") else value
-    if value is not None and (len(value) != 1 or value in '"\r\n'):
-        raise click.BadParameter("give one character, or the word tab.")
-    return value
 
 
 @click.command(cls=SectionedCommand, short_help="Turn a file or folder of texts into a table.")
@@ -47,16 +42,13 @@ def _delimiter(context: click.Context, parameter: click.Parameter, value: str | 
 )
 @click.option("--prompt-file", metavar="FILE", help="The prompt, from a file.")
 @click.option("--limit", type=POSITIVE, metavar="N", help="Try only the first N rows. A later run goes on from there.")
-@click.option("--input-format", type=click.Choice(["jsonl", "csv", "lines"]), help="Default: by the extension.")
-@encoding_option
-@click.option(
-    "--delimiter", metavar="CHARACTER", callback=_delimiter, help="Of a CSV input. Default: found from the header."
-)
-@click.option(
-    "--header-row", type=POSITIVE, metavar="LINE", help="Of a CSV input. Default: found by the columns' names."
-)
 @click.option("--parallel", type=POSITIVE, metavar="N", help="Rows that a model works on at once.")
 @click.option("--cluster", metavar="ADDRESS", help="Run on the workers of a Dask cluster.")
+@click.option("--extract", is_flag=True, help="Quote every value from the row's text, as `localgen extract` does.")
+@click.option("--evidence", is_flag=True, help="With --extract: add each value's quote, offsets and page.")
+@examples_option
+@input_options
+@extraction_options
 @constraint_options
 @model_options
 @generation_options
@@ -67,58 +59,67 @@ def batch(
     prompt: str | None,
     prompt_file: str | None,
     limit: int | None,
-    input_format: str | None,
-    encoding: str | None,
-    delimiter: str | None,
-    header_row: int | None,
     parallel: int | None,
     cluster: str | None,
+    extract: bool,
+    evidence: bool,
+    examples: str | None,
+    reading: InputChoice,
+    extraction: ExtractionChoice,
     shape: ConstraintChoice,
     model: ModelChoice,
     options: dict[str, Any],
 ) -> None:
-    """Answer a prompt for each row of INPUT: JSON Lines, CSV, lines of text, a folder of files, or - for stdin.
+    """Answer a prompt for each row of INPUT: a table, a folder of documents, lines of text, or - for stdin.
+
+    A table is CSV, JSON Lines, .xlsx or Parquet.
 
     If the job is interrupted, the same command resumes it. The exit status is 3 if some rows failed.
 
     \b
       localgen batch reviews.csv -o rated.csv --schema sentiment --prompt "Review: {body}"
       localgen batch invoices/ -o items.csv --schema invoice --explode items
+      localgen batch contracts/ -o facts.xlsx --extract --schema "parties [str], signed date?" --review facts.html
     """
     from localgen import batch as jobs
     from localgen.batch import version1
 
     at_most_one(prompt=prompt, prompt_file=prompt_file)
     target.check(source)
+    if extract:
+        extraction.check(shape, target.own_files())
+    elif given := "--evidence" if evidence else extraction.first_given:
+        raise click.UsageError(f"{given} needs --extract.")
     if target.version1_input:  # For the schema and the prompt.
-        click.get_current_context().params["encoding"] = encoding or version1.CODE_PAGE
+        click.get_current_context().params["encoding"] = reading.encoding or version1.CODE_PAGE
         shape = dataclasses.replace(shape, bundled_sources=version1.BUNDLED_SOURCES)
-    constraint = shape.build_and_warn()
+    constraint = dataclasses.replace(shape, portable=bool(cluster)).build_and_warn()
     template = jobs.Template(read_side_file(prompt_file).strip() if prompt_file else prompt or "")
-    reading = jobs.InputOptions(
-        format=input_format,
-        encoding=encoding,
-        delimiter=delimiter,
-        header_row=header_row,
-        wanted=template.names or template.possible_names,
-        ignored=target.own_files()
-        + [Path(name) for name in (prompt_file, shape.schema, shape.grammar) if name and os.path.isfile(name)],
-        version1_digest=target.version1_input,
-    )
-    question = jobs.Question(constraint, options)
+    if extract and template.text.strip() and not (template.names or template.possible_names):
+        raise click.UsageError("With --extract, the prompt is the text to quote from. Give instructions with --system.")
+    side_files = [prompt_file, shape.schema_file, shape.grammar, examples, extraction.review]
+    ignored = target.own_files() + [Path(name) for name in side_files if name and os.path.isfile(name)]
+    wanted = template.names or template.possible_names
+    question = jobs.Question(constraint, options | extraction.options | read_examples(examples, constraint), extract)
     if target.version1_input:
         referenced = version1.mentioned_texts(shape.schema)
     else:
         referenced = [read_side_file(str(path)) for path in constraint.referenced_files] if constraint else []
-    with jobs.open_input(source, reading) as rows:
+    with jobs.open_input(source, reading.options(wanted, ignored, target.version1_input)) as rows:
         for remark in rows.notes:
             note(remark, label="note")
+        for remark in rows.warnings:
+            note(remark, label="warning")
         prompter = template.bind(rows.columns)
-        layout = target.layout(rows, constraint, shape, confidence="confidence" in options)
-        with target.open(rows, layout, _settings(template.text, shape, referenced, model, question)) as output:
-            job = jobs.BatchRun(rows, prompter, output, limit=limit, retry=target.retry_failed)
+        layout = target.layout(rows, constraint, shape, confidence="confidence" in options, evidence=evidence)
+        settings = _settings(template.text, shape, referenced, model, question)
+        with target.open(rows, layout, settings, reviewed=bool(extraction.review)) as output:
+            ask = prompter.document if extract else lambda row: prompter.prompt(row.fields)
+            job = jobs.BatchRun(rows, ask, output, limit=limit, retry=target.retry_failed)
             with _answerer(_job_model(model, output), question, parallel, cluster) as answerer:
                 _run(job, answerer, target)
+            reviewed = jobs.reviewed_rows(rows.rows(), output.finished(), prompter)
+            extraction.write_review(source, reviewed, job.tally.rows.total())
     _summarise(job.tally, rows.count, target)
 
 
@@ -129,6 +130,9 @@ def _settings(
     constraint = question.constraint
     spelling = (shape.start, shape.whitespace, shape.whitespace_regex, shape.key_order, shape.extra_keys, shape.formats)
     flags = question.options | {"context": model.context, "chat_template": model.chat_template, "speculate": None}
+    flags["extract"] = question.extract or None
+    if "examples" in flags:  # Where their file lies does not matter.
+        flags["examples"] = [(example.text, example.value) for example in question.options["examples"]]
     return {
         "the prompt": template,
         "the constraint": constraint and (constraint.kind, constraint.source, referenced, spelling),
@@ -168,7 +172,7 @@ def _run(job: BatchRun, answerer: Answerer, target: OutputChoice) -> None:
     tally = job.tally
     if earlier := tally.rows.total():
         note(f"{counted(earlier, 'row')} already in {target.path}; {tally.to_do:,} to do")
-    meter = Meter(_row_count, " rows", bar=target.is_file or not sys.stdout.isatty())
+    meter = Meter(plain_count, " rows", bar=target.is_file or not sys.stdout.isatty())
 
     def show() -> None:
         if tally.to_do:
@@ -183,10 +187,6 @@ def _run(job: BatchRun, answerer: Answerer, target: OutputChoice) -> None:
             without = " without --overwrite" if target.overwrite else ""
             note(f"Stopped. Finished rows are saved; the same command{without} goes on from there.")
         raise
-
-
-def _row_count(count: float) -> str:
-    return f"{count:,}" if isinstance(count, int) else f"{count:.2f}"
 
 
 def _summarise(tally: RowCounts, total: int, target: OutputChoice) -> None:

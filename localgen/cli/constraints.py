@@ -14,36 +14,50 @@ import click
 
 import localgen
 from localgen.cli.options import Flag, at_most_one, chosen_encoding, option_group, read_side_file
+from localgen.cli.python_classes import CLASS_IN_FILE, class_constraint
 from localgen.cli.terminal import note
 
 _INLINE_SCHEMA = re.compile(r"\s*([{\[]|/[/*]|(true|false)\s*$)|.*(\n|: )")
+_PATH = re.compile(r".*\.(json\w?|ya?ml|txt|py(:[\w.]*)?)|[^,?|]*[/\\][^,?|]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class ConstraintChoice:
     schema: str | None
-    any_json: bool
-    regex: str | None
-    choices: tuple[str, ...]
-    grammar: str | None
-    start: str | None
-    whitespace: str | None
-    whitespace_regex: str | None
-    key_order: str | None
-    extra_keys: bool | None
-    formats: bool | None
+    any_json: bool = False
+    regex: str | None = None
+    choices: tuple[str, ...] = ()
+    grammar: str | None = None
+    start: str | None = None
+    whitespace: str | None = None
+    whitespace_regex: str | None = None
+    key_order: str | None = None
+    extra_keys: bool | None = None
+    formats: bool | None = None
     bundled_sources: Mapping[str, str] = field(default_factory=dict)
     """Texts to use in place of the library's, by name."""
+    portable: bool = False
+    """Of a class, use only the schema: another machine does not have its file."""
 
     @property
     def given(self) -> bool:
         return self.any_json or bool(self.choices) or (self.schema, self.regex, self.grammar) != (None, None, None)
 
+    @property
+    def schema_file(self) -> str | None:
+        in_file = CLASS_IN_FILE.fullmatch(self.schema or "")
+        return in_file[1] if in_file else self.schema
+
     def build(self) -> localgen.Constraint[Any] | None:
         at_most_one(schema=self.schema, json=self.any_json, regex=self.regex, choice=self.choices, grammar=self.grammar)
         at_most_one(whitespace=self.whitespace, whitespace_regex=self.whitespace_regex)
         if self.schema is not None:
-            return self._named("json_schema", "schema", self.schema, inline=bool(_INLINE_SCHEMA.match(self.schema)))
+            in_file = CLASS_IN_FILE.fullmatch(self.schema)
+            if in_file and (os.path.isfile(in_file[1]) or not _is_inline(self.schema)):
+                options = self._options("json_schema")
+                typed = class_constraint(in_file[1], in_file[2], options)
+                return localgen.json_schema(typed.source, **options) if self.portable else typed
+            return self._named("json_schema", "schema", self.schema, inline=_is_inline(self.schema))
         if self.grammar is not None:
             return self._named("grammar", "grammar", self.grammar, inline="::=" in self.grammar)
         if self.any_json:
@@ -100,6 +114,16 @@ class ConstraintChoice:
         return options
 
 
+def _is_inline(schema: str) -> bool:
+    """A mistyped name or path would be a valid list of one field, so such a field needs a type or a sign."""
+    if _INLINE_SCHEMA.match(schema):
+        return True
+    if _PATH.fullmatch(schema) or bundled_entry(schema):
+        return False
+    is_typo = difflib.get_close_matches(schema.lower(), localgen.library(), cutoff=0.85)
+    return bool(re.search(r"[,?\[{(|]", schema) or (" " in schema.strip() and not is_typo))
+
+
 def bundled_entry(name: str) -> localgen.LibraryEntry | None:
     return localgen.library().get(re.sub("[_ ]", "-", name.lower()))
 
@@ -117,19 +141,27 @@ def _unknown(what: str, value: str) -> localgen.InputError:
     close = difflib.get_close_matches(value.lower(), names, n=1)
     close = close or [name for name in names if value.lower() in name.split("-")]
     advice = f"Did you mean {close[0]}?" if close else "`localgen check --list` shows the bundled ones."
+    if what == "schema" and value.isidentifier():
+        advice += f" For one field of that name, write '{value} str'."
     return localgen.InputError(f"there is no file or bundled {what} named {value!r}. {advice}")
 
 
+def _schema_flag() -> Flag:
+    return Flag(
+        "-s",
+        "--schema",
+        metavar="SCHEMA",
+        help="Fields, as in 'name, age int, tags [str]'; a JSON Schema or its file; models.py:Person; or a name "
+        "from `check --list`.",
+    )
+
+
+schema_options = option_group("Schema", "shape", ConstraintChoice, _schema_flag())
 constraint_options = option_group(
     "Constraint",
     "shape",
     ConstraintChoice,
-    Flag(
-        "-s",
-        "--schema",
-        metavar="FILE|NAME|JSON",
-        help="A JSON Schema, as JSON or YAML. `check --list` shows the names.",
-    ),
+    _schema_flag(),
     Flag("--json", "any_json", is_flag=True, help="Any JSON object."),
     Flag("-r", "--regex", metavar="PATTERN", help="A pattern that the whole answer matches."),
     Flag(

@@ -3,7 +3,7 @@
 import itertools
 import sys
 
-from localgen.cli.terminal import paint, printable
+from localgen.cli.terminal import paint, printable, write, write_styled
 
 
 class JsonHighlighter:
@@ -33,3 +33,10 @@ class JsonHighlighter:
         if character in "{[,:":
             self._expects_key = character != ":" and self._brackets[-1:] == ["{"]
         return None if character in "{}[],: \t\n" else "magenta"
+
+
+def print_line(text: str, *, is_json: bool) -> None:
+    if is_json and sys.stdout.isatty():
+        write_styled(JsonHighlighter()(text + "\n"))
+    else:
+        write(text + "\n")

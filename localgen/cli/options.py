@@ -146,7 +146,12 @@ model_options = option_group(
 
 
 def _generation_options(
-    *, thought: str | None, system_file: str | None, logit_bias: tuple[str, ...], stop: tuple[str, ...], **options: Any
+    *,
+    thought: str | None,
+    system_file: str | None,
+    logit_bias: tuple[str, ...],
+    stop: tuple[str, ...] = (),
+    **options: Any,
 ) -> dict[str, Any]:
     at_most_one(think=options["think"] is not None, thought=thought)
     at_most_one(system=options["system"], system_file=system_file)
@@ -164,10 +169,7 @@ def _generation_options(
     return {name: value for name, value in options.items() if value is not None}
 
 
-generation_options = option_group(
-    "Generation",
-    "options",
-    _generation_options,
+_GENERATION_FLAGS = (
     Flag("--system", metavar="TEXT", help="The system prompt."),
     Flag("--system-file", metavar="FILE", callback=_file_text, help="The system prompt, from a file."),
     Flag("--raw", is_flag=True, default=None, help="Use no chat template, for base models."),
@@ -194,4 +196,11 @@ generation_options = option_group(
     Flag("--speculate/--no-speculate", default=None, help="Guess tokens from the prompt, for speed. Default: yes."),
     Flag("--deterministic", is_flag=True, default=None, help="Make a seed repeat exactly, at some cost in speed."),
     Flag("--confidence", is_flag=True, default=None, help="Report the probability of each field."),
+)
+generation_options = option_group("Generation", "options", _generation_options, *_GENERATION_FLAGS)
+extraction_generation_options = option_group(
+    "Generation",
+    "options",
+    _generation_options,
+    *(flag for flag in _GENERATION_FLAGS if flag.name not in ("raw", "stop")),
 )

@@ -56,6 +56,10 @@ class Meter:
         self._bar = None
 
 
+def plain_count(count: float) -> str:
+    return f"{count:,}" if isinstance(count, int) else f"{count:.2f}"
+
+
 def _start_bar(title: str) -> rich.progress.Progress:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn

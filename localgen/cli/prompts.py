@@ -9,6 +9,7 @@ import click
 import localgen
 from localgen.cli import stdin
 from localgen.cli.options import ENCODING, Flag, option_group
+from localgen.cli.terminal import note
 
 Prompt = str | list[dict[str, Any]]
 
@@ -22,7 +23,7 @@ class PendingPrompt:
         self._started = started
         self._messages = _read_messages(sources.messages, sources.encoding) if sources.messages else []
         self._parts = [] if argument in (None, "-") else [argument]
-        self._parts += [self._tidy(localgen.read_text(path, encoding=sources.encoding)) for path in sources.files]
+        self._parts += [self._tidy(_file_text(path, sources.encoding)) for path in sources.files]
         nothing_else = not self._parts and not self._messages
         must_read = (
             argument == "-"
@@ -60,6 +61,13 @@ class PromptSources:
     encoding: str | None
 
 
+def _file_text(path: str, encoding: str | None) -> str:
+    document = localgen.read_document(path, encoding=encoding)
+    for warning in document.warnings:
+        note(f"{path}: {warning}", label="warning")
+    return document.text
+
+
 def _read_messages(value: str, encoding: str | None) -> list[dict[str, Any]]:
     inline = value.lstrip().startswith(("[", "{"))
     try:
@@ -75,7 +83,14 @@ prompt_options = option_group(
     "Prompt",
     "sources",
     PromptSources,
-    Flag("-f", "--file", "files", multiple=True, metavar="FILE", help="Add a text file to the prompt. Repeatable."),
+    Flag(
+        "-f",
+        "--file",
+        "files",
+        multiple=True,
+        metavar="FILE",
+        help="Add a text, PDF, .docx, HTML or .eml file. Repeatable.",
+    ),
     Flag("--messages", metavar="FILE|JSON", help="A conversation: a list of role and content. PROMPT continues it."),
     Flag(
         "--stdin/--no-stdin",

@@ -53,10 +53,12 @@ def confidence(result: localgen.Result[Any]) -> str:
     return table([("field", "confidence"), *rows])
 
 
-def json_line(result: localgen.Result[Any], *, with_trace: bool) -> str:
+def json_line(result: localgen.Result[Any], *, with_trace: bool, **more: object) -> str:
+    from localgen.batch import json_value
+
     fields = {
         "text": result.text,
-        "value": result.value,
+        "value": json_value(result),
         "finish_reason": result.finish_reason,
         "seed": result.seed,
         "usage": dataclasses.asdict(result.usage),
@@ -69,7 +71,7 @@ def json_line(result: localgen.Result[Any], *, with_trace: bool) -> str:
         "tokens": [dataclasses.asdict(token) for token in result.tokens] if with_trace else None,
     }
     return json.dumps(
-        fields | {name: value for name, value in optional.items() if value is not None}, ensure_ascii=False
+        fields | {name: value for name, value in optional.items() if value is not None} | more, ensure_ascii=False
     )
 
 

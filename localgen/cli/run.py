@@ -12,7 +12,8 @@ import click
 import localgen
 from localgen.cli import reports
 from localgen.cli.constraints import ConstraintChoice, compile_and_warn, constraint_options
-from localgen.cli.highlight import JsonHighlighter
+from localgen.cli.examples import examples_option, read_examples
+from localgen.cli.highlight import JsonHighlighter, print_line
 from localgen.cli.options import POSITIVE, ModelChoice, SectionedCommand, at_most_one, generation_options, model_options
 from localgen.cli.prompts import PendingPrompt, Prompt, PromptSources, prompt_options
 from localgen.cli.terminal import note, printable, write, write_styled
@@ -27,6 +28,7 @@ def _token_ids(context: click.Context, parameter: click.Parameter, value: str | 
 
 @click.command(cls=SectionedCommand, short_help="Answer one prompt, in the shape asked for.")
 @click.argument("text", metavar="[PROMPT]", required=False)
+@examples_option
 @constraint_options
 @prompt_options
 @model_options
@@ -46,6 +48,7 @@ def _token_ids(context: click.Context, parameter: click.Parameter, value: str | 
 def run(
     *,
     text: str | None,
+    examples: str | None,
     shape: ConstraintChoice,
     sources: PromptSources,
     model: ModelChoice,
@@ -73,7 +76,7 @@ def run(
     if classify and not (constraint and constraint.choices):
         raise click.UsageError("--classify needs --choice.")
     pending = PendingPrompt(text, sources, raw=bool(options.get("raw")), started=started)
-    options |= {"prefix": prefix, "trace": trace or None}
+    options |= {"prefix": prefix, "trace": trace or None} | read_examples(examples, constraint)
     is_json = constraint is not None and constraint.kind == "json_schema"
 
     with model.load() as loaded:
@@ -81,7 +84,7 @@ def run(
         compile_and_warn(constraint, loaded)
         if classify and constraint:
             probabilities = loaded.classify(prompt, list(constraint.choices or ()), **options)
-            _print_line(json.dumps(probabilities, ensure_ascii=False), is_json=True)
+            print_line(json.dumps(probabilities, ensure_ascii=False), is_json=True)
             return
         if beams:
             results = loaded.beam_search(prompt, constraint, beams=beams, **options)
@@ -97,11 +100,11 @@ def run(
         gap = "\n" if any("\n" in text for text in texts) else ""
         for result, answer in zip(results, texts, strict=True):
             if jsonl:
-                _print_line(reports.json_line(result, with_trace=trace), is_json=True)
+                print_line(reports.json_line(result, with_trace=trace), is_json=True)
             elif beams or samples:
                 if result.score is not None:
                     note(f"score {result.score:.3f}", dim=True)
-                _print_line(answer + gap, is_json=is_json)
+                print_line(answer + gap, is_json=is_json)
             _report(result, loaded, trace=trace and not jsonl, confidence=not jsonl, stats=stats)
 
 
@@ -145,14 +148,7 @@ def _stream(
 
 
 def _on_one_line(result: localgen.Result[Any]) -> str:
-    return json.dumps(result.value, ensure_ascii=False) if "\n" in result.text else result.text
-
-
-def _print_line(text: str, *, is_json: bool) -> None:
-    if is_json and sys.stdout.isatty():
-        write_styled(JsonHighlighter()(text + "\n"))
-    else:
-        write(text + "\n")
+    return json.dumps(json.loads(result.text), ensure_ascii=False) if "\n" in result.text else result.text
 
 
 def _report(result: localgen.Result[Any], model: localgen.Model, *, trace: bool, confidence: bool, stats: bool) -> None:

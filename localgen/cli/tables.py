@@ -17,9 +17,9 @@ from localgen.cli.options import Flag, at_most_one, option_group
 from localgen.cli.terminal import write
 
 if TYPE_CHECKING:
-    from localgen.batch import Destination, Input, Layout
+    from localgen.batch import Destination, Input, Layout, Table
 
-_FORMATS = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", "": "jsonl"}
+_FORMATS = {".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx", ".jsonl": "jsonl", ".ndjson": "jsonl", "": "jsonl"}
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,19 @@ class OutputChoice:
     def format(self) -> str:
         suffix = self.path.suffix.lower() if self.path else ""
         if self.output_format is None and suffix not in _FORMATS:
-            raise click.UsageError(f"Name the output .jsonl, .csv or .tsv, not {suffix}, or give --output-format.")
+            raise click.UsageError(
+                f"Name the output .jsonl, .csv, .tsv or .xlsx, not {suffix}, or give --output-format."
+            )
         return self.output_format or _FORMATS[suffix]
 
     def check(self, source: str) -> None:
         at_most_one(overwrite=self.overwrite, retry_failed=self.retry_failed)
-        if self.format == "jsonl" and (self.explode is not None or self.bom):
-            raise click.UsageError(f"{'--bom' if self.bom else '--explode'} is for CSV output.")
+        if self.format == "jsonl" and self.explode is not None:
+            raise click.UsageError("--explode is for CSV output, or .xlsx.")
+        if self.format in ("jsonl", "xlsx") and self.bom:
+            raise click.UsageError("--bom is for CSV output.")
+        if self.format == "xlsx" and not self.is_file:
+            raise click.UsageError("A workbook needs a file (-o).")
         if self.retry_failed and not self.is_file:
             raise click.UsageError("--retry-failed needs the output of an earlier run (-o).")
         if self.path and self.is_file and self.path.exists():
@@ -72,13 +78,19 @@ class OutputChoice:
         return self.format == "jsonl" or not self.version1_input
 
     def layout(
-        self, rows: Input, constraint: localgen.Constraint[Any] | None, choice: ConstraintChoice, *, confidence: bool
-    ) -> Layout:
-        from localgen.batch import csv_layout, jsonl_layout, shape_of, value_columns
+        self,
+        rows: Input,
+        constraint: localgen.Constraint[Any] | None,
+        choice: ConstraintChoice,
+        *,
+        confidence: bool,
+        evidence: bool,
+    ) -> Layout | Table:
+        from localgen.batch import csv_layout, jsonl_layout, shape_of, table_of, value_columns
 
         kept = rows.kept_columns(self.keep)
         if self.format == "jsonl":
-            return jsonl_layout(kept, confidence=confidence)
+            return jsonl_layout(kept, confidence=confidence, evidence=evidence)
         shape = shape_of(
             constraint and constraint.resolved_schema,
             explode=self.explode,
@@ -88,18 +100,25 @@ class OutputChoice:
         if self.path and self.version1_input:  # Such a job has one cell for an object behind an anchor or `$id`.
             names = value_columns(self.path, kept, delimiter)
             shape = shape.within(names) if names else shape
-        return csv_layout(
-            kept, shape, confidence=confidence, warnings=self.shows_warnings, delimiter=delimiter, bom=self.bom
-        )
+        parts = ["text", "start", "end", *["page"] * rows.has_pages] if evidence else []
+        table = table_of(kept, shape, confidence=confidence, evidence=parts, warnings=self.shows_warnings)
+        return table if self.format == "xlsx" else csv_layout(table, delimiter=delimiter, bom=self.bom)
 
     def open(
-        self, rows: Input, layout: Layout, settings: dict[str, object]
+        self, rows: Input, layout: Layout | Table, settings: dict[str, object], *, reviewed: bool
     ) -> contextlib.AbstractContextManager[Destination]:
-        from localgen.batch import ResumableFile, StreamOutput
+        from localgen.batch import MAX_REVIEWED, ResumableFile, StreamOutput, Table
 
+        manner = {"overwrite": self.overwrite, "retry": self.retry_failed}
+        if isinstance(layout, Table):
+            from localgen.batch.workbook_output import ResumableWorkbook
+
+            assert self.path
+            return ResumableWorkbook(self.path, rows, layout, settings, **manner)
         if self.path and self.is_file:
-            return ResumableFile(self.path, rows, layout, settings, overwrite=self.overwrite, retry=self.retry_failed)
-        return contextlib.nullcontext(StreamOutput(lambda data: write(data.decode()), layout))
+            return ResumableFile(self.path, rows, layout, settings, **manner)
+        stream = StreamOutput(lambda data: write(data.decode()), layout, keep=MAX_REVIEWED * reviewed)
+        return contextlib.nullcontext(stream)
 
 
 output_options = option_group(
@@ -112,18 +131,16 @@ output_options = option_group(
         "path",
         type=Path,
         metavar="FILE",
-        help="A .jsonl, .csv or .tsv file. Default: stdout, which cannot be resumed.",
+        help="A .jsonl, .csv, .tsv or .xlsx file. Default: stdout, which cannot be resumed.",
     ),
-    Flag("--output-format", type=click.Choice(["jsonl", "csv", "tsv"]), help="Default: by the extension."),
+    Flag("--output-format", type=click.Choice(["jsonl", "csv", "tsv", "xlsx"]), help="Default: by the extension."),
     Flag(
         "--keep",
         multiple=True,
         metavar="COLUMN,...",
         help="Input columns to copy to the output. Repeatable. Default: all.",
     ),
-    Flag(
-        "--explode", metavar="LIST", help="Write one CSV row for each item of this list, such as items or order.lines."
-    ),
+    Flag("--explode", metavar="LIST", help="Write one row for each item of this list, such as items or order.lines."),
     Flag("--bom", is_flag=True, help="Start the CSV with the mark by which Excel knows UTF-8."),
     Flag("--overwrite", is_flag=True, help="Replace the output and start again."),
     Flag("--retry-failed", is_flag=True, help="Run the rows that failed again."),

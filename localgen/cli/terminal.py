@@ -9,7 +9,7 @@ from typing import TextIO
 import click
 
 NOT_ALL_GOOD = 3
-"""The exit status of a command that ran, but found a text rejected or rows failed."""
+"""The exit status of a command that ran, but found a text rejected, a required field missing or rows failed."""
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LABEL_COLOURS = {"error": "red", "warning": "yellow"}

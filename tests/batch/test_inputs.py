@@ -9,15 +9,11 @@ import pytest
 
 import localgen
 from localgen.cli import command_line
+from tests.batch.jobs import run
 from tests.cli.commands import invoke
+from tests.document_files import SCAN, pdf
 
 TEXTS = ["Zoë, 31; lives in Köln", 'He said "no"\nand left', "café – 5 €"]
-
-
-def run(name, data, *flags):
-    Path(name).write_bytes(data if isinstance(data, bytes) else data.encode())
-    result = invoke("batch", name, *flags)
-    return result, [json.loads(line) for line in result.stdout.splitlines()]
 
 
 def spreadsheet(rows, delimiter):
@@ -89,7 +85,7 @@ def test_prompts(echo, name, data, flags, prompts):
         ("a.csv", "id,text\n", (), "no rows"),
         ("a.csv", ",,\n", (), "no header"),
         ("a.txt", "id\ttext\n1\ta", (), "--input-format"),
-        ("a.pdf", b"%PDF-1.4\n", (), "pdftotext"),
+        ("a.pdf", b"%PDF-1.4\n", (), "localgen extract"),
         ("a.jsonl", "plain text", (), "line 1 is not valid JSON"),
     ],
 )
@@ -133,7 +129,7 @@ def test_a_folder_may_hold_its_own_output(echo):
         ("b.txt", "é\nb"),
         ("sub/c.md", "c"),
     ]
-    assert "pdftotext" in records[0]["error"]
+    assert "damaged" in records[0]["error"]
 
 
 def test_stdin(echo):
@@ -231,4 +227,16 @@ def test_fields_in_referenced_files_become_columns(echo):
     echo.vocabulary = localgen.Vocabulary([*(bytes([byte]) for byte in range(256)), b""], [256])
     echo.answer = lambda prompt: {"item": {"price": {"amount": -12.5}}}
     table = invoke("batch", "a.txt", "--schema", "order.json", "--keep", "text", "--output-format", "csv").stdout
-    assert table.splitlines() == ["text,item.price.amount,finish_reason,error", "hi,-12.5,complete,"]
+    assert table.splitlines() == ["text,item.price.amount,finish_reason,error,warnings", "hi,-12.5,complete,,"]
+
+
+def test_a_folder_holds_documents(echo):
+    Path("in").mkdir()
+    Path("in/a.eml").write_text("Content-Transfer-Encoding: base64\n\nSGVsbG8=")
+    Path("in/b.html").write_text("<style>p { color: red }</style><p>Hello")
+    Path("in/c.pdf").write_bytes(pdf("Hello", SCAN))
+    result = invoke("batch", "in")
+    assert echo.asked == ["Hello"] * 3
+    assert "warning: c.pdf: no text can be read from page 2" in result.stderr
+    assert "page 2" in json.loads(result.stdout.splitlines()[2])["warnings"][0]
+    assert "markup and all" in invoke("batch", "in/b.html").stderr

@@ -6,7 +6,7 @@ import pydantic
 import pytest
 
 import localgen
-from localgen.batch import csv_layout, jsonl_layout, shape_of
+from localgen.batch import csv_layout, jsonl_layout, shape_of, table_of
 from localgen.batch.rows import InputRow, RowOutcome
 
 
@@ -32,7 +32,9 @@ def resolved(schema):
 
 
 def table(schema, outcomes, fields=None, *, explode=None, confidence=False):
-    layout = csv_layout(list(fields or {}), shape_of(resolved(schema), explode=explode), confidence=confidence)
+    layout = csv_layout(
+        table_of(list(fields or {}), shape_of(resolved(schema), explode=explode), confidence=confidence)
+    )
     data = layout.header + b"".join(layout.render(InputRow(fields or {}), outcome) for outcome in outcomes)
     return list(csv.reader(io.StringIO(data.decode(), newline="")))
 
