@@ -88,3 +88,20 @@ def test_a_malformed_cluster_address(tmp_path, model_path):
     result = invoke(*numbers_job(tmp_path, model_path, 1), "--cluster", "tcp://127.0.0.1:port")
     assert (result.exit_code, "tcp://HOST:8786" in result.stderr) == (1, True)
     assert not (tmp_path / "out.jsonl").exists()
+
+
+def test_a_cluster_extracts_without_the_files_of_the_schema_and_the_examples(tmp_path, model_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "m.py").write_text("import pydantic\nclass Person(pydantic.BaseModel):\n  age: int")
+    (tmp_path / "shots.csv").write_text("text,age\nBo is 52.,52")
+    flags = ["--extract", "--evidence", "--schema", "m.py:Person", "--examples", "shots.csv"]
+    flags += ["--model", model_path, "--threads", 1]
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, memory_limit=0, env=child_environment(), **local
+    ) as cluster:
+        result = invoke("batch", "-", *flags, "--cluster", cluster.scheduler_address, stdin="Ada is 36.")
+    assert result.exit_code == 0, result.stderr
+    record = json.loads(result.stdout)
+    assert (record["value"], record["evidence"]["/age"]["start"]) == ({"age": 36}, 7)
