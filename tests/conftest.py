@@ -9,7 +9,14 @@ pytest_plugins = ["tests.model_fixtures"]
 
 TEST_MODEL = "smollm2-135m"
 CORPUS = Path(os.environ.get("LOCALGEN_CORPUS") or Path(__file__).resolve().parents[2] / "shared" / "corpus").resolve()
-CORPUS_PARTS = ("maskbench.jsonl.xz", "json-schema-test-suite/*", "vocab/*", "gbnf/*", "chat-templates/*")
+CORPUS_PARTS = (
+    "maskbench.jsonl.xz",
+    "json-schema-test-suite/*",
+    "vocab/*",
+    "gbnf/*",
+    "chat-templates/*",
+    "labelled/*/task.json",
+)
 
 
 def pytest_addoption(parser):

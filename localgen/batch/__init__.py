@@ -5,7 +5,7 @@ from localgen.batch.batch_run import BatchRun, RowCounts
 from localgen.batch.cluster import cluster_answerer
 from localgen.batch.columns import shape_of
 from localgen.batch.inputs import Input, InputOptions, open_input
-from localgen.batch.layouts import Layout, Table, csv_layout, jsonl_layout, table_of, value_columns
+from localgen.batch.layouts import Layout, Table, csv_layout, jsonl_layout, table_of, value_columns, with_verdict
 from localgen.batch.output import Destination, ResumableFile, StreamOutput
 from localgen.batch.resumed_model import resumed_model
 from localgen.batch.review import MAX_REVIEWED, Reviewed, check_review_path, reviewed_rows, write_review
@@ -39,5 +39,6 @@ __all__ = [
     "shape_of",
     "table_of",
     "value_columns",
+    "with_verdict",
     "write_review",
 ]

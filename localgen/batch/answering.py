@@ -4,10 +4,11 @@ import contextlib
 import dataclasses
 import hashlib
 import json
+import math
 import os
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import localgen
 from localgen.batch.rows import RowOutcome
@@ -17,6 +18,9 @@ _SAMPLES = 16
 
 RowPrompt: TypeAlias = "str | localgen.Document"
 """A document is for an extraction."""
+Method = Literal["generate", "extract", "classify"]
+
+CANCELLED = RowOutcome.failure("the model was closed")
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,8 @@ class Question:
 
     constraint: "localgen.Constraint[Any] | None"
     options: dict[str, Any]
-    extract: bool = False
+    """To classify, they may hold the `descriptions` of the constraint's choices."""
+    method: Method = "generate"
 
 
 @dataclass(frozen=True)
@@ -43,12 +48,21 @@ class Answerer:
 
 
 def local_answerer(model: "localgen.Model", name: str, question: Question) -> Answerer:
-    ask: Any = model.extract_many if question.extract else model.stream_many
+    ask: Any = getattr(model, "stream_many" if question.method == "generate" else f"{question.method}_many")
+    options = dict(question.options)
+    asked_for: Any = question.constraint
+    if question.method == "classify":
+        asked_for = options.pop("descriptions", None) or asked_for.choices
+        options.pop("confidence", None)
 
     def answer(prompts: Iterable[RowPrompt]) -> Generator[RowOutcome, None, None]:
-        with contextlib.closing(ask(prompts, question.constraint, **question.options)) as results:
+        with contextlib.closing(ask(prompts, asked_for, **options)) as results:
             for result in results:
-                yield outcome_of(result, with_evidence=question.extract)
+                outcome = outcome_of(result, with_evidence=question.method == "extract")
+                if question.method == "classify" and not outcome.error:
+                    chosen = label_outcome(outcome.value, multiple=bool(options.get("multiple")))
+                    outcome = dataclasses.replace(chosen, warnings=outcome.warnings)
+                yield outcome
 
     return Answerer(ModelIdentity(fingerprint(model.path), name), answer)
 
@@ -60,12 +74,22 @@ def outcome_of(result: "localgen.Result[Any] | localgen.LocalgenError", *, with_
     if isinstance(result, localgen.LocalgenError):
         return RowOutcome.failure(result)
     if result.finish_reason == "cancelled":
-        return RowOutcome.failure("the model was closed")
+        return CANCELLED
     odds = {key: float(f"{p:.4g}") for key, p in result.confidence.items()} if result.confidence else None
     evidence = {key: _plain(found) for key, found in result.evidence.items()} if with_evidence else None
     return RowOutcome(
         result.finish_reason, json_value(result), odds, warnings=result.answer_warnings, evidence=evidence
     )
+
+
+def label_outcome(probabilities: dict[str, float], *, multiple: bool) -> RowOutcome:
+    """The likeliest label or set of labels, with its probability as the confidence."""
+    if multiple:
+        value: object = [label for label, each in probabilities.items() if each > 0.5]
+        probability = math.prod(max(each, 1 - each) for each in probabilities.values())
+    else:
+        value, probability = max(probabilities.items(), key=lambda item: item[1])
+    return RowOutcome("complete", value, {"": float(f"{probability:.4g}")})
 
 
 def json_value(result: "localgen.Result[Any]") -> Any:

@@ -31,6 +31,8 @@ class RowCounts:
     warned: int = 0
     """How many rows of the output have warnings."""
     first_warning: str | None = None
+    accepted: int = 0
+    """How many rows of the output need no look, by a calibration."""
 
 
 class BatchRun:
@@ -92,6 +94,7 @@ class BatchRun:
 
     def _count(self, number: int, outcome: RowOutcome) -> None:
         self.tally.rows[_KINDS[outcome.finish_reason]] += 1
+        self.tally.accepted += outcome.accepted
         if outcome.error and not self.tally.first_failure:
             self.tally.first_failure = f"row {number + 1}: {outcome.error}"
         if outcome.warnings:

@@ -13,6 +13,7 @@ from localgen.batch.cells import cell_text, json_text
 from localgen.batch.columns import Shape, child_pointer, dotted
 from localgen.batch.rows import InputRow, RowOutcome
 
+_VERDICT = ("chance_right", "needs_look")
 _FORMULA_START = re.compile(r"[\t\r]|[\s\x00-\x1f\ufeff]*[=+\-@＝＋－＠]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)*([eE][-+]?[0-9]+)?")
 
@@ -36,8 +37,11 @@ class Table:
     description: list[object]
 
 
-def jsonl_layout(kept: Sequence[str], *, confidence: bool = False, evidence: bool = False) -> Layout:
+def jsonl_layout(
+    kept: Sequence[str], *, confidence: bool = False, evidence: bool = False, calibrated: bool = False
+) -> Layout:
     names = _free_names(["value", "finish_reason", "confidence", "error", "warnings", "evidence"], kept)
+    verdict_names = _free_names(_VERDICT, kept)
 
     def render(row: InputRow, outcome: RowOutcome) -> bytes:
         exact = row.exact
@@ -51,13 +55,29 @@ def jsonl_layout(kept: Sequence[str], *, confidence: bool = False, evidence: boo
             fields[names[4]] = outcome.warnings
         if evidence:
             fields[names[5]] = outcome.evidence or {}
+        if calibrated:
+            fields |= zip(verdict_names, _verdict(outcome), strict=True)
         return _encoded(json_text(fields).translate(_LINE_BREAKS) + "\n")
 
-    return Layout(b"", render, ["jsonl", list(kept), confidence, *["evidence"] * evidence])
+    return Layout(b"", render, ["jsonl", list(kept), confidence, *["evidence"] * evidence, *_VERDICT * calibrated])
 
 
 # Readers that split on Unicode line breaks must still see one row a line.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
+
+def _verdict(outcome: RowOutcome) -> list[object]:
+    return [outcome.chance_right, not outcome.accepted]
+
+
+def with_verdict(table: Table) -> Table:
+    """Adds the columns of a calibrated job."""
+    header = table.header + _free_names(_VERDICT, table.header)
+
+    def rows(row: InputRow, outcome: RowOutcome) -> list[list[object]]:
+        return [cells + _verdict(outcome) for cells in table.rows(row, outcome)]
+
+    return Table(header, table.formats + [None] * len(_VERDICT), rows, [*table.description, header])
 
 
 def table_of(

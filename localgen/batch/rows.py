@@ -52,6 +52,9 @@ class RowOutcome:
     """The answer's own. Those about the constraint would be the same in every row."""
     evidence: dict[str, dict[str, Any]] | None = None
     """Of an extraction, by JSON Pointer: the fields of a `localgen.Evidence`."""
+    chance_right: float = 0.0
+    accepted: bool = False
+    """With the chance, from a calibration. A row that is not accepted needs a look."""
 
     @classmethod
     def failure(cls, error: object) -> "RowOutcome":

@@ -13,7 +13,7 @@ import localgen
 from localgen.cli.encodings import encoding_notes
 from localgen.cli.terminal import note
 
-_COMMANDS = ("run", "extract", "batch", "check", "vocab", "models", "serve")
+_COMMANDS = ("run", "extract", "batch", "eval", "check", "vocab", "models", "serve")
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
@@ -27,7 +27,8 @@ class _CommandLine(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(importlib.import_module(f"localgen.cli.{cmd_name}"), cmd_name)
+        name = "evaluate" if cmd_name == "eval" else cmd_name  # The other would hide a built-in function.
+        command: click.Command = getattr(importlib.import_module(f"localgen.cli.{name}"), name)
         return command
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import localgen
+from localgen.cli.calibration import accept_above_option, calibration_option, row_flagger
 from localgen.cli.constraints import ConstraintChoice, compile_and_warn, constraint_options
 from localgen.cli.examples import examples_option, read_examples
 from localgen.cli.extraction import ExtractionChoice, extraction_options
@@ -47,6 +48,8 @@ if TYPE_CHECKING:
 @click.option("--extract", is_flag=True, help="Quote every value from the row's text, as `localgen extract` does.")
 @click.option("--evidence", is_flag=True, help="With --extract: add each value's quote, offsets and page.")
 @examples_option
+@calibration_option
+@accept_above_option
 @input_options
 @extraction_options
 @constraint_options
@@ -64,6 +67,8 @@ def batch(
     extract: bool,
     evidence: bool,
     examples: str | None,
+    calibration: Path | None,
+    accept_above: float | None,
     reading: InputChoice,
     extraction: ExtractionChoice,
     shape: ConstraintChoice,
@@ -97,10 +102,14 @@ def batch(
     template = jobs.Template(read_side_file(prompt_file).strip() if prompt_file else prompt or "")
     if extract and template.text.strip() and not (template.names or template.possible_names):
         raise click.UsageError("With --extract, the prompt is the text to quote from. Give instructions with --system.")
-    side_files = [prompt_file, shape.schema_file, shape.grammar, examples, extraction.review]
+    side_files = [prompt_file, shape.schema_file, shape.grammar, examples, calibration, extraction.review]
     ignored = target.own_files() + [Path(name) for name in side_files if name and os.path.isfile(name)]
     wanted = template.names or template.possible_names
-    question = jobs.Question(constraint, options | extraction.options | read_examples(examples, constraint), extract)
+    asked = options | extraction.options | read_examples(examples, constraint)
+    if calibration:
+        asked["confidence"] = True
+    question = jobs.Question(constraint, asked, "extract" if extract else "generate")
+    flagger = row_flagger(calibration, question, accept_above)
     if target.version1_input:
         referenced = version1.mentioned_texts(shape.schema)
     else:
@@ -111,15 +120,21 @@ def batch(
         for remark in rows.warnings:
             note(remark, label="warning")
         prompter = template.bind(rows.columns)
-        layout = target.layout(rows, constraint, shape, confidence="confidence" in options, evidence=evidence)
+        layout = target.layout(
+            rows, constraint, shape, confidence="confidence" in options, evidence=evidence, calibrated=bool(flagger)
+        )
         settings = _settings(template.text, shape, referenced, model, question)
+        settings |= {"--calibration": flagger.settings} if flagger else {}
         with target.open(rows, layout, settings, reviewed=bool(extraction.review)) as output:
             ask = prompter.document if extract else lambda row: prompter.prompt(row.fields)
             job = jobs.BatchRun(rows, ask, output, limit=limit, retry=target.retry_failed)
             with _answerer(_job_model(model, output), question, parallel, cluster) as answerer:
-                _run(job, answerer, target)
+                _run(job, flagger.wrap(answerer) if flagger else answerer, target)
             reviewed = jobs.reviewed_rows(rows.rows(), output.finished(), prompter)
             extraction.write_review(source, reviewed, job.tally.rows.total())
+    if flagger:
+        done = job.tally.rows.total()
+        note(f"{done - job.tally.accepted:,} of {counted(done, 'row')} need a look: see the column needs_look")
     _summarise(job.tally, rows.count, target)
 
 
@@ -128,14 +143,13 @@ def _settings(
 ) -> dict[str, object]:
     """What decides the answers, under the names that the user knows."""
     constraint = question.constraint
-    spelling = (shape.start, shape.whitespace, shape.whitespace_regex, shape.key_order, shape.extra_keys, shape.formats)
     flags = question.options | {"context": model.context, "chat_template": model.chat_template, "speculate": None}
-    flags["extract"] = question.extract or None
+    flags["extract"] = question.method == "extract" or None
     if "examples" in flags:  # Where their file lies does not matter.
         flags["examples"] = [(example.text, example.value) for example in question.options["examples"]]
     return {
         "the prompt": template,
-        "the constraint": constraint and (constraint.kind, constraint.source, referenced, spelling),
+        "the constraint": constraint and (constraint.kind, constraint.source, referenced, shape.spelling),
         **{f"--{name.replace('_', '-')}": value for name, value in flags.items() if value is not None},
     }
 

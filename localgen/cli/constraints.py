@@ -44,6 +44,11 @@ class ConstraintChoice:
         return self.any_json or bool(self.choices) or (self.schema, self.regex, self.grammar) != (None, None, None)
 
     @property
+    def spelling(self) -> tuple[object, ...]:
+        """What decides the answers besides the constraint's source."""
+        return (self.start, self.whitespace, self.whitespace_regex, self.key_order, self.extra_keys, self.formats)
+
+    @property
     def schema_file(self) -> str | None:
         in_file = CLASS_IN_FILE.fullmatch(self.schema or "")
         return in_file[1] if in_file else self.schema

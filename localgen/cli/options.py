@@ -48,12 +48,22 @@ def option_group(
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def gather(**values: Any) -> Any:
-            group = {option.name: values.pop(option.name) for option in options if option.name}
+            group = {option.name: values.pop(option.name, None) for option in options if option.name}
             return command(**values, **{argument: build(**group)})
 
         # click keeps a function's options in this list, last first.
         gather.__click_params__ = [*getattr(command, "__click_params__", []), *reversed(options)]  # type: ignore[attr-defined]
         return gather
+
+    return decorate
+
+
+def without(*names: str) -> Callable[[Command], Command]:
+    """Takes flags out of the groups below it. Each counts as not given."""
+
+    def decorate(command: Any) -> Any:
+        command.__click_params__ = [option for option in command.__click_params__ if option.name not in names]
+        return command
 
     return decorate
 
@@ -195,7 +205,7 @@ _GENERATION_FLAGS = (
     ),
     Flag("--speculate/--no-speculate", default=None, help="Guess tokens from the prompt, for speed. Default: yes."),
     Flag("--deterministic", is_flag=True, default=None, help="Make a seed repeat exactly, at some cost in speed."),
-    Flag("--confidence", is_flag=True, default=None, help="Report the probability of each field."),
+    Flag("--confidence", is_flag=True, default=None, help="Report each field's raw, uncalibrated probability."),
 )
 generation_options = option_group("Generation", "options", _generation_options, *_GENERATION_FLAGS)
 extraction_generation_options = option_group(

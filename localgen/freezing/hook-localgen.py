@@ -5,7 +5,14 @@ from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, co
 from localgen.resources import bundled_folder
 
 # The public API imports its parts by name. The front ends are left to the apps that import them.
-_FRONT_ENDS = ("localgen.__main__", "localgen.batch", "localgen.cli", "localgen.freezing", "localgen.server")
+_FRONT_ENDS = (
+    "localgen.__main__",
+    "localgen.batch",
+    "localgen.cli",
+    "localgen.evaluation",
+    "localgen.freezing",
+    "localgen.server",
+)
 hiddenimports = ["_localgen_kernel", *collect_submodules("localgen", lambda name: not name.startswith(_FRONT_ENDS))]
 
 # llama_cpp opens these by path, and they refer to each other by versioned names.
