@@ -44,6 +44,10 @@ class MaskedLogits:
     def _log_all(self) -> float:
         return log_sum(self._logits)
 
+    def best(self, count: int) -> list[int]:
+        tokens: list[int] = _best(self._logits, count).tolist()
+        return tokens
+
     def best_allowed(self, count: int) -> list[int]:
         tokens: list[int] = self._allowed[_best(self._allowed_logits, count)].tolist()
         return tokens
@@ -66,7 +70,7 @@ class MaskedLogits:
 
         return Trace(
             logprob=self.logprob(token),
-            before=candidates(_best(self._logits, TRACE_CANDIDATES).tolist(), self._log_all),
+            before=candidates(self.best(TRACE_CANDIDATES), self._log_all),
             after=candidates(self.best_allowed(TRACE_CANDIDATES), self._log_allowed),
             removed=max(-math.expm1(self._log_allowed - self._log_all), 0.0),
             location=location,

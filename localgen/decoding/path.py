@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from localgen.decoding import masks
 from localgen.decoding.budget import BudgetState
 from localgen.decoding.logits import MaskedLogits
+from localgen.decoding.model_view import ModelView
 from localgen.decoding.place import Place
 from localgen.decoding.results import TokenKind, Trace
-from localgen.decoding.token_sequence import TokenSequence
+from localgen.decoding.sequence import SequenceState
 from localgen.runtime.passes import Logits, Mask
 
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ class Note:
 
     text_seen: bool = False
     logits_seen: bool = False
+    borrowed_logits: bool = False
+    """It lies in a stretch that the model reads in its own spelling, and has the logits from the end of that."""
     preferred: tuple[int, ...] = ()
     """The tokens that write what the model meant."""
     cost: float = 0.0
@@ -121,6 +124,11 @@ class Position:
         """Whether the mask forbids the model's favourite."""
         return not masks.holds(self.mask, self.favourite)
 
+    def forget_logits(self) -> None:
+        self.logits, self.note.borrowed_logits = None, False
+        for name in ("row", "favourite"):
+            vars(self).pop(name, None)
+
     def gap(self) -> float:
         """The logarithm of how much likelier the favourite is than the best allowed token."""
         assert self.logits is not None
@@ -149,11 +157,11 @@ class Position:
 class OpenPath:
     """Keeps the positions, the model's tokens and the sampler's penalties in step."""
 
-    def __init__(self, first: Position, tokens: TokenSequence, sampler: "Sampler", first_key: int) -> None:
+    def __init__(self, first: Position, sequence: SequenceState, sampler: "Sampler", first_key: int) -> None:
         """The random numbers at a position are keyed by `first_key` and its index."""
         self.positions = deque([first])
-        self._tokens, self._sampler, self._first_key = tokens, sampler, first_key
-        self._start = len(tokens.tokens)
+        self._tokens, self._sampler, self._first_key = sequence.tokens, sampler, first_key
+        self.view = ModelView(sequence.tokens, sequence.tokenizer, sequence.context)
         self._chosen: list[int] = []
         self._steps_back = 0
 
@@ -186,8 +194,8 @@ class OpenPath:
         if position.is_choice:
             position.drafted = self._tokens.expects(step.token)
             self._chosen[position.choices_before :] = [step.token]
-        self._tokens.extend([step.token])
         self.positions.append(position.child(step, piece))
+        self.view.append(step.token, self.last.place.text)
         return self.last
 
     def may_return_to(self, position: Position) -> bool:
@@ -196,9 +204,10 @@ class OpenPath:
         return position is self.last or self._steps_back < earned
 
     def step_back(self, position: Position) -> None:
-        if position is not self.last:
-            self._steps_back += 1
-            self._tokens.rewind(self._start + position.index)
+        self._steps_back += position is not self.last
+        self.view.rewind(position.index)
+        if position.note.borrowed_logits:
+            position.forget_logits()
         while self.last is not position:
             self.positions.pop()
 
@@ -207,5 +216,4 @@ class OpenPath:
         for position in self.positions:
             if position.choices_before >= choices:
                 break
-            position.logits = None
-            vars(position).pop("row", None)
+            position.forget_logits()

@@ -52,6 +52,7 @@ class CallSetup:
         self.constraint = constraint = constraint and _as_written(constraint, self.settings, resources.vocabulary)
         self.instruction = describe(constraint) if constraint is not None and self.settings.show_schema else ""
         self.writes_json = constraint is not None and constraint.kind == "json_schema"
+        self.has_lists = self.writes_json and constraint is not None and '"items"' in constraint.source
         self.key_orders = KeyOrders(constraint and constraint.schema)
         self.warnings: tuple[str, ...] = ()
         self._matcher = None

@@ -42,7 +42,7 @@ class SamplingLoop:
         self._scores = (settings.trace or settings.confidence) and not is_thought
         place = Place.first(is_json=sequence.request.call.writes_json and not is_thought)
         first = Position.first(start, place, () if is_thought else settings.prefix)
-        self._path = OpenPath(first, sequence.tokens, sampler, FIRST_OF_THOUGHT if is_thought else 0)
+        self._path = OpenPath(first, sequence, sampler, FIRST_OF_THOUGHT if is_thought else 0)
         self._guide = None if is_thought else sequence.request.guide
         recovers = settings.recover and start.matcher is not None and self._guide is None
         self._recovery = Recovery(sequence, self._path) if recovers else None
@@ -72,6 +72,8 @@ class SamplingLoop:
             self._release(recovery.settled() if recovery else len(path.positions) - 1)
             if self._output.stopped:
                 return False
+            if recovery:
+                recovery.intent.lend_logits(position)
             if self._needs_logits(position) and position.logits is None:
                 position.logits = yield from self._sequence.tokens.logits(self._look_ahead)
             if recovery and (yield from recovery.mend_conflict()):

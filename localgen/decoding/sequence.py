@@ -26,6 +26,7 @@ class SequenceState:
         self.settings = request.call.settings
         self.constraint = request.call.constraint
         self.tokenizer = resources.tokenizer
+        self.context = resources.backend.context
         self.masker = Masker(resources.tokenizer, resources.free_mask)
         self.tokens = TokenSequence(request.prompt.tokens, self.settings.logit_bias)
         self.thought = TextBuffer(())

@@ -24,7 +24,7 @@ def array(items, **more):
 def wants(on_logits):
     """Scripts the model as a distribution over whole texts. Off them it goes on as if blanks and case did not count."""
 
-    def install(model, texts, on_row=lambda: None):
+    def install(model, texts, on_row=lambda written: None):
         texts = {texts: 1.0} if isinstance(texts, str) else texts
         pieces, end = model.vocabulary.pieces, min(model.vocabulary.end_tokens)
         byte_tokens = {piece[0]: token for token, piece in enumerate(pieces) if len(piece) == 1}
@@ -46,7 +46,7 @@ def wants(on_logits):
             for rest, chance in [(rest, chance) for rest, chance in rests if rest is not None] or [(b"", 1)]:
                 token = pieces.index(b"null") if rest.startswith(b"null") else byte_tokens[rest[0]] if rest else end
                 chances[token] = chances.get(token, 0) + chance
-            on_row()
+            on_row(written)
             row[:] = -30
             row[byte_tokens[ord("0")]] = -20  # The mask's own favourite, where the model has none that is allowed.
             row[byte_tokens[ord("]")]] = -21
@@ -85,6 +85,26 @@ def test_the_models_own_spelling_arrives_as_the_one_asked_for(tiny, wants, const
     result = tiny.generate("", constraint, max_tokens=60)
     assert (result.text, result.finish_reason, result.warnings) == (expected, "complete", ())
     assert tiny.generate("", constraint, max_tokens=60, prefix=ids(result)).text == expected
+
+
+@pytest.mark.parametrize("architecture", ["llama", "recurrent"])
+def test_the_model_reads_its_own_line_breaks_which_the_answer_lacks(load_tiny, wants, architecture):
+    value = {"a": [{"b": 1, "c": "x"}, {"b": 22, "c": "y z"}], "d": True}
+    schema = object_of(a=array(object_of(b=INTEGER, c=STRING)), d={"type": "boolean"})
+    model, read = load_tiny(architecture), []
+    wants(model, json.dumps(value, indent=1), read.append)
+    result = model.generate("", schema, trace=True, confidence=True, speculate=False)
+    assert (result.text, result.warnings) == (json.dumps(value), ())
+    assert max(read, key=len).startswith(json.dumps(value, indent=1).encode()[:-6])
+    assert all(token.trace for token in result.tokens) and result.confidence[""] > 0.99
+
+
+def test_its_own_line_breaks_never_overfill_the_context(load_tiny, wants):
+    model = load_tiny(load={"context": 400})
+    wants(model, json.dumps(list(range(200)), indent=1))
+    result = model.generate("", array(INTEGER))
+    assert result.finish_reason == "shortened" and result.value[:60] == list(range(60))
+    assert result.usage.prompt_tokens + len(result.tokens) > 390
 
 
 def test_it_can_be_turned_off(tiny, wants):
@@ -303,7 +323,7 @@ def test_honest_repeats_stay(tiny, wants, prompt, value):
 
 def test_a_cancel_keeps_the_tokens_that_were_held_back(tiny, wants):
     cancel, rows = threading.Event(), itertools.count(1)
-    wants(tiny, '"abcdefghij"', lambda: next(rows) == 5 and cancel.set())
+    wants(tiny, '"abcdefghij"', lambda _: next(rows) == 5 and cancel.set())
     result = tiny.generate("", STRING, cancel=cancel, speculate=False)
     assert (result.text, result.finish_reason) == ('"abc', "cancelled")
 

@@ -60,7 +60,8 @@ def test_a_choice_is_not_won_by_its_first_letter(ask):
 def test_a_list_keeps_its_items(ask):
     schema, prompt = object_of(tips={"type": "array", "items": STRING}), "Give three tips for sleeping well."
     assert ask(prompt, schema, recover=False).value == {"tips": []}
-    assert len(ask(prompt, schema, max_tokens=40).value["tips"]) >= 3
+    result = ask(prompt, schema)
+    assert (len(result.value["tips"]), result.finish_reason) == (3, "complete")
 
 
 def test_the_keys_of_an_open_object_are_plain(ask):

@@ -5,7 +5,9 @@ import itertools
 from localgen.decoding.path import OpenPath, Position
 from localgen.decoding.recovery import reports
 from localgen.decoding.recovery.respelling import Respeller
+from localgen.decoding.recovery.wishes import Wish
 from localgen.prompting.tokenizer import Tokenizer
+from localgen.runtime.passes import Logits
 
 _LIKELIER = 64
 _LONGEST_DRAFT = 32
@@ -16,14 +18,22 @@ class Intent:
         self._path, self._tokenizer, self._respeller = path, tokenizer, respeller
         self._text = self._forced_after = b""
         self._ends = False
+        self._own_logits: Logits | None = None
         self._attempts: set[tuple[int, int]] = set()
 
     def redirect(
-        self, text: bytes, wanted: bytes, warning: tuple[str, str] | None = None, *, ends: bool = False
+        self,
+        text: bytes,
+        wanted: bytes,
+        warning: tuple[str, str] | None = None,
+        *,
+        ends: bool = False,
+        own: Wish | None = None,
     ) -> Position | None:
         """Makes the answer so far `text` in place of `wanted`, and returns the position from which it differs.
 
-        None if that comes too late, is not allowed, does not fit the budget, or has been tried.
+        None if that comes too late, is not allowed, does not fit the budget, or has been tried. With `own`, which is a
+        wish at the last position, the model reads the wish's tokens in place of the new ones.
         """
         later = reversed(self._path.positions)
         start = next((position for position in later if text.startswith(position.place.text)), None)
@@ -42,14 +52,28 @@ class Intent:
         self._ends = ends and followed.matcher.can_finish
         # ` ["` is one token. After ` [` and `"` the model would be in a state that it never saw in training.
         before = next(later, None)
-        if before and before.is_choice and before.kind != "steered" and self._path.may_return_to(before):
-            start = before if len(self._piece(self._token(before))) > start.offset - before.offset else start
+        own_tokens = own.tokens if own else ()
+        if before and self._merges(before, start):
+            start, own_tokens = before, (before.token, *own_tokens)
         self._path.step_back(start)
+        self._own_logits = own.logits if own else None
+        if own:
+            self._path.view.substitute(self._text, own_tokens)
         start.children.clear()
         note = start.note
         note.preferred, note.excused = (), True
         note.wanted, note.warning = note.wanted or reports.shown(wanted), warning or note.warning
         return start
+
+    def _merges(self, before: Position, start: Position) -> bool:
+        may_change = before.is_choice and before.kind != "steered" and self._path.may_return_to(before)
+        is_longer = len(self._piece(self._token(before))) > start.offset - before.offset
+        return may_change and is_longer and self._path.view.reads_as_it_is(before.index)
+
+    def lend_logits(self, position: Position) -> None:
+        """Within the model's own spelling there is no point that matches this position."""
+        if self._own_logits is not None and position.logits is None and self.covers(position):
+            position.logits, position.note.borrowed_logits = self._own_logits, True
 
     def covers(self, position: Position) -> bool:
         return position.offset < len(self._text) + self._ends and self._text.startswith(position.place.text)
@@ -60,7 +84,7 @@ class Intent:
             return tuple(self._tokenizer.vocabulary.end_tokens)
         rest, usual = self._text[position.offset :], self._token(position)
         # Tokens such as `"},` and `"}]` decide what comes next, which is for the model to say.
-        longer = () if rest[-1:].isalnum() else self._starting_with(position, (rest,))
+        longer = () if rest[-1:].isalnum() or self._own_logits is not None else self._starting_with(position, (rest,))
         return longer if usual is None else (*longer, usual)
 
     def closers(self, position: Position) -> tuple[int, ...]:

@@ -14,6 +14,7 @@ from localgen.decoding.recovery.wishes import WishReader
 from localgen.decoding.sequence import SequenceState
 from localgen.runtime.jobs import Steps
 
+_OPENERS = 16  # How far down the model's list its opening bracket is looked for.
 _HELD_FOR_KEYS = 40
 _HELD_FOR_LOOPS = 400
 _LONGEST_WAY_OUT = 16  # Bytes that may be written to end a loop.
@@ -25,6 +26,7 @@ class Recovery:
         respeller = Respeller(tokenizer.byte_tokens)
         self._path, self._pieces = path, tokenizer.vocabulary.pieces
         self._key_orders = sequence.request.call.key_orders
+        self._has_lists = sequence.request.call.has_lists
         self._wishes = WishReader(sequence, respeller)
         self.intent = Intent(path, tokenizer, respeller)
         self._remedies = Remedies(path, self.intent, respeller, self._key_orders)
@@ -39,7 +41,19 @@ class Recovery:
         if at_key and self._key_orders.skipped(place.container):
             return True
         following = b"" if position.is_choice else self._pieces[position.known.steps[position.known_index].token]
+        if self._may_open_layout(position):
+            return True
+        if self._path.view.has_own_layout and place.mode == "between" and following:
+            return (
+                place.text[-1:] in b"{[,"
+                or following.lstrip()[:1] in (b"]", b"}")
+                or scope.needs_check(position, following)
+            )
         return scope.needs_check(position, following)
+
+    def _may_open_layout(self, position: Position) -> bool:
+        """A flat record comes out as well on one line, where most of it is forced. Lists do not."""
+        return position.index == 0 and not position.is_choice and self._has_lists
 
     def bias(self, position: Position) -> dict[int, float]:
         if self.intent.covers(position):
@@ -92,10 +106,22 @@ class Recovery:
         if note.logits_seen or note.excused or not (position.has_choice or self.needs_logits(position)):
             return False
         note.logits_seen = True
+        if self._may_open_layout(position):
+            return (yield from self._open_layout(position))
         if not position.in_conflict:
             return False
         # Sampled, so that a temperature gives the model's own distribution, respelled.
         first = self._path.sample(position, position.state.masker.free_mask, {})
         if first is None or masks.holds(position.mask, first):
             return False
-        return self._remedies.apply((yield from self._wishes.read(position, first)))
+        wish = yield from self._wishes.read(position, first, to_next_mark=self._path.view.has_own_layout)
+        return self._remedies.apply(wish)
+
+    def _open_layout(self, position: Position) -> Steps[bool]:
+        """Lets the model start with a line break after the first bracket, if it would."""
+        forced = self._pieces[position.known.steps[0].token]
+        starts = (token for token in position.row.best(_OPENERS) if self._pieces[token][:1] == forced[:1])
+        if (first := next(starts, None)) is None or self._pieces[first].rstrip() not in (b"{", b"["):
+            return False
+        wish = yield from self._wishes.read(position, first, to_next_mark=True)
+        return wish.differs_in_layout and self._remedies.apply(wish)

@@ -54,6 +54,8 @@ class Remedies:
     def _respell(self, wish: Wish) -> bool:
         position = self._path.last
         position.note.excused = True
+        if wish.differs_in_layout and self._path.view.has_room:
+            return self._intent.redirect(wish.followed.place.text, wish.text, own=wish) is not None
         if not position.has_choice:
             return False
         if wish.progresses:

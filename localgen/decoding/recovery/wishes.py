@@ -11,9 +11,10 @@ from localgen.decoding.recovery.scope import after_number_and_comma, after_stray
 from localgen.decoding.sequence import SequenceState
 from localgen.runtime.cache import Query
 from localgen.runtime.jobs import Steps
+from localgen.runtime.passes import Logits
 
 _MOST_TOKENS = 5
-_MOST_TOKENS_AT_START = 16
+_MOST_TOKENS_OF_LAYOUT = 16
 _MOST_TOKENS_FOR_A_KEY = 32
 _VALUE = rb'\s*:\s*("([^"\\]|\\.)*"|[-\w.+]+(?=[\s,}])|\[[^][{}]*\]|\{[^][{}]*\})'
 # A model that is asked for a bare number often puts it in an object of its own: `{"length": 30}`.
@@ -30,6 +31,16 @@ class Wish:
     ends: bool
     """The model would end its answer after it."""
     followed: Respelled
+    tokens: tuple[int, ...]
+    logits: Logits
+    """Those that the last token was taken from."""
+
+    @property
+    def differs_in_layout(self) -> bool:
+        """Whether it is allowed JSON but for a line break and the blanks around it."""
+        place, _, refused, altered = self.followed
+        breaks = b"\n" in self.text and not self.text[-1:].isspace() and place.text != self.place.text + self.text
+        return place.is_json and breaks and self.progresses and not (refused or altered or self.ends)
 
     @property
     def progresses(self) -> bool:
@@ -90,36 +101,38 @@ class WishReader:
         self._pieces = sequence.tokenizer.vocabulary.pieces
         self._orders = sequence.request.call.key_orders
 
-    def read(self, position: Position, first: int) -> Steps[Wish]:
-        """Each token after the first costs a forward pass, so it reads only until the meaning is clear."""
-        tokens = [first]
+    def read(self, position: Position, first: int, *, to_next_mark: bool) -> Steps[Wish]:
+        """Each token after the first costs a forward pass, so it reads only until the meaning is clear.
+
+        With `to_next_mark` it reads past blanks even where what follows them is forced.
+        """
+        tokens, logits = [first], position.logits
+        assert logits is not None
         while True:
-            wish = self._wish(position, tokens)
-            if (
-                wish.ends
-                or len(tokens) >= position.state.remaining
-                or not self._is_unclear(wish, position, len(tokens))
-            ):
+            wish = self._wish(position, tokens, logits)
+            goes_on = self._is_unclear(wish, position, len(tokens)) or _lacks_mark(wish, to_next_mark)
+            if wish.ends or len(tokens) >= position.state.remaining or not goes_on:
                 return wish
             query = Query([*self._tokens.tokens, *tokens], aside=len(tokens) == 1)
             yield from self._tokens.ask([query])
-            tokens.append(int(query.logits[0].argmax()))
+            logits = query.logits[0]
+            tokens.append(int(logits.argmax()))
 
-    def _wish(self, position: Position, tokens: list[int]) -> Wish:
+    def _wish(self, position: Position, tokens: list[int], logits: Logits) -> Wish:
         place, matcher = position.place, position.state.matcher
         assert matcher is not None
         text, ends = b"".join(self._pieces[token] for token in tokens), not self._pieces[tokens[-1]]
         if ends and place.quoted and b'"' not in text:
             text += b'"'
-        if place.is_json and not place.text and not position.state.tail and (wrapper := _WRAPPER.match(text)):
-            text = text[wrapper.end() :]
-        return Wish(place, text, ends, self._respeller.follow(place, matcher, text))
+        if place.is_json and not place.text and not matcher.forced_bytes() and (wrapper := _WRAPPER.match(text)):
+            text = text[wrapper.end() :] if self._respeller.after(matcher, b"{") is None else text
+        return Wish(place, text, ends, self._respeller.follow(place, matcher, text), tuple(tokens), logits)
 
     def _is_unclear(self, wish: Wish, position: Position, size: int) -> bool:
         place, matcher, refused, altered = wish.followed
         if keys := wish.skipped_keys(self._orders):
             return size < _MOST_TOKENS_FOR_A_KEY and not any(map(wish.member, keys))
-        if size >= (_MOST_TOKENS if wish.place.text else _MOST_TOKENS_AT_START) or place.quoted:
+        if size >= (_MOST_TOKENS if wish.place.text else _MOST_TOKENS_OF_LAYOUT) or place.quoted:
             return False
         if is_unsettled_number(wish.number) or (wish.text == b" " and after_stray_quote(wish.place)):
             return True
@@ -132,3 +145,11 @@ class WishReader:
         if altered and not wish.place.value and re.search(rb"[\w ]$", wish.text):  # `No` may start `No doubt`.
             return True
         return wish.text[-1:].isspace() and not matcher.forced_bytes() and not matcher.must_finish
+
+
+def _lacks_mark(wish: Wish, to_next_mark: bool) -> bool:
+    """Whether it stops where a line break may follow, or in the blanks after one."""
+    opens = wish.text[-1:] in (b"{", b"[") and (to_next_mark or b"\n" in wish.text)
+    is_open = opens or (to_next_mark and wish.text[-1:].isspace())
+    place, _, refused, _ = wish.followed
+    return is_open and place.is_json and not refused and not place.quoted and len(wish.tokens) < _MOST_TOKENS_OF_LAYOUT
