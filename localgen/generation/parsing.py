@@ -13,8 +13,8 @@ def parsed(result: Result[Any], constraint: Constraint[Any] | None) -> Result[An
     result = _with_value(result, constraint)
     if not isinstance(constraint, ByName):
         return result
-    respeller = constraint.respeller()
-    tokens = tuple(replace(token, text=respeller.feed(token.text)) for token in result.tokens)
+    to_values = constraint.to_values()
+    tokens = tuple(replace(token, text=to_values.feed(token.text)) for token in result.tokens)
     return replace(result, text="".join(token.text for token in tokens), tokens=tokens)
 
 

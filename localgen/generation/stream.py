@@ -50,7 +50,7 @@ class Stream(Generic[T_co]):
         self._owner = owner  # A model that nothing refers to is closed.
         self._json = PartialJson() if self._sequence.request.call.writes_json else None
         constraint = self._sequence.constraint
-        self._respeller = constraint.respeller() if isinstance(constraint, ByName) else None
+        self._to_values = constraint.to_values() if isinstance(constraint, ByName) else None
         self._texts: list[str] = []
         self._result: Result[T_co] | None = None
         weakref.finalize(self, job.abandon).atexit = False
@@ -121,8 +121,8 @@ class Stream(Generic[T_co]):
             self._job.result()  # Raises what went wrong, if anything did.
             raise end
         news = self._sampling.news.popleft()
-        if self._respeller and not isinstance(news, str):
-            news = replace(news, text=self._respeller.feed(news.text))
+        if self._to_values and not isinstance(news, str):
+            news = replace(news, text=self._to_values.feed(news.text))
         text, reasoning, tokens = ("", news, ()) if isinstance(news, str) else (news.text, "", (news,))
         if self._json is not None:
             return Event(text, reasoning, tokens, self._json.feed(text).value)

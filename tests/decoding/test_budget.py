@@ -96,7 +96,7 @@ def test_blanks_are_capped_and_nothing_follows_the_document(tiny):
 def test_an_endless_array_ends_with_the_context(load_tiny):
     model = load_tiny(load={"context": 300})
     schema = {"type": "array", "items": {"type": "string"}}
-    result = model.generate("", schema, logit_bias=favour(model, '"', ","))
+    result = model.generate("", schema, logit_bias=favour(model, '"', ","), recover=False)
     check(result, schema)
     assert result.finish_reason == "shortened"
     assert 295 <= result.usage.prompt_tokens + len(result.tokens) <= 300

@@ -18,7 +18,7 @@ from localgen.constraints.schema import review
 from localgen.constraints.schema.documents import Files
 from localgen.constraints.schema.lower.lowering import compile_node
 from localgen.constraints.schema.read import keywords
-from localgen.constraints.schema.read.enum_names import EnumNames, Respeller
+from localgen.constraints.schema.read.enum_names import EnumNames, NamesToValues
 from localgen.constraints.schema.read.references import Documents
 from localgen.constraints.schema.read.resolution import resolve
 from localgen.constraints.schema.reduce.algebra import Algebra
@@ -126,21 +126,21 @@ class _Schema(Recipe):
 
 
 class ByName(Constraint[T]):
-    """The twin of a constraint in which enums are written by name. `respeller` turns its texts into the original's."""
+    """The twin of a constraint in which enums are written by name. `to_values` turns its texts into the original's."""
 
     def __init__(self, original: Constraint[T], recipe: _Schema, names: EnumNames) -> None:
         super().__init__(original.kind, replace(recipe, source=_as_text(names.schema())), original._convert)
         self._names = names
 
     def parse(self, text: str) -> T:
-        return super().parse(self.respeller().feed(text))
+        return super().parse(self.to_values().feed(text))
 
     def named(self, value: Any) -> Any:
         """A JSON value of the original, as one of the twin."""
         return self._names.named(value, self._names.start)
 
-    def respeller(self) -> Respeller:
-        return Respeller(self._names)
+    def to_values(self) -> NamesToValues:
+        return NamesToValues(self._names)
 
 
 _twins: "weakref.WeakKeyDictionary[Constraint[Any], ByName[Any] | None]" = weakref.WeakKeyDictionary()

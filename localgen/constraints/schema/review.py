@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from localgen.constraints.schema.read import formats, keywords
-from localgen.constraints.schema.read.references import Place, pointer_below
+from localgen.constraints.schema.read.references import SchemaPlace, pointer_below
 from localgen.constraints.schema.reduce.algebra import Algebra
 from localgen.errors import ConstraintError
 
@@ -34,7 +34,7 @@ def check_unreached(algebra: Algebra) -> None:
     reached = {id(place.schema) for place in algebra.places.values()}
     for schema, path in _subschemas(root.schema):
         if id(schema) not in reached:
-            algebra.keywords(Place(schema, pointer_below(root.pointer, path), root.base, root.dialect))
+            algebra.keywords(SchemaPlace(schema, pointer_below(root.pointer, path), root.base, root.dialect))
 
 
 def warnings(algebra: Algebra, known: tuple[str, ...]) -> list[str]:

@@ -34,7 +34,7 @@ def assert_every_answer_parses(kind, seeds):
         for seed in seeds:
             texts = [constraint.example(seed), random_walk(constraint, VOCABULARY, seed, steps=8 + seed % 5 * 10)]
             if twin := by_name(constraint):
-                texts.append("".join(map(twin.respeller().feed, twin.example(seed))))
+                texts.append("".join(map(twin.to_values().feed, twin.example(seed))))
                 assert constraint.accepts(texts[-1])
             for text in texts:
                 oracle.validate_json(text)
@@ -178,7 +178,7 @@ def test_enums_go_by_name_and_come_out_as_values():
     twin = by_name(constraint)
     written = '{"kind": "DOG", "note": "DOG\\", [", "sizes": {"HORSE": ["LARGE", null]}, "colour": "red"}'
     values = '{"kind": 2, "note": "DOG\\", [", "sizes": {"3": ["L", null]}, "colour": "red"}'
-    assert twin.accepts(written) and "".join(map(twin.respeller().feed, written)) == values
+    assert twin.accepts(written) and "".join(map(twin.to_values().feed, written)) == values
     assert constraint.accepts(values) and constraint.parse(values) == pet.model_validate_json(values)
     assert twin.schema["properties"]["was"]["default"] == "CAT"
     assert '"CAT" | "DOG" | "HORSE"' in describe(by_name(localgen.json_schema(model(kind=Animal))))

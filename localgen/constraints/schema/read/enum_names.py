@@ -144,7 +144,7 @@ class _Container:
     step: _Step
 
 
-class Respeller:
+class NamesToValues:
     """Follows one answer, a piece at a time. A name is held back until it is whole, and comes out as its value."""
 
     def __init__(self, names: EnumNames) -> None:

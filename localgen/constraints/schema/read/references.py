@@ -15,7 +15,7 @@ _NAMELESS = "http://localgen.invalid/schema"  # Relative ids need some base to b
 _RECURSIVE_ANCHOR = ""  # 2019-09's $recursiveAnchor is a dynamic anchor without a name.
 
 
-class Place(NamedTuple):
+class SchemaPlace(NamedTuple):
     """A subschema, and all that its meaning depends on."""
 
     schema: Any
@@ -46,20 +46,20 @@ def _joined(base: str, reference: str) -> str:
 class Documents:
     def __init__(self, text: str, files: Files | None) -> None:
         self._files = files
-        self.other_files: dict[str, tuple[Path, Place]] = {}  # By URI, each with its outermost schema.
-        self._resources: dict[str, Place] = {}
+        self.other_files: dict[str, tuple[Path, SchemaPlace]] = {}  # By URI, each with its outermost schema.
+        self._resources: dict[str, SchemaPlace] = {}
         self._sources: dict[str, str] = {}  # Where each document with an $id of its own was read from.
-        self._anchors: dict[tuple[str, str], Place] = {}
+        self._anchors: dict[tuple[str, str], SchemaPlace] = {}
         self._dynamic_anchors: dict[str, list[str]] = {}
         uri = Path(os.path.abspath(files.path)).as_uri() if files else _NAMELESS  # As its siblings spell it: no "..".
         self._top = self._open(text, uri, "", keywords.UNDECLARED)
         self.root = self._in_scope(self._top, ())
 
-    def child(self, parent: Place, *path: str | int) -> Place:
+    def child(self, parent: SchemaPlace, *path: str | int) -> SchemaPlace:
         schema = parent.schema
         for step in path:
             schema = schema[step]
-        place = Place(
+        place = SchemaPlace(
             schema, pointer_below(parent.pointer, path), parent.base, parent.dialect, parent.document, parent.scope
         )
         if isinstance(schema, dict) and ("$id" in schema or "id" in schema):
@@ -69,7 +69,7 @@ class Documents:
             return self._in_scope(place, parent.scope)
         return place
 
-    def referred(self, origin: Place, keyword: str) -> Place:
+    def referred(self, origin: SchemaPlace, keyword: str) -> SchemaPlace:
         reference = origin.schema[keyword]
         uri, fragment = (origin.base, reference[1:]) if reference.startswith("#") else self._split(origin, reference)
         fragment = unquote(fragment)
@@ -83,20 +83,20 @@ class Documents:
             target = self._anchors[dict(origin.scope).get(fragment, target.base), fragment]
         return self._in_scope(target, origin.scope)
 
-    def _split(self, origin: Place, reference: str) -> tuple[str, str]:
+    def _split(self, origin: SchemaPlace, reference: str) -> tuple[str, str]:
         try:
             uri, fragment = urldefrag(reference)
             return (_joined(origin.base, uri) if uri else origin.base), fragment
         except ValueError as error:
             raise origin.error(f"{reference!r} is not a URI: {error}") from None
 
-    def _in_scope(self, place: Place, scope: tuple[tuple[str, str], ...]) -> Place:
+    def _in_scope(self, place: SchemaPlace, scope: tuple[tuple[str, str], ...]) -> SchemaPlace:
         if not self._dynamic_anchors:
             return place
         outermost = dict.fromkeys(self._dynamic_anchors.get(place.base, ()), place.base) | dict(scope)
         return place._replace(scope=tuple(sorted(outermost.items())))
 
-    def _within(self, resource: Place, fragment: str) -> Place | None:
+    def _within(self, resource: SchemaPlace, fragment: str) -> SchemaPlace | None:
         if not fragment.startswith("/"):
             return None if fragment else resource
         place = resource
@@ -110,27 +110,27 @@ class Documents:
                 return None
         return place
 
-    def _own_id(self, place: Place) -> str | None:
+    def _own_id(self, place: SchemaPlace) -> str | None:
         schema = place.schema
         own = schema.get("id" if place.dialect == keywords.DRAFT_4 else "$id")
         return own if isinstance(own, str) and (place.dialect > keywords.DRAFT_7 or "$ref" not in schema) else None
 
-    def _identified(self, place: Place) -> Place:
+    def _identified(self, place: SchemaPlace) -> SchemaPlace:
         """Applies a subschema's own $id, and with it its $schema."""
         if (own := self._own_id(place)) is None or own.startswith("#"):
             return place
         return place._replace(base=self._split(place, own)[0], dialect=self._dialect(place))
 
-    def _dialect(self, place: Place) -> int:
+    def _dialect(self, place: SchemaPlace) -> int:
         named = place.schema.get("$schema") if isinstance(place.schema, dict) else None
         dialect = keywords.dialect_named(named) if isinstance(named, str) else None
         if dialect is not None and dialect < keywords.DRAFT_4:
             raise place.error("drafts before 4 are not supported", "$schema")
         return dialect or place.dialect
 
-    def _open(self, text: str, uri: str, name: str, dialect: int) -> Place:
+    def _open(self, text: str, uri: str, name: str, dialect: int) -> SchemaPlace:
         schema = json.loads(keywords.with_null_types_named(text))
-        top = Place(schema, name, uri, dialect, uri)
+        top = SchemaPlace(schema, name, uri, dialect, uri)
         if isinstance(schema, dict):
             top = self._identified(top._replace(dialect=self._dialect(top)))
         self._resources[uri] = self._resources[top.base] = top
@@ -140,7 +140,7 @@ class Documents:
             self._index(top)
         return top
 
-    def _index(self, top: Place) -> None:
+    def _index(self, top: SchemaPlace) -> None:
         """Notes every id and anchor."""
         pending = [top] if isinstance(top.schema, dict) else []
         while pending:
@@ -149,7 +149,7 @@ class Documents:
             members = keywords.subschemas(place.schema)
             pending.extend(self.child(place, *path) for path, member in members if isinstance(member, dict))
 
-    def _register(self, place: Place) -> None:
+    def _register(self, place: SchemaPlace) -> None:
         schema, own = place.schema, self._own_id(place)
         if own is None and place.dialect == keywords.UNDECLARED and isinstance(schema.get("id"), str):
             own = schema["id"]
@@ -168,7 +168,7 @@ class Documents:
             self._anchors.setdefault((place.base, name), place)
             self._dynamic_anchors.setdefault(place.base, []).append(name)
 
-    def _resource(self, uri: str, origin: Place, keyword: str) -> Place:
+    def _resource(self, uri: str, origin: SchemaPlace, keyword: str) -> SchemaPlace:
         if uri in self._resources:
             return self._resources[uri]
         if not origin.schema[keyword].partition("#")[0]:
@@ -191,7 +191,7 @@ class Documents:
             raise origin.error(f"cannot follow {reference!r}: {error}", keyword) from None
         return self._resources.setdefault(uri, self._resources[path.as_uri()])
 
-    def _file_of(self, uri: str, origin: Place, reference: str, files: Files) -> Path | None:
+    def _file_of(self, uri: str, origin: SchemaPlace, reference: str, files: Files) -> Path | None:
         """A relative reference names a file beside the referring one, and so does a URI beside the schema's $id."""
         from urllib.request import url2pathname
 

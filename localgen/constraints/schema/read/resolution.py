@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from localgen.constraints.matching.compiled import Resolution
 from localgen.constraints.schema.read.keywords import HOLDS_NAMED_SCHEMAS
-from localgen.constraints.schema.read.references import Documents, Place
+from localgen.constraints.schema.read.references import Documents, SchemaPlace
 from localgen.errors import ConstraintError
 
 _HOLDS_DATA = ("const", "enum", "default", "examples")
@@ -15,7 +15,7 @@ _HOLDS_DATA = ("const", "enum", "default", "examples")
 def resolve(compiled: Documents) -> Resolution:
     """A reference stays a text if it names a meta-schema, or leads nowhere from a part that never applies."""
     documents = copy.deepcopy(compiled)  # With the ids and files that compiling met, so that both agree.
-    links: list[tuple[Place, Place]] = []
+    links: list[tuple[SchemaPlace, SchemaPlace]] = []
     # Depth first and last reference first: batch progress holds a digest of the files in this order.
     met: dict[str, None] = {}
     pending = [*(top for _, top in documents.other_files.values()), documents.root]
@@ -37,10 +37,10 @@ def resolve(compiled: Documents) -> Resolution:
     return Resolution(documents.root.schema, tuple(documents.other_files[uri][0] for uri in list(met)[1:]))
 
 
-def _with_references(documents: Documents, top: Place) -> Iterator[Place]:
+def _with_references(documents: Documents, top: SchemaPlace) -> Iterator[SchemaPlace]:
     """In the order written, and under unknown keywords too, such as OpenAPI's `components`."""
 
-    def steps(place: Place, are_names: bool) -> list[tuple[Place, str | int, bool]]:
+    def steps(place: SchemaPlace, are_names: bool) -> list[tuple[SchemaPlace, str | int, bool]]:
         keys = place.schema if isinstance(place.schema, dict) else range(len(place.schema))
         return [(place, key, are_names) for key in reversed(keys)]
 

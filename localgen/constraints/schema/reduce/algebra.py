@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from localgen import kernel
 from localgen.constraints.schema.read import keywords
-from localgen.constraints.schema.read.references import Documents, Place
+from localgen.constraints.schema.read.references import Documents, SchemaPlace
 from localgen.constraints.schema.reduce import clauses
 from localgen.constraints.schema.reduce.shapes import (
     ANY_VALUE,
@@ -41,11 +41,15 @@ class _Busy(Exception):
 
 class Algebra:
     def __init__(
-        self, store: TermStore, documents: Documents, style: Style, reduce: Callable[[Place, "Algebra", bool], Shapes]
+        self,
+        store: TermStore,
+        documents: Documents,
+        style: Style,
+        reduce: Callable[[SchemaPlace, "Algebra", bool], Shapes],
     ) -> None:
         self._reduce_subschema = reduce
         self.store, self.terms, self.documents, self.style = store, store.terms, documents, style
-        self.places: dict[Claim, Place] = {}
+        self.places: dict[Claim, SchemaPlace] = {}
         self.single_values: dict[Claim, Any] = {}
         self.ignored: dict[tuple[str, str], tuple[Any, int]] = {}
         self._atoms: dict[Hashable, Claim] = {}
@@ -62,7 +66,7 @@ class Algebra:
             self._reducers[claim] = reduce
         return self._atoms[key]
 
-    def claim(self, place: Place) -> Claim:
+    def claim(self, place: SchemaPlace) -> Claim:
         if isinstance(place.schema, bool):
             return TRUE if place.schema else -TRUE
         if not isinstance(place.schema, dict):
@@ -73,10 +77,10 @@ class Algebra:
         self.places.setdefault(claim, place)
         return claim
 
-    def node(self, place: Place, *path: str | int) -> Node:
+    def node(self, place: SchemaPlace, *path: str | int) -> Node:
         return node_of(self.claim(self.documents.child(place, *path) if path else place))
 
-    def keywords(self, place: Place) -> dict[str, Any]:
+    def keywords(self, place: SchemaPlace) -> dict[str, Any]:
         """The keywords in force, each checked."""
         active, ignored = keywords.in_force(place.schema, place.dialect)
         for name, value in active.items():

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import Any
 
-from localgen.constraints.schema.read.references import Place
+from localgen.constraints.schema.read.references import SchemaPlace
 from localgen.constraints.schema.reduce import clauses
 from localgen.constraints.schema.reduce.algebra import Algebra
 from localgen.constraints.schema.reduce.assertions import Assertions
@@ -41,7 +41,7 @@ def without_key(name: str) -> Shapes:
 
 
 class Applicators:
-    def __init__(self, algebra: Algebra, place: Place) -> None:
+    def __init__(self, algebra: Algebra, place: SchemaPlace) -> None:
         self.algebra, self.place = algebra, place
         self.found: dict[str, Any] = algebra.keywords(place)
 

@@ -9,7 +9,7 @@ from localgen.constraints.regex.parser import parse_regex
 from localgen.constraints.regex.to_terms import search
 from localgen.constraints.schema.read import formats
 from localgen.constraints.schema.read.keywords import BARE, DRAFT_4, DRAFT_2020, ENGINE
-from localgen.constraints.schema.read.references import Place
+from localgen.constraints.schema.read.references import SchemaPlace
 from localgen.constraints.schema.reduce import clauses
 from localgen.constraints.schema.reduce.algebra import Algebra
 from localgen.constraints.schema.reduce.shapes import (
@@ -37,7 +37,7 @@ _CONSTANTS = {"null": ("null",), "boolean": ("true", "false")}
 _ALL_TYPES = ("null", "boolean", "number", "string", "array", "object")
 
 
-def pattern_term(algebra: Algebra, source: str, place: Place, *path: str, engine: str | None = None) -> int:
+def pattern_term(algebra: Algebra, source: str, place: SchemaPlace, *path: str, engine: str | None = None) -> int:
     def term() -> int:
         return search(algebra.terms, parse_for_engine(source, engine) if engine else parse_regex(source, ecma=True))
 
@@ -61,7 +61,7 @@ def _counts(found: dict[str, Any], noun: str, least: int = 0) -> tuple[int, int]
 
 
 class Assertions:
-    def __init__(self, algebra: Algebra, place: Place, found: dict[str, Any]) -> None:
+    def __init__(self, algebra: Algebra, place: SchemaPlace, found: dict[str, Any]) -> None:
         self.algebra, self.place, self.found = algebra, place, found
         named = found.get("type", _ALL_TYPES)
         self.types = [named] if isinstance(named, str) else list(named)

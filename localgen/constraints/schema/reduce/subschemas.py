@@ -1,6 +1,6 @@
 """Reduces one subschema to shapes. The algebra is given this function, and calls it as it meets subschemas."""
 
-from localgen.constraints.schema.read.references import Place
+from localgen.constraints.schema.read.references import SchemaPlace
 from localgen.constraints.schema.reduce.algebra import Algebra
 from localgen.constraints.schema.reduce.applicators import Applicators
 from localgen.constraints.schema.reduce.shapes import ANY_STRING, Shapes
@@ -10,7 +10,7 @@ _ONLY_A_TYPE = frozenset(("type", "title", "description", "default"))
 _NULL = Shapes(frozenset(["null"]))
 
 
-def reduce(place: Place, algebra: Algebra, positive: bool) -> Shapes:
+def reduce(place: SchemaPlace, algebra: Algebra, positive: bool) -> Shapes:
     """The values that the subschema accepts or, unless `positive`, those that it rejects."""
     if positive and place.schema.keys() <= _ONLY_A_TYPE and place.schema.get("type") == "string":
         return ANY_STRING
