@@ -1,1 +1,1 @@
-"""The probability of each label for a text."""
+"""The probability of each label for a text. docs/classification.md describes the method."""

@@ -1,44 +1,59 @@
 """The log-probability that the model gives to each of some whole answers."""
 
+import itertools
+import math
 from collections.abc import Sequence
 
 from localgen.decoding.logits import log_sum
-from localgen.decoding.sequence import SequenceState
-from localgen.decoding.thinking import think
-from localgen.errors import GenerationError
+from localgen.decoding.token_sequence import TokenSequence
 from localgen.runtime.cache import Query
 from localgen.runtime.jobs import Steps
 
 _ROWS_AT_ONCE = 64
 
+Answer = tuple[int, ...]
 
-class Scoring:
-    """Scores each answer's tokens and then any of `ends`, so that "cat" gets no credit for "cat food"."""
 
-    def __init__(self, sequence: SequenceState, answers: Sequence[list[int]], ends: list[int]) -> None:
-        self.stats = sequence.stats
-        self._sequence = sequence
-        self._answers = answers
-        self._ends = ends
+def score_answers(
+    given: TokenSequence,
+    answers: Sequence[Answer],
+    ends: list[int],
+    *,
+    floor: float = -math.inf,
+    width: int | None = None,
+) -> Steps[list[float]]:
+    """Scores each answer's tokens and then any of `ends`, so that "cat" gets no credit for "cat food".
 
-    def steps(self) -> Steps[list[float]]:
-        given = self._sequence.tokens
-        yield from think(self._sequence)
-        first, start = (yield from given.logits()), len(given.tokens)
-        first_total = log_sum(first)
-        scores = [log_sum(first[answer[:1] or self._ends]) - first_total for answer in self._answers]
-        waiting = [index for index in reversed(range(len(self._answers))) if self._answers[index]]
-        while waiting:
-            queries: dict[int, Query] = {}
-            while waiting and sum(len(query.rows) for query in queries.values()) < _ROWS_AT_ONCE:
-                answer = self._answers[index := waiting.pop()]
-                queries[index] = Query([*given.tokens, *answer], range(start, start + len(answer)))
-            yield from given.ask(list(queries.values()))
-            for index, query in queries.items():
-                targets = [*([token] for token in self._answers[index][1:]), self._ends]
-                for row, target in zip(query.logits, targets, strict=True):
-                    scores[index] += log_sum(row[target]) - log_sum(row)
-        return scores
+    The answers are read a little at a time, and those that start alike are read together. One is given up, with the
+    score -inf, once it has fallen below `floor` or is not among the `width` likeliest beginnings.
+    """
+    first = yield from given.logits()
+    total = log_sum(first)
+    scores = {answer: (float(first[answer[0]]) if answer else log_sum(first[ends])) - total for answer in answers}
+    unfinished, read = list(filter(None, scores)), 0
+    while unfinished:
+        upto = 2 * read or 1
+        groups: dict[Answer, list[Answer]] = {}
+        for answer in sorted(unfinished, key=scores.__getitem__, reverse=True):
+            if scores[answer] > floor and (answer[:upto] in groups or len(groups) != width):
+                groups.setdefault(answer[:upto], []).append(answer)
+            else:
+                scores[answer] = -math.inf
+        yield from _read_on(given, groups, read, ends, scores)
+        unfinished, read = [answer for group in groups.values() for answer in group if len(answer) > upto], upto
+    return [scores[answer] for answer in answers]
 
-    def cancelled(self) -> list[float]:
-        raise GenerationError("the classification was cancelled")
+
+def _read_on(
+    given: TokenSequence, groups: dict[Answer, list[Answer]], read: int, ends: list[int], scores: dict[Answer, float]
+) -> Steps[None]:
+    """Reads each beginning past its first `read` tokens, and adds what follows them to the scores of its answers."""
+    start, beginnings = len(given.tokens), iter(groups)
+    while some := list(itertools.islice(beginnings, max(_ROWS_AT_ONCE // max(read, 1), 1))):
+        queries = [Query([*given.tokens, *each], range(start + read, start + len(each))) for each in some]
+        yield from given.ask(queries)
+        for beginning, query in zip(some, queries, strict=True):
+            for position, row in enumerate(query.logits, read + 1):
+                total = log_sum(row)
+                for answer in groups[beginning]:
+                    scores[answer] += log_sum(row[list(answer[position : position + 1]) or ends]) - total

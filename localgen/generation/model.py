@@ -8,8 +8,8 @@ from collections import deque
 from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sized
 from typing import Any, Self, TypeAlias, TypeVar, Unpack, overload
 
-from localgen.classification.labels import label_scoring, probabilities
-from localgen.constraints import Constraint, TypeHint, choice
+from localgen.classification.call import ClassificationCall
+from localgen.constraints import Constraint, TypeHint
 from localgen.decoding.beams import BeamSearch
 from localgen.decoding.options import Options, whole_number
 from localgen.decoding.request import CallSetup, ModelResources, Request
@@ -18,6 +18,7 @@ from localgen.decoding.sampling import Sampling
 from localgen.decoding.sequence import SequenceState
 from localgen.errors import GenerationError, LocalgenError
 from localgen.extraction.call import ExtractionCall
+from localgen.generation.classifying import Classifying
 from localgen.generation.extracting import Source, extract_each, extract_one
 from localgen.generation.parsing import parsed
 from localgen.generation.stream import Stream
@@ -63,6 +64,7 @@ class Model:
         self.warnings = warnings
         self._scheduler = scheduler
         self._resources = resources
+        self._classifying = Classifying(scheduler)
         weakref.finalize(self, scheduler.close, wait=False).atexit = False
 
     @overload
@@ -245,11 +247,38 @@ class Model:
         call = self._extraction(schema, options, locale, today, progress)
         return extract_each(call, self._start, unread, progress, total)
 
-    def classify(self, prompt: PromptLike, options: Iterable[str], **settings: Unpack[Options]) -> dict[str, float]:
-        """The probability of each option as the whole answer, in the order given. They add up to 1."""
-        constraint = choice(options)
-        labels, sequence = constraint.choices or (), self._sequence(prompt, constraint, settings)
-        return probabilities(labels, self._submit(label_scoring(sequence, labels), sequence).result())
+    def classify(
+        self,
+        prompt: PromptLike,
+        options: Iterable[str] | Mapping[str, str | None],
+        *,
+        none: str | None = None,
+        multiple: bool = False,
+        prior: Iterable[str] | None = None,
+        **settings: Unpack[Options],
+    ) -> dict[str, float]:
+        """The probability of each label, in the order given. `options` holds labels, or maps them to descriptions.
+
+        They add up to 1, unless `multiple` lets any number apply. `none` adds a label that means "none of these".
+        `prior` holds unlabelled texts among which the labels are about equally common.
+        """
+        call = ClassificationCall(self._resources, options, settings, none=none, multiple=multiple, prior=prior)
+        return self._classifying.one(call, prompt)
+
+    def classify_many(
+        self,
+        prompts: Iterable[PromptLike],
+        options: Iterable[str] | Mapping[str, str | None],
+        *,
+        none: str | None = None,
+        multiple: bool = False,
+        prior: Iterable[str] | None = None,
+        **settings: Unpack[Options],
+    ) -> Generator[Result[dict[str, float]] | LocalgenError, None, None]:
+        """Like `stream_many`. A result's `value` is what `classify` gives, and its `text` is the likeliest label."""
+        unread = _iterate(prompts)
+        call = ClassificationCall(self._resources, options, settings, none=none, multiple=multiple, prior=prior)
+        return self._classifying.each(call, unread, owner=self)
 
     @property
     def loaded(self) -> bool:

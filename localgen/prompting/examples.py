@@ -93,15 +93,21 @@ class TextIndex:
 
     def nearest(self, text: str) -> list[int]:
         """The indices of all texts, the most similar first."""
+        return sorted(range(self._size), key=self.likeness(text).__getitem__, reverse=True)
+
+    def likeness(self, text: str) -> list[float]:
+        """The cosine with each text, from 0 to 1."""
         likeness = [0.0] * self._size
         for gram, weight in self._weights(_grams(text)).items():
-            for index, other in self._holders[gram]:
+            for index, other in self._holders.get(gram, ()):
                 likeness[index] += weight * other
-        return sorted(range(self._size), key=likeness.__getitem__, reverse=True)
+        return likeness
 
     def _weights(self, grams: Counter[str]) -> dict[str, float]:
-        weights = {gram: (1 + math.log(n)) * self._rarity[gram] for gram, n in grams.items() if gram in self._rarity}
-        length = math.hypot(*weights.values())
+        """Runs that no text has count towards the length, so that one chance match is worth little."""
+        unseen = math.log(1 + self._size) / 2
+        weights = {gram: (1 + math.log(n)) * self._rarity.get(gram, unseen) for gram, n in grams.items()}
+        length = math.hypot(*weights.values()) or 1.0
         return {gram: weight / length for gram, weight in weights.items()}
 
 

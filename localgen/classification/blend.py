@@ -1,0 +1,61 @@
+"""How much the labels' wording and the examples each count, fitted on examples that were held out."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from localgen.classification.labels import Labels, Scores, evenly
+
+_APPLIES_FROM = 3.0  # The score for its wording at which a label is as likely to apply as not.
+_MOST_ROWS = 1000
+_UNKNOWN_SHARE = 0.2  # Of texts that fit no label, where the examples do not say.
+
+
+class Blend(NamedTuple):
+    wording: float = 1.0
+    examples: float = 8.0
+    cut: float = 0.3
+    """The regression's output at which a label is as likely to apply as not."""
+
+    def log_odds(self, wording: Scores, learnt: Scores | None) -> Scores:
+        """Of each label, against its not applying."""
+        odds = self.wording * (wording - _APPLIES_FROM)
+        return odds if learnt is None else odds + self.examples * (learnt - self.cut)
+
+
+_CHOICES = {"examples": np.geomspace(0.5, 40, 16), "wording": np.linspace(0, 1.5, 7), "cut": np.linspace(-0.2, 0.8, 21)}
+
+
+def fit_blend(labels: Labels, wording: Scores, held_out: Scores, targets: Scores) -> Blend:
+    """Each argument has a row for each example. With few of them, the blend stays near its defaults."""
+    counts = targets.sum(axis=0)
+    # Held out, a label's only example is like a text whose label has none. It counts as far as such labels exist.
+    weights = np.where(targets @ (counts == 1) > 0, np.mean(counts == 0), 1.0)
+    rows = evenly(range(len(targets)), _MOST_ROWS)
+    wording, held_out, targets, weights = wording[rows], held_out[rows], targets[rows], weights[rows]
+
+    def loss(blend: Blend) -> float:
+        usual = Blend()
+        strangeness = math.log(blend.examples / usual.examples) ** 2 + 8 * (blend.wording - usual.wording) ** 2
+        strangeness += 50 * (blend.cut - usual.cut) ** 2
+        return float(weights @ _surprise(labels, blend.log_odds(wording, held_out), targets)) + strangeness
+
+    blend = Blend()
+    for name in [*_CHOICES] * 3:
+        blend = min((blend._replace(**{name: float(value)}) for value in _CHOICES[name]), key=loss)
+    return blend
+
+
+def _surprise(labels: Labels, odds: Scores, targets: Scores) -> Scores:
+    """Minus the log-probability of each example's own answer."""
+    right: Scores = (odds * targets).sum(axis=1)
+    if labels.multiple:
+        surprise = np.logaddexp(0, odds).sum(axis=1) - right
+    elif labels.none is None:
+        surprise = np.logaddexp.reduce(odds, axis=1) - right
+    else:
+        surprise = np.logaddexp.reduce(odds, axis=1, initial=0.0) - right
+        # Without its own label, an example is a text that fits none.
+        surprise += _UNKNOWN_SHARE * np.logaddexp.reduce(np.where(targets, -np.inf, odds), axis=1, initial=0.0)
+    return np.asarray(surprise)

@@ -1,0 +1,155 @@
+"""Learns what a lesson holds, and then scores one text after another."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from localgen.classification.answers import AnswerReader
+from localgen.classification.blend import Blend, fit_blend
+from localgen.classification.call import ClassificationCall, Lesson
+from localgen.classification.labels import Scores
+from localgen.classification.regression import Regression
+from localgen.classification.topics import NO_CONTENT, Impression, LabelWords, TopicReader
+from localgen.decoding.request import CallSetup
+from localgen.decoding.sequence import SequenceState
+from localgen.decoding.thinking import think
+from localgen.errors import GenerationError, TooLongError
+from localgen.prompting.builder import Prompt
+from localgen.prompting.messages import PromptLike, read_messages
+from localgen.runtime.jobs import Steps
+
+T = TypeVar("T")
+
+# With this many examples, the answer adds too little to be worth a second reading of each text.
+_ENOUGH_EXAMPLES = 50
+_ENOUGH_FOR_A_LABEL = 5
+
+
+class Run(Protocol):
+    """Has the model take the steps, and waits."""
+
+    def __call__(self, steps: Steps[T], /) -> T: ...
+
+
+class Readings(NamedTuple):
+    """The prompts for one text. At least one is there."""
+
+    text: str
+    topic: SequenceState | None
+    answer: SequenceState | None
+
+
+class Classifier:
+    """It does not change once it is made, so any number of calls and threads can share it."""
+
+    def __init__(self, lesson: Lesson, call: ClassificationCall, run: Run) -> None:
+        self._lesson, self._resources, labels = lesson, call.resources, lesson.labels
+        words = LabelWords(self._resources, labels)
+        self._topics = TopicReader(self._resources, labels, words, lesson.system)
+        self._answers = AnswerReader(self._resources, labels, words)
+        self._blend = Blend()
+        self._regression: Regression | None = None
+        self._prior: Scores | float = 0.0
+        is_taught = len(lesson.examples) >= max(_ENOUGH_EXAMPLES, _ENOUGH_FOR_A_LABEL * len(labels.names))
+        judges_each = labels.multiple or labels.none is not None
+        self._reads_answer = lesson.trusts_answer or not (is_taught or labels.multiple)
+        self._reads_topic = not lesson.trusts_answer or bool(lesson.examples) or judges_each
+
+        if self._reads_topic:
+            self._topics.take_probes(self._impressions(self._topics.probe_texts(), lambda _: "a label", run))
+        if self._reads_answer and not lesson.trusts_answer:
+            empty = self.readings(NO_CONTENT, call).answer
+            assert empty is not None
+            run(self._answers.learn_bias(empty.tokens))
+        if lesson.examples:
+            self._learn_examples(run)
+        if lesson.prior:
+            self._learn_prior(call, run)
+
+    def readings(self, prompt: PromptLike, call: ClassificationCall) -> Readings:
+        """Raises whatever is wrong with the prompt."""
+        text = read_messages(prompt)[-1]["content"]
+        answer = self._answer_sequence(prompt, call.for_answers) if self._reads_answer else None
+        topic = SequenceState(call.for_topics.request(self._topics.prompt(text))) if self._reads_topic else None
+        return Readings(text, topic, answer)
+
+    def log_odds(self, readings: Readings) -> Steps[Scores]:
+        """Of each label against "none", which has 0."""
+        wording: Scores = np.zeros(len(self._lesson.labels.names))
+        learnt = None
+        if readings.topic is not None:
+            impression = self._topics.impression(readings.text, (yield from readings.topic.tokens.logits()))
+            wording = self._topics.scores(impression)
+            learnt = self._regression.predict(impression) if self._regression else None
+        odds = self._blend.log_odds(wording, learnt)
+        if readings.answer is not None:
+            answer = yield from self._answer_scores(readings.answer)
+            if self._lesson.trusts_answer:
+                ranked = answer + self._blend.log_odds(np.zeros_like(wording), learnt)
+            else:
+                ranked = self._blend.log_odds(wording + answer, learnt)
+            odds = ranked - ranked.max() + odds.max()  # An answer says which label is best, but not whether it fits.
+        return odds - self._prior
+
+    def _answer_sequence(self, prompt: PromptLike, setup: CallSetup) -> SequenceState:
+        lesson, system = self._lesson, self._lesson.system
+        if isinstance(prompt, str) and system and not lesson.raw:  # A small model answers what it has read last.
+            prompt, system = f"{prompt}\n\n{system}", ""
+        built = self._resources.prompts.build(
+            prompt, lesson.listing, system=system, raw=lesson.raw, think=setup.settings.think
+        )
+        request, answers = setup.request(built), self._answers
+        thought = request.think_budget if built.thought else 0
+        left = self._resources.backend.context - len(built.tokens) - (built.thought.overhead if built.thought else 0)
+        spelt = answers.longest if lesson.raw else answers.longest_with_lead
+        for size, room in ((answers.longest, request.budget - thought), (spelt, left - thought)):
+            if size > room:
+                message = f"the longest option has {size} tokens, but there is room for {room}"
+                raise TooLongError(message, part="answer", needed=size, available=room)
+        return SequenceState(request)
+
+    def _answer_scores(self, sequence: SequenceState) -> Steps[Scores]:
+        yield from think(sequence)
+        if self._lesson.raw:
+            return (yield from self._answers.literal(sequence.tokens, sequence.request.prompt.text))
+        read = self._answers.uncorrected if self._lesson.trusts_answer else self._answers.corrected
+        return (yield from read(sequence.tokens))
+
+    def _impressions(self, texts: Sequence[str], place: Callable[[int], str], run: Run) -> list[Impression]:
+        prompts: list[Prompt] = []
+        context = self._resources.backend.context
+        for index, text in enumerate(texts):
+            prompts.append(self._topics.prompt(text))
+            if (size := len(prompts[-1].tokens)) > context:
+                raise TooLongError(
+                    f"{place(index)}: with the instructions it has {size} tokens, and the context holds {context}; "
+                    "shorten it or load the model with a larger context",
+                    needed=size,
+                    available=context,
+                )
+        return run(self._topics.read(texts, prompts))
+
+    def _learn_examples(self, run: Run) -> None:
+        labels, examples = self._lesson.labels, self._lesson.examples
+        seen = self._impressions([each.text for each in examples], lambda index: examples[index].place, run)
+        columns, targets = (
+            {name: column for column, name in enumerate(labels.names)},
+            np.zeros((len(seen), len(labels.names))),
+        )
+        for row, example in zip(targets, examples, strict=True):
+            row[[columns[name] for name in example.labels if name != labels.none]] = 1
+        self._regression = Regression(seen, targets, self._topics.probes)
+        wording = np.array([self._topics.scores(each) for each in seen])
+        self._blend = fit_blend(labels, wording, self._regression.held_out, targets)
+
+    def _learn_prior(self, call: ClassificationCall, run: Run) -> None:
+        found: list[Scores] = []
+        for text in self._lesson.prior:
+            try:
+                readings = self.readings(text, call)
+            except GenerationError:  # As a row of the job, it gets its error in its own place.
+                continue
+            found.append(run(self.log_odds(readings)))
+        if len(found) > 1:
+            self._prior = np.mean(found, axis=0) - np.mean(found)

@@ -1,0 +1,53 @@
+"""The work of classifying one text."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from localgen.classification.call import ClassificationCall
+from localgen.classification.classifier import Classifier
+from localgen.classification.labels import Scores
+from localgen.decoding.results import FinishReason, Result
+from localgen.prompting.messages import PromptLike
+from localgen.runtime.jobs import Steps
+
+_LEAST_LOG = -700.0  # A probability of 0 would have no logarithm.
+
+
+class Labelling:
+    def __init__(self, call: ClassificationCall, classifier: Classifier, prompt: PromptLike) -> None:
+        self._call, self._classifier = call, classifier
+        self._readings = readings = classifier.readings(prompt, call)
+        self._sequences = [each for each in (readings.topic, readings.answer) if each is not None]
+        self.stats = self._sequences[-1].stats
+
+    def steps(self) -> Steps[Result[dict[str, float]]]:
+        found = self._probabilities((yield from self._classifier.log_odds(self._readings)))
+        if self._call.lesson.labels.multiple:
+            text = json.dumps([label for label, chance in found.items() if chance > 0.5], ensure_ascii=False)
+        else:
+            text = max(sorted(found), key=found.__getitem__)
+        return replace(self._result("complete"), text=text, value=found)
+
+    def cancelled(self) -> Result[Any]:
+        return self._result("cancelled")
+
+    def _probabilities(self, odds: Scores) -> dict[str, float]:
+        labels = self._call.lesson.labels
+        names = labels.names
+        if labels.none is not None:
+            names, odds = (*names, labels.none), np.append(odds, 0.0)
+        logs = odds - (np.logaddexp(0, odds) if labels.multiple else np.logaddexp.reduce(odds))
+        found = dict(zip(names, np.exp(logs.clip(_LEAST_LOG)).tolist(), strict=True))
+        return {label: found[label] for label in self._call.keys}
+
+    def _result(self, reason: FinishReason) -> Result[Any]:
+        results = [sequence.result(sequence.new_answer(), reason) for sequence in self._sequences]
+        usage = replace(
+            results[-1].usage,
+            prompt_tokens=sum(each.usage.prompt_tokens for each in results),
+            cached_tokens=sum(each.usage.cached_tokens for each in results),
+        )
+        return replace(results[-1], usage=usage, prompt="\n\n".join(each.prompt for each in results), confidence=None)
