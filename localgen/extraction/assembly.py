@@ -30,8 +30,10 @@ def assemble(tree: Tree, slot: Slot, path: KeyPath = ()) -> Assembly:
         return Assembly()
     attempts = []
     for branch in slot.branches:
-        if "object" in branch.types and not isinstance(tree, list):
-            attempts.append((_object(tree or {}, branch, path), branch))
+        if "object" in branch.types and isinstance(tree, dict):
+            attempts.append((_object(tree, branch, path), branch))
+        elif "object" in branch.types and tree is None and not branch.required:
+            attempts.append((Assembly("{}"), branch))
         elif "array" in branch.types and not isinstance(tree, dict):
             attempts.append((_array(tree or [], branch, path), branch))
     if not attempts:
@@ -59,7 +61,9 @@ def _object(tree: dict[str, Tree], slot: Slot, path: KeyPath) -> Assembly:
         if child is None:
             continue
         part, is_empty = assemble(member, child, (*path, key)), next(leaves(member), None) is None
-        if key not in slot.required and (part.missing or (is_empty and (child.has_default or not slot.properties))):
+        if key not in slot.required and (
+            part.missing or (is_empty and (child.has_default or part.text == "{}" or not slot.properties))
+        ):
             made.warnings += [] if is_empty else [_left_out((*path, key), part)]
         else:
             members.append(f"{json.dumps(key, ensure_ascii=False)}: {made.include(part)}")

@@ -1,16 +1,20 @@
 """Checks and prepares a call of `extract`, once for all of its texts."""
 
 import datetime
+import json
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from localgen.constraints import Constraint, by_name, json_schema
 from localgen.decoding.options import read_options
-from localgen.decoding.request import CallSetup, ModelResources, Request, as_constraint
+from localgen.decoding.request import CallSetup, ModelResources, as_constraint
+from localgen.decoding.sampling import Sampling
+from localgen.decoding.sequence import SequenceState
 from localgen.errors import GenerationError, TooLongError
 from localgen.extraction import windows
-from localgen.extraction.examples import shown_example
+from localgen.extraction.checking import name_tokens
+from localgen.extraction.examples import shares_words, shown_example
 from localgen.extraction.guide import QuoteGuide
 from localgen.extraction.matcher import TokenTable
 from localgen.extraction.questions import FieldQuestion, plan_for
@@ -57,6 +61,12 @@ class ExtractionCall:
         examples = read_examples(settings.examples, self.constraint)
         shown = [self._shown(text, value, room // 4) for text, value in examples]
         self._examples = ExampleChooser(shown, resources.tokenizer.count, room // 2)
+        # Examples say what a single field means better than its name does.
+        checked = [each for each in self.plan.questions if each.is_list or not examples]
+        self.names = {each: tokens for each in checked if (tokens := name_tokens(each, resources.tokenizer))}
+        """For the questions whose quotes are checked."""
+        self.may_share = not examples or any(shares_words(json.loads(answer)) for _, answer in shown)
+        """Whether two fields may quote the same words."""
         self._window_room = (room - self._examples.most_tokens) // 2  # The other half is for the answer.
         if self._window_room < _SMALLEST_WINDOW:
             raise TooLongError(
@@ -71,7 +81,7 @@ class ExtractionCall:
 
     def with_enum_values(self, text: str) -> str:
         """The model writes the names of an enum's members."""
-        return self._twin.respeller().feed(text) if self._twin else text
+        return self._twin.to_values().feed(text) if self._twin else text
 
     def cut(self, source: str) -> list[Span]:
         return windows.cut(source, self._window_room, self.resources.tokenizer.count)
@@ -80,11 +90,9 @@ class ExtractionCall:
         """The same for all questions, so that the model reads the window once."""
         return self._build(self._examples.before(window.text))
 
-    def request(self, question: FieldQuestion, window: Window, prompt: Prompt, seed: int) -> Request:
-        request = replace(self._setups[question].request(prompt), seed=seed)
-        if question.slot.free:
-            return request
-        return replace(request, guide=QuoteGuide(question, self.plan.slot, window, self._table))
+    def sampling(self, question: FieldQuestion, window: Window, prompt: Prompt, seed: int) -> Sampling:
+        guide = None if question.slot.free else QuoteGuide(question, self.plan.slot, window, self._table)
+        return Sampling(SequenceState(replace(self._setups[question].request(prompt), seed=seed, guide=guide)))
 
     def _build(self, prompt: Any) -> Prompt:
         settings = self.settings

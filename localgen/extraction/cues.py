@@ -59,9 +59,7 @@ class Cues:
     def is_label(self, quote: str) -> bool:
         """Whether the quote only names the field, as "Total:" and "the Tenant" do."""
         words, name = words_of(quote), self.name.split()
-        extra = words[: -len(name)]
-        is_name = bool(name) and words[-len(name) :] == name and not any(map(str.isdigit, quote))
-        return is_name and len(extra) <= 1 and all(len(word) <= 3 and word in quote for word in extra)
+        return bool(name) and words in (name, ["the", *name]) and not any(map(str.isdigit, quote))
 
 
 def _tells(word: str) -> bool:

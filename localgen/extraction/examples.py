@@ -1,5 +1,6 @@
 """Shows an example as the model is to answer: with quotes from the example's own text."""
 
+import itertools
 import json
 import random
 import re
@@ -25,6 +26,16 @@ def shown_example(text: str, value: Any, slot: Slot, windows: list[Span], values
             best = speller.found, text[window.start : window.end], json.dumps(answer, ensure_ascii=False)
     assert best is not None
     return best[1:]
+
+
+def shares_words(answer: Any) -> bool:
+    """Whether one field of a shown answer holds the words of another."""
+    strings = [f" {value} " for value in _fields(answer) if isinstance(value, str)]
+    return any(first in second for first, second in itertools.permutations(strings, 2))
+
+
+def _fields(answer: Any) -> list[Any]:
+    return [value for member in answer.values() for value in _fields(member)] if isinstance(answer, dict) else [answer]
 
 
 def _without_nulls(answer: dict[str, Any], slot: Slot, text: str) -> dict[str, Any]:

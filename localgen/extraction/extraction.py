@@ -2,35 +2,30 @@
 
 import dataclasses
 import json
+import math
 import secrets
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Generator, Iterator, Mapping
+from typing import Any, TypeAlias
 
-from localgen.decoding.request import Request
 from localgen.decoding.results import Evidence, Result, Token, Usage
 from localgen.documents import Document
 from localgen.errors import GenerationError, MissingFieldsError
 from localgen.extraction.assembly import Assembly, assemble
 from localgen.extraction.call import ExtractionCall
+from localgen.extraction.checking import Check, to_check, weigh
 from localgen.extraction.findings import DOUBTFUL, Finding, Tree, read_answer, settle
 from localgen.extraction.merging import ListMerger, SingleMerger
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.slots import pointer
 from localgen.extraction.windows import Window
+from localgen.runtime.jobs import Work
 
 _WINDOWS_AT_ONCE = 2  # While the next window to read depends on the answers.
 _SUMMED = ("output_tokens", "reasoning_tokens", "forced_tokens", "drafted_tokens", "budget", "mask_seconds")
 
-
-@dataclass(frozen=True)
-class Round:
-    """The questions about one window."""
-
-    index: int
-    window: Window
-    requests: dict[FieldQuestion, Request]
+Rounds: TypeAlias = Generator[list[Work[Any]], list[Any], None]
+"""Yields work that can share batches, and is sent the outcomes."""
 
 
 class Extraction:
@@ -59,38 +54,58 @@ class Extraction:
     def is_done(self) -> bool:
         return self.is_cancelled or (self._is_exhausted and not self._open)
 
-    def next_round(self) -> Round | None:
+    def next_window(self) -> Rounds | None:
         """None if there is nothing to ask, for now or for good."""
         while not self.is_done and (self._has_lists or self._open < _WINDOWS_AT_ONCE):
+            if (cancel := self._call.settings.cancel) is not None and cancel.is_set():
+                self.is_cancelled = True
+                return None
             if (index := next(self._order, None)) is None:
                 self._is_exhausted = True
                 return None
             window = Window(self._document.text, self._windows[index], self._values)
             asked = [each for each, merger in self._mergers.items() if merger.wants(index)]
             if answerable := [each for each in asked if _is_answerable(each, window)]:
-                prompt = self._call.prompt(window)
                 self._open += 1
-                return Round(
-                    index, window, {each: self._call.request(each, window, prompt, self._seed) for each in answerable}
-                )
+                return self._read(index, window, answerable)
             self._merge(index, {})
         return None
 
-    def take(self, asked: Round, answers: Mapping[FieldQuestion, Result[Any]]) -> None:
-        self._open -= 1
-        self._count(list(answers.values()))
-        if any(answer.finish_reason == "cancelled" for answer in answers.values()):
+    def _read(self, index: int, window: Window, questions: list[FieldQuestion]) -> Rounds:
+        prompt = self._call.prompt(window)
+        answers = yield [self._call.sampling(each, window, prompt, self._seed) for each in questions]
+        self._count(answers)
+        if any(answer.finish_reason == "cancelled" for answer in answers):
             self.is_cancelled = True
             return
-        trees = {
-            question: read_answer(question, answer.text, answer.confidence or {}, asked.window)
-            for question, answer in answers.items()
-        }
-        for question, answer in answers.items():
+        trees = {}
+        for question, answer in zip(questions, answers, strict=True):
+            trees[question] = read_answer(question, answer.text, answer.confidence or {}, window)
             self._is_shortened |= answer.finish_reason == "shortened"
             place = pointer(question.path)
             self._warnings |= dict.fromkeys(each for each in answer.answer_warnings if each.startswith(place))
-        self._merge(asked.index, settle(trees, asked.window))
+        yield from self._check(trees)
+        self._open -= 1
+        self._merge(index, settle(trees, window, may_share=self._call.may_share))
+
+    def _check(self, trees: Mapping[FieldQuestion, Tree]) -> Rounds:
+        call, source = self._call, self._document.text
+        doubtful = {
+            question: to_check(question, tree) if question in call.names else [] for question, tree in trees.items()
+        }
+        unchecked = {(each.json, question.is_list): each for question in trees for each in doubtful[question]}
+        checks = {
+            key: Check(call.resources, source, finding.places[0], call.names, is_item=key[1])
+            for key, finding in unchecked.items()
+        }
+        outcomes = yield list(checks.values())
+        self.is_cancelled |= None in outcomes
+        chances = dict(zip(checks, outcomes, strict=True))
+        read = self._usage.prompt_tokens + sum(len(check.tokens) for check in checks.values())
+        self._usage = dataclasses.replace(self._usage, prompt_tokens=read)
+        for question, findings in () if self.is_cancelled else doubtful.items():
+            found = {each: chances[each.json, question.is_list].get(question, 1.0) for each in findings}
+            weigh(question, trees[question], found)
 
     def result(self) -> Result[Any]:
         """Raises MissingFieldsError, or whatever the caller's validators raise."""
@@ -100,14 +115,13 @@ class Extraction:
             return result
         made, settings = assemble(self._tree(), self._call.plan.slot), self._call.settings
         found = {pointer(path): finding for path, finding in made.findings.items()}
+        scores = {at: each.score for at, each in found.items()}
         doubts = tuple(self._doubts(made))
         result = dataclasses.replace(
             result,
             text=self._call.with_enum_values(made.text),
             finish_reason="shortened" if self._is_shortened else "complete",
-            confidence={at: each.score for at, each in found.items()}
-            if settings.confidence or settings.trace
-            else None,
+            confidence={"": math.prod(scores.values()), **scores} if settings.confidence or settings.trace else None,
             warnings=(*self._call.constraint.warnings, *self._document.warnings, *doubts),
             answer_warnings=doubts,
             evidence={at: self._evidence(each) for at, each in found.items() if each.span},

@@ -12,7 +12,7 @@ from localgen.extraction.spans import Span, single_spaced
 from localgen.extraction.windows import Window
 
 # The least score for a quote to be believed. It takes more where a surer quote of another field has the same words.
-LEAST = 0.3
+LEAST = 0.33
 _LEAST_IF_SHARED = 0.65
 _LEAST_IF_TAKEN = 0.95
 _NEEDED = 0.5  # The share of these that does for a field that the schema says is there.
@@ -76,12 +76,15 @@ def quoted(quote: str, slot: Slot, score: float, window: Window, cues: Cues) -> 
     return Finding(json.dumps(quote, ensure_ascii=False), score, places, slot=slot) if places else None
 
 
-def settle(answers: Mapping[FieldQuestion, Tree], window: Window) -> dict[FieldQuestion, Tree]:
+def settle(answers: Mapping[FieldQuestion, Tree], window: Window, *, may_share: bool) -> dict[FieldQuestion, Tree]:
     """Keeps the quotes that are sure enough. Single fields compete for the same words, and so do lists."""
-    singles = {tree: question.is_optional for question, tree in answers.items() if isinstance(tree, Finding)}
-    _assign(singles, LEAST)
+    singles = {tree: question for question, tree in answers.items() if isinstance(tree, Finding)}
+    # That the schema requires a field counts for a string only in a text of the kind that it was made for.
+    is_on_topic = any(each.places and each.score >= _LEAST_IF_SHARED for each in singles)
+    optional = {each: asked.is_optional or not (is_on_topic or asked.slot.kind) for each, asked in singles.items()}
+    _assign(optional, LEAST, may_share=may_share)
     lists = {question: tree for question, tree in answers.items() if question.is_list and isinstance(tree, list)}
-    _assign_names([item for items in lists.values() for item in items])
+    _assign_items({item: question for question, items in lists.items() for item in items if isinstance(item, Finding)})
     for question, tree in answers.items():
         used = set[Span]()
         for member in lists.get(question, [tree]):
@@ -89,26 +92,28 @@ def settle(answers: Mapping[FieldQuestion, Tree], window: Window) -> dict[FieldQ
     return {question: _believed(tree, window) for question, tree in answers.items()}
 
 
-def _assign(findings: Mapping[Finding, bool], least: float) -> None:
+def _assign(findings: Mapping[Finding, bool], least: float, *, may_share: bool = True) -> None:
     """Gives a span to each quote that is believed. The mapping says whether its field is optional."""
     taken: list[Span] = []
     for finding in sorted(findings, key=lambda each: -each.score):
         is_shared = any(place.overlaps(other) for place in finding.places for other in taken)
         places = sorted(finding.places, key=lambda place: (place in taken, any(map(place.overlaps, taken))))
         bar = _LEAST_IF_TAKEN if places and places[0] in taken else _LEAST_IF_SHARED if is_shared else least
-        if places and finding.score >= bar * (1 if findings[finding] else _NEEDED):
+        is_barred = not may_share and findings[finding] and places and any(map(places[0].overlaps, taken))
+        if places and not is_barred and finding.score >= bar * (1 if findings[finding] else _NEEDED):
             finding.span = places[0]
-            taken.append(places[0])
+        taken += places[:1] if finding.span or finding.score >= least else []
 
 
-def _assign_names(items: list[Tree]) -> None:
-    """Items of lists. A name belongs to one list, once; a number may come as often as the text has it."""
-    taken: list[Span] = []
-    for finding in sorted((item for item in items if isinstance(item, Finding)), key=lambda each: -each.score):
-        free = sorted(place for place in finding.places if not any(map(place.overlaps, taken)))
+def _assign_items(items: Mapping[Finding, FieldQuestion]) -> None:
+    """A name comes once, and as a rule in one list. A number may come as often as the text has it."""
+    taken: list[tuple[Span, FieldQuestion]] = []
+    for finding in sorted(items, key=lambda each: -each.score):
+        barred = [span for span, owner in taken if owner is items[finding] or finding.score < _LEAST_IF_TAKEN]
+        free = sorted(place for place in finding.places if not any(map(place.overlaps, barred)))
         if free and finding.score >= LEAST:
             finding.span = free[0]
-            taken += free[:1] if finding.slot and finding.slot.kind else free
+            taken += [(place, items[finding]) for place in (free[:1] if finding.slot and finding.slot.kind else free)]
 
 
 def _place_objects(tree: Tree, used: set[Span]) -> None:

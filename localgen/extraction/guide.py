@@ -27,9 +27,11 @@ _BANNED = -1e4
 _HOPELESS = math.log(0.01)
 _MISS = math.log(0.1)
 _NULL_WEIGHT = 0.15  # The exponent of the probability that the model would have written anything but null.
+_SHORT_QUOTE = 3  # Choices.
 _NEVER = 1e-3
 _MOST_MISSES, _MOST_MISSES_IN_OBJECTS, _MOST_REPEATS = 2, 6, 12
 _LIKE_SIGNS = str.maketrans("‘’“”–—‑", "''\"\"---")
+_REFUSAL = re.compile(rb' ?\[?(n|\]|"")')
 _LINE_BREAK = re.compile(rb"\\n|\\r|,|\s+")
 
 
@@ -37,7 +39,7 @@ class QuoteGuide:
     def __init__(self, question: FieldQuestion, root: Slot, window: Window, table: TokenTable) -> None:
         self._question, self._root, self._window, self._table = question, root, window, table
         self._scores: dict[int, float] = {}
-        self._value_score = 0.0
+        self._value_score, self._choices = 0.0, 0
         self._written = Counter[tuple[Slot | None, bytes]]()
         self._misses = 0
         self._loops = Loops(b"")
@@ -68,7 +70,10 @@ class QuoteGuide:
         if position.is_choice:
             score = self._scores.get(position.token, _HOPELESS if place.mode == "string" else 0.0)
         self._value_score += score
+        self._choices += position.is_choice and place.mode == "string"
         if place.mode == "string" and (following.place.mode, following.place.start) != ("string", place.start):
+            # An address has many places where it might have ended, and is no less there for that.
+            score += self._value_score * (min(_SHORT_QUOTE / max(self._choices, 1), 1) ** 0.5 - 1)
             self._count(position)
         return score
 
@@ -164,12 +169,15 @@ class QuoteGuide:
     def _weigh_opening(self, position: Position, chances: dict[int, float]) -> list[int]:
         pieces = self._table.pieces
         allowed = np.flatnonzero(masks.unpack(position.mask, len(pieces))).tolist()
-        refusals = [token for token in allowed if pieces[token].lstrip(b' ["')[:1] in (b"]", b"}") and pieces[token]]
-        refusals += [token for token in allowed if pieces[token].lstrip(b" [").startswith(b"n")]
+        refusals = [token for token in allowed if _REFUSAL.match(pieces[token])]
         refusing = sum(chances.get(token, 0.0) for token in refusals)
         answering = max(1 - refusing / sum(chances.values()), 1e-300)
         self._scores = dict.fromkeys(allowed, _NULL_WEIGHT * math.log(answering))
-        return refusals if answering > _NEVER else []
+        blanks = []
+        if any(b'"' in pieces[token] for token in allowed):
+            # A lone blank is how a number starts. A quotation mark after it is a spelling that the model does not know.
+            blanks = [token for token in allowed if pieces[token].isspace()]
+        return (refusals if answering > _NEVER else []) + blanks
 
     def _count(self, position: Position) -> None:
         """Takes note of a string that has just been closed."""
@@ -181,7 +189,7 @@ class QuoteGuide:
             is_name = slot is self._question.slot.items and slot is not None and slot.kind is None
             is_repeat = self._written[key] > (1 if is_name else len(quote.starts))
             self._misses = self._misses + 1 if is_repeat or not quote.size or self._value_score < _MISS else 0
-        self._value_score = 0.0
+        self._value_score, self._choices = 0.0, 0
 
     def _is_stuck(self, place: Place) -> bool:
         """Whether a list only goes on with repeats, or with items that the text does not hold."""

@@ -9,9 +9,9 @@ from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.spans import Span
 
 _MOST_RIVALS = 5
-_WITHOUT_CUES = 0.4  # What is left of a quote's score where none of the field's words is near it.
-_AFTER_THE_START = 0.8  # A document tends to say first what it is about.
-_SURE, _LIKELY, _LEAST = 0.6, 0.35, 0.2
+# The share of its score that a quote keeps, with none and with all of the field's words near it.
+_AT_THE_START, _LATER = (0.5, 1.0), (0.24, 0.8)  # A document tends to say first what it is about.
+_SURE, _LIKELY, _LEAST = 0.6, 0.25, 0.15
 _PATIENCE = 3  # A field's likeliest windows, after which a likely value will do.
 
 
@@ -100,8 +100,9 @@ class SingleMerger:
             is_denial = isinstance(tree, Finding) and tree.json == "false"
             nearness = float(window in self._likeliest[:1])
             if is_denial:
-                return _LEAST + 0.1 * nearness * _score(tree)
-        return _score(tree) * (_WITHOUT_CUES + (1 - _WITHOUT_CUES) * nearness) * (_AFTER_THE_START if window else 1)
+                return _LEAST + 0.05 * nearness * _score(tree)
+        least, most = _LATER if window else _AT_THE_START
+        return _score(tree) * (least + (most - least) * nearness)
 
     def _is_sure(self) -> bool:
         best = max((weight for weight, _ in self._candidates.values()), default=0.0)
@@ -109,6 +110,8 @@ class SingleMerger:
             return bool(best)
         if not self._read.issuperset([0, *self._likeliest[:1]]):
             return False
+        if not self._likeliest:
+            return best >= (_LIKELY + _SURE) / 2
         return best >= (_LIKELY if self._read.issuperset(self._likeliest) else _SURE)
 
 

@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from localgen.constraints import Constraint, json_schema
+from localgen.constraints import FREEFORM, Constraint, json_schema
 from localgen.errors import ConstraintError
 from localgen.values import Kind, value_kind
 
-FREEFORM = "x-freeform"
 Part: TypeAlias = dict[str, Any]
 Branch: TypeAlias = tuple[Part, ...]
 """Subschemas that all hold, with their references and unions written out."""

@@ -15,6 +15,7 @@ WHOLE_TOKENS = 900
 _OVERLAP = 0.12
 _SAMPLES, _SAMPLE_SIZE = 5, 1000
 _CUTS = [re.compile(pattern) for pattern in (r"\n\s*\n\s*", r"[.!?][\"'”’)]?\s+|[。！？]", r"\n\s*", r"\s+")]
+_DECIMAL_COMMA = re.compile(r"[\d.]+,\d\d")
 _FIGURES = re.compile(r"[-−]?\d(?:.*\d)?")
 
 
@@ -69,7 +70,15 @@ class Window:
 
     def _of_quotes(self, slot: Slot) -> Quotable:
         if slot.kind is not None:
-            return Shortlist(self._spellings(slot))
+            entries = list(self._spellings(slot))
+            # A model that misreads 12,50 as 1250 has still pointed at it.
+            known = {spelling for spelling, _ in entries}
+            entries += [
+                (digits, span)
+                for spelling, span in entries
+                if _DECIMAL_COMMA.fullmatch(spelling) and (digits := re.sub("[.,]", "", spelling)) not in known
+            ]
+            return Shortlist(entries)
         return CheckedWords(self._words, slot.checker) if slot.limits_strings and slot.checker else self._words
 
     def _spellings(self, slot: Slot) -> Iterator[tuple[str, Span]]:

@@ -8,19 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from localgen.decoding.request import Request
+from localgen.decoding.options import Settings
 from localgen.decoding.results import Result
 from localgen.documents import Document, read_document
 from localgen.errors import GenerationError, LocalgenError
 from localgen.extraction.call import ExtractionCall
-from localgen.extraction.extraction import Extraction, Round
-from localgen.extraction.questions import FieldQuestion
-from localgen.runtime.jobs import Job
+from localgen.extraction.extraction import Extraction, Rounds
+from localgen.runtime.jobs import Job, Work
 from localgen.store.progress import Progress, ProgressCallback
 
 Source: TypeAlias = str | os.PathLike[str] | Document
 Outcome: TypeAlias = Result[Any] | LocalgenError
-Submit: TypeAlias = Callable[[Request], Job[Result[Any]]]
+Submit: TypeAlias = Callable[[Work[Any], Settings], Job[Any]]
 
 _BATCHES_AHEAD = 3
 
@@ -71,7 +70,7 @@ class _Extractions:
         self._call, self._submit, self._on_window = call, submit, on_window
         self._most_jobs = _BATCHES_AHEAD * call.resources.backend.parallel
         self._texts: deque[_Text] = deque()
-        self._rounds: deque[tuple[_Text, Round, dict[FieldQuestion, Job[Result[Any]]]]] = deque()
+        self._rounds: deque[tuple[_Text, Rounds, list[Job[Any]]]] = deque()
 
     def run(self, sources: Iterator[Source]) -> Generator[Outcome, None, None]:
         """An outcome for each source, in order. Once `cancel` is set, no more sources are read."""
@@ -92,7 +91,7 @@ class _Extractions:
                     self._collect()
         finally:
             for _, _, jobs in reversed(self._rounds):
-                for job in jobs.values():
+                for job in jobs:
                     job.abandon()
 
     def _has_room(self) -> bool:
@@ -113,28 +112,30 @@ class _Extractions:
 
     def _ask(self) -> bool:
         for text in self._texts:
-            try:
-                if text.extraction and not text.is_done and (asked := text.extraction.next_round()):
-                    jobs: dict[FieldQuestion, Job[Result[Any]]] = {}
-                    self._rounds.append((text, asked, jobs))
-                    for question, request in asked.requests.items():
-                        jobs[question] = self._submit(request)
-                    return True
-            except LocalgenError as error:
-                text.error = error
+            if text.extraction and not text.is_done and (rounds := text.extraction.next_window()):
+                self._advance(text, rounds, None)
+                return True
         return False
 
     def _collect(self) -> None:
-        text, asked, jobs = self._rounds[0]
-        try:
-            if text.extraction and not text.is_done:
-                text.extraction.take(asked, {question: job.result() for question, job in jobs.items()})
-                self._on_window(text.extraction)
-        except LocalgenError as error:
-            text.error = error
-        for job in self._rounds.popleft()[2].values():
+        text, rounds, jobs = self._rounds[0]
+        if text.extraction and not text.is_done:
+            self._advance(text, rounds, jobs)
+            self._on_window(text.extraction)
+        for job in self._rounds.popleft()[2]:
             if not job.done:
                 job.abandon()
+
+    def _advance(self, text: _Text, rounds: Rounds, jobs: list[Job[Any]] | None) -> None:
+        try:
+            works = next(rounds) if jobs is None else rounds.send([job.result() for job in jobs])
+            self._rounds.append((text, rounds, started := list[Job[Any]]()))
+            for work in works:
+                started.append(self._submit(work, self._call.settings))
+        except StopIteration:
+            pass
+        except LocalgenError as error:
+            text.error = error
 
 
 def _outcome(text: _Text) -> Outcome:

@@ -11,7 +11,7 @@ from typing import Any, Self, TypeAlias, TypeVar, Unpack, overload
 from localgen.classification.call import ClassificationCall
 from localgen.constraints import Constraint, TypeHint
 from localgen.decoding.beams import BeamSearch
-from localgen.decoding.options import Options, whole_number
+from localgen.decoding.options import Options, Settings, whole_number
 from localgen.decoding.request import CallSetup, ModelResources, Request
 from localgen.decoding.results import Result, Usage
 from localgen.decoding.sampling import Sampling
@@ -318,15 +318,14 @@ class Model:
             raise GenerationError(f"progress must be a function, not {progress!r:.40}", option="progress")
         return ExtractionCall(self._resources, schema, options, locale, today)
 
-    def _start(self, request: Request) -> Job[Result[Any]]:
-        sequence = SequenceState(request)
-        return self._submit(Sampling(sequence), sequence)
-
     def _sequence(self, prompt: PromptLike, constraint: Any, options: Options) -> SequenceState:
         return SequenceState(self._call(constraint, options).prepare(prompt))
 
     def _submit(self, work: Work[T], sequence: SequenceState) -> Job[T]:
-        job = Job(work, cancel=sequence.settings.cancel, alone=sequence.settings.deterministic)
+        return self._start(work, sequence.settings)
+
+    def _start(self, work: Work[T], settings: Settings) -> Job[T]:
+        job = Job(work, cancel=settings.cancel, alone=settings.deterministic)
         self._scheduler.submit(job)
         return job
 
