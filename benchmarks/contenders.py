@@ -106,6 +106,7 @@ def serving(program: str, path: str, threads: int, slots: int, flags: list[str])
         with opener.open(request, timeout=600) as response:
             return json.load(response)
 
+    fetch.address = f"http://127.0.0.1:{port}"
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             while server.poll() is None:
