@@ -1,11 +1,21 @@
 """Turns a pile of text into a table: the work behind `localgen batch`."""
 
 from localgen.batch.answering import Answerer, Question, json_value, local_answerer, outcome_of
-from localgen.batch.batch_run import BatchRun, RowCounts
+from localgen.batch.batch_run import BatchRun, RowCounts, sample_prompts
 from localgen.batch.cluster import cluster_answerer
 from localgen.batch.columns import shape_of
 from localgen.batch.inputs import Input, InputOptions, open_input
-from localgen.batch.layouts import Layout, Table, csv_layout, jsonl_layout, table_of, value_columns, with_verdict
+from localgen.batch.label_file import read_label_file
+from localgen.batch.layouts import (
+    Layout,
+    Table,
+    csv_layout,
+    jsonl_layout,
+    label_table,
+    table_of,
+    value_columns,
+    with_verdict,
+)
 from localgen.batch.output import Destination, ResumableFile, StreamOutput
 from localgen.batch.resumed_model import resumed_model
 from localgen.batch.review import MAX_REVIEWED, Reviewed, check_review_path, reviewed_rows, write_review
@@ -31,11 +41,14 @@ __all__ = [
     "csv_layout",
     "json_value",
     "jsonl_layout",
+    "label_table",
     "local_answerer",
     "open_input",
     "outcome_of",
+    "read_label_file",
     "resumed_model",
     "reviewed_rows",
+    "sample_prompts",
     "shape_of",
     "table_of",
     "value_columns",

@@ -29,7 +29,7 @@ class Question:
 
     constraint: "localgen.Constraint[Any] | None"
     options: dict[str, Any]
-    """To classify, they may hold the `descriptions` of the constraint's choices."""
+    """They may hold `messages` that each row continues and, to classify, the `descriptions` of the choices."""
     method: Method = "generate"
 
 
@@ -47,17 +47,24 @@ class Answerer:
     """Gives one outcome for each prompt, in order, reading the prompts only a little ahead."""
 
 
-def local_answerer(model: "localgen.Model", name: str, question: Question) -> Answerer:
+def local_answerer(
+    model: "localgen.Model", name: str, question: Question, on_prompt: Callable[[str], None] | None = None
+) -> Answerer:
+    """`on_prompt` gets what the model was given for each row."""
     ask: Any = getattr(model, "stream_many" if question.method == "generate" else f"{question.method}_many")
     options = dict(question.options)
+    messages = options.pop("messages", None)
     asked_for: Any = question.constraint
     if question.method == "classify":
         asked_for = options.pop("descriptions", None) or asked_for.choices
         options.pop("confidence", None)
 
     def answer(prompts: Iterable[RowPrompt]) -> Generator[RowOutcome, None, None]:
-        with contextlib.closing(ask(prompts, asked_for, **options)) as results:
+        asked = ([*messages, {"role": "user", "content": each}] if messages else each for each in prompts)
+        with contextlib.closing(ask(asked, asked_for, **options)) as results:
             for result in results:
+                if on_prompt and isinstance(result, localgen.Result):
+                    on_prompt(result.prompt)
                 outcome = outcome_of(result, with_evidence=question.method == "extract")
                 if question.method == "classify" and not outcome.error:
                     chosen = label_outcome(outcome.value, multiple=bool(options.get("multiple")))
@@ -88,7 +95,7 @@ def label_outcome(probabilities: dict[str, float], *, multiple: bool) -> RowOutc
         value: object = [label for label, each in probabilities.items() if each > 0.5]
         probability = math.prod(max(each, 1 - each) for each in probabilities.values())
     else:
-        value, probability = max(probabilities.items(), key=lambda item: item[1])
+        value, probability = max(sorted(probabilities.items()), key=lambda item: item[1])
     return RowOutcome("complete", value, {"": float(f"{probability:.4g}")})
 
 

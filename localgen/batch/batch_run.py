@@ -7,9 +7,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from localgen.batch.answering import Answerer, RowPrompt
+from localgen.batch.cells import json_text
 from localgen.batch.inputs import Input
 from localgen.batch.output import Destination
 from localgen.batch.rows import InputRow, RowError, RowOutcome
+
+_ALIKE_FROM_ROWS = 10
+_ALIKE_SHARE = 0.95
+_MOST_ANSWERS_COUNTED = 1000
+_SAMPLED_ROWS = 100
 
 _KINDS = {
     "complete": "complete",
@@ -33,6 +39,26 @@ class RowCounts:
     first_warning: str | None = None
     accepted: int = 0
     """How many rows of the output need no look, by a calibration."""
+    answers: Counter[str] = field(default_factory=Counter)
+    """Of the first distinct answers, as JSON. One that nearly every row gets is bound to be among them."""
+
+    @property
+    def usual_answer(self) -> tuple[str, int] | None:
+        """One that nearly every row has, with its count."""
+        answered = self.rows.total() - self.rows["failed"]
+        if answered < _ALIKE_FROM_ROWS:
+            return None
+        return next((each for each in self.answers.most_common(1) if each[1] >= _ALIKE_SHARE * answered), None)
+
+
+def sample_prompts(source: Input, prompt: Callable[[InputRow], RowPrompt]) -> list[RowPrompt]:
+    """From all over the input, so that they are the same wherever a run starts or stops."""
+    wanted, found = {index * source.count // _SAMPLED_ROWS for index in range(_SAMPLED_ROWS)}, []
+    for number, row in enumerate(source.rows()):
+        if number in wanted and not row.error:
+            with contextlib.suppress(RowError):
+                found.append(prompt(row))
+    return found
 
 
 class BatchRun:
@@ -95,6 +121,10 @@ class BatchRun:
     def _count(self, number: int, outcome: RowOutcome) -> None:
         self.tally.rows[_KINDS[outcome.finish_reason]] += 1
         self.tally.accepted += outcome.accepted
+        if outcome.finish_reason != "failed":
+            answer, answers = json_text(outcome.value), self.tally.answers
+            if answer in answers or len(answers) < _MOST_ANSWERS_COUNTED:
+                answers[answer] += 1
         if outcome.error and not self.tally.first_failure:
             self.tally.first_failure = f"row {number + 1}: {outcome.error}"
         if outcome.warnings:

@@ -13,6 +13,7 @@ from localgen.batch.cells import cell_text, json_text
 from localgen.batch.columns import Shape, child_pointer, dotted
 from localgen.batch.rows import InputRow, RowOutcome
 
+_LABELLED = ("label", "probability")
 _VERDICT = ("chance_right", "needs_look")
 _FORMULA_START = re.compile(r"[\t\r]|[\s\x00-\x1f\ufeff]*[=+\-@＝＋－＠]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)*([eE][-+]?[0-9]+)?")
@@ -38,16 +39,25 @@ class Table:
 
 
 def jsonl_layout(
-    kept: Sequence[str], *, confidence: bool = False, evidence: bool = False, calibrated: bool = False
+    kept: Sequence[str],
+    *,
+    confidence: bool = False,
+    evidence: bool = False,
+    calibrated: bool = False,
+    labelled: bool = False,
 ) -> Layout:
-    names = _free_names(["value", "finish_reason", "confidence", "error", "warnings", "evidence"], kept)
+    value, odds = _LABELLED if labelled else ("value", "confidence")
+    names = _free_names([value, "finish_reason", odds, "error", "warnings", "evidence"], kept)
     verdict_names = _free_names(_VERDICT, kept)
 
     def render(row: InputRow, outcome: RowOutcome) -> bytes:
         exact = row.exact
         fields = {name: exact[name] for name in kept if name in exact}
-        fields |= {names[0]: outcome.value, names[1]: outcome.finish_reason}
-        if confidence:
+        fields[names[0]] = outcome.value
+        if labelled:
+            fields[names[2]] = _probability(outcome)
+        fields[names[1]] = outcome.finish_reason
+        if confidence and not labelled:
             fields[names[2]] = outcome.confidence
         if outcome.error is not None:
             fields[names[3]] = outcome.error
@@ -59,7 +69,8 @@ def jsonl_layout(
             fields |= zip(verdict_names, _verdict(outcome), strict=True)
         return _encoded(json_text(fields).translate(_LINE_BREAKS) + "\n")
 
-    return Layout(b"", render, ["jsonl", list(kept), confidence, *["evidence"] * evidence, *_VERDICT * calibrated])
+    more = [*["evidence"] * evidence, *_VERDICT * calibrated, *_LABELLED * labelled]
+    return Layout(b"", render, ["jsonl", list(kept), confidence, *more])
 
 
 # Readers that split on Unicode line breaks must still see one row a line.
@@ -78,6 +89,21 @@ def with_verdict(table: Table) -> Table:
         return [cells + _verdict(outcome) for cells in table.rows(row, outcome)]
 
     return Table(header, table.formats + [None] * len(_VERDICT), rows, [*table.description, header])
+
+
+def _probability(outcome: RowOutcome) -> float | None:
+    return (outcome.confidence or {}).get("")
+
+
+def label_table(kept: Sequence[str]) -> Table:
+    """For a classification."""
+    header = [*kept, *_free_names([*_LABELLED, "finish_reason", "error", "warnings"], kept)]
+
+    def rows(row: InputRow, outcome: RowOutcome) -> list[list[object]]:
+        status = [outcome.finish_reason, outcome.error, "\n".join(outcome.warnings)]
+        return [[*map(row.exact.get, kept), outcome.value, _probability(outcome), *status]]
+
+    return Table(header, [None] * len(header), rows, [header])
 
 
 def table_of(

@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from localgen.classification.labels import Labels, Scores, evenly
+from localgen.classification.labels import Labels, Scores
 
-_APPLIES_FROM = 3.0  # The score for its wording at which a label is as likely to apply as not.
-_MOST_ROWS = 1000
 _UNKNOWN_SHARE = 0.2  # Of texts that fit no label, where the examples do not say.
 
 
@@ -20,20 +18,17 @@ class Blend(NamedTuple):
 
     def log_odds(self, wording: Scores, learnt: Scores | None) -> Scores:
         """Of each label, against its not applying."""
-        odds = self.wording * (wording - _APPLIES_FROM)
+        odds = self.wording * wording
         return odds if learnt is None else odds + self.examples * (learnt - self.cut)
 
 
 _CHOICES = {"examples": np.geomspace(0.5, 40, 16), "wording": np.linspace(0, 1.5, 7), "cut": np.linspace(-0.2, 0.8, 21)}
 
 
-def fit_blend(labels: Labels, wording: Scores, held_out: Scores, targets: Scores) -> Blend:
-    """Each argument has a row for each example. With few of them, the blend stays near its defaults."""
-    counts = targets.sum(axis=0)
+def fit_blend(labels: Labels, wording: Scores, held_out: Scores, targets: Scores, counts: Scores) -> Blend:
+    """From a row for each of some examples, and the count of each label's. With few, it stays near its defaults."""
     # Held out, a label's only example is like a text whose label has none. It counts as far as such labels exist.
     weights = np.where(targets @ (counts == 1) > 0, np.mean(counts == 0), 1.0)
-    rows = evenly(range(len(targets)), _MOST_ROWS)
-    wording, held_out, targets, weights = wording[rows], held_out[rows], targets[rows], weights[rows]
 
     def loss(blend: Blend) -> float:
         usual = Blend()

@@ -1,5 +1,6 @@
 """Learns what a lesson holds, and then scores one text after another."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -8,7 +9,7 @@ import numpy as np
 from localgen.classification.answers import AnswerReader
 from localgen.classification.blend import Blend, fit_blend
 from localgen.classification.call import ClassificationCall, Lesson
-from localgen.classification.labels import Scores
+from localgen.classification.labels import Scores, evenly
 from localgen.classification.regression import Regression
 from localgen.classification.topics import NO_CONTENT, Impression, LabelWords, TopicReader
 from localgen.decoding.request import CallSetup
@@ -24,6 +25,7 @@ T = TypeVar("T")
 # With this many examples, the answer adds too little to be worth a second reading of each text.
 _ENOUGH_EXAMPLES = 50
 _ENOUGH_FOR_A_LABEL = 5
+_MOST_BLENDED = 1000
 
 
 class Run(Protocol):
@@ -63,7 +65,7 @@ class Classifier:
             assert empty is not None
             run(self._answers.learn_bias(empty.tokens))
         if lesson.examples:
-            self._learn_examples(run)
+            self._learn_examples(call, run)
         if lesson.prior:
             self._learn_prior(call, run)
 
@@ -82,15 +84,9 @@ class Classifier:
             impression = self._topics.impression(readings.text, (yield from readings.topic.tokens.logits()))
             wording = self._topics.scores(impression)
             learnt = self._regression.predict(impression) if self._regression else None
-        odds = self._blend.log_odds(wording, learnt)
         if readings.answer is not None:
-            answer = yield from self._answer_scores(readings.answer)
-            if self._lesson.trusts_answer:
-                ranked = answer + self._blend.log_odds(np.zeros_like(wording), learnt)
-            else:
-                ranked = self._blend.log_odds(wording + answer, learnt)
-            odds = ranked - ranked.max() + odds.max()  # An answer says which label is best, but not whether it fits.
-        return odds - self._prior
+            wording = yield from self._with_answer(wording, readings.answer)
+        return self._blend.log_odds(wording, learnt) - self._prior
 
     def _answer_sequence(self, prompt: PromptLike, setup: CallSetup) -> SequenceState:
         lesson, system = self._lesson, self._lesson.system
@@ -109,12 +105,17 @@ class Classifier:
                 raise TooLongError(message, part="answer", needed=size, available=room)
         return SequenceState(request)
 
-    def _answer_scores(self, sequence: SequenceState) -> Steps[Scores]:
+    def _with_answer(self, topic: Scores, sequence: SequenceState) -> Steps[Scores]:
         yield from think(sequence)
         if self._lesson.raw:
-            return (yield from self._answers.literal(sequence.tokens, sequence.request.prompt.text))
-        read = self._answers.uncorrected if self._lesson.trusts_answer else self._answers.corrected
-        return (yield from read(sequence.tokens))
+            scores = yield from self._answers.literal(sequence.tokens, sequence.request.prompt.text)
+        elif self._lesson.trusts_answer:
+            scores = yield from self._answers.uncorrected(sequence.tokens)
+        else:
+            scores = topic + (yield from self._answers.corrected(sequence.tokens))
+        return scores - float(
+            scores.max() - topic.max()
+        )  # An answer says which label is best, but not whether it fits.
 
     def _impressions(self, texts: Sequence[str], place: Callable[[int], str], run: Run) -> list[Impression]:
         prompts: list[Prompt] = []
@@ -130,18 +131,25 @@ class Classifier:
                 )
         return run(self._topics.read(texts, prompts))
 
-    def _learn_examples(self, run: Run) -> None:
+    def _learn_examples(self, call: ClassificationCall, run: Run) -> None:
         labels, examples = self._lesson.labels, self._lesson.examples
         seen = self._impressions([each.text for each in examples], lambda index: examples[index].place, run)
         columns, targets = (
             {name: column for column, name in enumerate(labels.names)},
             np.zeros((len(seen), len(labels.names))),
         )
-        for row, example in zip(targets, examples, strict=True):
-            row[[columns[name] for name in example.labels if name != labels.none]] = 1
+        for target, example in zip(targets, examples, strict=True):
+            target[[columns[name] for name in example.labels if name != labels.none]] = 1
         self._regression = Regression(seen, targets, self._topics.probes)
-        wording = np.array([self._topics.scores(each) for each in seen])
-        self._blend = fit_blend(labels, wording, self._regression.held_out, targets)
+        asks = self._reads_answer and not self._lesson.trusts_answer
+        rows = evenly(range(len(seen)), _ENOUGH_EXAMPLES if asks else _MOST_BLENDED)
+        wording = np.array([self._topics.scores(seen[row]) for row in rows])
+        for index, row in enumerate(rows if asks else ()):
+            with contextlib.suppress(TooLongError):  # It fits one prompt and not the other.
+                sequence = self._answer_sequence(seen[row].text, call.for_answers)
+                wording[index] = run(self._with_answer(wording[index], sequence))
+        blend = fit_blend(labels, wording, self._regression.held_out[rows], targets[rows], targets.sum(axis=0))
+        self._blend = blend._replace(wording=1.0) if self._lesson.trusts_answer else blend
 
     def _learn_prior(self, call: ClassificationCall, run: Run) -> None:
         found: list[Scores] = []

@@ -25,6 +25,8 @@ _FRAME = "Message: {}\nThe message is about:"
 _MOST_PROBES = 16
 _TEXTS_AT_ONCE = 8
 _SPELLING_WEIGHT = 4.0
+_MISS_SHARE = 0.5
+_BEST_SHARE = 0.5
 # Logits are a linear image of the model's last hidden state, so a few thousand of them hold all that it does.
 _STATE_SIZE = 4096
 _COMMON_TOKENS = 25_000
@@ -66,6 +68,7 @@ class TopicReader:
         self._prompts, self._labels, self._words, self._system = resources.prompts, labels, words, system
         self._meanings = TextIndex(labels.meanings)
         self._usual_logits = np.zeros(len(labels.names))
+        self._applies_from = 1.0
         self.probes: list[Impression] = []
 
     def prompt(self, text: str) -> Prompt:
@@ -93,8 +96,19 @@ class TopicReader:
             counts[probe, label] = 0
         self._usual_logits = np.average([probe.label_logits for probe in probes], axis=0, weights=counts)
         self.probes = probes
+        if len(self._labels.names) > 1:
+            # Without its own label, a probe is a near miss. That sets the scale, which differs from job to job.
+            misses = [self._lifts(probe)[count > 0].max() for probe, count in zip(probes[1:], counts[1:], strict=True)]
+            self._applies_from = _MISS_SHARE * float(np.mean(misses))
 
     def scores(self, impression: Impression) -> Scores:
+        """Above 0 for a label that seems to apply."""
+        scores = self._lifts(impression) - self._applies_from
+        if self._labels.multiple:  # A label that applies lifts its neighbours too.
+            scores -= _BEST_SHARE * max(float(scores.max()), 0.0)
+        return scores
+
+    def _lifts(self, impression: Impression) -> Scores:
         spelling = np.array(self._meanings.likeness(impression.text))
         scores: Scores = impression.label_logits - self._usual_logits + _SPELLING_WEIGHT * spelling
         return scores

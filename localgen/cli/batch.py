@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,16 +18,19 @@ from localgen.cli.constraints import ConstraintChoice, compile_and_warn, constra
 from localgen.cli.examples import examples_option, read_examples
 from localgen.cli.extraction import ExtractionChoice, extraction_options
 from localgen.cli.inputs import InputChoice, input_options
+from localgen.cli.labels import LabelChoice, label_options
 from localgen.cli.options import (
     POSITIVE,
     ModelChoice,
     SectionedCommand,
     at_most_one,
+    chosen_encoding,
     generation_options,
     model_options,
     read_side_file,
 )
 from localgen.cli.progress import Meter, plain_count
+from localgen.cli.prompts import read_messages
 from localgen.cli.tables import OutputChoice, output_options
 from localgen.cli.terminal import NOT_ALL_GOOD, counted, note
 
@@ -42,16 +45,21 @@ if TYPE_CHECKING:
     "-p", "--prompt", "--template", metavar="TEXT", help="The prompt, with {column} for a row's value. Default: {text}."
 )
 @click.option("--prompt-file", metavar="FILE", help="The prompt, from a file.")
+@click.option("--messages", metavar="FILE|JSON", help="A conversation, as for `run`. Each row continues it.")
+@click.option("--show-prompt", is_flag=True, help="Report what the model was given for the first row.")
 @click.option("--limit", type=POSITIVE, metavar="N", help="Try only the first N rows. A later run goes on from there.")
 @click.option("--parallel", type=POSITIVE, metavar="N", help="Rows that a model works on at once.")
 @click.option("--cluster", metavar="ADDRESS", help="Run on the workers of a Dask cluster.")
 @click.option("--extract", is_flag=True, help="Quote every value from the row's text, as `localgen extract` does.")
 @click.option("--evidence", is_flag=True, help="With --extract: add each value's quote, offsets and page.")
+@click.option("--classify", is_flag=True, help="Give each row a label from --choice or --labels, and its probability.")
+@click.option("--own-prior", is_flag=True, help="With --classify: take the labels to be about equally common in INPUT.")
 @examples_option
 @calibration_option
 @accept_above_option
 @input_options
 @extraction_options
+@label_options
 @constraint_options
 @model_options
 @generation_options
@@ -61,16 +69,21 @@ def batch(
     target: OutputChoice,
     prompt: str | None,
     prompt_file: str | None,
+    messages: str | None,
+    show_prompt: bool,
     limit: int | None,
     parallel: int | None,
     cluster: str | None,
     extract: bool,
     evidence: bool,
+    classify: bool,
+    own_prior: bool,
     examples: str | None,
     calibration: Path | None,
     accept_above: float | None,
     reading: InputChoice,
     extraction: ExtractionChoice,
+    labels: LabelChoice,
     shape: ConstraintChoice,
     model: ModelChoice,
     options: dict[str, Any],
@@ -84,12 +97,20 @@ def batch(
     \b
       localgen batch reviews.csv -o rated.csv --schema sentiment --prompt "Review: {body}"
       localgen batch invoices/ -o items.csv --schema invoice --explode items
+      localgen batch tickets.csv -o sorted.csv --classify --choice billing,delivery,repair --examples shots.csv
       localgen batch contracts/ -o facts.xlsx --extract --schema "parties [str], signed date?" --review facts.html
     """
     from localgen import batch as jobs
     from localgen.batch import version1
 
     at_most_one(prompt=prompt, prompt_file=prompt_file)
+    at_most_one(extract=extract, classify=classify)
+    at_most_one(extract=extract, messages=messages)
+    at_most_one(messages=messages, raw=options.get("raw"))
+    at_most_one(classify=classify, explode=target.explode)
+    at_most_one(cluster=cluster, show_prompt=show_prompt)
+    if own_prior and not classify:
+        raise click.UsageError("--own-prior needs --classify.")
     target.check(source)
     if extract:
         extraction.check(shape, target.own_files())
@@ -98,17 +119,21 @@ def batch(
     if target.version1_input:  # For the schema and the prompt.
         click.get_current_context().params["encoding"] = reading.encoding or version1.CODE_PAGE
         shape = dataclasses.replace(shape, bundled_sources=version1.BUNDLED_SOURCES)
-    constraint = dataclasses.replace(shape, portable=bool(cluster)).build_and_warn()
+    constraint, labelling = labels.build(dataclasses.replace(shape, portable=bool(cluster)), classify=classify)
     template = jobs.Template(read_side_file(prompt_file).strip() if prompt_file else prompt or "")
     if extract and template.text.strip() and not (template.names or template.possible_names):
         raise click.UsageError("With --extract, the prompt is the text to quote from. Give instructions with --system.")
     side_files = [prompt_file, shape.schema_file, shape.grammar, examples, calibration, extraction.review]
+    side_files += [labels.labels_file, messages]
     ignored = target.own_files() + [Path(name) for name in side_files if name and os.path.isfile(name)]
     wanted = template.names or template.possible_names
-    asked = options | extraction.options | read_examples(examples, constraint)
+    asked = options | extraction.options | labelling | read_examples(examples, labels.for_examples(constraint))
+    if messages:
+        asked["messages"] = read_messages(messages, chosen_encoding())
     if calibration:
         asked["confidence"] = True
-    question = jobs.Question(constraint, asked, "extract" if extract else "generate")
+    question = jobs.Question(constraint, asked, "extract" if extract else "classify" if classify else "generate")
+    at_most_one(calibration=calibration, own_prior=own_prior)
     flagger = row_flagger(calibration, question, accept_above)
     if target.version1_input:
         referenced = version1.mentioned_texts(shape.schema)
@@ -121,20 +146,30 @@ def batch(
             note(remark, label="warning")
         prompter = template.bind(rows.columns)
         layout = target.layout(
-            rows, constraint, shape, confidence="confidence" in options, evidence=evidence, calibrated=bool(flagger)
+            rows,
+            constraint,
+            shape,
+            confidence="confidence" in options,
+            evidence=evidence,
+            calibrated=bool(flagger),
+            labelled=classify,
         )
         settings = _settings(template.text, shape, referenced, model, question)
         settings |= {"--calibration": flagger.settings} if flagger else {}
+        settings |= {"--own-prior": True} if own_prior else {}
         with target.open(rows, layout, settings, reviewed=bool(extraction.review)) as output:
             ask = prompter.document if extract else lambda row: prompter.prompt(row.fields)
+            if own_prior:
+                question = dataclasses.replace(question, options=asked | {"prior": jobs.sample_prompts(rows, ask)})
             job = jobs.BatchRun(rows, ask, output, limit=limit, retry=target.retry_failed)
-            with _answerer(_job_model(model, output), question, parallel, cluster) as answerer:
+            with _answerer(_job_model(model, output), question, parallel, cluster, show_prompt) as answerer:
                 _run(job, flagger.wrap(answerer) if flagger else answerer, target)
             reviewed = jobs.reviewed_rows(rows.rows(), output.finished(), prompter)
             extraction.write_review(source, reviewed, job.tally.rows.total())
     if flagger:
         done = job.tally.rows.total()
         note(f"{done - job.tally.accepted:,} of {counted(done, 'row')} need a look: see the column needs_look")
+    _warn_if_alike(job.tally, question)
     _summarise(job.tally, rows.count, target)
 
 
@@ -145,6 +180,7 @@ def _settings(
     constraint = question.constraint
     flags = question.options | {"context": model.context, "chat_template": model.chat_template, "speculate": None}
     flags["extract"] = question.method == "extract" or None
+    flags["classify"] = question.method == "classify" or None
     if "examples" in flags:  # Where their file lies does not matter.
         flags["examples"] = [(example.text, example.value) for example in question.options["examples"]]
     return {
@@ -165,7 +201,9 @@ def _job_model(model: ModelChoice, output: Destination) -> ModelChoice:
 
 
 @contextlib.contextmanager
-def _answerer(model: ModelChoice, question: Question, parallel: int | None, cluster: str | None) -> Iterator[Answerer]:
+def _answerer(
+    model: ModelChoice, question: Question, parallel: int | None, cluster: str | None, show_prompt: bool
+) -> Iterator[Answerer]:
     from localgen import batch as jobs
 
     more = {"parallel": parallel} if parallel else {}
@@ -176,10 +214,22 @@ def _answerer(model: ModelChoice, question: Question, parallel: int | None, clus
         name = name or localgen.models.default()
         with model.load(**more) as loaded:
             compile_and_warn(question.constraint, loaded)
-            yield jobs.local_answerer(loaded, name, question)
+            yield jobs.local_answerer(loaded, name, question, _first_prompt_shower() if show_prompt else None)
         return
     with jobs.cluster_answerer(cluster, model.load_options() | more | {"name": name}, question, note) as answerer:
         yield answerer
+
+
+def _first_prompt_shower() -> Callable[[str], None]:
+    is_shown = False
+
+    def show(prompt: str) -> None:
+        nonlocal is_shown
+        if not is_shown:
+            note(prompt, dim=True)
+        is_shown = True
+
+    return show
 
 
 def _run(job: BatchRun, answerer: Answerer, target: OutputChoice) -> None:
@@ -201,6 +251,19 @@ def _run(job: BatchRun, answerer: Answerer, target: OutputChoice) -> None:
             without = " without --overwrite" if target.overwrite else ""
             note(f"Stopped. Finished rows are saved; the same command{without} goes on from there.")
         raise
+
+
+def _warn_if_alike(tally: RowCounts, question: Question) -> None:
+    if (usual := tally.usual_answer) is None:
+        return
+    answer, count = usual
+    is_choice = question.method == "generate" and question.constraint and question.constraint.choices
+    advice = "use --classify, which does not favour the first option" if is_choice else "give --examples"
+    note(
+        f"{count:,} of {counted(tally.rows.total(), 'row')} have the same answer, {answer:.80}. "
+        f"If that is not right, see what the model is given with --show-prompt, or {advice}.",
+        label="warning",
+    )
 
 
 def _summarise(tally: RowCounts, total: int, target: OutputChoice) -> None:

@@ -19,6 +19,7 @@ from localgen.cli.contenders import Contenders, contender_options
 from localgen.cli.extraction import ExtractionChoice, extraction_options
 from localgen.cli.findings import findings_text, score_text
 from localgen.cli.inputs import InputChoice, input_options
+from localgen.cli.labels import LabelChoice, label_options
 from localgen.cli.options import (
     POSITIVE,
     ModelChoice,
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
 @without("any_json", "model_name", "system", "system_file", "confidence")
 @input_options
 @extraction_options
+@label_options
 @constraint_options
 @model_options
 @generation_options
@@ -76,6 +78,7 @@ def evaluate(
     contenders: Contenders,
     reading: InputChoice,
     extraction: ExtractionChoice,
+    labels: LabelChoice,
     shape: ConstraintChoice,
     model: ModelChoice,
     options: dict[str, Any],
@@ -98,10 +101,12 @@ def evaluate(
     at_most_one(limit=limit, sample=sample)
     if extraction.review:
         check_review_path(extraction.review)
+    classifies = "classify" in contenders.methods or (task.is_dir() and not contenders.methods)
+    constraint, labelling = labels.build(shape, classify=classifies, required=False)
     assignment = open_assignment(
         task,
-        shape.build_and_warn(),
-        options,
+        constraint,
+        options | labelling,
         truth=truth,
         reading=reading.options([*contenders.columns, *(name.rpartition("=")[2] for name in truth)], (), None),
         find_labels=contenders.methods != ["generate"],

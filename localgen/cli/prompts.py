@@ -21,7 +21,7 @@ class PendingPrompt:
         self._raw = raw
         self._encoding = sources.encoding
         self._started = started
-        self._messages = _read_messages(sources.messages, sources.encoding) if sources.messages else []
+        self._messages = read_messages(sources.messages, sources.encoding) if sources.messages else []
         self._parts = [] if argument in (None, "-") else [argument]
         self._parts += [self._tidy(_file_text(path, sources.encoding)) for path in sources.files]
         nothing_else = not self._parts and not self._messages
@@ -68,7 +68,7 @@ def _file_text(path: str, encoding: str | None) -> str:
     return document.text
 
 
-def _read_messages(value: str, encoding: str | None) -> list[dict[str, Any]]:
+def read_messages(value: str, encoding: str | None) -> list[dict[str, Any]]:
     inline = value.lstrip().startswith(("[", "{"))
     try:
         messages = json.loads(value if inline else localgen.read_text(value, encoding=encoding))

@@ -14,6 +14,7 @@ from localgen.cli import reports
 from localgen.cli.constraints import ConstraintChoice, compile_and_warn, constraint_options
 from localgen.cli.examples import examples_option, read_examples
 from localgen.cli.highlight import JsonHighlighter, print_line
+from localgen.cli.labels import LabelChoice, label_options
 from localgen.cli.options import POSITIVE, ModelChoice, SectionedCommand, at_most_one, generation_options, model_options
 from localgen.cli.prompts import PendingPrompt, Prompt, PromptSources, prompt_options
 from localgen.cli.terminal import note, printable, write, write_styled
@@ -30,6 +31,7 @@ def _token_ids(context: click.Context, parameter: click.Parameter, value: str | 
 @click.argument("text", metavar="[PROMPT]", required=False)
 @examples_option
 @constraint_options
+@label_options
 @prompt_options
 @model_options
 @generation_options
@@ -50,6 +52,7 @@ def run(
     text: str | None,
     examples: str | None,
     shape: ConstraintChoice,
+    labels: LabelChoice,
     sources: PromptSources,
     model: ModelChoice,
     options: dict[str, Any],
@@ -69,22 +72,25 @@ def run(
       localgen run "Is this review positive?" --choice yes,no < review.txt
     """
     at_most_one(beams=beams, samples=samples, classify=classify)
-    for name, value in {"stats": stats, "trace": trace, "show_prompt": show_prompt}.items():
+    for name, value in {"stats": stats, "trace": trace}.items():
         at_most_one(classify=classify, **{name: value})
     started = time.monotonic()
-    constraint = shape.build_and_warn()
-    if classify and not (constraint and constraint.choices):
-        raise click.UsageError("--classify needs --choice.")
+    constraint, labelling = labels.build(shape, classify=classify)
     pending = PendingPrompt(text, sources, raw=bool(options.get("raw")), started=started)
-    options |= {"prefix": prefix, "trace": trace or None} | read_examples(examples, constraint)
+    options |= {"prefix": prefix, "trace": trace or None} | read_examples(examples, labels.for_examples(constraint))
     is_json = constraint is not None and constraint.kind == "json_schema"
 
     with model.load() as loaded:
         prompt = pending.finish()
         compile_and_warn(constraint, loaded)
         if classify and constraint:
-            probabilities = loaded.classify(prompt, list(constraint.choices or ()), **options)
-            print_line(json.dumps(probabilities, ensure_ascii=False), is_json=True)
+            described = labelling.pop("descriptions", constraint.choices)
+            [outcome] = loaded.classify_many([prompt], described, **labelling, **options)
+            if isinstance(outcome, localgen.LocalgenError):
+                raise outcome
+            if show_prompt:
+                note(outcome.prompt, dim=True)
+            print_line(json.dumps(outcome.value, ensure_ascii=False), is_json=True)
             return
         if beams:
             results = loaded.beam_search(prompt, constraint, beams=beams, **options)

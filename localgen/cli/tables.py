@@ -86,12 +86,23 @@ class OutputChoice:
         confidence: bool,
         evidence: bool,
         calibrated: bool,
+        labelled: bool,
     ) -> Layout | Table:
-        from localgen.batch import csv_layout, jsonl_layout, shape_of, table_of, value_columns, with_verdict
+        from localgen.batch import (
+            csv_layout,
+            jsonl_layout,
+            label_table,
+            shape_of,
+            table_of,
+            value_columns,
+            with_verdict,
+        )
 
         kept = rows.kept_columns(self.keep)
         if self.format == "jsonl":
-            return jsonl_layout(kept, confidence=confidence, evidence=evidence, calibrated=calibrated)
+            return jsonl_layout(
+                kept, confidence=confidence, evidence=evidence, calibrated=calibrated, labelled=labelled
+            )
         shape = shape_of(
             constraint and constraint.resolved_schema,
             explode=self.explode,
@@ -102,7 +113,10 @@ class OutputChoice:
             names = value_columns(self.path, kept, delimiter)
             shape = shape.within(names) if names else shape
         parts = ["text", "start", "end", *["page"] * rows.has_pages] if evidence else []
-        table = table_of(kept, shape, confidence=confidence, evidence=parts, warnings=self.shows_warnings)
+        if labelled:
+            table = label_table(kept)
+        else:
+            table = table_of(kept, shape, confidence=confidence, evidence=parts, warnings=self.shows_warnings)
         table = with_verdict(table) if calibrated else table
         return table if self.format == "xlsx" else csv_layout(table, delimiter=delimiter, bom=self.bom)
 
