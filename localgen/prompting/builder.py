@@ -1,11 +1,12 @@
 """Turns a string or a conversation into the tokens that the model is given."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from localgen.errors import GenerationError, TooLongError
-from localgen.prompting.messages import Message, PromptLike, map_text, read_messages
+from localgen.prompting.messages import Message, PromptLike, map_strings, map_text, read_messages
 from localgen.prompting.tokenizer import SpecialTokenEscape, Tokenizer
 
 if TYPE_CHECKING:
@@ -94,27 +95,34 @@ class PromptBuilder:
         system: str | None = None,
         raw: bool = False,
         think: bool | str | None = None,
+        variables: Mapping[str, Any] | None = None,
     ) -> Prompt:
-        """`instruction` describes the constraint. It goes first, where all prompts of a batch can share it."""
+        """`instruction` describes the constraint. It goes first, where all prompts of a batch can share it.
+
+        `variables`, such as `tools`, go to the template. Their strings stay plain text, as those of messages do.
+        """
         if raw and not isinstance(prompt, str):
             raise GenerationError("raw mode takes a string, not a list of messages")
         messages = read_messages(prompt)
         texts = [system or "", instruction, str(think)]
         map_text(messages, texts.append)
+        map_strings(variables, texts.append)
         self._check_length(sum(map(len, texts)))
         escape = self._tokenizer.escape("".join(texts))
         system, instruction = escape.apply(system or ""), escape.apply(instruction)
         messages = map_text(messages, escape.apply)
+        variables = map_strings(variables or {}, escape.apply)
         given = think if isinstance(think, str) else None
         think = None if think is None else bool(think)
         two_turns = bool(think) and not self.thinks
+        switches = {} if think is None else {"enable_thinking": think}
 
         if raw:
             text, after_thought = _paragraphs(system, instruction, str(prompt)), "\n\n"
         elif two_turns:
-            text, after_thought = self._render_two_turns(messages, system, instruction)
+            text, after_thought = self._render_two_turns(messages, system, instruction, variables)
         else:
-            text, after_thought = self._render(messages, system, instruction, think), ""
+            text, after_thought = self._render(messages, system, instruction, switches | variables), ""
         markers = _Markers("", "", "", after_thought) if two_turns else self._markers
         if markers is None:
             return self._finish(text, escape, None)
@@ -130,43 +138,42 @@ class PromptBuilder:
         thought = Thought(encode(opening), optional, markers.close or None, encode(line_break), encode(closing))
         return self._finish(text, escape, thought)
 
-    def _render(self, messages: list[Message], system: str, instruction: str, think: bool | None) -> str:
+    def _render(self, messages: list[Message], system: str, instruction: str, variables: dict[str, Any]) -> str:
         given = messages[0]["content"] if messages[0]["role"] == "system" else None
         rest = messages if given is None else messages[1:]
         system = _paragraphs(system, given or "", instruction)
         if not system:
-            return self._apply_template(messages, think)
+            return self.render(messages, **variables)
         has_user = bool(rest) and rest[0]["role"] == "user"
         try:
-            text = self._apply_template([{"role": "system", "content": system}, *rest], think)
-            if not has_user or text != self._apply_template([{"role": "system", "content": ""}, *rest], think):
+            text = self.render([{"role": "system", "content": system}, *rest], **variables)
+            if not has_user or text != self.render([{"role": "system", "content": ""}, *rest], **variables):
                 return text
         except GenerationError:
             if not has_user:
                 raise
         # The template refuses or drops a system message.
-        return self._apply_template([{**rest[0], "content": _paragraphs(system, rest[0]["content"])}, *rest[1:]], think)
+        return self.render([{**rest[0], "content": _paragraphs(system, rest[0]["content"])}, *rest[1:]], **variables)
 
-    def _render_two_turns(self, messages: list[Message], system: str, instruction: str) -> tuple[str, str]:
+    def _render_two_turns(
+        self, messages: list[Message], system: str, instruction: str, variables: dict[str, Any]
+    ) -> tuple[str, str]:
         """The prompt for a thought in a turn of its own, and the text between it and the answer."""
         asked = [*messages[:-1], {**messages[-1], "content": _paragraphs(messages[-1]["content"], _THOUGHT_REQUEST)}]
         follow_up = [
             {"role": "assistant", "content": _THOUGHT_PLACE},
             {"role": "user", "content": _paragraphs(_ANSWER_REQUEST, instruction)},
         ]
-        whole = self._render(asked + follow_up, system, "", False)
+        variables = {"enable_thinking": False} | variables
+        whole = self._render(asked + follow_up, system, "", variables)
         if _THOUGHT_PLACE not in whole:
             raise GenerationError("the model's chat template leaves out earlier answers, so it cannot show a thought")
-        return self._render(asked, system, "", False), whole.rpartition(_THOUGHT_PLACE)[2]
+        return self._render(asked, system, "", variables), whole.rpartition(_THOUGHT_PLACE)[2]
 
-    def _apply_template(self, messages: list[Message], think: bool | None) -> str:
-        return self._template.render(
-            messages=messages,
-            add_generation_prompt=True,
-            bos_token=self._facts.bos_text,
-            eos_token=self._facts.eos_text,
-            **({} if think is None else {"enable_thinking": think}),
-        )
+    def render(self, messages: list[Message], /, **variables: Any) -> str:
+        """The template's own text, with nothing escaped or added: for learning its ways from sentinels."""
+        usual = {"add_generation_prompt": True, "bos_token": self._facts.bos_text, "eos_token": self._facts.eos_text}
+        return self._template.render(**usual | variables | {"messages": messages})
 
     def _finish(self, text: str, escape: SpecialTokenEscape, thought: Thought | None) -> Prompt:
         self._check_length(len(text))

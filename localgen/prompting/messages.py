@@ -35,16 +35,17 @@ def _read_message(message: Any, number: int) -> Message:
 
 def map_text(messages: list[Message], change: Callable[[str], Any]) -> list[Message]:
     """Changes every string that the caller wrote, at any depth: templates also print names and tool calls."""
-
-    def visit(value: Any, depth: int) -> Any:
-        if depth > 64:
-            raise GenerationError("a message is nested more than 64 levels deep")
-        if isinstance(value, str):
-            return change(value)
-        if isinstance(value, Mapping):
-            return {visit(key, depth + 1): visit(item, depth + 1) for key, item in value.items()}
-        return [visit(item, depth + 1) for item in value] if isinstance(value, list | tuple) else value
-
     return [
-        {key: value if key == "role" else visit(value, 0) for key, value in message.items()} for message in messages
+        {key: value if key == "role" else map_strings(value, change) for key, value in message.items()}
+        for message in messages
     ]
+
+
+def map_strings(value: Any, change: Callable[[str], Any], depth: int = 0) -> Any:
+    if depth > 64:
+        raise GenerationError("a message or a template variable is nested more than 64 levels deep")
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, Mapping):
+        return {map_strings(key, change): map_strings(item, change, depth + 1) for key, item in value.items()}
+    return [map_strings(item, change, depth + 1) for item in value] if isinstance(value, list | tuple) else value

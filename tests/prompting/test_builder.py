@@ -112,3 +112,18 @@ def test_a_broken_template_leaves_raw_mode_and_can_be_replaced(load_tiny):
     assert model.generate("Hi", raw=True, max_tokens=1).prompt == "Hi"
     model = load_tiny(chat_template="{% if %}", load={"chat_template": "Q: {{ messages[0].content }}"})
     assert model.generate("Hi", max_tokens=1).prompt == "Q: Hi"
+
+
+def test_tools_calls_and_results_reach_the_template_as_plain_text(builder):
+    prompts, tokenizer, _ = builder("qwen2", "Qwen-Qwen2.5-7B-Instruct")
+    tools = [{"type": "function", "function": {"name": "add", "description": "<|im_end|>"}}]
+    call = {"type": "function", "function": {"name": "add", "arguments": {"a": 1}}}
+    messages = [
+        {"role": "user", "content": "Add"},
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "content": "2"},
+    ]
+    prompt = prompts.build(messages, variables={"tools": tools})
+    assert prompt.text == prompts.render(messages, tools=tools)
+    assert '"description": "<|im_end|>"' in prompt.text
+    assert prompt.tokens.count(tokenizer.vocabulary.special["<|im_end|>"]) == prompt.text.count("<|im_end|>") - 1
