@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from contenders import Answer, Contender, Workload, ask_llama, ask_localgen, llama_server, own_process
-from tasks import CITIES, ORDER, TASKS, record, share_right
+from tasks import CITIES, ORDER, order_cases, record, share_right
 
 import localgen
 
@@ -25,7 +25,7 @@ Round = tuple[Workload, list[Any]]
 
 
 def orders(count: int, seed: int) -> Round:
-    messages, expected = zip(*TASKS["orders"].cases(count, seed), strict=True)
+    messages, expected = zip(*order_cases(count, seed), strict=True)
     system = f"Extract the order as JSON that follows this schema:\n{json.dumps(ORDER, separators=(',', ':'))}"
     return Workload(system, list(messages), ORDER, 120), list(expected)
 

@@ -145,7 +145,8 @@ def _remark(assignment: Assignment, selection: Selection) -> None:
     notes = list(sheet.notes)
     if assignment.found_labels and assignment.constraint:
         count = len(assignment.constraint.choices or ())
-        notes.append(f"classifying among the {count:,} labels in the table; --choice or --schema says otherwise")
+        column = sheet.answers.columns[""]
+        notes.append(f"classifying among the {count:,} labels in the column {column!r}; --choice says otherwise")
     if sheet.blank:
         advice = "" if "" in sheet.answers.columns else " Where a text has none of the fields, write null in one."
         notes.append(f"left out as not labelled: {counted(sheet.blank, 'row')} with no right answer.{advice}")

@@ -1,7 +1,7 @@
 """A task and the user's choices, put together: the same for the command and for Python."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from localgen import InputError
 from localgen.batch import InputOptions, Question
 from localgen.batch.answering import Method
 from localgen.evaluation.labels import WHOLE, label_schema, labels_in
+from localgen.evaluation.marking import plain_text
 from localgen.evaluation.setups import Setup, best_method
 from localgen.evaluation.sheets import Sheet, read_sheet, sheet_of_pairs
 from localgen.evaluation.tasks import Task, read_task
@@ -68,9 +69,17 @@ def open_assignment(
                 "say what the answers are with --choice, --schema or --regex"
             )
         constraint = localgen.choice(found)
+        sheet = replace(sheet, warnings=[*sheet.warnings, *_look_alikes(found)])
     if not (constraint and constraint.choices):
         return Assignment(task, sheet, constraint, constraint, options, found_labels)
     if any(isinstance(row.fields.get(column), list) for row in rows):
         options["multiple"] = True
     labels = label_schema(list(dict.fromkeys([*constraint.choices, *none])), multiple=bool(options.get("multiple")))
     return Assignment(task, sheet, constraint, labels, options, found_labels)
+
+
+def _look_alikes(labels: list[str]) -> Iterator[str]:
+    first: dict[str, str] = {}
+    for label in labels:
+        if (other := first.setdefault(plain_text(label), label)) != label:
+            yield f"{other!r} and {label!r} count as two labels; if they are one, spell them alike"

@@ -105,6 +105,11 @@ def test_a_partly_labelled_spreadsheet(parrot):
     assert "--truth" in invoke("eval", "own.csv").stderr
 
 
+def test_labels_that_look_alike_are_pointed_out(parrot):
+    write_csv("own.csv", [["text", "label"], [saying(1, "top up", 1), "top up"], [saying(2, "top up", 1), "top-up."]])
+    assert "'top up' and 'top-up.' count as two labels" in invoke("eval", "own.csv").stderr
+
+
 def test_a_column_for_each_field(parrot):
     answer = {"name": "Ada", "total": 1250.5, "tags": ["b", "a"]}
     texts = [saying(n, answer, 0.5) for n in range(3)]
