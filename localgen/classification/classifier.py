@@ -18,6 +18,7 @@ from localgen.decoding.thinking import think
 from localgen.errors import GenerationError, TooLongError
 from localgen.prompting.builder import Prompt
 from localgen.prompting.messages import PromptLike, read_messages
+from localgen.runtime.cache import Query
 from localgen.runtime.jobs import Steps
 
 T = TypeVar("T")
@@ -38,7 +39,7 @@ class Readings(NamedTuple):
     """The prompts for one text. At least one is there."""
 
     text: str
-    topic: SequenceState | None
+    topic: list[SequenceState]
     answer: SequenceState | None
 
 
@@ -48,7 +49,7 @@ class Classifier:
     def __init__(self, lesson: Lesson, call: ClassificationCall, run: Run) -> None:
         self._lesson, self._resources, labels = lesson, call.resources, lesson.labels
         words = LabelWords(self._resources, labels)
-        self._topics = TopicReader(self._resources, labels, words, lesson.system)
+        self._topics = TopicReader(self._resources, labels, words, lesson.system, has_examples=bool(lesson.examples))
         self._answers = AnswerReader(self._resources, labels, words)
         self._blend = Blend()
         self._regression: Regression | None = None
@@ -73,15 +74,17 @@ class Classifier:
         """Raises whatever is wrong with the prompt."""
         text = read_messages(prompt)[-1]["content"]
         answer = self._answer_sequence(prompt, call.for_answers) if self._reads_answer else None
-        topic = SequenceState(call.for_topics.request(self._topics.prompt(text))) if self._reads_topic else None
-        return Readings(text, topic, answer)
+        topic = self._topics.prompts(text) if self._reads_topic else []
+        return Readings(text, [SequenceState(call.for_topics.request(each)) for each in topic], answer)
 
     def log_odds(self, readings: Readings) -> Steps[Scores]:
         """Of each label against "none", which has 0."""
         wording: Scores = np.zeros(len(self._lesson.labels.names))
         learnt = None
-        if readings.topic is not None:
-            impression = self._topics.impression(readings.text, (yield from readings.topic.tokens.logits()))
+        if readings.topic:
+            queries = [Query(sequence.tokens.tokens) for sequence in readings.topic]
+            yield from readings.topic[0].tokens.ask(queries)
+            impression = self._topics.impression(readings.text, queries)
             wording = self._topics.scores(impression)
             learnt = self._regression.predict(impression) if self._regression else None
         if readings.answer is not None:
@@ -118,11 +121,11 @@ class Classifier:
         )  # An answer says which label is best, but not whether it fits.
 
     def _impressions(self, texts: Sequence[str], place: Callable[[int], str], run: Run) -> list[Impression]:
-        prompts: list[Prompt] = []
+        prompts: list[list[Prompt]] = []
         context = self._resources.backend.context
         for index, text in enumerate(texts):
-            prompts.append(self._topics.prompt(text))
-            if (size := len(prompts[-1].tokens)) > context:
+            prompts.append(self._topics.prompts(text))
+            if (size := max(len(each.tokens) for each in prompts[-1])) > context:
                 raise TooLongError(
                     f"{place(index)}: with the instructions it has {size} tokens, and the context holds {context}; "
                     "shorten it or load the model with a larger context",

@@ -20,7 +20,7 @@ class Labelling:
     def __init__(self, call: ClassificationCall, classifier: Classifier, prompt: PromptLike) -> None:
         self._call, self._classifier = call, classifier
         self._readings = readings = classifier.readings(prompt, call)
-        self._sequences = [each for each in (readings.topic, readings.answer) if each is not None]
+        self._sequences = [each for each in (*readings.topic[:1], readings.answer) if each is not None]
         self.stats = self._sequences[-1].stats
 
     def steps(self) -> Steps[Result[dict[str, float]]]:

@@ -11,9 +11,9 @@ from localgen.classification.topics import Impression
 from localgen.prompting.examples import TextIndex
 
 _MOST_LANDMARKS = 1500  # Every example is fitted, but as a blend of this many, which keeps the cost linear.
-_SPELLING_SHARES = (0.1, 0.4, 0.9)  # Whichever does best on held-out examples.
-_INTERCEPT = 0.3  # Lets it learn how common each label is.
-_RIDGE = 0.15
+_SPELLING_SHARES = (0.1, 0.25, 0.9)  # Whichever does best on held-out examples.
+_INTERCEPT = 0.1  # Lets it learn how common each label is.
+_RIDGE = 0.06
 _JITTER = 1e-3  # Equal texts would make the kernel singular.
 
 
@@ -26,7 +26,7 @@ class _Fit(NamedTuple):
 class Regression:
     def __init__(self, examples: Sequence[Impression], targets: Scores, others: Sequence[Impression]) -> None:
         """`targets` has a row for each example, with 1 for its labels. `others` only help to find the usual state."""
-        self._centre = sum(each.state for each in (*examples, *others)) / (len(examples) + len(others))
+        self._centre = np.mean([each.states for each in (*examples, *others)], axis=0, dtype=np.float32)
         landmarks = evenly(examples, _MOST_LANDMARKS)
         self._states = self._directions(landmarks)
         self._index = TextIndex([each.text for each in landmarks])
@@ -46,13 +46,14 @@ class Regression:
 
     def _likeness(self, impressions: Sequence[Impression]) -> tuple[Scores, Scores]:
         """To each landmark, by state and by spelling."""
-        by_state = (self._directions(impressions) @ self._states.T).astype(np.float64)
+        by_state = np.exp((self._directions(impressions) @ self._states.T).astype(np.float64) - 1)
         return by_state, np.array([np.array(self._index.likeness(each.text)) for each in impressions])
 
     def _directions(self, impressions: Sequence[Impression]) -> NDArray[np.float32]:
-        states = np.array([each.state - self._centre for each in impressions])
-        directions: NDArray[np.float32] = states / np.linalg.norm(states, axis=1, keepdims=True).clip(1e-6)
-        return directions
+        """Their products are the mean of the cosines of each ending."""
+        states = np.array([each.states for each in impressions]) - self._centre
+        states /= np.linalg.norm(states, axis=2, keepdims=True).clip(1e-6) * len(self._centre) ** 0.5
+        return np.asarray(states.reshape(len(impressions), -1))
 
 
 def _kernel(by_state: Scores, by_spelling: Scores, spelling_share: float) -> Scores:

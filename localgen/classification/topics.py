@@ -21,14 +21,15 @@ from localgen.runtime.passes import Logits
 
 NO_CONTENT = "N/A"
 
-_FRAME = "Message: {}\nThe message is about:"
+_ENDING = "The message is about:"
+_MORE_ENDINGS = ('In other words, "', "Keywords:")  # Each draws out another side of a text, for examples to be told by.
 _MOST_PROBES = 16
-_TEXTS_AT_ONCE = 8
+_TEXTS_AT_ONCE = 4
 _SPELLING_WEIGHT = 4.0
 _MISS_SHARE = 0.5
 _BEST_SHARE = 0.5
-# Logits are a linear image of the model's last hidden state, so a few thousand of them hold all that it does.
-_STATE_SIZE = 4096
+# Logits are a linear image of the model's last hidden state, so a sample of them can stand for it.
+_STATE_SIZE = 2048
 _COMMON_TOKENS = 25_000
 
 
@@ -43,10 +44,9 @@ class LabelWords:
         ordinary = [token for token, piece in enumerate(resources.vocabulary.pieces[:_COMMON_TOKENS]) if piece]
         self._sampled = np.array(evenly(ordinary, _STATE_SIZE))
 
-    def state(self, row: Logits) -> NDArray[np.float32]:
-        sample = row[self._sampled]
-        centred: NDArray[np.float32] = sample - sample.mean()
-        return centred
+    def states(self, rows: Sequence[Logits]) -> NDArray[np.float16]:
+        samples = np.array([row[self._sampled] for row in rows])
+        return np.asarray(samples - samples.mean(axis=1, keepdims=True), dtype=np.float16)
 
     def logits(self, row: Logits) -> Scores:
         """Measured from that of an average token."""
@@ -59,31 +59,37 @@ class Impression(NamedTuple):
     """All that is kept of the model's reading of a text."""
 
     text: str
-    state: NDArray[np.float32]
+    states: NDArray[np.float16]
+    """One for each ending of the prompt."""
     label_logits: Scores
 
 
 class TopicReader:
-    def __init__(self, resources: ModelResources, labels: Labels, words: LabelWords, system: str) -> None:
+    def __init__(
+        self, resources: ModelResources, labels: Labels, words: LabelWords, system: str, *, has_examples: bool
+    ) -> None:
+        self._endings = (_ENDING, *_MORE_ENDINGS) if has_examples else (_ENDING,)
         self._prompts, self._labels, self._words, self._system = resources.prompts, labels, words, system
         self._meanings = TextIndex(labels.meanings)
         self._usual_logits = np.zeros(len(labels.names))
         self._applies_from = 1.0
         self.probes: list[Impression] = []
 
-    def prompt(self, text: str) -> Prompt:
-        return self._prompts.build(_FRAME.format(text.strip()), system=self._system, raw=True)
+    def prompts(self, text: str) -> list[Prompt]:
+        texts = (f"Message: {text.strip()}\n{ending}" for ending in self._endings)
+        return [self._prompts.build(each, system=self._system, raw=True) for each in texts]
 
-    def impression(self, text: str, row: Logits) -> Impression:
-        log_sum(row)  # Refuses a damaged model's logits.
-        return Impression(text, self._words.state(row), self._words.logits(row))
+    def impression(self, text: str, answered: Sequence[Query]) -> Impression:
+        rows = [query.logits[0] for query in answered]
+        log_sum(rows[0])  # Refuses a damaged model's logits.
+        return Impression(text, self._words.states(rows), self._words.logits(rows[0]))
 
-    def read(self, texts: Sequence[str], prompts: Sequence[Prompt]) -> Steps[list[Impression]]:
+    def read(self, texts: Sequence[str], prompts: Sequence[list[Prompt]]) -> Steps[list[Impression]]:
         found: list[Impression] = []
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            queries = [Query(prompt.tokens) for prompt in prompts[start : start + _TEXTS_AT_ONCE]]
-            yield queries
-            found += [self.impression(texts[index], each.logits[0]) for index, each in enumerate(queries, start)]
+            groups = [[Query(each.tokens) for each in group] for group in prompts[start : start + _TEXTS_AT_ONCE]]
+            yield [query for group in groups for query in group]
+            found += [self.impression(texts[index], group) for index, group in enumerate(groups, start)]
         return found
 
     def probe_texts(self) -> list[str]:

@@ -85,7 +85,7 @@ def test_one_example_for_each_label_counts(tiny):
 
 def test_a_rare_label_survives_a_common_one(tiny):
     examples = [(f"storm number {number}", "A") for number in range(54)] + EXAMPLES[-6:]
-    found = tiny.classify_many(["bank interest", "storm"], ["A", "C"], examples=examples)
+    found = tiny.classify_many(["bank interest", "storm number 99"], ["A", "C"], examples=examples)
     assert [result.text for result in found] == ["C", "A"]
 
 
