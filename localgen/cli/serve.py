@@ -1,4 +1,4 @@
-"""`localgen serve`: the model behind OpenAI's chat API, for apps in other languages."""
+"""`localgen serve`: the model behind OpenAI's API, for apps in other languages."""
 
 import logging
 import threading
@@ -30,6 +30,13 @@ from localgen.cli.terminal import note, write
     metavar="SECONDS",
     help="Unload the model after so long without a request.",
 )
+@click.option(
+    "--whitespace",
+    type=click.Choice(["inline", "indent", "compact", "flexible"]),
+    default="inline",
+    help="JSON layout, unless a request says. Default: inline.",
+)
+@click.option("--key-order", type=click.Choice(["schema", "any"]), default="schema", help="Likewise. Default: schema.")
 @click.option("--exit-with-parent", is_flag=True, help="Stop when the process that started this one ends.")
 @click.option("--parent-pid", type=POSITIVE, metavar="PID", help="Stop when this process ends.")
 @encoding_option
@@ -46,11 +53,13 @@ def serve(
     parallel: int | None,
     queue: int,
     idle_timeout: float | None,
+    whitespace: str,
+    key_order: str,
     exit_with_parent: bool,
     parent_pid: int | None,
     encoding: str | None,
 ) -> None:
-    """Serve a model through OpenAI's chat API.
+    """Serve a model through OpenAI's API.
 
     Prints one line to stdout when it is ready: the base URL for clients.
     """
@@ -79,4 +88,7 @@ def serve(
 
         with loaded:
             logging.getLogger("localgen.server").addHandler(logging.StreamHandler())
-            server.run(server.Service(loaded, access, queue=queue, aliases=alias), listener, stop, announce)
+            service = server.Service(
+                loaded, access, queue=queue, aliases=alias, whitespace=whitespace, key_order=key_order
+            )
+            server.run(service, listener, stop, announce)

@@ -18,9 +18,9 @@ from starlette.types import Receive, Scope, Send
 import localgen
 from localgen.server.access import Access
 from localgen.server.choice import Choice, Json
+from localgen.server.endpoints import ENDPOINTS, Endpoint, Wire
 from localgen.server.errors import ApiError, json_response
-from localgen.server.reply import Reply
-from localgen.server.request import check_model_name, read_request
+from localgen.server.request import ChatRequest, Served, check_model_name, parse_body
 
 LARGEST_BODY = 4 * 2**20
 BODY_SECONDS = 30
@@ -29,18 +29,31 @@ _LOG = logging.getLogger(__name__)
 
 
 class Service:
-    """Serves one model. `queue` requests may wait beyond those in its batch. `app` is the ASGI application."""
+    """Serves one model. `queue` requests may wait beyond those in its batch. `app` is the ASGI application.
 
-    def __init__(self, model: localgen.Model, access: Access, *, queue: int, aliases: Sequence[str] = ()) -> None:
+    `whitespace` and `key_order` are those of `json_schema`, for requests that do not give their own.
+    """
+
+    def __init__(
+        self,
+        model: localgen.Model,
+        access: Access,
+        *,
+        queue: int,
+        aliases: Sequence[str] = (),
+        whitespace: str = "inline",
+        key_order: str = "schema",
+    ) -> None:
         self._model = model
         self._listed_names = list(dict.fromkeys([*aliases, model.name]))
         self._names = [*self._listed_names, model.path.name, str(model.path)]
+        self._served = Served(self._names, {"whitespace": whitespace, "key_order": key_order})
         self._started = int(time.time())
         self._capacity = model.parallel + queue
         self._admitted: set[threading.Event] = set()
         self.app = Starlette(
             routes=[
-                Route("/v1/chat/completions", self, methods=["POST"]),
+                *(Route(path, self, methods=["POST"]) for path in ENDPOINTS),
                 Route("/v1/models", self._list_models),
                 Route("/v1/models/{name:path}", self._show_model),
                 Route("/health", self._health),
@@ -58,27 +71,27 @@ class Service:
             message = f"the queue is full: the server already has {self._capacity} requests"
             raise ApiError(message, status=429, code="queue_full", headers={"Retry-After": "1"})
         cancel = threading.Event()
-        reply = Reply(self._names[0], scope, receive, send)
+        kind = next(kind for path, kind in ENDPOINTS.items() if scope["path"].endswith(path))
+        endpoint = kind(self._served, Wire(scope, receive, send))
         self._admitted.add(cancel)
         try:
             body = await _read_body(HttpRequest(scope, receive))
-            await _while_connected(receive, self._complete(body, reply, cancel))
+            await _while_connected(receive, self._complete(body, endpoint, cancel))
         except ClientDisconnect:
             pass
         except Exception as error:
-            await reply.fail(_api_error(error))
+            await endpoint.fail(_api_error(error))
         finally:
             cancel.set()
             self._admitted.remove(cancel)
 
-    async def _complete(self, body: bytes, reply: Reply, cancel: threading.Event) -> None:
-        request = await asyncio.to_thread(read_request, body, self._names, model_thinks=self._model.thinks)
-        emit = reply.chunk if request.stream else _discard
-        choices = [Choice(self._model, request, index, cancel, emit) for index in range(request.choices)]
+    async def _complete(self, body: bytes, endpoint: Endpoint, cancel: threading.Event) -> None:
+        requests = await asyncio.to_thread(_read, body, endpoint)
+        choices = [Choice(self._model, each, index, cancel, endpoint.chunk) for index, each in enumerate(requests)]
         async with asyncio.TaskGroup() as group:
             for choice in choices:
                 group.create_task(choice.run())
-        await reply.finish(request, choices)
+        await endpoint.finish(choices)
 
     async def _list_models(self, _: HttpRequest) -> Response:
         return json_response({"object": "list", "data": [self._model_entry(name) for name in self._listed_names]})
@@ -96,8 +109,11 @@ class Service:
         return json_response({"status": "ok", "requests": len(self._admitted), "capacity": self._capacity})
 
 
-async def _discard(_: Json) -> None:
-    pass
+def _read(body: bytes, endpoint: Endpoint) -> list[ChatRequest]:
+    try:
+        return endpoint.read(parse_body(body))
+    except RecursionError:
+        raise ApiError("the request body is nested too deeply", code="invalid_json") from None
 
 
 async def _read_body(request: HttpRequest) -> bytes:
@@ -143,6 +159,6 @@ def _api_error(error: Exception) -> ApiError:
 
 async def _error_response(request: HttpRequest, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        message = f"there is no {request.method} {request.url.path}; see /v1/chat/completions and /v1/models"
+        message = f"there is no {request.method} {request.url.path}; see {', '.join(ENDPOINTS)} and /v1/models"
         error = ApiError(message, status=error.status_code, code="unknown_url", headers=error.headers)
     return _api_error(error).response()

@@ -26,6 +26,18 @@ class ApiError(Exception):
         self.code = code
         self.headers = headers
 
+    def renamed(self, places: Mapping[str, str]) -> "ApiError":
+        """With the longest start of `param` that is in `places` replaced, in the message too."""
+        old = self.param or ""
+        start = old
+        while start and start not in places:
+            start = start.rpartition(".")[0]
+        if not start:
+            return self
+        new = places[start] + old.removeprefix(start)
+        message = new + str(self).removeprefix(old) if str(self).startswith(old) else str(self)
+        return ApiError(message, status=self.status, param=new, code=self.code, headers=self.headers)
+
     def body(self) -> dict[str, Any]:
         kind = "server_error" if self.status >= 500 else _TYPES.get(self.status, "invalid_request_error")
         return {

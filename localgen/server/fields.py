@@ -19,14 +19,14 @@ class Fields:
             raise ApiError(f"{path or 'the request body'} must be an object", param=path or None, code="invalid_type")
         self._left = {name: item for name, item in value.items() if item is not None}
         self._known: list[str] = []
-        self._path = path
+        self.path = path
 
     def __contains__(self, name: str) -> bool:
         self._known.append(name)
         return name in self._left
 
     def place(self, name: str) -> str:
-        return f"{self._path}.{name}" if self._path else name
+        return f"{self.path}.{name}" if self.path else name
 
     def refusal(self, name: str, problem: str, code: str = "invalid_value") -> ApiError:
         return ApiError(f"{self.place(name)} {problem}", param=self.place(name), code=code)
@@ -67,6 +67,15 @@ class Fields:
         if len(items) > most:
             raise self.refusal(name, f"has {len(items):,} items; the limit is {most:,}", "array_above_max_length")
         return (Fields(item, f"{self.place(name)}[{index}]") for index, item in enumerate(items))
+
+    def exclude(self, *names: str) -> None:
+        for name in names:
+            if name in self._left:
+                raise self.refusal(name, "is not a parameter of this route", "unsupported_parameter")
+
+    def rest(self) -> dict[str, Any]:
+        """In place of `finish`: the fields that are left, for another reader."""
+        return dict(self._left)
 
     def finish(self, *without_effect: str) -> None:
         for name in self._left:

@@ -1,18 +1,20 @@
 """Reads a chat completion request. Each parameter is honoured, refused, or known to leave the answer alone."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from localgen.server.conversation import Turns, read_conversation
 from localgen.server.errors import ApiError
 from localgen.server.fields import Fields
 from localgen.server.formats import Format, read_format
+from localgen.server.recent_items import RecentItems
 from localgen.server.tools import Toolbox, read_tools
 
 MOST_CHOICES = 16
-MOST_TOP_LOGPROBS = 8  # As many as a trace holds.
+MOST_TOP_LOGPROBS = 20
+_TRACED_LOGPROBS = 8  # As many as a trace holds.
 _SAMPLING = (
     "temperature",
     "top_k",
@@ -31,10 +33,40 @@ _WITHOUT_EFFECT = (
     "prediction",
     "prompt_cache_key",
     "prompt_cache_retention",
+    "prompt_cache_options",
     "cache_prompt",
+    "id_slot",
+    "timings_per_token",
+    "keep_alive",
+    "ttl",
+    "request_id",
 )
-_THINK_TOKENS = {"minimal": 64, "low": 256, "medium": 1024, "high": 4096}
+_ONLY_AT_REST = {
+    "modalities": ["text"],
+    "mirostat": 0,
+    "typical_p": 1,
+    "dry_multiplier": 0,
+    "xtc_probability": 0,
+    "dynatemp_range": 0,
+    "min_tokens": 0,
+    "ignore_eos": False,
+    "echo": False,
+}
+"""Parameters that are not implemented, each with the value at which it does nothing."""
+_VERBOSITY = {"low": "Answer briefly.", "medium": None, "high": "Answer in full detail."}
+_THINK_TOKENS = {"minimal": 64, "low": 256, "medium": 1024, "high": 4096, "xhigh": 16384, "max": 65536}
 _VARIED_TEMPERATURE = 0.7
+
+
+@dataclass(frozen=True)
+class Served:
+    """What a request is read against."""
+
+    names: Sequence[str]
+    """Of the model. Replies give the first."""
+    spelling: Mapping[str, str]
+    """`whitespace` and `key_order`, for requests that do not give them."""
+    recent: RecentItems = field(default_factory=RecentItems)
 
 
 @dataclass(frozen=True)
@@ -49,13 +81,7 @@ class ChatRequest:
     """None when no log-probabilities are wanted."""
     stream: bool
     stream_usage: bool
-
-
-def read_request(body: bytes, model_names: Sequence[str], *, model_thinks: bool) -> ChatRequest:
-    try:
-        return _read(Fields(_parse(body)), model_names, model_thinks)
-    except RecursionError:
-        raise ApiError("the request body is nested too deeply", code="invalid_json") from None
+    warnings: tuple[str, ...] = ()
 
 
 def check_model_name(name: str, model_names: Sequence[str]) -> None:
@@ -65,7 +91,7 @@ def check_model_name(name: str, model_names: Sequence[str]) -> None:
         raise ApiError(message, status=404, param="model", code="model_not_found")
 
 
-def _parse(body: bytes) -> object:
+def parse_body(body: bytes) -> object:
     def refuse(constant: str) -> NoReturn:
         raise ValueError(f"{constant} is not a JSON number")
 
@@ -75,31 +101,40 @@ def _parse(body: bytes) -> object:
         raise ApiError(f"the request body is not valid JSON: {error}", code="invalid_json") from None
 
 
-def _read(request: Fields, model_names: Sequence[str], model_thinks: bool) -> ChatRequest:
-    check_model_name(request.optional("model", str) or "", model_names)
+def read_request(body: object, served: Served) -> ChatRequest:
+    request = Fields(body)
+    check_model_name(request.optional("model", str) or "", served.names)
     turns = read_conversation(request)
     choices = request.count("n", 1, MOST_CHOICES) or 1
     top_logprobs = _top_logprobs(request)
-    options = _options(request) | _thinking(request, model_thinks)
+    options = _options(request) | _thinking(request)
     if choices > 1:
         options.setdefault("temperature", _VARIED_TEMPERATURE)
     stream = request.optional("stream", bool) or False
     stream_options = request.child("stream_options")
     stream_usage = stream_options.optional("include_usage", bool) or False
     stream_options.finish("include_obfuscation")
-    request.one_of("modalities", ["text"])
-    request.one_of("verbosity", "medium")
-    answer_format, toolbox = read_format(request), read_tools(request)
+    for name, value in _ONLY_AT_REST.items():
+        request.one_of(name, value)
+    answer_format, toolbox = read_format(request, served.spelling), read_tools(request)
     request.finish(*_WITHOUT_EFFECT)
-    return ChatRequest(turns, answer_format, toolbox, options, choices, top_logprobs, stream, stream_usage)
+    fewer = f"top_logprobs is {top_logprobs}, but at most {_TRACED_LOGPROBS} are given for a token"
+    warnings = (fewer,) if (top_logprobs or 0) > _TRACED_LOGPROBS else ()
+    return ChatRequest(turns, answer_format, toolbox, options, choices, top_logprobs, stream, stream_usage, warnings)
 
 
 def _options(request: Fields) -> dict[str, Any]:
     options = {name: request.take(name) for name in _SAMPLING}
     options |= {name: request.optional(name, bool) for name in ("show_schema", "deterministic", "recover")}
     options["seed"] = request.optional("seed", int)
-    limits = [request.count(name, 1, 2**53) for name in ("max_tokens", "max_completion_tokens")]
-    options["max_tokens"] = min(filter(None, limits), default=None)
+    options["max_tokens"] = _token_limit(request)
+    options["system"] = _VERBOSITY[request.one_of("verbosity", *_VERBOSITY) or "medium"]
+    if options["top_k"] == -1:  # vLLM's word for no limit.
+        options["top_k"] = 0
+    if (penalty := request.take("repetition_penalty")) is not None:
+        if options["repeat_penalty"] not in (None, penalty):
+            raise request.refusal("repetition_penalty", "is another name for repeat_penalty, which has another value")
+        options["repeat_penalty"] = penalty
     options["stop"] = request.take("stop")
     if not isinstance(options["stop"], str | list | None):
         raise request.refusal("stop", "must be a string or an array of strings", "invalid_type")
@@ -111,8 +146,19 @@ def _options(request: Fields) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _thinking(request: Fields, model_thinks: bool) -> dict[str, Any]:
-    effort = request.one_of("reasoning_effort", "none", *(_THINK_TOKENS if model_thinks else ()))
+def _token_limit(request: Fields) -> int | None:
+    limits = []
+    for name in ("max_tokens", "max_completion_tokens", "n_predict"):
+        limit = request.optional(name, int)
+        if limit is not None and limit != -1:
+            if not 1 <= limit <= 2**53:
+                raise request.refusal(name, f"must be from 1 to {2**53}, or -1 for no limit")
+            limits.append(limit)
+    return min(limits, default=None)
+
+
+def _thinking(request: Fields) -> dict[str, Any]:
+    effort = request.one_of("reasoning_effort", "none", *_THINK_TOKENS)
     if effort is None:
         return {}
     return {"think": False} if effort == "none" else {"think": True, "think_tokens": _THINK_TOKENS[effort]}

@@ -9,6 +9,12 @@ def _running(model):
         yield site
 
 
+@pytest.fixture(scope="module")
+def tiny_site(tiny):
+    with serving(Watched(tiny)) as site:
+        yield site
+
+
 @pytest.fixture
 def site(_running):
     for record in (_running.model.streams, _running.model.options, _running.model.script):

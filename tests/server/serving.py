@@ -83,9 +83,9 @@ def error_of(response, status):
 
 
 @contextlib.contextmanager
-def serving(model, *, queue=8, **access):
+def serving(model, *, queue=8, spelling=None, **access):
     stop, ready = threading.Event(), threading.Event()
-    service = server.Service(model, server.Access(**access), queue=queue)
+    service = server.Service(model, server.Access(**access), queue=queue, **spelling or {})
     with server.listen("127.0.0.1", 0) as listener:
         site = Site(server.base_url(listener), model)
         site.stop = stop
@@ -98,6 +98,19 @@ def serving(model, *, queue=8, **access):
             site.client.close()
             stop.set()
             thread.join()
+
+
+def mangled(original, rng):
+    """A copy with junk in one place."""
+    junk = [None, True, -1, 10**400, 1.5, "", "\ud800", "\0", [], [[]], [None], {}, {"type": []}]
+    body = node = json.loads(json.dumps(original))
+    while True:
+        key = rng.choice(list(node) if isinstance(node, dict) else range(len(node)))
+        if not (isinstance(node[key], dict | list) and node[key] and rng.random() < 0.8):
+            break
+        node = node[key]
+    node[key] = rng.choice(junk)
+    return body
 
 
 def wait_until(condition):

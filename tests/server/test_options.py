@@ -1,17 +1,15 @@
 """Each option of the library is a parameter of the server, or is left out for a reason."""
 
-import json
-
 import pytest
 
 import localgen
-from localgen.server.request import read_request
+from localgen.server.request import Served, read_request
 from tests.server.serving import HELLO
 
 LEFT_OUT = {
     "system": "it is a message",
     "examples": "they are earlier messages",
-    "raw": "a request is always a chat",
+    "raw": "/v1/completions turns it on",
     "prefix": "the protocol has no place for token ids",
     "trace": "logprobs turns it on",
     "confidence": "the protocol has no place for it in a reply",
@@ -31,8 +29,8 @@ ASKED_BY = {
 
 @pytest.mark.parametrize("option", sorted(localgen.Options.__annotations__.keys() - LEFT_OUT.keys()))
 def test_an_option_is_offered(option):
-    body = json.dumps({"messages": HELLO, **ASKED_BY.get(option, {option: 1})}).encode()
-    assert option in read_request(body, ["model"], model_thinks=True).options
+    body = {"messages": HELLO, **ASKED_BY.get(option, {option: 1})}
+    assert option in read_request(body, Served(["model"], {"whitespace": "inline", "key_order": "schema"})).options
 
 
 def test_only_options_are_left_out():

@@ -1,13 +1,12 @@
 """Nothing that would change the answer is ignored, and no request reaches a file."""
 
-import json
 import random
 
 import openai
 import pytest
 
 import localgen
-from tests.server.serving import CHAT, HELLO, error_of
+from tests.server.serving import CHAT, HELLO, error_of, mangled
 from tests.server.test_tools import TOOLS, tool
 
 
@@ -17,9 +16,11 @@ from tests.server.test_tools import TOOLS, tool
     [
         ({"temprature": 0}, "temprature"),
         ({"mirostat": 2}, "mirostat"),
-        ({"functions": []}, "functions"),
+        ({"function_call": {"name": "a"}}, "function_call"),
+        ({"whitespace": "tabs"}, "whitespace"),
+        ({"repeat_penalty": 1, "repetition_penalty": 2}, "repetition_penalty"),
         ({"modalities": ["text", "audio"]}, "modalities"),
-        ({"reasoning_effort": "high"}, "reasoning_effort"),
+        ({"reasoning_effort": "some"}, "reasoning_effort"),
         ({"temperature": -1}, "temperature"),
         ({"top_p": "high"}, "top_p"),
         ({"max_tokens": 0}, "max_tokens"),
@@ -118,16 +119,9 @@ def test_mangled_requests_never_cause_a_server_error(site):
         "seed": 1,
         "temperature": 1,
     }
-    junk = [None, True, -1, 10**400, 1.5, "", "\ud800", "\0", [], [[]], [None], {}, {"type": []}]
     rng = random.Random(8)
     for _ in range(150):
-        body = node = json.loads(json.dumps(original))
-        while True:
-            key = rng.choice(list(node) if isinstance(node, dict) else range(len(node)))
-            if not (isinstance(node[key], dict | list) and node[key] and rng.random() < 0.8):
-                break
-            node = node[key]
-        node[key] = rng.choice(junk)
+        body = mangled(original, rng)
         # No call fits in one token, so a request that survives is refused just before it would run.
         response = site.send("POST", CHAT, {**body, "max_tokens": 1})
         assert response.status < 500, body
