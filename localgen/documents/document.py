@@ -40,6 +40,11 @@ def tidy(text: str) -> str:
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip("\n")
 
 
+def raised(text: str) -> str:
+    """Raised figures, such as cents or a note's mark, must not run into the number before them."""
+    return text.translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")) if text.strip().isdecimal() else text
+
+
 def table_row(cells: Iterable[str]) -> str:
     """One line. An empty cell keeps its place, so that the next stays under its heading."""
     texts = [" ".join(cell.split()) for cell in cells]

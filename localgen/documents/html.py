@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from localgen.documents.charsets import decode_labelled
-from localgen.documents.document import Document, UnreadableError, table_row, tidy
+from localgen.documents.document import Document, UnreadableError, raised, table_row, tidy
 
 _CHARSET = re.compile(rb"""<(?:meta|\?xml)\b[^<>]*?(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 _UNSEEN = "script, style, template, noscript, iframe, noembed, noframes, datalist, option:not([selected]), [hidden]"
@@ -17,6 +17,7 @@ _LINES = {
     *("figcaption", "footer", "form", "header", "legend", "li", "main", "nav", "ol", "section", "summary", "tr", "ul"),
 }
 _SET_APART = {"td", "th", "button", "label", "option", "textarea", "text", "img"}
+_STRUCK_OUT = {"del", "s", "strike"}  # An old price, as a rule right beside the new one.
 _MAX_CELL_LINES = 4  # A row with a longer cell lays out the page, and holds no record.
 _MAX_INDENT = 8
 
@@ -53,12 +54,15 @@ class _Writer:
     """Line breaks that are owed before the next text."""
     marker: str = ""
     preformatted: int = 0
+    superscripts: int = 0
     lists: list[int | None] = field(default_factory=list)
     """The next number of each open list, or None for bullets."""
     rows: list[tuple[int, list[int]]] = field(default_factory=list)
     """For each open row, the line breaks before it and where its cells start in `parts`."""
 
     def text(self, text: str) -> None:
+        if self.superscripts and self._ends_in_figure():
+            text = raised(text)
         if not self.preformatted:
             text = re.sub(r"[ \t\n\r\f\xa0]+", " ", text)
             if self.breaks or not self.parts or self.parts[-1].endswith((" ", "\n")):
@@ -74,6 +78,8 @@ class _Writer:
             self.breaks += 1
         elif node.tag == "pre":
             self.preformatted += 1
+        elif node.tag == "sup":
+            self.superscripts += 1
         elif node.tag in ("ol", "ul"):
             self.lists.append(_number(attributes.get("start"), 1) if node.tag == "ol" else None)
         elif node.tag == "li":
@@ -90,6 +96,8 @@ class _Writer:
     def end(self, node: LexborNode) -> None:
         if node.tag == "pre":
             self.preformatted -= 1
+        elif node.tag == "sup":
+            self.superscripts -= 1
         elif node.tag in ("ol", "ul"):
             self.lists.pop()
         elif node.tag == "li":
@@ -101,10 +109,13 @@ class _Writer:
         self._edge(node)
 
     def _edge(self, node: LexborNode) -> None:
-        if node.tag in _SET_APART:
+        if node.tag in _SET_APART or (node.tag in _STRUCK_OUT and self._ends_in_figure()):
             self.text(" ")
         in_list_item = node.tag == "p" and bool(self.lists)
         self.breaks = max(self.breaks, 2 * (node.tag in _PARAGRAPHS) - in_list_item, node.tag in _LINES)
+
+    def _ends_in_figure(self) -> bool:
+        return bool(self.parts) and not self.breaks and self.parts[-1][-1:].isdecimal()
 
     def _next_marker(self, stated: str | None) -> str:
         if not self.lists or self.lists[-1] is None:

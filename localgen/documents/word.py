@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from docx2python import docx2python
 from lxml import etree
 
-from localgen.documents.document import Document, UnreadableError, table_row, tidy
+from localgen.documents.document import Document, UnreadableError, raised, table_row, tidy
 
 MAX_UNPACKED_BYTES = 64 << 20
 
@@ -64,6 +64,10 @@ def _simplified(xml: bytes) -> bytes:
     for hidden in root.findall(".//{*}r/{*}rPr/{*}vanish"):
         if not {"0", "false", "off"} & set(hidden.attrib.values()):
             hidden.getparent().getparent().clear()
+    for alignment in root.findall(".//{*}r/{*}rPr/{*}vertAlign"):
+        for text in alignment.getparent().getparent().findall("{*}t"):
+            if "superscript" in alignment.attrib.values():
+                text.text = raised(text.text or "")
     etree.strip_elements(root, *(f"{{*}}{name}" for name in _LEFT_OUT))
     etree.strip_tags(root, "{*}hyperlink", "{*}oMath")
     for name, character in _CHARACTERS.items():

@@ -65,6 +65,7 @@ BOX = f"<w:txbxContent><w:p>{run('Boxed')}</w:p></w:txbxContent>"
         (f"{run('Pay ')}<w:del><w:r><w:delText>5</w:delText></w:r></w:del><w:ins>{run('7')}</w:ins>", "Pay 7"),
         (f"<w:moveFrom>{run('A')}</w:moveFrom>{run('B')}<w:moveTo>{run('A')}</w:moveTo>", "BA"),
         (f"{run('Seen')}<w:r><w:rPr><w:vanish/></w:rPr><w:t>hidden</w:t></w:r>{run('!')}", "Seen!"),
+        (f'{run("1,200")}<w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>3</w:t></w:r>', "1,200³"),
         (f"<w:sdt><w:sdtContent>{run('Filled in')}</w:sdtContent></w:sdt>", "Filled in"),
         ("<w:r><w:t>AB</w:t><w:noBreakHyphen/><w:t>12</w:t></w:r>", "AB-12"),
         (f'{run("Due")}<w:r><w:footnoteReference w:id="2"/></w:r>', "Due[2]"),
