@@ -10,7 +10,9 @@ from typing import NamedTuple
 from localgen.values.conventions import Conventions
 from localgen.values.languages import FUNCTION_WORDS, SPELLING_LANGUAGES
 
-_WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
+# The unit of "a two-year term" is a word of its own.
+_UNIT = r"(?:(?:year|month|week|day|night|hour|minute|page|person|bed|bedroom|room|mile|inch|foot|pack|piece|star)\b)"
+_WORD = re.compile(rf"[^\W\d_]+(?:-(?!{_UNIT})[^\W\d_]+)*")
 _LINKS = {"and", "point", "und", "komma", "et", "virgule", "y", "coma", "e", "vírgula", "virgola", "en", "og", "un"}
 _ENGLISH_TOO = {
     "due",
@@ -41,6 +43,7 @@ _HAN = re.compile(
     rf"(?<![\d.,])(?:{_FIGURE}[{''.join(_HAN_UNITS)}]{{1,3}}(?: (?={_FIGURE}[만억천]))?|{_HAN_LETTER}){{1,30}}"
     rf"(?:(?<=[{''.join(_HAN_UNITS)}]){_FIGURE})?"
 )
+_KANA = re.compile("[\u3040-\u30ff]")
 _HAN_PART = re.compile(rf"{_FIGURE}|\S")
 
 
@@ -70,10 +73,13 @@ class _Token(NamedTuple):
 
 def spelt_numbers(text: str, conventions: Conventions) -> list[Spelt]:
     """In order, and none within another."""
-    found = [] if text.isascii() else [Spelt(*each.span(), _han_value(each[0])) for each in _HAN.finditer(text)]
+    named = conventions.locale and conventions.locale.language
+    found: list[Spelt] = []
+    if not text.isascii():
+        is_japanese = named == "ja" or bool(_KANA.search(text))
+        found += [Spelt(*each.span(), _han_value(each[0], is_japanese)) for each in _HAN.finditer(text)]
     words = list(_WORD.finditer(text))
     distinct = {word[0] for word in words}
-    named = conventions.locale and conventions.locale.language
     for language in conventions.spelling_languages:
         is_sure = language in ("en", named) or conventions.written_in == [language]
         found += _in_language(text, words, distinct if is_sure else distinct - FUNCTION_WORDS - _ENGLISH_TOO, language)
@@ -128,7 +134,7 @@ def _is_numeral(word: str, language: str) -> bool:
     return 1 < len(word) < 100 and (alpha2digit(word, language, 0)[:1].isdigit() or word in ("neuf", "één"))
 
 
-def _han_value(text: str) -> Decimal:
+def _han_value(text: str, is_japanese: bool) -> Decimal:
     total = group = figure = Decimal(0)  # A group is the part below 10,000.
     for part in _HAN_PART.findall(text):
         unit = _HAN_UNITS.get(part)
@@ -140,6 +146,7 @@ def _han_value(text: str) -> Decimal:
         else:
             below = total % unit + group + figure
             total, group, figure = total - total % unit + (below or 1) * unit, Decimal(0), Decimal(0)
-    if len(text) > 2 and text[-1] in _HAN_DIGITS and text[-2] in "万萬" and text[0] in _HAN_DIGITS:
-        figure *= 1000  # 一万五 is 15,000.
+    is_clipped = len(text) > 2 and text[0] in _HAN_DIGITS and text[-1] in _HAN_DIGITS and text[-2] in "百千万萬"
+    if is_clipped and not is_japanese:
+        figure *= _HAN_UNITS[text[-2]] // 10  # Chinese leaves off the last unit: 两百五 is 250.
     return total + group + figure

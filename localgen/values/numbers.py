@@ -27,17 +27,25 @@ _NUMERAL = re.compile(
 )
 _GROUPED = re.compile(r"([1-9]\d{0,2}([.,])(?:\d\d\2)*\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 _THREE_AFTER_MARK = re.compile(r"\d+[.,]\d{3}")
-_CURRENCY = rf"(?:[a-z]{{0,3}}{_SYMBOL}|(?P<code>[a-z]{{3}}))"
+_CURRENCY = rf"(?:[a-z]{{0,3}}{_SYMBOL}|(?:rp|rs|kr)\.?|(?P<code>[a-z]{{3}}))"
 _BEFORE = re.compile(
-    rf"(?<![\w)%])(?P<sign>-|(?:minus|negative)\s)?(?:(?P<currency>{_CURRENCY})[ \xa0]?(?P<inner_sign>-)?)?\Z"
+    rf"(?<![\w)%])(?P<sign>(?<!-)-|(?:minus|negative)\s)?(?:(?P<currency>{_CURRENCY})[ \xa0]?(?P<inner_sign>-)?)?\Z"
 )
 _AFTER = re.compile(
     rf"[ \xa0]?(?:(?P<percent>%|(?:per ?cent|prozent|pour ?cent|por ?c[ie]+nto|per ?cento|procent)\b)"
     rf"|(?P<currency>{_SYMBOL}(?! ?\d)|(?:usd|eur|gbp|chf|euros?|dollars?)\b))"
 )
+_CENTS = re.compile(
+    r"(?:(?<=\d)€(?P<figures>\d\d)(?![.,]?\d)|\sand\s(?P<fraction>\d\d)/100\b"
+    r"|\s(?:dollars?|euros?),?\s(?:and\s)?(?:(?P<counted>\d\d?)|(?P<words>[a-z]+(?:[ -][a-z]+)?))\scents?\b)"
+)
+_RANGE_END = re.compile(r"(?: ?- ?|\sto\s|\sand\s)\d{1,3}(?:[.,]\d\d?)?(?![.,]?\d)")
+_RAISED = re.compile("[⁰¹²³⁴-⁹]")
+_THING = re.compile(r"[ -](?!(?:usd|eur|gbp|chf|euros?|dollars?)\b)[^\W\d]")
 _LETTER_SCALE = re.compile(r"[ \xa0]?(mm|[kmbt])\b(?![/²³'-])")
 _LETTER_POWERS = {"k": 3, "m": 6, "mm": 6, "b": 9, "t": 12}
 _DOZEN = re.compile(r"\b(half )?a dozen\b")
+_SHARE = re.compile(r"\b(half|quarter) (?:of )?(?:a )?\Z")
 _ENGLISH_FRACTION = re.compile(r" (?:halves|thirds?|quarters?|fifths?|tenths?) of\b| (?:thirds|quarters|fifths)\b")
 _PLURAL_SCALE = re.compile(r"(?:hundreds|thousands|[mb]ill?i?[oó]n(?:s|es|en|i|er)|milliard(?:s|en|er)|milhões)\b")
 _CELL_END = re.compile(r"[ \xa0]*(?:\Z|[\n\t|]|[\d($€£])")
@@ -55,8 +63,10 @@ def find_numbers(folded: Folded, conventions: Conventions) -> list[Number]:
     covered = whole_end = 0
     for number in sorted(bare, key=lambda number: (number.start, -number.end)):
         is_part = number.end <= whole_end  # Of "2 150", which may be two numbers.
-        if number.start >= covered or (is_part and text[number.start : number.end].isascii()):
-            whole_end = max(whole_end, number.end)
+        if number.start >= covered or is_part:
+            if text[number.start : number.end].isascii():
+                whole_end = max(whole_end, number.end)
+            number = _with_cents(number, text, said)
             number = _bracketed(_with_surroundings(number, folded, conventions), text, said)
             covered = max(covered, number.end)
             found.append(number)
@@ -113,6 +123,8 @@ def _plain(start: int, figures: str, conventions: Conventions) -> Number | None:
 
 def _is_vague(text: str, spelt: Spelt) -> bool:
     """Half of "two thirds", or a million whose count was not understood."""
+    if text.endswith(("quarters of a ", "third of a ", "thirds of a "), 0, spelt.start):
+        return True
     if _ENGLISH_FRACTION.match(text, spelt.end) or (spelt.is_ordinal and text.endswith(("ds", "ths"), 0, spelt.end)):
         return True
     return bool(_PLURAL_SCALE.match(text, spelt.start))
@@ -122,8 +134,8 @@ def _in_words(text: str, spelt: Spelt) -> Number:
     start, end, value = spelt.start, spelt.end, spelt.value
     if text.startswith(" and a half", end):
         end, value = end + len(" and a half"), value + Decimal("0.5") * _unit_of(value)
-    elif value == _unit_of(value) > 1 and text.endswith("half a ", 0, start):
-        start, value = start - len("half a "), value / 2
+    elif value == _unit_of(value) > 1 and (share := _SHARE.search(text, max(0, start - 20), start)):
+        start, value = share.start(), value / (2 if share[1] == "half" else 4)
     if text.startswith(" dozen", end):
         end, value = end + len(" dozen"), value * 12
     return Mention(start, end, (value,))
@@ -134,17 +146,26 @@ def _unit_of(value: Decimal) -> int:
     return next((unit for unit in (10**9, 10**6) if value and value % unit == 0), 1)
 
 
+def _with_cents(number: Number, text: str, said: dict[int, Decimal]) -> Number:
+    """As in "12€50", "Twelve and 50/100" and "twelve dollars and fifty cents"."""
+    found = _CENTS.match(text, number.end)
+    if found is None or any(value != value.to_integral_value() for value in number.values):
+        return number
+    cents = said.get(found.end("words")) if found["words"] else Decimal(found[found.lastindex or 0])
+    if cents is None:
+        return number
+    return replace(number, end=found.end(), values=tuple(value + cents / 100 for value in number.values))
+
+
 def _scaled(number: Number, power: int, end: int) -> Number:
     return replace(number, end=end, values=tuple(value.scaleb(power) for value in number.values)) if power else number
 
 
 def _with_surroundings(number: Number, folded: Folded, conventions: Conventions) -> Number:
     text = folded.text
-    before = _BEFORE.search(text, max(0, number.start - _REACH), number.start)
-    if before and before["code"] and not _is_currency(folded.as_written(*before.span("code"))):
-        before = _BEFORE.match(text, number.start, number.start)
+    before = _before(number, folded)
     is_money = bool(before and before["currency"])
-    number = _multiplied(number, folded, conventions, is_money)
+    number = _in_range(_multiplied(number, folded, conventions, is_money), text, conventions)
     start, end, values, doubt = number.start, number.end, number.values, number.doubt
     is_negative = bool(before and (before["sign"] or before["inner_sign"]))
     if re.fullmatch(r"[.,]\d\d-\s?", text[max(0, end - 3) : end + 2]):  # As tills and ledgers print it.
@@ -160,7 +181,32 @@ def _with_surroundings(number: Number, folded: Folded, conventions: Conventions)
     is_percentage = bool(after and after["percent"])
     margins = (0 if is_negative else start - first, last - end)
     values = tuple(-value for value in values) if is_negative else values
-    return Mention(first, last, values, number.notes, doubt, margins, is_percentage)
+    notes = (*number.notes, *["is followed by a raised figure, which was not read"] * bool(_RAISED.match(text, end)))
+    return Mention(first, last, values, notes, doubt, margins, is_percentage)
+
+
+def _before(number: Number, folded: Folded) -> re.Match[str] | None:
+    """The sign and the currency that lead up to a number."""
+    text = folded.text
+    before = _BEFORE.search(text, max(0, number.start - _REACH), number.start)
+    if before is None or not before["currency"]:
+        return before
+    is_word = before["code"] and not _is_currency(folded.as_written(*before.span("code")))
+    is_joined = before.start("inner_sign") == before.end("currency")
+    is_label = is_joined and before["currency"].isalpha() and text[number.start : number.end].isdigit()  # "CAD-1042"
+    if is_joined and (after := _AFTER.match(text, number.end)) and after["currency"] == before["currency"]:
+        return None  # "10 €-15 €"
+    return _BEFORE.search(text, before.end("currency"), number.start) if is_word or is_label else before
+
+
+def _in_range(number: Number, text: str, conventions: Conventions) -> Number:
+    """The 5 of "5 to 7 million"."""
+    last = _RANGE_END.match(text, number.end) if text[number.end - 1].isdigit() and number.values[0] < 1000 else None
+    hit = last and conventions.lexicon.scales.at(text[last.end() : last.end() + 30].lstrip(), 0, conventions.languages)
+    if not hit or not hit.is_sure:
+        return number
+    values = (number.values[0].scaleb(hit.meanings[0]), number.values[0])
+    return replace(number, values=values, doubt="it may start a range that shares its multiplier")
 
 
 def _is_currency(code: str) -> bool:
@@ -179,6 +225,10 @@ def _multiplied(number: Number, folded: Folded, conventions: Conventions, is_mon
             break
         values = tuple(value.scaleb(power) for power in hit.meanings for value in number.values)
         doubt = _LOCALE_WOULD_SETTLE if len(hit.meanings) > 1 else number.doubt
+        is_apart = text[number.end] == "\n" and folded.as_written(start, start + 1).isupper()
+        if is_apart or (not hit.is_sure and _THING.match(words, hit.end)):  # "bin" is also Turkish for 1,000.
+            doubt = f"{folded.as_written(start, start + hit.end)} may or may not be a multiplier"
+            return replace(number, values=(*number.values, *values), doubt=doubt)
         number = replace(number, end=start + hit.end, values=values, doubt=doubt)
     if letter := _LETTER_SCALE.match(text, number.end):
         scaled = _scaled(number, _LETTER_POWERS[letter[1]], letter.end())

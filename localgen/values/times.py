@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from localgen.values.conventions import Conventions
 from localgen.values.folding import Folded
+from localgen.values.lexicon import Hit
 from localgen.values.mentions import Mention
 
 Time = Mention[datetime.time]
@@ -25,6 +26,7 @@ _CLOCK = re.compile(
     re.VERBOSE,
 )
 _OCLOCK = re.compile(r" ?(?:o'? ?clock|(?P<full_day>uhr|uur|hrs|h))\b")
+_PERIOD_LETTER = re.compile(r"[ap]\b")  # As tills and timetables print it: 7:30p
 _LEAD = re.compile(r"\b(?:at|um|à|a las?|às|alle|om|kl\.?|klo|pukul|в) \Z")
 _NOT_A_TIME = re.compile(r"[.,]\d| ?[%$€£]|st|nd|rd|th|[a-z]")
 _RANGE_END = re.compile(r" ?(?:-|to|until|and) ?(\d\d?)(?:[:.]\d\d)? ?([ap])\.?m\b")
@@ -74,10 +76,13 @@ def find_times(folded: Folded, conventions: Conventions) -> list[Time]:
         position = clock.end("hour")
         if oclock := _OCLOCK.match(text, end):
             end = oclock.end()
-        if period := starting.get(end) or (starting.get(end + 1) if text[end : end + 1] == " " else None):
-            end = period.end + (text[period.end - 2 : period.end + 1] in (".m.", " m."))
-        elif period := ending.get(start) or ending.get(start - 1):
+        period = ending.get(start) or ending.get(start - 1)
+        if period and not (found and period.start < found[-1].end):
             start = period.start
+        elif period := starting.get(end) or (starting.get(end + 1) if text[end : end + 1] == " " else None):
+            end = period.end + (text[period.end - 2 : period.end + 1] in (".m.", " m."))
+        elif clock["minute"] and (letter := _PERIOD_LETTER.match(text, end)):
+            period, end = Hit(end, letter.end(), (letter[0] + "m",), is_sure=True), letter.end()
         if _is_time(clock, folded, conventions, is_marked=bool(oclock or period)):
             is_full_day = bool(oclock and oclock["full_day"])
             time = _time(clock, period.meanings[0] if period else _period_nearby(clock), is_full_day)

@@ -43,6 +43,10 @@ def table(rows):
     Ten Thousand Dollars ($10,000) => 10000; CHF 1'234.50 => 1234.5; -USD 5 => -5; Amount due: 7 => 7
     ten per cent => 10; 12345678901234567890.123456789 => 12345678901234567890.123456789
     two million, five hundred thousand => 2500000
+    Tax -4.50 => -4.5; it was −3 => -3; USD -5 => -5; EUR-5.20 => -5.2; CAD-1042 => 1042; Total-----12.50 => 12.5
+    12€50 => 12.5; Twelve and 05/100 Dollars => 12.05; ten dollars and twenty-five cents => 10.25
+    3 euros 5 cents => 3.05; a quarter of a million => 250000; a two-year term => 2; twenty-four-month => 24
+    两百五 => 250; 一千二 => 1200; 一百零五 => 105; 二百五です => 205
     """),
 )
 def test_numbers(quote, expected):
@@ -85,6 +89,7 @@ def test_dates(quote, expected):
     18.45 Uhr => 18:45; noon => 12:00; six thirty pm => 18:30; half past six in the evening => 18:30
     quarter to one pm => 12:45; 8 Uhr abends => 20:00; 午後6時45分 => 18:45; 下午三点半 => 15:30
     오후 6:45 => 18:45; 18 Uhr 30 => 18:30; at 6 => 06:00 ?; six o'clock => 06:00 ?; 12 midnight => 00:00
+    7:30p => 19:30; 12:05a => 00:05
     11 at night => 23:00; 6.45pm => 18:45; 18:00 CET => 18:00 ?; 24:00 => 00:00 ?
     """),
 )
@@ -125,6 +130,7 @@ def test_moments_with_zones(quote, expected):
         ("at 6.5%", TIME, "holds no time"),
         ("two thirds", NUMBER, "holds no number"),
         ("zweieinhalb Millionen", NUMBER, "holds no number"),
+        ("three quarters of a million", NUMBER, "holds no number"),
         ("several", NUMBER, "holds no number"),
         ("23.11.2024", NUMBER, "holds no number"),
         ("5-10", NUMBER, "more than one value: 5, 10"),
@@ -167,6 +173,15 @@ def test_nothing_is_invented(quote, schema, cause):
         ("15%", NUMBER | {"maximum": 1}, "{}", None, "0.15", False),
         ("150.00", NUMBER, "Chairs 2 {}", None, "150", False),
         ("2 150.00", NUMBER, "Chairs {}", None, "2150", True),
+        ("15", NUMBER, "10 €-{} €", None, "15", False),
+        ("Rp 15.000", NUMBER, "Nasi {}", None, "15000", True),
+        ("2", NUMBER, "{} bin liners 3.00", None, "2", True),
+        ("12.50", NUMBER, "Salad {}\nThousand Island 1.00", None, "12.5", True),
+        ("$2.5\nmillion", NUMBER, "a loan of {} to", None, "2500000", False),
+        ("$5", NUMBER, "It costs {}-7 million", None, "5000000", True),
+        ("$12", NUMBER, "Only {}⁹⁹", None, "12", True),
+        ("早上8点", TIME, "下午三点半 {}", None, '"08:00:00"', False),
+        ("上午九点", TIME, "{} 下午三点", None, '"09:00:00"', False),
         ("6:30", TIME, "Open {}-8 pm", None, '"18:30:00"', False),
         ("10:00", TIME, "{}-11:00", None, '"10:00:00"', False),
         ("12:30", TIME, "Wir sind um {} am Bahnhof", None, '"12:30:00"', False),
@@ -177,7 +192,9 @@ def test_what_settles_an_ambiguity(quote, schema, around, locale, expected, warn
     assert (reading.json, bool(reading.warning)) == (expected, warns)
 
 
-@pytest.mark.parametrize(("quote", "around"), [("250", "$1,{}"), ("2.5", "${} million"), ("5", "It fell to -{}")])
+@pytest.mark.parametrize(
+    ("quote", "around"), [("250", "$1,{}"), ("2.5", "${} million"), ("5", "It fell to -{}"), ("3万", "{}5千円")]
+)
 def test_a_quote_that_cuts_a_number_is_refused(quote, around):
     assert "is only a part of" in read(quote, NUMBER, around).problem
 
