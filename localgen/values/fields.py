@@ -31,7 +31,7 @@ def value_kind(schema: Any) -> Kind | None:
         if kind in moments:
             return kind
     types = {name for part in parts for name in _types(part)}
-    if any("string" in _types(part) and "pattern" not in part for part in parts):
+    if "string" in types and _takes_any_text(schema, 0):
         return None  # The quote will do as it is.
     return "number" if "number" in types else "integer" if "integer" in types else None
 
@@ -67,6 +67,17 @@ def _for_scalars(schema: Any, depth: int) -> Any:
     kept |= {name: _for_scalars(schema[name], depth + 1) for name in ("not", "if", "then", "else") if name in schema}
     kept |= {name: [_for_scalars(each, depth + 1) for each in schema[name]] for name in _BRANCHES if name in schema}
     return {"allOf": [kept, _for_scalars(schema["$ref"], depth + 1)]} if "$ref" in schema else kept
+
+
+def _takes_any_text(schema: Any, depth: int) -> bool:
+    """False if a string must fit a pattern, as that of a Decimal must."""
+    if not isinstance(schema, dict) or depth > _DEEPEST:
+        return schema is not False
+    if "pattern" in schema or ("type" in schema and "string" not in _types(schema)):
+        return False
+    choices = [[each] for each in (schema.get("$ref"), *schema.get("allOf", ()))]
+    choices += [schema[name] for name in ("anyOf", "oneOf") if name in schema]
+    return all(any(_takes_any_text(each, depth + 1) for each in choice) for choice in choices)
 
 
 def _parts(schema: Any) -> Iterator[dict[str, Any]]:

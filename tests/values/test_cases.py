@@ -222,6 +222,7 @@ def test_spans_are_whole_and_in_the_source_as_written():
 )
 def test_python_types(wanted, quote, expected):
     constraint = localgen.json_schema(wanted)
+    assert value_kind(constraint.resolved_schema) is not None
     assert constraint.parse(read(quote, constraint.resolved_schema).json) == expected
 
 
