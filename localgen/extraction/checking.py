@@ -21,6 +21,8 @@ _SHORT_TEXT = 400  # A source up to this long is shown whole, so that all checks
 _EVEN = 0.003  # The probability of a field's name at which the check says neither yes nor no.
 _UNCONFIRMED, _UNCONFIRMED_ITEM = 0.5, 0.4  # What is left of a score after a clear no.
 _SURE = 0.8
+_NAME_POWER = 0.35
+_AMONG_NAMES = 0.6  # For an item in lower case, in a list that starts with a capital.
 _MOST = 0.7
 
 Names: TypeAlias = Mapping[FieldQuestion, list[int]]
@@ -67,15 +69,25 @@ def _strings(question: FieldQuestion, tree: Tree) -> list[Finding]:
 
 def to_check(question: FieldQuestion, tree: Tree) -> list[Finding]:
     """An item of a list is never sure: once a model has begun a list, it goes on with whatever is left."""
-    least, most = (LEAST, math.inf) if question.is_list else (LEAST / 2, _SURE)
-    return [each for each in _strings(question, tree) if least <= each.score < most]
+    if question.is_list:
+        return [each for each in _strings(question, tree) if _if_confirmed(each) >= LEAST]
+    return [each for each in _strings(question, tree) if LEAST / 2 <= each.score < _SURE]
+
+
+def _if_confirmed(item: Finding) -> float:
+    """The names that a list still lacks share the probability of coming next, so each has little of it."""
+    return float(item.score**_NAME_POWER) if item.json[1].isupper() else item.score
 
 
 def weigh(question: FieldQuestion, tree: Tree, chances: dict[Finding, float]) -> None:
     """Lowers the scores that the checks do not confirm. Such an item is no surer than the weakest one before it."""
     weakest, unconfirmed = 1.0, _UNCONFIRMED_ITEM if question.is_list else _UNCONFIRMED
-    for finding in _strings(question, tree):
+    strings = _strings(question, tree)
+    for finding in strings:
         own, chance = finding.score, chances.get(finding, _EVEN if question.is_list else 1.0)
         confirmed = chance / (chance + _EVEN)
-        finding.score *= confirmed + (1 - confirmed) * unconfirmed * weakest
+        best = _if_confirmed(finding) if question.is_list and finding in chances else own
+        finding.score = confirmed * best + (1 - confirmed) * unconfirmed * weakest * own
+        if strings[0].json[1].isupper() and finding.json[1].islower():
+            finding.score *= _AMONG_NAMES
         weakest = min(weakest, own)

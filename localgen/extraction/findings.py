@@ -31,6 +31,7 @@ class Finding:
     span: Span | None = None
     warning: str | None = None
     slot: Slot | None = None
+    """Of a quoted value."""
     rivals: list["Finding"] = field(default_factory=list)
     is_free: bool = False
 
@@ -56,13 +57,10 @@ def read_answer(question: FieldQuestion, text: str, scores: Mapping[str, float],
         if isinstance(value, list) and not slot.free and value not in slot.constants:
             return [read(each, slot.child(index), (*path, index), cues) for index, each in enumerate(value)]
         if not slot.quoted or value in slot.constants:
-            is_doubtful = not slot.free and score < DOUBTFUL
-            return (
-                None
-                if is_doubtful and slot.nullable
-                else Finding(json.dumps(value, ensure_ascii=False), score, is_free=slot.free)
-            )
-        return None if cues.is_label(value) else quoted(value, slot, score, window, cues)
+            if slot.nullable and not slot.free and score < DOUBTFUL:
+                return None
+            return Finding(json.dumps(value, ensure_ascii=False), score, is_free=slot.free)
+        return None if cues.is_label(value) else _quoted(value, slot, score, window, cues)
 
     value = json.loads(text)
     for key in question.path:
@@ -70,7 +68,7 @@ def read_answer(question: FieldQuestion, text: str, scores: Mapping[str, float],
     return read(value, question.slot, question.path, question.cues)
 
 
-def quoted(quote: str, slot: Slot, score: float, window: Window, cues: Cues) -> Finding | None:
+def _quoted(quote: str, slot: Slot, score: float, window: Window, cues: Cues) -> Finding | None:
     places = window.quotable(slot).places(quote)
     places = sorted(places, key=lambda place: -cues.nearness(window.source, place))
     return Finding(json.dumps(quote, ensure_ascii=False), score, places, slot=slot) if places else None
@@ -116,11 +114,11 @@ def _assign_items(items: Mapping[Finding, FieldQuestion]) -> None:
             taken += [(place, items[finding]) for place in (free[:1] if finding.slot and finding.slot.kind else free)]
 
 
-def _place_objects(tree: Tree, used: set[Span]) -> None:
-    """The fields of one object stand near each other. An object with no words of its own repeats another."""
+def _place_objects(tree: Tree, used: set[Span], *, is_part: bool = False) -> None:
+    """The fields of one object stand near each other. An item with no words of its own repeats another."""
     members = list(tree.values()) if isinstance(tree, dict) else tree if isinstance(tree, list) else []
     own = [each for each in members if isinstance(each, Finding) and each.places]
-    fresh = {each: [place for place in sorted(each.places) if place not in used] for each in own}
+    fresh = {each: [place for place in sorted(each.places) if is_part or place not in used] for each in own}
     anchors = [each for each in own if fresh[each] and each.score >= _LEAST_IN_OBJECT]
     if anchors:
         anchor = fresh[min(anchors, key=lambda each: (len(each.places), each.places[0].start - each.places[0].end))][0]
@@ -129,7 +127,7 @@ def _place_objects(tree: Tree, used: set[Span]) -> None:
         _assign(dict.fromkeys(own, False), _LEAST_IN_OBJECT / _NEEDED)
         used.update(each.span for each in own if each.span)
     for member in members:
-        _place_objects(member, used)
+        _place_objects(member, used, is_part=is_part or bool(anchors))
 
 
 def _believed(tree: Tree, window: Window) -> Tree:

@@ -6,7 +6,6 @@ it is made to quote, and the probability that it gives to that quote with no mas
 
 import math
 import re
-from collections import Counter
 
 import numpy as np
 
@@ -15,24 +14,21 @@ from localgen.decoding import masks
 from localgen.decoding.logits import log_sum
 from localgen.decoding.path import Position
 from localgen.decoding.place import Place
-from localgen.decoding.recovery.loops import Loops, repeated_items
-from localgen.extraction.matcher import Quote, QuotingMatcher, TokenTable, path_in
+from localgen.decoding.recovery.loops import Loops
+from localgen.extraction.list_watch import ListWatch
+from localgen.extraction.matcher import QuotingMatcher, TokenTable, path_in, quote_at
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.slots import KeyPath, Slot
 from localgen.extraction.spans import Quotable, Shortlist
+from localgen.extraction.spellings import SpellingPool
 from localgen.extraction.windows import Window
 
-_WISHES = 16  # How many of the model's likeliest tokens are looked at.
 _BANNED = -1e4
 _HOPELESS = math.log(0.01)
-_MISS = math.log(0.1)
 _NULL_WEIGHT = 0.15  # The exponent of the probability that the model would have written anything but null.
 _SHORT_QUOTE = 3  # Choices.
-_NEVER = 1e-3
-_MOST_MISSES, _MOST_MISSES_IN_OBJECTS, _MOST_REPEATS = 2, 6, 12
-_LIKE_SIGNS = str.maketrans("‘’“”–—‑", "''\"\"---")
+_NEVER = 1e-3  # A model that is less ready than this to answer may write null.
 _REFUSAL = re.compile(rb' ?\[?(n|\]|"")')
-_LINE_BREAK = re.compile(rb"\\n|\\r|,|\s+")
 
 
 class QuoteGuide:
@@ -40,10 +36,8 @@ class QuoteGuide:
         self._question, self._root, self._window, self._table = question, root, window, table
         self._scores: dict[int, float] = {}
         self._value_score, self._choices = 0.0, 0
-        self._written = Counter[tuple[Slot | None, bytes]]()
-        self._misses = 0
         self._loops = Loops(b"")
-        self._folded: dict[Quotable, str] = {}
+        self._pool, self._lists = SpellingPool(table), ListWatch(question, table, len(window.text))
 
     def narrow(self, matcher: Matcher) -> QuotingMatcher:
         return QuotingMatcher(matcher, self._table, self._source_at)
@@ -52,8 +46,8 @@ class QuoteGuide:
         logits, place, pieces = position.logits, position.place, self._table.pieces
         assert logits is not None
         total = log_sum(logits)
-        chances = self._pooled(position, total)
-        banned = self._growing(position) if self._is_stuck(place) else []
+        chances = self._pool.chances(position, total)
+        banned = self._lists.going_on_in_vain(position)
         if place.mode == "string":
             banned += self._weigh_string(position, chances)
         elif self._is_opening(place):
@@ -74,7 +68,9 @@ class QuoteGuide:
         if place.mode == "string" and (following.place.mode, following.place.start) != ("string", place.start):
             # An address has many places where it might have ended, and is no less there for that.
             score += self._value_score * (min(_SHORT_QUOTE / max(self._choices, 1), 1) ** 0.5 - 1)
-            self._count(position)
+            if (quote := quote_at(position)) is not None:
+                self._lists.note(self._slot_at(self._path(place)), quote, place.value, self._value_score)
+            self._value_score, self._choices = 0.0, 0
         return score
 
     def _slot_at(self, path: KeyPath) -> Slot | None:
@@ -91,53 +87,15 @@ class QuoteGuide:
         container = place.container
         return path_in(container.parent if container and container.expects_key else container)
 
-    def _pooled(self, position: Position, total: float) -> dict[int, float]:
-        """The probability of the likeliest allowed tokens, each with that of the forbidden ones that mean the same."""
-        logits = position.logits
-        assert logits is not None
-        wishes = np.argpartition(logits, -min(_WISHES, len(logits)))[-_WISHES:].tolist()
-        chances: dict[int, float] = {}
-        for wish in dict.fromkeys([*wishes, *position.row.best_allowed(_WISHES)]):
-            token = wish if masks.holds(position.mask, wish) else self._stand_in(position, wish)
-            if token is not None:
-                chances[token] = chances.get(token, 0.0) + max(math.exp(float(logits[wish]) - total), 1e-300)
-        return chances
-
-    def _stand_in(self, position: Position, wish: int) -> int | None:
-        pieces, piece = self._table.pieces, self._table.pieces[wish]
-        if position.place.mode == "string" and b'"' not in piece:
-            quote = _quote(position)
-            return self._respelled(position, quote, piece) if quote and piece else None
-        # The model does not know that its answer ends after this field, or that it has no line breaks.
-        least = piece.find(b'"') if position.place.mode == "string" else len(piece) - len(piece.lstrip()) + 1
-        shorter = (token for token in self._table.starting(piece) if len(pieces[token]) >= least)
-        return next((token for token in shorter if masks.holds(position.mask, token)), None)
-
-    def _respelled(self, position: Position, quote: Quote, piece: bytes) -> int | None:
-        """The source's token for one that differs in case, in the style of a sign, or in how it breaks a line."""
-        wanted, breaks_line = _folded(piece), bool(_LINE_BREAK.fullmatch(piece))
-        if not breaks_line and (not wanted.strip() or wanted not in self._folded_source(quote.source)):
-            return None
-        for start in quote.starts:
-            ahead = quote.ahead(start)
-            if start + quote.size in quote.source.breaks if breaks_line else _folded(ahead).startswith(wanted):
-                allowed = [token for token in self._table.starting(ahead) if masks.holds(position.mask, token)]
-                if allowed and position.logits is not None:
-                    return max(allowed, key=position.logits.__getitem__)
-        return None
-
-    def _folded_source(self, source: Quotable) -> str:
-        if source not in self._folded:
-            self._folded[source] = _folded(source.data)
-        return self._folded[source]
-
     def _weigh_string(self, position: Position, chances: dict[int, float]) -> list[int]:
         """Returns the tokens to ban."""
-        place, pieces, quote = position.place, self._table.pieces, _quote(position)
+        place, pieces, quote = position.place, self._table.pieces, quote_at(position)
         closers = [token for token in chances if pieces[token].startswith(b'"') and not place.escaped]
         closing = sum(chances[token] for token in closers)
         is_empty = quote is not None and not quote.size
         kept = sum(chances.values()) - (closing if is_empty else 0.0)
+        eagerness = self._lists.eagerness(place.value)
+        chances |= {token: chances[token] * eagerness for token in closers if b"," in pieces[token]}
         if closers:
             factor = closing / max(chances[token] for token in closers)
             chances |= {token: chances[token] * factor for token in closers}
@@ -149,7 +107,8 @@ class QuoteGuide:
         if is_lost or (quote is None and self._loops.in_text(place.value)):
             chances |= {token: 1e3 * (1 + chances.get(token, 0.0)) for token in self._marks(position)}
             return []
-        return self._marks(position) if is_empty and self._is_asked(place) else []
+        repeats = self._lists.repeating(quote, chances) if quote and is_empty else []
+        return repeats + (self._marks(position) if is_empty and self._is_asked(place) else [])
 
     def _marks(self, position: Position) -> list[int]:
         """The allowed tokens that close the string at once."""
@@ -179,45 +138,6 @@ class QuoteGuide:
             blanks = [token for token in allowed if pieces[token].isspace()]
         return (refusals if answering > _NEVER else []) + blanks
 
-    def _count(self, position: Position) -> None:
-        """Takes note of a string that has just been closed."""
-        quote, place = _quote(position), position.place
-        if quote is not None:
-            slot = self._slot_at(self._path(place))
-            key = slot, place.value
-            self._written[key] += 1
-            is_name = slot is self._question.slot.items and slot is not None and slot.kind is None
-            is_repeat = self._written[key] > (1 if is_name else len(quote.starts))
-            self._misses = self._misses + 1 if is_repeat or not quote.size or self._value_score < _MISS else 0
-        self._value_score, self._choices = 0.0, 0
-
-    def _is_stuck(self, place: Place) -> bool:
-        """Whether a list only goes on with repeats, or with items that the text does not hold."""
-        items = self._question.slot.items
-        most = _MOST_MISSES if items and items.quoted else _MOST_MISSES_IN_OBJECTS
-        array = next((container for container in place.containers() if container.is_array), None)
-        return array is not None and (self._misses >= most or repeated_items(array) >= _MOST_REPEATS)
-
-    def _growing(self, position: Position) -> list[int]:
-        """The tokens that would start another item of an open list."""
-        pieces, place = self._table.pieces, position.place
-        allowed = np.flatnonzero(masks.unpack(position.mask, len(pieces))).tolist()
-        with_comma = [token for token in allowed if b"," in pieces[token]]
-        return [token for token in with_comma if _has_new_item(place, place.after(pieces[token]))]
-
-
-def _quote(position: Position) -> Quote | None:
-    matcher = position.state.matcher
-    return matcher.quote if isinstance(matcher, QuotingMatcher) else None
-
-
-def _has_new_item(before: Place, after: Place) -> bool:
-    return any(each.is_array and each.size and each.separator >= len(before.text) for each in after.containers())
-
 
 def _is_bare(piece: bytes) -> bool:
     return piece.lstrip(b" [")[:1].isalnum()
-
-
-def _folded(piece: bytes) -> str:
-    return piece.decode(errors="ignore").casefold().translate(_LIKE_SIGNS)

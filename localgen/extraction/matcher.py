@@ -9,6 +9,7 @@ import numpy as np
 
 from localgen.constraints import Matcher
 from localgen.decoding import masks
+from localgen.decoding.path import Position
 from localgen.decoding.place import Container, Place
 from localgen.errors import ConstraintError
 from localgen.extraction.slots import KeyPath
@@ -203,6 +204,11 @@ class QuotingMatcher:
             if opens and place.mode == "string" and (source := self._source_at(path_in(place.container))):
                 quote = Quote(source, tuple(source.starts))
         return place, quote
+
+
+def quote_at(position: Position) -> Quote | None:
+    matcher = position.state.matcher
+    return matcher.quote if isinstance(matcher, QuotingMatcher) else None
 
 
 def path_in(container: Container | None) -> KeyPath:

@@ -12,6 +12,7 @@ _MOST_RIVALS = 5
 # The share of its score that a quote keeps, with none and with all of the field's words near it.
 _AT_THE_START, _LATER = (0.5, 1.0), (0.24, 0.8)  # A document tends to say first what it is about.
 _SURE, _LIKELY, _LEAST = 0.6, 0.25, 0.15
+_LEAST_ITEM = 0.4  # After the first window: each further one is another chance of a wrong item.
 _PATIENCE = 3  # A field's likeliest windows, after which a likely value will do.
 
 
@@ -29,7 +30,7 @@ class ListMerger:
     def add(self, window: int, tree: Tree) -> None:
         earlier = len(self._items)
         for item in tree if isinstance(tree, list) else [tree]:
-            if item is None:
+            if item is None or (window and isinstance(item, Finding) and item.span and item.score < _LEAST_ITEM):
                 continue
             if (key := _identity(item)) in self._seen and (earlier or isinstance(item, Finding)):
                 continue

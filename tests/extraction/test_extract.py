@@ -122,6 +122,13 @@ def test_a_list_is_in_the_texts_order_without_repeats(tiny, believes):
     assert [result.evidence[f"/people/{index}"].start for index in (0, 1)] == [0, 8]
 
 
+def test_a_list_that_only_repeats_itself_is_ended(tiny, believes):
+    believes(tiny, lambda _: {"lines": [{"name": "Tea"}] * 200})
+    result = tiny.extract("Tea", object_of(lines={"type": "array", "items": object_of(name=STRING)}))
+    assert (result.value, result.finish_reason) == ({"lines": [{"name": "Tea"}]}, "complete")
+    assert result.usage.output_tokens < 150
+
+
 def test_a_value_is_placed_beside_its_label(tiny, believes):
     believes(tiny, lambda _: {"total": "9.50"})
     text = "Subtotal 9.50\nTotal 9.50\nCash 9.50"

@@ -1,0 +1,65 @@
+"""Gives an allowed token the probability of the forbidden ones that differ from it only in spelling."""
+
+import math
+import re
+
+import numpy as np
+
+from localgen.decoding import masks
+from localgen.decoding.path import Position
+from localgen.extraction.matcher import Quote, TokenTable, quote_at
+from localgen.extraction.spans import Quotable
+
+_WISHES = 16  # How many of the model's likeliest tokens are looked at.
+_LIKE_SIGNS = str.maketrans("‘’“”–—‑", "''\"\"---")
+_LINE_BREAK = re.compile(rb"\\n|\\r|,|\s+")
+
+
+class SpellingPool:
+    def __init__(self, table: TokenTable) -> None:
+        self._table = table
+        self._folded: dict[Quotable, str] = {}
+
+    def chances(self, position: Position, total: float) -> dict[int, float]:
+        """The probability of the likeliest allowed tokens, each with that of the forbidden ones that mean the same."""
+        logits = position.logits
+        assert logits is not None
+        wishes = np.argpartition(logits, -min(_WISHES, len(logits)))[-_WISHES:].tolist()
+        chances: dict[int, float] = {}
+        for wish in dict.fromkeys([*wishes, *position.row.best_allowed(_WISHES)]):
+            token = wish if masks.holds(position.mask, wish) else self._stand_in(position, wish)
+            if token is not None:
+                chances[token] = chances.get(token, 0.0) + max(math.exp(float(logits[wish]) - total), 1e-300)
+        return chances
+
+    def _stand_in(self, position: Position, wish: int) -> int | None:
+        pieces, piece = self._table.pieces, self._table.pieces[wish]
+        if position.place.mode == "string" and b'"' not in piece:
+            quote = quote_at(position)
+            return self._respelled(position, quote, piece) if quote and piece else None
+        # The model does not know that its answer ends after this field, or that it has no line breaks.
+        least = piece.find(b'"') if position.place.mode == "string" else len(piece) - len(piece.lstrip()) + 1
+        shorter = (token for token in self._table.starting(piece) if len(pieces[token]) >= least)
+        return next((token for token in shorter if masks.holds(position.mask, token)), None)
+
+    def _respelled(self, position: Position, quote: Quote, piece: bytes) -> int | None:
+        """The source's token for one that differs in case, in the style of a sign, or in how it breaks a line."""
+        wanted, breaks_line = _folded(piece), bool(_LINE_BREAK.fullmatch(piece))
+        if not breaks_line and (not wanted.strip() or wanted not in self._folded_source(quote.source)):
+            return None
+        for start in quote.starts:
+            ahead = quote.ahead(start)
+            if start + quote.size in quote.source.breaks if breaks_line else _folded(ahead).startswith(wanted):
+                allowed = [token for token in self._table.starting(ahead) if masks.holds(position.mask, token)]
+                if allowed and position.logits is not None:
+                    return max(allowed, key=position.logits.__getitem__)
+        return None
+
+    def _folded_source(self, source: Quotable) -> str:
+        if source not in self._folded:
+            self._folded[source] = _folded(source.data)
+        return self._folded[source]
+
+
+def _folded(piece: bytes) -> str:
+    return piece.decode(errors="ignore").casefold().translate(_LIKE_SIGNS)
