@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from localgen.constraints import Constraint, by_name, is_python_type, json_schema
 from localgen.decoding import masks
 from localgen.decoding.budget import BudgetState, Masker
-from localgen.decoding.guide import Guide
 from localgen.decoding.key_orders import KeyOrders
 from localgen.decoding.options import Settings, read_options
 from localgen.decoding.speculation import HitRates
@@ -87,12 +86,11 @@ class CallSetup:
                 matcher.advance(token)
         return state.plan()
 
-    def start(self, masker: Masker, budget: int, guide: Guide | None = None) -> BudgetState:
+    def start(self, masker: Masker, budget: int) -> BudgetState:
         """The state at the start of the answer. It holds the prefix and its completion, which are known to fit."""
         if self._matcher is None:
             return BudgetState(masker, None, budget)
-        matcher = self._matcher.fork() if guide is None else guide.narrow(self._matcher.fork())
-        return BudgetState(masker, matcher, budget, self.settings.prefix + self._completion)
+        return BudgetState(masker, self._matcher.fork(), budget, self.settings.prefix + self._completion)
 
     def prepare(self, prompt: PromptLike) -> "Request":
         started, settings = time.perf_counter(), self.settings
@@ -133,7 +131,6 @@ class Request:
     budget: int
     seed: int
     started: float
-    guide: Guide | None = None
 
     @property
     def think_budget(self) -> int:

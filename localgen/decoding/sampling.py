@@ -1,8 +1,10 @@
 """One sampled answer, from the thought to the result."""
 
 from collections import deque
+from dataclasses import replace
 from typing import Any
 
+from localgen.decoding.guide import Guide
 from localgen.decoding.results import FinishReason, Result, Token
 from localgen.decoding.sampling_loop import SamplingLoop
 from localgen.decoding.sequence import SequenceState
@@ -11,13 +13,13 @@ from localgen.runtime.jobs import Steps
 
 
 class Sampling:
-    def __init__(self, sequence: SequenceState, *, streamed: bool = False) -> None:
+    def __init__(self, sequence: SequenceState, *, streamed: bool = False, guide: Guide | None = None) -> None:
         self.sequence = sequence
         self.stats = sequence.stats
         self.answer = sequence.new_answer()
         self.news: deque[Token | str] = deque()
         """When streamed: tokens of the answer, and text of the thought."""
-        self._streamed = streamed
+        self._streamed, self._guide = streamed, guide
         self._loop: SamplingLoop | None = None
         self._thought_begun = False
         self._thought_told = self._answer_told = 0
@@ -25,8 +27,11 @@ class Sampling:
     def steps(self) -> Steps[Result[Any]]:
         sequence = self.sequence
         yield from think(sequence, self._tell)
+        start, guide = sequence.answer_start(), self._guide
+        if guide is not None and start.matcher is not None:
+            start = replace(start, matcher=guide.narrow(start.matcher))
         with sequence.sampler() as sampler:
-            self._loop = SamplingLoop(sequence, sampler, sequence.answer_start(), self.answer, self._tell)
+            self._loop = SamplingLoop(sequence, sampler, start, self.answer, self._tell, guide=guide)
             reason = yield from self._loop.write()
         return self._finish(reason)
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from localgen.decoding import masks
 from localgen.decoding.budget import BudgetState
+from localgen.decoding.guide import Guide
 from localgen.decoding.path import OpenPath, Position
 from localgen.decoding.place import Place
 from localgen.decoding.recovery.recovery import Recovery
@@ -34,6 +35,7 @@ class SamplingLoop:
         on_token: Callable[[], None],
         *,
         is_thought: bool = False,
+        guide: Guide | None = None,
     ) -> None:
         settings, tokenizer = sequence.settings, sequence.tokenizer
         self._sequence, self._output, self._on_token = sequence, output, on_token
@@ -43,7 +45,7 @@ class SamplingLoop:
         place = Place.first(is_json=sequence.request.call.writes_json and not is_thought)
         first = Position.first(start, place, () if is_thought else settings.prefix)
         self._path = OpenPath(first, sequence, sampler, FIRST_OF_THOUGHT if is_thought else 0)
-        self._guide = None if is_thought else sequence.request.guide
+        self._guide = guide
         recovers = settings.recover and start.matcher is not None and self._guide is None
         self._recovery = Recovery(sequence, self._path) if recovers else None
         self._steered = False

@@ -47,7 +47,7 @@ class SequenceState:
 
     def answer_start(self) -> BudgetState:
         """The state before the answer's first token, with the budget that the thought has left."""
-        return self.request.call.start(self.masker, self.request.budget - len(self.thought.tokens), self.request.guide)
+        return self.request.call.start(self.masker, self.request.budget - len(self.thought.tokens))
 
     def usage(self, answer: TextBuffer) -> Usage:
         tokens, request = answer.tokens[:], self.request

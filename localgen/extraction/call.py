@@ -92,7 +92,7 @@ class ExtractionCall:
 
     def sampling(self, question: FieldQuestion, window: Window, prompt: Prompt, seed: int) -> Sampling:
         guide = None if question.slot.free else QuoteGuide(question, self.plan.slot, window, self._table)
-        return Sampling(SequenceState(replace(self._setups[question].request(prompt), seed=seed, guide=guide)))
+        return Sampling(SequenceState(replace(self._setups[question].request(prompt), seed=seed)), guide=guide)
 
     def _build(self, prompt: Any) -> Prompt:
         settings = self.settings

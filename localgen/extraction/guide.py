@@ -9,8 +9,8 @@ import re
 
 import numpy as np
 
-from localgen.constraints import Matcher
 from localgen.decoding import masks
+from localgen.decoding.budget import TokenMatcher
 from localgen.decoding.logits import log_sum
 from localgen.decoding.path import Position
 from localgen.decoding.place import Place
@@ -39,7 +39,7 @@ class QuoteGuide:
         self._loops = Loops(b"")
         self._pool, self._lists = SpellingPool(table), ListWatch(question, table, len(window.text))
 
-    def narrow(self, matcher: Matcher) -> QuotingMatcher:
+    def narrow(self, matcher: TokenMatcher) -> QuotingMatcher:
         return QuotingMatcher(matcher, self._table, self._source_at)
 
     def bias(self, position: Position) -> dict[int, float]:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from localgen.constraints import Matcher
 from localgen.decoding import masks
+from localgen.decoding.budget import TokenMatcher
 from localgen.decoding.path import Position
 from localgen.decoding.place import Container, Place
 from localgen.errors import ConstraintError
@@ -87,7 +87,7 @@ class QuotingMatcher:
 
     __slots__ = ("_inner", "_place", "_source_at", "_table", "quote")
 
-    def __init__(self, inner: Matcher, table: TokenTable, source_at: Callable[[KeyPath], Quotable | None]) -> None:
+    def __init__(self, inner: TokenMatcher, table: TokenTable, source_at: Callable[[KeyPath], Quotable | None]) -> None:
         """`inner` must accept any string wherever `source_at` gives something to quote from."""
         self._inner, self._table, self._source_at = inner, table, source_at
         self._place = Place.first(is_json=True)
