@@ -6,7 +6,7 @@ from typing import Any
 
 from localgen.classification.labels import Labels, evenly, read_labels
 from localgen.constraints import choice, json_schema
-from localgen.decoding.options import read_options
+from localgen.decoding.options import for_thought, read_options
 from localgen.decoding.request import CallSetup, ModelResources
 from localgen.errors import GenerationError
 from localgen.prompting.messages import PromptLike, read_messages
@@ -51,8 +51,13 @@ class ClassificationCall:
         self.settings = settings = read_options(given, len(resources.vocabulary), varied=False)
         if settings.prefix:
             raise GenerationError("classify scores whole options, so it takes no prefix", option="prefix")
+        if settings.continue_message:
+            raise GenerationError(
+                "classify scores whole options, so it continues no message", option="continue_message"
+            )
         self.resources = resources
         self.for_answers = CallSetup(resources, None, {**given, "examples": None, "temperature": settings.temperature})
+        self.for_answers.thought_settings = for_thought(settings, given, resources.backend.facts.sampling)
         self.for_topics = CallSetup(resources, None, {"seed": settings.seed})
         thinks = bool(settings.think) or (resources.prompts.thinks and settings.think is None)
         # A small model picks from a list by position, but one that reasons has to know what to choose from.

@@ -96,7 +96,12 @@ class Classifier:
         if isinstance(prompt, str) and system and not lesson.raw:  # A small model answers what it has read last.
             prompt, system = f"{prompt}\n\n{system}", ""
         built = self._resources.prompts.build(
-            prompt, lesson.listing, system=system, raw=lesson.raw, think=setup.settings.think
+            prompt,
+            lesson.listing,
+            system=system,
+            raw=lesson.raw,
+            think=setup.settings.think,
+            variables=setup.settings.template_variables,
         )
         request, answers = setup.request(built), self._answers
         thought = request.think_budget if built.thought else 0

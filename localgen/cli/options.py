@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import io
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -160,6 +162,7 @@ def _generation_options(
     thought: str | None,
     system_file: str | None,
     logit_bias: tuple[str, ...],
+    template_variables: tuple[str, ...] = (),
     stop: tuple[str, ...] = (),
     **options: Any,
 ) -> dict[str, Any]:
@@ -175,14 +178,31 @@ def _generation_options(
         } or None
     except ValueError:
         raise click.UsageError("--logit-bias takes a token id and a number, as in 1234=-5.") from None
+    options["template_variables"] = dict(map(_template_variable, template_variables)) or None
     options["stop"] = list(stop) or None
     return {name: value for name, value in options.items() if value is not None}
+
+
+def _template_variable(pair: str) -> tuple[str, Any]:
+    name, equals, value = pair.partition("=")
+    if not equals or not name.isidentifier():
+        raise click.UsageError("--template-variable takes a name and a value, as in reasoning_effort=low.")
+    with contextlib.suppress(ValueError):  # As text, "False" would count as true.
+        return name, json.loads(value.lower() if value.lower() in ("true", "false") else value)
+    return name, value
 
 
 _GENERATION_FLAGS = (
     Flag("--system", metavar="TEXT", help="The system prompt."),
     Flag("--system-file", metavar="FILE", callback=_file_text, help="The system prompt, from a file."),
     Flag("--raw", is_flag=True, default=None, help="Use no chat template, for base models."),
+    Flag(
+        "--template-variable",
+        "template_variables",
+        multiple=True,
+        metavar="NAME=X",
+        help="For the chat template: JSON, or else text. Repeatable.",
+    ),
     Flag("--show-schema/--no-show-schema", default=None, help="Describe the constraint to the model. Default: yes."),
     Flag("-n", "--max-tokens", type=POSITIVE, metavar="N", help="Default: all that the context leaves."),
     Flag("-t", "--temperature", type=float, metavar="X", help="Default: 0 under a constraint, else 0.7."),

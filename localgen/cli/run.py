@@ -36,6 +36,7 @@ def _token_ids(context: click.Context, parameter: click.Parameter, value: str | 
 @model_options
 @generation_options
 @click.option("--prefix", metavar="ID,ID,...", callback=_token_ids, help="Tokens that the answer starts with.")
+@click.option("--continue-message", is_flag=True, help="Go on with the assistant's message at the end of --messages.")
 @click.option("--beams", type=POSITIVE, metavar="N", help="Give the N likeliest answers, best first.")
 @click.option("--samples", type=POSITIVE, metavar="N", help="Give N sampled answers.")
 @click.option("--classify", is_flag=True, help="Give the probability of each --choice.")
@@ -57,6 +58,7 @@ def run(
     model: ModelChoice,
     options: dict[str, Any],
     prefix: list[int] | None,
+    continue_message: bool,
     beams: int | None,
     samples: int | None,
     classify: bool,
@@ -77,7 +79,8 @@ def run(
     started = time.monotonic()
     constraint, labelling = labels.build(shape, classify=classify)
     pending = PendingPrompt(text, sources, raw=bool(options.get("raw")), started=started)
-    options |= {"prefix": prefix, "trace": trace or None} | read_examples(examples, labels.for_examples(constraint))
+    options |= {"prefix": prefix, "continue_message": continue_message or None, "trace": trace or None}
+    options |= read_examples(examples, labels.for_examples(constraint))
     is_json = constraint is not None and constraint.kind == "json_schema"
 
     with model.load() as loaded:

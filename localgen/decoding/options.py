@@ -1,12 +1,13 @@
 """The options that every generating call takes, their defaults and their checks."""
 
+import contextlib
 import difflib
 import math
 import numbers
 import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypedDict
 
 import numpy as np
@@ -16,6 +17,8 @@ from localgen.runtime.sampler_settings import SamplerSettings, within
 
 VARIED_TEMPERATURE = 0.7
 MAX_STOPS = 64
+_THOUGHT_SAMPLING = {"temperature": 0.6, "top_p": 0.95}  # What the model cards of Qwen3 and DeepSeek-R1 advise.
+_SET_BY_LOCALGEN = ("messages", "add_generation_prompt")
 
 
 class Options(TypedDict, total=False):
@@ -47,6 +50,10 @@ class Options(TypedDict, total=False):
     """Default: thinking models think. True makes other models reason in plain text first. A string is the thought."""
     think_tokens: int | None
     """The most tokens of reasoning. Default: half of the budget, and at most 1,024."""
+    template_variables: Mapping[str, Any] | None
+    """For the chat template, such as `{"reasoning_effort": "low"}`."""
+    continue_message: bool | None
+    """Go on with the last message, which is the assistant's, rather than start another."""
     prefix: Sequence[int] | None
     """Token ids that the answer starts with."""
     trace: bool | None
@@ -74,6 +81,8 @@ class Settings(SamplerSettings):
     show_schema: bool = True
     think: bool | str | None = None
     think_tokens: int | None = within(0, None, default=None)
+    template_variables: Mapping[str, Any] = field(default_factory=dict)
+    continue_message: bool = False
     prefix: tuple[int, ...] = ()
     trace: bool = False
     confidence: bool = False
@@ -104,6 +113,15 @@ def read_options(options: Mapping[str, Any], vocabulary_size: int, *, varied: bo
     return Settings(**given)
 
 
+def for_thought(settings: Settings, options: Mapping[str, Any], published: Mapping[str, float]) -> Settings:
+    """A greedy thought tends to loop, so the publisher's settings fill in what `options` leave out."""
+    advised: dict[str, Any] = dict(_THOUGHT_SAMPLING)
+    for name, value in published.items():
+        with contextlib.suppress(GenerationError):  # Such as a top_k of -1, for none.
+            advised[name] = _checked(name, value, last_token=0)
+    return replace(settings, **{name: value for name, value in advised.items() if options.get(name) is None})
+
+
 def _checked(name: str, value: Any, last_token: int) -> Any:
     item = _FIELDS[name]
     if limits := item.metadata.get("range"):
@@ -122,6 +140,14 @@ def _checked(name: str, value: Any, last_token: int) -> Any:
                 whole_number("a token of logit_bias", token, 0, last_token): _number("a bias", bias, -math.inf, 1e6)
                 for token, bias in value.items()
             }
+        case "template_variables":
+            _expect(name, value, Mapping, "a mapping from names to values")
+            for key in value:
+                if not isinstance(key, str) or key in _SET_BY_LOCALGEN:
+                    raise GenerationError(f"template_variables cannot set {key!r:.40}")
+            return dict(value)
+        case "examples":
+            _expect(name, value, (Iterable, os.PathLike), "a list of (text, value) pairs or a pathlib.Path")
         case "system":
             _expect(name, value, str, "a string")
         case "think":

@@ -11,7 +11,7 @@ from localgen.constraints import Constraint, by_name, is_python_type, json_schem
 from localgen.decoding import masks
 from localgen.decoding.budget import BudgetState, Masker
 from localgen.decoding.key_orders import KeyOrders
-from localgen.decoding.options import Settings, read_options
+from localgen.decoding.options import Settings, for_thought, read_options
 from localgen.decoding.speculation import HitRates
 from localgen.errors import ConstraintError, GenerationError, TooLongError
 from localgen.prompting.builder import Prompt, PromptBuilder
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from localgen.runtime.backend import Backend
 
 DEFAULT_THINK_TOKENS = 1024
+_NO_START = "no valid answer starts with the message that was continued, so a whole answer follows it"
 
 
 class ModelResources:
@@ -48,6 +49,8 @@ class CallSetup:
         self.resources = resources
         given = constraint = None if constraint is None else as_constraint(constraint)
         self.settings: Settings = read_options(options, len(resources.vocabulary), varied=varied or constraint is None)
+        self.thought_settings = for_thought(self.settings, options, resources.backend.facts.sampling)
+        self._given, self._options, self._varied = given, options, varied
         self.constraint = constraint = constraint and _as_written(constraint, self.settings, resources.vocabulary)
         self.instruction = describe(constraint) if constraint is not None and self.settings.show_schema else ""
         self.writes_json = constraint is not None and constraint.kind == "json_schema"
@@ -94,11 +97,37 @@ class CallSetup:
 
     def prepare(self, prompt: PromptLike) -> "Request":
         started, settings = time.perf_counter(), self.settings
+        call, think, lead = self, settings.think, ""
+        if settings.continue_message:
+            prompt, thought, lead = self.resources.prompts.unfinished(prompt)
+            think = (thought or False) if think is None and (thought or lead) else think
+            if lead and self.constraint is not None and (begun := self._begun_with(lead)):
+                call, lead = begun, ""
         prompt = prompt if self._examples is None else self._examples.before(prompt)
         built = self.resources.prompts.build(
-            prompt, self.instruction, system=settings.system, raw=settings.raw, think=settings.think
+            prompt,
+            call.instruction,
+            system=settings.system,
+            raw=settings.raw,
+            think=think,
+            variables=settings.template_variables,
+            lead=lead,
         )
-        return replace(self.request(built), started=started)
+        if lead and self.constraint is not None:
+            built = replace(built, warnings=(*built.warnings, _NO_START))
+        return replace(call.request(built), started=started)
+
+    def _begun_with(self, text: str) -> "CallSetup | None":
+        """This call with `text` as the start of its answer, if the constraint allows that."""
+        tokens, limit = self.resources.tokenizer.encode_plain(text, continues=True), self.settings.max_tokens
+        changes = {"prefix": [*tokens, *self.settings.prefix], "max_tokens": limit and limit + len(tokens)}
+        options = {**self._options, **changes, "examples": None, "stop": self.settings.stop}
+        try:
+            return CallSetup(self.resources, self._given, options, varied=self._varied)
+        except GenerationError as error:
+            if error.option != "prefix":
+                raise
+            return None
 
     def request(self, built: Prompt) -> "Request":
         """For a prompt that has been built already."""

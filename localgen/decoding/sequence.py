@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from localgen.decoding.budget import BudgetState, Masker
 from localgen.decoding.confidence import confidence
+from localgen.decoding.options import Settings
 from localgen.decoding.request import Request
 from localgen.decoding.results import FinishReason, Result, Usage
 from localgen.decoding.speculation import Drafter
@@ -36,10 +37,10 @@ class SequenceState:
             key = self.constraint and hash(self.constraint.source)
             self.drafter = Drafter(resources.hit_rates, request.prompt.text, key)
 
-    def sampler(self) -> "contextlib.closing[Sampler]":
+    def sampler(self, settings: Settings | None = None) -> "contextlib.closing[Sampler]":
         size = len(self.tokenizer.vocabulary)
         return contextlib.closing(
-            self._resources.backend.sampler(self.settings, self.request.seed, size, self.request.budget)
+            self._resources.backend.sampler(settings or self.settings, self.request.seed, size, self.request.budget)
         )
 
     def new_answer(self) -> TextBuffer:
@@ -80,6 +81,6 @@ class SequenceState:
             reasoning=given if isinstance(given, str) else self.thought.text.lstrip(),
             prompt=self.request.prompt.text,
             confidence=scores,
-            warnings=(*self.request.call.warnings, *answer.warnings.values()),
+            warnings=(*self.request.call.warnings, *self.request.prompt.warnings, *answer.warnings.values()),
             answer_warnings=tuple(answer.warnings.values()),
         )

@@ -20,15 +20,28 @@ def think(sequence: SequenceState, on_token: Callable[[], None] = lambda: None) 
     """Lets the model reason, if it does. Afterwards the sequence stands where the answer starts."""
     if (thought := sequence.request.prompt.thought) is None:
         return
+    start = len(sequence.tokens.tokens)
+    if thought.optional and not (yield from _opens(sequence, thought)):
+        sequence.tokens.extend(thought.skipping[len(sequence.tokens.tokens) - start :])
+        return
+    sequence.tokens.extend(thought.opening[len(sequence.tokens.tokens) - start :])
+    # A model that was only asked to reason has not been trained to, and samples as it does for its answer.
+    with sequence.sampler(sequence.request.call.thought_settings if thought.end_marker else None) as sampler:
+        yield from _write(sequence, thought, sampler, on_token)
+
+
+def _opens(sequence: SequenceState, thought: Thought) -> Steps[bool]:
+    """Goes as far as the ways to the thought and to the answer agree, and lets the model choose between them."""
+    opening, skipping = thought.opening, thought.skipping
+    shared = 0
+    while shared < min(len(opening) - 1, len(skipping)) and opening[shared] == skipping[shared]:
+        shared += 1
+    sequence.tokens.extend(opening[:shared])
+    mask = sequence.masker.free_mask
+    for token in (opening[shared], *skipping[shared : shared + 1]):
+        mask = masks.changed(mask, token, allowed=True)
     with sequence.sampler() as sampler:
-        if not thought.optional or (yield from _opens(sequence, thought, sampler)):
-            yield from _write(sequence, thought, sampler, on_token)
-
-
-def _opens(sequence: SequenceState, thought: Thought, sampler: "Sampler") -> Steps[bool]:
-    opener = thought.opening[0]
-    mask = masks.changed(sequence.masker.free_mask, opener, allowed=True)
-    return sampler.sample((yield from sequence.tokens.logits()), mask, FIRST_OF_THOUGHT - 1) == opener
+        return sampler.sample((yield from sequence.tokens.logits()), mask, FIRST_OF_THOUGHT - 1) == opening[shared]
 
 
 def _write(sequence: SequenceState, thought: Thought, sampler: "Sampler", on_token: Callable[[], None]) -> Steps[None]:
@@ -36,7 +49,6 @@ def _write(sequence: SequenceState, thought: Thought, sampler: "Sampler", on_tok
     if thought.end_marker is not None:
         sequence.thought = TextBuffer([thought.end_marker])
         masker = replace(masker, free_mask=masks.changed(masker.free_mask, thought.closing[0], allowed=True))
-    tokens.extend(thought.opening)
     start = len(tokens.tokens)
     state = BudgetState(masker, None, sequence.request.think_budget)
     yield from SamplingLoop(sequence, sampler, state, sequence.thought, on_token, is_thought=True).write()

@@ -26,7 +26,7 @@ from localgen.prompting.examples import ExampleChooser
 from localgen.values import ValueReader, check_locale
 
 _DEFAULT_SYSTEM = "Extract the fields from the text. Use null for a field that it does not mention."
-_REFUSED = ("raw", "prefix", "stop")
+_REFUSED = ("raw", "prefix", "stop", "continue_message")
 _SMALLEST_WINDOW = 16  # Tokens.
 
 
@@ -101,6 +101,7 @@ class ExtractionCall:
             self.plan.instruction if settings.show_schema else "",
             system=_DEFAULT_SYSTEM if settings.system is None else settings.system,
             think=settings.think or False,
+            variables=settings.template_variables,
         )
 
     def _shown(self, text: str, value: Any, room: int) -> tuple[str, str]:

@@ -1,13 +1,16 @@
 """Turns a string or a conversation into the tokens that the model is given."""
 
+import contextlib
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
-from localgen.errors import GenerationError, TooLongError
-from localgen.prompting.messages import Message, PromptLike, map_strings, map_text, read_messages
+from localgen.errors import GenerationError, ModelError, TooLongError
+from localgen.prompting.conversation import render_whole, split_thought, with_thought_apart
+from localgen.prompting.messages import Message, PromptLike, map_strings, map_text, paragraphs, read_messages
 from localgen.prompting.tokenizer import SpecialTokenEscape, Tokenizer
+from localgen.prompting.turns import THOUGHT_WORDS, TurnForm, TurnLearner, Ways, usual_markers
 
 if TYPE_CHECKING:
     from localgen.prompting.template import ChatTemplate
@@ -16,6 +19,8 @@ if TYPE_CHECKING:
 
 MAX_PROMPT_CHARACTERS = 4 * 1024 * 1024
 _QUICK_TO_TOKENIZE = 250_000
+_LONGEST_PERSONA = 200  # A default system prompt this short only says who the assistant is.
+_REMEMBERED_FORMS = 32
 _THOUGHT_REQUEST = "Think it through first, in a few plain sentences."
 _THOUGHT_PLACE = "<thought>"  # No message can hold it: the `<` of users' text is escaped.
 _ANSWER_REQUEST = "Now give only the final answer."
@@ -29,36 +34,22 @@ _PLAIN_TEMPLATE = """\
 {{ "\n\nAssistant:" if dialogue else "\n\n" if messages | length > 1 }}"""
 
 
-class _Markers(NamedTuple):
-    open: str
-    after_open: str
-    close: str
-    after_close: str
-
-
-_THINKING_MARKERS = [
-    _Markers("<think>", "\n", "</think>", "\n\n"),
-    _Markers("<|channel>", "thought\n", "<channel|>", ""),
-    _Markers("[THINK]", "", "[/THINK]", ""),
-    _Markers("<seed:think>", "", "</seed:think>", ""),
-    _Markers("<|START_THINKING|>", "", "<|END_THINKING|>", ""),
-]
-
-
 @dataclass(frozen=True)
 class Thought:
     """How the model reasons before it answers: `opening`, free text, a line break if it lacks one, then `closing`."""
 
     opening: list[int]
     optional: bool
-    """It thinks only if it writes the first token of `opening` by itself."""
+    """It thinks only if, by itself, it takes the first token in which `opening` differs from `skipping`."""
     end_marker: str | None
     line_break: list[int]
     closing: list[int]
+    skipping: list[int] = field(default_factory=list)
+    """What leads to the answer if it does not think."""
 
     @property
     def overhead(self) -> int:
-        return len(self.opening) + len(self.line_break) + len(self.closing)
+        return max(len(self.opening) + len(self.line_break) + len(self.closing), len(self.skipping))
 
 
 @dataclass(frozen=True)
@@ -66,6 +57,7 @@ class Prompt:
     text: str
     tokens: list[int]
     thought: Thought | None = None
+    warnings: tuple[str, ...] = ()
 
 
 class PromptBuilder:
@@ -74,11 +66,14 @@ class PromptBuilder:
         self._facts = facts
         self._context = context
         self._source = source = template or _PLAIN_TEMPLATE
-        special = tokenizer.vocabulary.special
-        known = [markers for markers in _THINKING_MARKERS if markers.open in source or markers.close in source]
-        known += [markers for markers in _THINKING_MARKERS if markers.open in special and markers.close in special]
-        self._markers = known[0] if known else None
-        self.thinks = self._markers is not None and self._markers.open in source
+        self._usual = usual_markers(source, tokenizer.vocabulary.special)
+        self._learner = TurnLearner(self.render, source, self._usual)
+        self._switch = functools.cache(self._learner.switch)
+        self._forms: dict[str, TurnForm] = {}
+        self.thinks = self._names_marker = self._usual is not None and self._usual.open in source
+        if not self.thinks and THOUGHT_WORDS.search(source):
+            with contextlib.suppress(ModelError):  # The first call that needs the template reports it.
+                self.thinks = self._form({}).shown
 
     @functools.cached_property
     def _template(self) -> "ChatTemplate":
@@ -96,79 +91,122 @@ class PromptBuilder:
         raw: bool = False,
         think: bool | str | None = None,
         variables: Mapping[str, Any] | None = None,
+        lead: str = "",
     ) -> Prompt:
         """`instruction` describes the constraint. It goes first, where all prompts of a batch can share it.
 
         `variables`, such as `tools`, go to the template. Their strings stay plain text, as those of messages do.
+        `lead` is put in the model's mouth, just before the answer.
         """
         if raw and not isinstance(prompt, str):
             raise GenerationError("raw mode takes a string, not a list of messages")
         messages = read_messages(prompt)
-        texts = [system or "", instruction, str(think)]
+        texts = [system or "", instruction, str(think), lead]
         map_text(messages, texts.append)
         map_strings(variables, texts.append)
         self._check_length(sum(map(len, texts)))
         escape = self._tokenizer.escape("".join(texts))
-        system, instruction = escape.apply(system or ""), escape.apply(instruction)
-        messages = map_text(messages, escape.apply)
-        variables = map_strings(variables or {}, escape.apply)
-        given = think if isinstance(think, str) else None
+        system, instruction, lead = map(escape.apply, (system or "", instruction, lead))
+        given = escape.apply(think) if isinstance(think, str) else None
         think = None if think is None else bool(think)
-        two_turns = bool(think) and not self.thinks
-        switches = {} if think is None else {"enable_thinking": think}
+        two_turns = bool(think) and not (self._names_marker if raw else self.thinks)
 
         if raw:
-            text, after_thought = _paragraphs(system, instruction, str(prompt)), "\n\n"
-        elif two_turns:
-            text, after_thought = self._render_two_turns(messages, system, instruction, variables)
+            form = TurnForm(closing="\n\n") if two_turns else TurnForm.around(self._usual)
+            text = paragraphs(system, instruction, str(prompt))
         else:
-            text, after_thought = self._render(messages, system, instruction, switches | variables), ""
-        markers = _Markers("", "", "", after_thought) if two_turns else self._markers
-        if markers is None:
-            return self._finish(text, escape, None)
-        opened = two_turns or text.rstrip().endswith((markers.open + markers.after_open).rstrip())
-        if not opened and (text.rstrip().endswith(markers.close) or think is False or (raw and not think)):
-            return self._finish(text, escape, None)
-        opening = "" if opened else markers.open + markers.after_open
-        line_break, closing = "" if two_turns else "\n", markers.close + markers.after_close
-        if given is not None or think is False:
-            return self._finish(text + opening + escape.apply(given or "") + line_break + closing, escape, None)
-        encode = functools.partial(self._tokenizer.encode, escape=escape, continues=True)
-        optional = not opened and not think
-        thought = Thought(encode(opening), optional, markers.close or None, encode(line_break), encode(closing))
-        return self._finish(text, escape, thought)
+            switch = {} if think is None else self._switch(think and not two_turns)
+            variables = switch | map_strings(variables or {}, escape.apply)
+            form = self._form(variables)
+            if self.thinks:
+                messages = [with_thought_apart(message, form) for message in messages]
+            messages = map_text(messages, escape.apply)
+            if two_turns:
+                text, form = self._render_two_turns(messages, system, instruction, variables, form)
+            else:
+                text, form = self._render(messages, system, instruction, variables, form, thinking=think is not False)
+        ways = Ways("", "") if two_turns else form.ways(text)
+        if raw and not think and ways.to_thought and ways.to_thought.strip():
+            ways = Ways(None, "")
 
-    def _render(self, messages: list[Message], system: str, instruction: str, variables: dict[str, Any]) -> str:
+        thought = None
+        if ways.to_thought is None or (think is False and given is None) or (given == "" and ways.to_thought.strip()):
+            text += ways.to_answer + lead
+        elif given is not None:
+            text += ways.to_thought + given + form.closing + lead
+        else:
+            thought = self._thought(form, ways, lead, escape, optional=not think, marked=not two_turns)
+        built = self._finish(text, escape, thought)
+        return replace(built, warnings=(escape.remove(form.warning),)) if form.warning else built
+
+    def unfinished(self, prompt: PromptLike) -> tuple[list[Message], str, str]:
+        """The messages before a last one that the model is to continue, and that one's thought and text."""
+        *before, last = read_messages(prompt)
+        if last["role"] != "assistant" or not before or last.get("tool_calls"):
+            reason = "the prompt must be messages that end with the assistant's text, after at least one other"
+            raise GenerationError(f"to continue a message, {reason}", option="continue_message")
+        thought, text = split_thought(last, self._form({})) if self.thinks else ("", last["content"])
+        return before, thought, text
+
+    def _form(self, variables: dict[str, Any]) -> TurnForm:
+        if self._source is _PLAIN_TEMPLATE:
+            return TurnForm.around(self._usual)
+        variables = {name: value for name, value in variables.items() if name != "tools"}
+        if (form := self._forms.get(key := repr(variables))) is None:
+            if len(self._forms) >= _REMEMBERED_FORMS:
+                self._forms.clear()
+            form = self._forms[key] = self._learner.learn(variables)
+        return form
+
+    def _thought(
+        self, form: TurnForm, ways: Ways, lead: str, escape: SpecialTokenEscape, *, optional: bool, marked: bool
+    ) -> Thought:
+        encode = functools.partial(self._tokenizer.encode, escape=escape, continues=True)
+        opening, end = ways.to_thought or "", form.end_marker if marked else ""
+        blanks = form.closing[: form.closing.index(end)]
+        optional = optional and bool(opening.strip())
+        # Where the way to the answer leads through an empty thought, a model that opens none needs nothing.
+        skipping = "" if not optional or ways.to_answer.strip().startswith(opening.strip()) else ways.to_answer
+        closing = form.closing.removeprefix(blanks) + lead
+        return Thought(encode(opening), optional, end or None, encode(blanks), encode(closing), encode(skipping + lead))
+
+    def _render(
+        self,
+        messages: list[Message],
+        system: str,
+        instruction: str,
+        variables: dict[str, Any],
+        form: TurnForm,
+        *,
+        thinking: bool = False,
+    ) -> tuple[str, TurnForm]:
+        """The text, and the form with any warning about the messages."""
         given = messages[0]["content"] if messages[0]["role"] == "system" else None
         rest = messages if given is None else messages[1:]
-        system = _paragraphs(system, given or "", instruction)
-        if not system:
-            return self.render(messages, **variables)
-        has_user = bool(rest) and rest[0]["role"] == "user"
-        try:
-            text = self.render([{"role": "system", "content": system}, *rest], **variables)
-            if not has_user or text != self.render([{"role": "system", "content": ""}, *rest], **variables):
-                return text
-        except GenerationError:
-            if not has_user:
-                raise
-        # The template refuses or drops a system message.
-        return self.render([{**rest[0], "content": _paragraphs(system, rest[0]["content"])}, *rest[1:]], **variables)
+        asks_to_think = bool(form.end_marker) and form.end_marker in form.default_system
+        keeps_default = thinking if asks_to_think else len(form.default_system) > _LONGEST_PERSONA
+        if keeps_default and not system and given is None and rest[0]["role"] == "user":
+            messages = [rest[0] | {"content": paragraphs(instruction, rest[0]["content"])}, *rest[1:]]
+        elif system := paragraphs(system, given or "", instruction):
+            messages = [{"role": "system", "content": system}, *rest]
+        text, warning = render_whole(messages, functools.partial(self.render, **variables))
+        return text, replace(form, warning="; ".join(filter(None, [form.warning, warning]))) if warning else form
 
     def _render_two_turns(
-        self, messages: list[Message], system: str, instruction: str, variables: dict[str, Any]
-    ) -> tuple[str, str]:
-        """The prompt for a thought in a turn of its own, and the text between it and the answer."""
-        asked = [*messages[:-1], {**messages[-1], "content": _paragraphs(messages[-1]["content"], _THOUGHT_REQUEST)}]
+        self, messages: list[Message], system: str, instruction: str, variables: dict[str, Any], form: TurnForm
+    ) -> tuple[str, TurnForm]:
+        """The prompt for a thought in a turn of its own, which the next turn closes."""
+        asked = [*messages[:-1], {**messages[-1], "content": paragraphs(messages[-1]["content"], _THOUGHT_REQUEST)}]
         follow_up = [
             {"role": "assistant", "content": _THOUGHT_PLACE},
-            {"role": "user", "content": _paragraphs(_ANSWER_REQUEST, instruction)},
+            {"role": "user", "content": paragraphs(_ANSWER_REQUEST, instruction)},
         ]
-        variables = {"enable_thinking": False} | variables
-        whole = self._render(asked + follow_up, system, "", variables)
+        whole, _ = self._render(asked + follow_up, system, "", variables, form)
         if _THOUGHT_PLACE not in whole:
             raise GenerationError("the model's chat template leaves out earlier answers, so it cannot show a thought")
-        return self._render(asked, system, "", variables), whole.rpartition(_THOUGHT_PLACE)[2]
+        text, form = self._render(asked, system, "", variables, form)
+        closing = whole.rpartition(_THOUGHT_PLACE)[2] + form.ways(whole).to_answer
+        return text + form.ways(text).to_answer, replace(form, closing=closing)
 
     def render(self, messages: list[Message], /, **variables: Any) -> str:
         """The template's own text, with nothing escaped or added: for learning its ways from sentinels."""
@@ -200,7 +238,3 @@ class PromptBuilder:
         else:
             return
         raise TooLongError(f"the prompt has {characters:,} characters, {reason}", needed=least, available=self._context)
-
-
-def _paragraphs(*parts: str) -> str:
-    return "\n\n".join(filter(None, parts))

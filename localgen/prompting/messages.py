@@ -8,6 +8,7 @@ from localgen.errors import GenerationError
 PromptLike: TypeAlias = str | Sequence[Mapping[str, Any]]
 Message: TypeAlias = dict[str, Any]
 
+THOUGHT_KEYS = ("reasoning_content", "reasoning", "thinking")
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
@@ -49,3 +50,7 @@ def map_strings(value: Any, change: Callable[[str], Any], depth: int = 0) -> Any
     if isinstance(value, Mapping):
         return {map_strings(key, change): map_strings(item, change, depth + 1) for key, item in value.items()}
     return [map_strings(item, change, depth + 1) for item in value] if isinstance(value, list | tuple) else value
+
+
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))

@@ -205,7 +205,7 @@ class ChatTemplate:
             except (jinja2.TemplateSyntaxError, SyntaxError, ValueError) as error:
                 _refuse(f"is not valid Jinja (line {getattr(error, 'lineno', 1)}: {error})")
 
-    def render(self, **variables: Any) -> str:
+    def render(self, /, **variables: Any) -> str:
         with _limited():
             try:
                 return self._template.render(variables)

@@ -1,8 +1,9 @@
 """A model file, loaded by llama.cpp."""
 
+import contextlib
 import ctypes
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,14 @@ import llama_cpp
 from localgen.errors import ModelError
 from localgen.runtime import library
 from localgen.vocabulary import Vocabulary, reconcile
+
+_SAMPLING_KEYS = {
+    "temperature": "temp",
+    "top_k": "top_k",
+    "top_p": "top_p",
+    "min_p": "min_p",
+    "repeat_penalty": "penalty_repeat",
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,8 @@ class ModelFacts:
     wants_bos: bool
     bos_text: str
     eos_text: str
+    sampling: Mapping[str, float]
+    """The publisher's settings, by the names of the options."""
 
 
 class Weights:
@@ -69,7 +80,17 @@ class Weights:
             wants_bos=llama_cpp.llama_vocab_get_add_bos(vocab),
             bos_text=self.tokens.piece(bos, special=True).decode(errors="replace"),
             eos_text=self.tokens.piece(llama_cpp.llama_vocab_eos(vocab), special=True).decode(errors="replace"),
+            sampling=self._sampling(),
         )
+
+    def _sampling(self) -> dict[str, float]:
+        found = {}
+        for option, key in _SAMPLING_KEYS.items():
+            text = ctypes.create_string_buffer(64)
+            llama_cpp.llama_model_meta_val_str(self.handle, f"general.sampling.{key}".encode(), text, len(text))
+            with contextlib.suppress(ValueError):  # The file may have none.
+                found[option] = (int if option == "top_k" else float)(text.value)
+        return found
 
     def close(self) -> None:
         llama_cpp.llama_model_free(self.handle)

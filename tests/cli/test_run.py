@@ -49,6 +49,14 @@ def test_the_parts_of_a_prompt_arrive_in_order(run, tmp_path):
     assert re.search("zeroth.*first.*second.*third\n\nfrom\nfile\n\npiped é<", shown, re.DOTALL)
 
 
+def test_a_message_is_continued_and_the_template_gets_variables(run):
+    begun = json.dumps([{"role": "user", "content": "Name?"}, {"role": "assistant", "content": '"Ad'}])
+    flags = ["--messages", begun, "--continue-message", "--schema", '{"enum": ["Bo", "Ada"]}']
+    assert json.loads(run(*flags).stdout) == "Ada"
+    assert "cannot set 'messages'" in run("Hi", "--template-variable", "messages=[]").stderr
+    assert "a name and a value" in run("Hi", "--template-variable", "low").stderr
+
+
 def test_raw_text_and_a_stop_string(run):
     assert run("1, 2, 3,", "--raw", "-t", 0, "--stop", " 6", "-n", 20).stdout == " 4, 5,"
 

@@ -84,6 +84,24 @@ def test_every_template_renders_all_that_it_is_given(builder, corpus, think):
         assert think is None or (prompt.thought is not None) == think, template.name
 
 
+def test_earlier_thoughts_are_left_out_as_the_template_would(builder):
+    prompts = builder("qwen2", "Qwen-Qwen3-0.6B")[0]
+    for content, kept in [
+        ("<think>\nHmm.\n</think>\n\nYes.", "Yes."),
+        ("Hmm.\n</think>\n\nYes.", "Yes."),
+        ("Use </think>.",) * 2,
+    ]:
+        messages = [CONVERSATION[1], {"role": "assistant", "content": content}, CONVERSATION[1]]
+        assert f"assistant\n{kept}<|im_end|>" in prompts.build(messages).text
+
+
+def test_default_instructions_survive_a_constraint_but_not_the_callers_own(builder):
+    prompts = builder("qwen2", "HuggingFaceTB-SmolLM3-3B")[0]
+    assert prompts.build("Hi", "THE SCHEMA").text == prompts.build("THE SCHEMA\n\nHi").text
+    assert "Thought section" in prompts.build("Hi", "THE SCHEMA").text
+    assert "Thought section" not in prompts.build("Hi", "THE SCHEMA", system="Mine.").text
+
+
 @pytest.mark.parametrize("name", ["deepseek-coder", "falcon"])
 def test_long_runs_do_not_overflow_the_tokenizers_stack(builder, name):
     prompts, tokenizer, _ = builder(name, "Qwen-Qwen2.5-7B-Instruct")

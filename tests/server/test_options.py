@@ -11,6 +11,8 @@ LEFT_OUT = {
     "examples": "they are earlier messages",
     "raw": "/v1/completions turns it on",
     "prefix": "the protocol has no place for token ids",
+    "template_variables": "a request has no place for them",
+    "continue_message": "a reply is always a new message",
     "trace": "logprobs turns it on",
     "confidence": "the protocol has no place for it in a reply",
     "speculate": "it changes only the speed",

@@ -157,6 +157,8 @@ async def test_a_guessed_encoding_is_named_once(session, notices, tmp_path, open
 LEFT_OUT = {
     "system": "has an editor of its own",
     "examples": "are a file of many texts; the workbench tries one prompt",
+    "continue_message": "needs a conversation; a branch continues an answer",
+    "template_variables": "differ from model to model; the form has the switch for thinking",
     "prefix": "is set by a branch",
     "logit_bias": "takes token ids; a branch onto an end token sets it",
     "trace": "is always on, for the inspector",
