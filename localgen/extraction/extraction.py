@@ -114,6 +114,8 @@ class Extraction:
         if self.is_cancelled:
             return result
         made, settings = assemble(self._tree(), self._call.plan.slot), self._call.settings
+        if not made.missing and not self._call.plan.slot.accepts_as_answer(made.text):
+            made.missing.append(())
         found = {pointer(path): finding for path, finding in made.findings.items()}
         scores = {at: each.score for at, each in found.items()}
         doubts = tuple(self._doubts(made))
@@ -198,7 +200,9 @@ class Extraction:
 
 
 def _is_answerable(question: FieldQuestion, window: Window) -> bool:
-    """A date cannot be found where there is none."""
+    """A date cannot be found where there is none, and a blank text gives no ground for a judgement."""
+    if not window.text.strip():
+        return len(question.slot.constants) == 1 and not question.is_optional
     slot = question.slot.items if question.is_list else question.slot
     if slot is None or not slot.quoted or slot.constants or slot.types & {"object", "array"}:
         return True

@@ -56,6 +56,10 @@ class Slot:
     def accepts(self, text: str) -> bool:
         return self.checker is not None and self.checker.accepts(text)
 
+    def accepts_as_answer(self, text: str) -> bool:
+        """For the root. `schema` takes a `oneOf` for an `anyOf`; further down, the check of the parent mends that."""
+        return not any("oneOf" in part for part in self._parts()) or self._family.checker.accepts(text)
+
     @cached_property
     def branches(self) -> list["Slot"]:
         return [self._family.slot([branch], free=self.free) for branch in self._branches]
@@ -189,6 +193,10 @@ class _Family:
     def __init__(self, root: Any) -> None:
         self._root = root  # It keeps alive the subschemas whose identities are the keys.
         self._slots: dict[object, Slot] = {}
+
+    @cached_property
+    def checker(self) -> Constraint[Any]:
+        return json_schema(self.standalone({"allOf": [self._root]}), "flexible", "any", extra_keys=True)
 
     def slot(self, branches: list[Branch], *, free: bool) -> Slot:
         distinct = {tuple(map(id, branch)): branch for branch in branches}

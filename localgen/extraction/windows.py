@@ -1,6 +1,5 @@
 """Cuts a long text into overlapping windows, and says what may be quoted from one."""
 
-import json
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -70,25 +69,30 @@ class Window:
 
     def _of_quotes(self, slot: Slot) -> Quotable:
         if slot.kind is not None:
-            entries = list(self._spellings(slot))
-            # A model that misreads 12,50 as 1250 has still pointed at it.
-            known = {spelling for spelling, _ in entries}
-            entries += [
-                (digits, span)
-                for spelling, span in entries
-                if _DECIMAL_COMMA.fullmatch(spelling) and (digits := re.sub("[.,]", "", spelling)) not in known
-            ]
-            return Shortlist(entries)
+            return Shortlist(self._spellings(slot))
         return CheckedWords(self._words, slot.checker) if slot.limits_strings and slot.checker else self._words
 
     def _spellings(self, slot: Slot) -> Iterator[tuple[str, Span]]:
-        """A model may copy a value, leave off its unit, or write it as JSON would. All name the same span."""
+        """A model may copy a value, write it as JSON would, or be careless. All name the same span."""
+        found: list[tuple[str, Span, str]] = []
         for span in map(Span._make, self.values.candidates(slot.schema, *self.span)):
             text = self.source[span.start : span.end]
-            yield single_spaced(text), span
-            if slot.kind in ("integer", "number") and (figures := _FIGURES.search(text)):
-                yield single_spaced(figures[0]), span
-            if (value := self.values.read(text, slot.schema, span.start).json) is not None:
-                yield json.loads(value) if value.startswith('"') else value, span
-                if slot.kind == "number" and re.search(r"\.\d$", value):
-                    yield value + "0", span
+            value = self.values.read(text, slot.schema, span.start).json or ""
+            found += [(single_spaced(text), span, value), (value.strip('"'), span, value)]
+            if slot.kind == "number" and re.search(r"\.\d$", value):
+                found.append((value + "0", span, value))
+        meanings = {spelling: value for spelling, _, value in found}
+        for spelling, span, value in found:
+            yield spelling, span
+            careless = _careless_spellings(spelling) if slot.kind in ("integer", "number") else ()
+            # "5" does not stand for "$5 million" in a text that also has a 5.
+            yield from ((each, span) for each in careless if meanings.get(each, value) == value)
+
+
+def _careless_spellings(number: str) -> Iterator[str]:
+    """A model that drops a sign, a unit or a multiplier, or misreads 12,50 as 1250, has still pointed at the number."""
+    if figures := _FIGURES.search(number):
+        for spelling in (figures[0], number[figures.start() :].removesuffix(")")):
+            yield from (spelling, spelling.lstrip("-−"))
+        if _DECIMAL_COMMA.fullmatch(figures[0]):
+            yield re.sub("[.,]", "", figures[0])

@@ -1,6 +1,8 @@
 """`extract` on one short text. What the model wants is scripted, unless a test takes the real one."""
 
+import dataclasses
 import datetime
+import decimal
 import enum
 import json
 import pickle
@@ -60,6 +62,41 @@ def test_numbers_and_dates_are_quoted_then_read(tiny, believes, text, kind, writ
     result = tiny.extract(text, f"it {kind}")
     assert result.value == {"it": value}
     assert result.evidence["/it"].text in text
+
+
+@pytest.mark.parametrize(
+    ("text", "written", "value"),
+    [
+        ("It raised $2.5 million in May", "2.5 million", 2_500_000),
+        ("Discount -4.50", "4.50", -4.5),
+        ("For $5 million we sold 5 aircraft", "5", 5),
+        ("Up by 4.50 after -4.50", "-4.50", -4.5),
+        ("From -4.50 to 4.50", "4.50", 4.5),
+    ],
+)
+def test_a_careless_spelling_points_at_a_number_unless_it_is_another(tiny, believes, text, written, value):
+    believes(tiny, lambda _: {"x": written})
+    assert tiny.extract(text, "x number").value == {"x": value}
+
+
+def test_a_decimal_field_is_read_as_a_number(tiny, believes):
+    believes(tiny, lambda _: {"total": "1.603,53 €"})
+    bill = dataclasses.make_dataclass("Bill", [("total", decimal.Decimal)])
+    assert tiny.extract("Summe 1.603,53 €", bill).value.total == decimal.Decimal("1603.53")
+
+
+def test_a_blank_text_is_not_judged(tiny, believes):
+    believes(tiny, lambda _: {"paid": False, "summary": "Nothing"})
+    assert tiny.extract(" \n", "paid bool?, summary freeform?").value == {"paid": None, "summary": None}
+
+
+def test_a_one_of_at_the_root_holds(tiny, believes):
+    believes(tiny, lambda text: {"a": "Ada", "b": "Bo" if "Bo" in text else None})
+    fields = {"a": {"type": "string"}, "b": {"type": "string"}}
+    schema = {"type": "object", "properties": fields, "oneOf": [{"required": ["a"]}, {"required": ["b"]}]}
+    assert tiny.extract("Ada alone", schema).value == {"a": "Ada"}
+    with pytest.raises(localgen.MissingFieldsError):
+        tiny.extract("Ada and Bo", schema)
 
 
 def test_a_real_model_reads_a_decimal_comma(model):
