@@ -67,7 +67,7 @@ def test_answers_as_a_chat_does(site):
     [
         ({"text": FORMAT, "include": ["message.output_text.logprobs"]}, ["message"]),
         ({"text": FORMAT, "reasoning": {"effort": "minimal", "summary": "auto"}}, ["reasoning", "message"]),
-        (CALLED, ["function_call"]),
+        (CALLED | {"top_logprobs": 1}, ["function_call"]),
         ({"grammar": 'root ::= ""'}, ["message"]),
     ],
 )

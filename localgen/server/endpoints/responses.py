@@ -46,6 +46,8 @@ class ResponsesEndpoint(Endpoint):
             "usage": None,
         }
         self._open: Json | None = None
+        self._logprobs: list[Json] = []
+        """Held until text follows, since the tokens may be those of a call."""
         self._events_sent = 0
         self._remembers = True
 
@@ -63,16 +65,17 @@ class ResponsesEndpoint(Endpoint):
         delta = choice["delta"]
         if thought := delta.get("reasoning_content"):
             await self._add_thought(thought)
-        if delta.get("content") or choice["logprobs"]:
-            entries = choice["logprobs"]["content"] if choice["logprobs"] else []
-            await self._add_text(delta.get("content") or "", [_logprob(entry) for entry in entries])
+        if choice["logprobs"]:
+            self._logprobs += map(_logprob, choice["logprobs"]["content"])
+        if text := delta.get("content"):
+            await self._add_text(text)
         for call in delta.get("tool_calls") or ():
             await self._add_to_call(call)
 
     async def finish(self, choices: Sequence[Choice]) -> None:
         status = "incomplete" if choices[0].completed()["finish_reason"] == "length" else "completed"
         if all(item["type"] == "reasoning" for item in self._output):
-            await self._add_text("", [])
+            await self._add_text("")
         await self._close(status)
         ending = totals(self._request, choices)
         self._response |= {**ending, "status": status, "usage": _usage(ending["usage"])}
@@ -95,7 +98,8 @@ class ResponsesEndpoint(Endpoint):
         part["text"] += text
         await self._item_event("reasoning_text.delta", content_index=0, delta=text)
 
-    async def _add_text(self, text: str, logprobs: list[Json]) -> None:
+    async def _add_text(self, text: str) -> None:
+        logprobs, self._logprobs = self._logprobs, []
         empty = {"type": "output_text", "text": "", "annotations": [], "logprobs": []}
         part = await self._part("message", "msg", empty, role="assistant")
         part["text"] += text
@@ -104,6 +108,7 @@ class ResponsesEndpoint(Endpoint):
 
     async def _add_to_call(self, call: Json) -> None:
         function = call["function"]
+        self._logprobs.clear()
         if "id" in call:
             await self._begin("function_call", "fc", call_id=call["id"], name=function["name"], arguments="")
         if function.get("arguments"):
