@@ -107,7 +107,7 @@ def read_request(body: object, served: Served) -> ChatRequest:
     turns = read_conversation(request)
     choices = request.count("n", 1, MOST_CHOICES) or 1
     top_logprobs = _top_logprobs(request)
-    options = _options(request) | _thinking(request)
+    options = _options(request) | _thinking(request) | _template_options(request)
     if choices > 1:
         options.setdefault("temperature", _VARIED_TEMPERATURE)
     stream = request.optional("stream", bool) or False
@@ -162,6 +162,13 @@ def _thinking(request: Fields) -> dict[str, Any]:
     if effort is None:
         return {}
     return {"think": False} if effort == "none" else {"think": True, "think_tokens": _THINK_TOKENS[effort]}
+
+
+def _template_options(request: Fields) -> dict[str, Any]:
+    continues = request.optional("continue_final_message", bool) or False
+    request.one_of("add_generation_prompt", not continues)
+    options = {"template_variables": request.optional("chat_template_kwargs", dict), "continue_message": continues}
+    return {name: value for name, value in options.items() if value}
 
 
 def _top_logprobs(request: Fields) -> int | None:

@@ -11,8 +11,6 @@ LEFT_OUT = {
     "examples": "they are earlier messages",
     "raw": "/v1/completions turns it on",
     "prefix": "the protocol has no place for token ids",
-    "template_variables": "a request has no place for them",
-    "continue_message": "a reply is always a new message",
     "trace": "logprobs turns it on",
     "confidence": "the protocol has no place for it in a reply",
     "speculate": "it changes only the speed",
@@ -24,6 +22,8 @@ ASKED_BY = {
     "show_schema": {"show_schema": False},
     "deterministic": {"deterministic": True},
     "recover": {"recover": False},
+    "template_variables": {"chat_template_kwargs": {"a": 1}},
+    "continue_message": {"continue_final_message": True},
     "think": {"reasoning_effort": "low"},
     "think_tokens": {"reasoning_effort": "low"},
 }

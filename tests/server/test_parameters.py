@@ -5,7 +5,8 @@ import json
 import pytest
 from openai.types.chat import ChatCompletion
 
-from tests.server.serving import CHAT, HELLO, serving
+import localgen
+from tests.server.serving import CHAT, HELLO, Watched, serving
 
 PAIR = {"properties": {"a": {"const": 1}, "b": {"const": 2}}, "required": ["a", "b"], "type": "object"}
 
@@ -37,6 +38,23 @@ def test_verbosity_is_asked_for_beside_the_system_message(tiny_site):
     prompt = tiny_site.model.streams[-1].result.prompt
     assert "Be kind." in prompt
     assert "Answer briefly." in prompt
+
+
+def test_template_variables_reach_the_template(tiny_path):
+    template = "{{ greeting }}{% for message in messages %} {{ message.content }}{% endfor %}"
+    with localgen.load(tiny_path, threads=1, chat_template=template) as model, serving(Watched(model)) as site:
+        chat(site, chat_template_kwargs={"greeting": "Ahoy"})
+        assert site.model.streams[-1].result.prompt.startswith("Ahoy ")
+        refusal = site.refusal({"messages": HELLO, "chat_template_kwargs": {"messages": []}})
+        assert refusal["param"] == "chat_template_kwargs"
+
+
+def test_the_final_message_is_continued(tiny_site):
+    begun = [*HELLO, {"role": "assistant", "content": "Well, hel"}]
+    asked = {"continue_final_message": True, "add_generation_prompt": False, "max_tokens": 1, "grammar": None}
+    chat(tiny_site, messages=begun, **asked)
+    assert tiny_site.model.streams[-1].result.prompt.endswith("assistant\nWell, hel")
+    assert tiny_site.refusal({"messages": HELLO, **asked})["param"] == "continue_final_message"
 
 
 def test_fewer_top_logprobs_than_asked_for_come_with_a_warning(tiny_site):

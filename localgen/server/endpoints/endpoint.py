@@ -42,8 +42,8 @@ class Endpoint(ABC):
     def __init__(self, served: Served, wire: Wire) -> None:
         self._served = served
         self._wire = wire
-        self._places: dict[str, str] = {}
-        """For a place in the chat request, the place in the client's request that it was made from."""
+        self._places = {"template_variables": "chat_template_kwargs", "continue_message": "continue_final_message"}
+        """For an option or a place in the chat request, the place in the client's request that it was made from."""
 
     @abstractmethod
     def read(self, body: object) -> list[ChatRequest]:
