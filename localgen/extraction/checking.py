@@ -67,11 +67,12 @@ def _strings(question: FieldQuestion, tree: Tree) -> list[Finding]:
     return [each for each in members if isinstance(each, Finding) and each.slot and each.slot.kind is None]
 
 
-def to_check(question: FieldQuestion, tree: Tree) -> list[Finding]:
+def to_check(question: FieldQuestion, tree: Tree, source: str) -> list[Finding]:
     """An item of a list is never sure: once a model has begun a list, it goes on with whatever is left."""
     if question.is_list:
         return [each for each in _strings(question, tree) if _if_confirmed(each) >= LEAST]
-    return [each for each in _strings(question, tree) if LEAST / 2 <= each.score < _SURE]
+    most = _SURE if len(source) > _SHORT_TEXT else math.inf  # There each check reads its own part of the text.
+    return [each for each in _strings(question, tree) if LEAST / 2 <= each.score < most]
 
 
 def _if_confirmed(item: Finding) -> float:

@@ -91,7 +91,8 @@ class Extraction:
     def _check(self, trees: Mapping[FieldQuestion, Tree]) -> Rounds:
         call, source = self._call, self._document.text
         doubtful = {
-            question: to_check(question, tree) if question in call.names else [] for question, tree in trees.items()
+            question: to_check(question, tree, source) if question in call.names else []
+            for question, tree in trees.items()
         }
         unchecked = {(each.json, question.is_list): each for question in trees for each in doubtful[question]}
         checks = {
