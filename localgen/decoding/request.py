@@ -95,7 +95,8 @@ class CallSetup:
             return BudgetState(masker, None, budget)
         return BudgetState(masker, self._matcher.fork(), budget, self.settings.prefix + self._completion)
 
-    def prepare(self, prompt: PromptLike) -> "Request":
+    def prepare(self, prompt: PromptLike, **variables: Any) -> "Request":
+        """`variables` go to the chat template."""
         started, settings = time.perf_counter(), self.settings
         call, think, lead = self, settings.think, ""
         if settings.continue_message:
@@ -110,7 +111,7 @@ class CallSetup:
             system=settings.system,
             raw=settings.raw,
             think=think,
-            variables=settings.template_variables,
+            variables={**settings.template_variables, **variables},
             lead=lead,
         )
         if lead and self.constraint is not None:

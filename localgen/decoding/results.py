@@ -1,8 +1,11 @@
 """What a generation gives back."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Generic, Literal, TypeVar
+
+from localgen.errors import GenerationError
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -107,6 +110,36 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class ToolCall:
+    """A call that the model asks for. Nothing runs it but `run`."""
+
+    id: str
+    name: str
+    text: str
+    """The arguments, as a JSON object that fits the tool's schema."""
+    _run: Callable[[str], Any] | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """As plain JSON values."""
+        arguments: dict[str, Any] = json.loads(self.text)
+        return arguments
+
+    def run(self) -> Any:
+        """Calls the tool's function with arguments of the types that it declares, and returns what it returns."""
+        if self._run is None:
+            raise GenerationError(f"there is no function to run for {self.name}: give the tool as a function")
+        return self._run(self.text)
+
+    def __deepcopy__(self, memo: object) -> "ToolCall":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle leaves the function out."""
+        return ToolCall, (self.id, self.name, self.text)
+
+
+@dataclass(frozen=True)
 class Result(Generic[T_co]):
     """A finished generation."""
 
@@ -134,6 +167,8 @@ class Result(Generic[T_co]):
     """Where the constraint overruled the model inside a value of this answer, so that the value may be wrong."""
     evidence: Mapping[str, Evidence] = field(default_factory=dict, hash=False)
     """From `extract`: the place of each quoted value, by its JSON Pointer into the answer."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    """With `tools`: the calls that the model asks for. `text` is then what it wrote before them."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A pickle may lack `evidence`, for which the class holds no default."""

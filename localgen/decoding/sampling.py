@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from localgen.decoding.guide import Guide
-from localgen.decoding.results import FinishReason, Result, Token
+from localgen.decoding.results import FinishReason, Result, Token, ToolCall
 from localgen.decoding.sampling_loop import SamplingLoop
 from localgen.decoding.sequence import SequenceState
 from localgen.decoding.thinking import think
@@ -17,8 +17,8 @@ class Sampling:
         self.sequence = sequence
         self.stats = sequence.stats
         self.answer = sequence.new_answer()
-        self.news: deque[Token | str] = deque()
-        """When streamed: tokens of the answer, and text of the thought."""
+        self.news: deque[Token | ToolCall | str] = deque()
+        """When streamed: tokens of the answer, calls as far as they are written, and text of the thought."""
         self._streamed, self._guide = streamed, guide
         self._loop: SamplingLoop | None = None
         self._thought_begun = False

@@ -1,7 +1,7 @@
 """`Model` and its calls: thin, and the only part that knows prompting, decoding and the runtime alike."""
 
 from localgen.decoding.options import Options
-from localgen.decoding.results import Candidate, Evidence, Result, Token, Trace, Usage
+from localgen.decoding.results import Candidate, Evidence, Result, Token, ToolCall, Trace, Usage
 from localgen.generation.loading import load
 from localgen.generation.model import Model
 from localgen.generation.processor import LogitsProcessor
@@ -17,6 +17,7 @@ __all__ = [
     "Result",
     "Stream",
     "Token",
+    "ToolCall",
     "Trace",
     "Usage",
     "load",

@@ -26,6 +26,7 @@ from localgen.prompting.messages import PromptLike, read_messages
 from localgen.runtime.jobs import Job, Work
 from localgen.runtime.scheduler import Scheduler
 from localgen.store.progress import ProgressCallback
+from localgen.tools.call import ToolOptions, start_sampling
 
 T = TypeVar("T")
 Typed: TypeAlias = Constraint[T] | type[T]
@@ -68,21 +69,23 @@ class Model:
         weakref.finalize(self, scheduler.close, wait=False).atexit = False
 
     @overload
-    def generate(self, prompt: PromptLike, constraint: Typed[T], **options: Unpack[Options]) -> Result[T]: ...
+    def generate(self, prompt: PromptLike, constraint: Typed[T], **options: Unpack[ToolOptions]) -> Result[T]: ...
     @overload
-    def generate(self, prompt: PromptLike, constraint: Untyped = None, **options: Unpack[Options]) -> Result[Any]: ...
-    def generate(self, prompt: PromptLike, constraint: Any = None, **options: Unpack[Options]) -> Result[Any]:
+    def generate(
+        self, prompt: PromptLike, constraint: Untyped = None, **options: Unpack[ToolOptions]
+    ) -> Result[Any]: ...
+    def generate(self, prompt: PromptLike, constraint: Any = None, **options: Unpack[ToolOptions]) -> Result[Any]:
         """One answer."""
-        sequence = self._sequence(prompt, constraint, options)
-        return parsed(self._submit(Sampling(sequence), sequence).result(), sequence.constraint)
+        sampling = self._sampling(prompt, constraint, options, streamed=False)
+        return parsed(self._submit(sampling, sampling.sequence).result(), sampling.sequence.constraint)
 
     @overload
-    def stream(self, prompt: PromptLike, constraint: Typed[T], **options: Unpack[Options]) -> Stream[T]: ...
+    def stream(self, prompt: PromptLike, constraint: Typed[T], **options: Unpack[ToolOptions]) -> Stream[T]: ...
     @overload
-    def stream(self, prompt: PromptLike, constraint: Untyped = None, **options: Unpack[Options]) -> Stream[Any]: ...
-    def stream(self, prompt: PromptLike, constraint: Any = None, **options: Unpack[Options]) -> Stream[Any]:
+    def stream(self, prompt: PromptLike, constraint: Untyped = None, **options: Unpack[ToolOptions]) -> Stream[Any]: ...
+    def stream(self, prompt: PromptLike, constraint: Any = None, **options: Unpack[ToolOptions]) -> Stream[Any]:
         """Starts an answer and returns at once. Whatever is wrong with the request is raised here."""
-        sampling = Sampling(self._sequence(prompt, constraint, options), streamed=True)
+        sampling = self._sampling(prompt, constraint, options, streamed=True)
         return Stream(sampling, self._submit(sampling, sampling.sequence), self)
 
     @overload
@@ -320,6 +323,10 @@ class Model:
 
     def _sequence(self, prompt: PromptLike, constraint: Any, options: Options) -> SequenceState:
         return SequenceState(self._call(constraint, options).prepare(prompt))
+
+    def _sampling(self, prompt: PromptLike, constraint: Any, options: ToolOptions, *, streamed: bool) -> Sampling:
+        self._scheduler.check_open()
+        return start_sampling(self._resources, prompt, constraint, options, streamed=streamed)
 
     def _submit(self, work: Work[T], sequence: SequenceState) -> Job[T]:
         return self._start(work, sequence.settings)

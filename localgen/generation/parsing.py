@@ -19,7 +19,7 @@ def parsed(result: Result[Any], constraint: Constraint[Any] | None) -> Result[An
 
 
 def _with_value(result: Result[Any], constraint: Constraint[Any] | None) -> Result[Any]:
-    if result.finish_reason == "cancelled":
+    if result.finish_reason == "cancelled" or (result.tool_calls and constraint is not None):
         return result
     try:
         return replace(result, value=result.text if constraint is None else constraint.parse(result.text))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, Generic, Self
 
 from localgen.constraints import ByName
-from localgen.decoding.results import Result, T_co, Token, Usage
+from localgen.decoding.results import Result, T_co, Token, ToolCall, Usage
 from localgen.decoding.sampling import Sampling
 from localgen.generation.parsing import parsed
 from localgen.generation.partial_json import PartialJson
@@ -17,12 +17,21 @@ from localgen.runtime.jobs import Job
 class Event:
     """One step of a stream."""
 
-    def __init__(self, text: str, reasoning: str, tokens: tuple[Token, ...], partial: Callable[[], Any]) -> None:
+    def __init__(
+        self,
+        text: str,
+        reasoning: str,
+        tokens: tuple[Token, ...],
+        partial: Callable[[], Any],
+        tool_call: ToolCall | None = None,
+    ) -> None:
         self.text = text
         """New text of the answer: whole characters only, and possibly none."""
         self.reasoning = reasoning
         """New text of the thought."""
         self.tokens = tokens
+        self.tool_call = tool_call
+        """The call that is being written. Its `text` grows from event to event, and is whole in the last of them."""
         self._partial = partial
 
     @functools.cached_property
@@ -121,11 +130,12 @@ class Stream(Generic[T_co]):
             self._job.result()  # Raises what went wrong, if anything did.
             raise end
         news = self._sampling.news.popleft()
+        call, news = (news, "") if isinstance(news, ToolCall) else (None, news)
         if self._to_values and not isinstance(news, str):
             news = replace(news, text=self._to_values.feed(news.text))
         text, reasoning, tokens = ("", news, ()) if isinstance(news, str) else (news.text, "", (news,))
         if self._json is not None:
-            return Event(text, reasoning, tokens, self._json.feed(text).value)
+            return Event(text, reasoning, tokens, self._json.feed(text).value, call)
         self._texts.append(text)
         texts, count = self._texts, len(self._texts)
-        return Event(text, reasoning, tokens, lambda: "".join(texts[:count]))
+        return Event(text, reasoning, tokens, lambda: "".join(texts[:count]), call)

@@ -27,6 +27,11 @@ def describe(constraint: Constraint[Any]) -> str:
     return DESCRIBERS[constraint.kind](constraint)
 
 
+def shown_schema(schema: Any) -> Any:
+    """Without what tells a model nothing."""
+    return _compact(schema, "", {})
+
+
 def _describe_schema(constraint: Constraint[Any]) -> str:
     whole = _json(
         _compact(constraint.schema, "", {})

@@ -1,65 +1,67 @@
-"""Turns OpenAI's messages into plain turns that any chat template can render."""
+"""Checks OpenAI's messages, and turns them into the messages that `Model.stream` takes."""
 
-import itertools
+import contextlib
+import json
+from typing import Any
 
 from localgen.server.errors import ApiError
 from localgen.server.fields import Fields
 
-Turns = list[dict[str, str]]
+Turns = list[dict[str, Any]]
 
 MOST_MESSAGES = 4096
 _MOST_PARTS = 4096
-_ECHOED = ("annotations", "parsed", "reasoning_content")  # Clients send back whole messages as they got them.
+_ECHOED = ("annotations", "parsed", "id")  # Clients send back whole messages as they got them.
 
 
 def read_conversation(request: Fields) -> Turns:
-    """A tool call and its result become one user turn, since few templates know the tool role."""
     turns: Turns = []
-    open_calls: dict[str, str] = {}
+    open_calls: list[str] = []
     for message in request.children("messages", MOST_MESSAGES):
-        role = message.one_of("role", "system", "developer", "user", "assistant", "tool")
-        if role is None:
-            raise message.refusal("role", "is required", "missing_required_parameter")
-        text = _content(message, required=role != "assistant")
-        speaker = message.optional("name", str)
-        if role == "tool":
-            call = open_calls.pop(message.required("tool_call_id", str), None)
-            if call is None:
+        turn = _turn(message)
+        open_calls += [call["id"] for call in turn.get("tool_calls", ())]
+        if turn["role"] == "tool":
+            if turn["tool_call_id"] not in open_calls:
                 raise message.refusal("tool_call_id", "matches no earlier tool call that awaits its result")
-            role, text = "user", result_text(call, text)
-        elif speaker and text:
-            text = f"{speaker}: {text}"
-        if role == "assistant":
-            open_calls.update(map(_call, message.children("tool_calls", _MOST_PARTS)))
-            text = text or message.optional("refusal", str) or ""
-        message.finish(*_ECHOED)
-        if text or role != "assistant":
-            turns.append({"role": "system" if role == "developer" else role, "content": text})
+            open_calls.remove(turn["tool_call_id"])
+        if turn["content"] or turn["role"] != "assistant" or "tool_calls" in turn:
+            _add(turns, turn)
     if open_calls:
-        raise ApiError(f"the tool call {next(iter(open_calls))!r} has no tool message after it", param="messages")
+        raise ApiError(f"the tool call {open_calls[0]!r} has no tool message after it", param="messages")
     if not turns:
         raise request.refusal("messages", "must hold at least one message", "missing_required_parameter")
-    return _joined(turns)
+    return turns
 
 
-def result_text(call: str, result: str) -> str:
-    return f"The tool call {call} returned:\n{result}"
+def _turn(message: Fields) -> dict[str, Any]:
+    role = message.one_of("role", "system", "developer", "user", "assistant", "tool")
+    if role is None:
+        raise message.refusal("role", "is required", "missing_required_parameter")
+    text, speaker = _content(message, required=role != "assistant"), message.optional("name", str)
+    turn: dict[str, Any] = {"role": "system" if role == "developer" else role}
+    thoughts = [message.take(name) for name in ("reasoning_content", "reasoning")]
+    if role == "tool":
+        turn["tool_call_id"] = message.required("tool_call_id", str)
+    elif speaker and text:
+        text = f"{speaker}: {text}"
+    if role == "assistant":
+        text = text or message.optional("refusal", str) or ""
+        if calls := [_call(call) for call in message.children("tool_calls", _MOST_PARTS)]:
+            turn["tool_calls"] = calls
+            if thought := next((thought for thought in thoughts if isinstance(thought, str)), ""):
+                turn["reasoning_content"] = thought  # A thinking model goes on from it after the results.
+    message.finish(*_ECHOED)
+    return turn | {"content": text}
 
 
-def with_system_text(turns: Turns, text: str) -> Turns:
-    if turns[0]["role"] != "system":
-        return [{"role": "system", "content": text}, *turns]
-    return [{"role": "system", "content": f"{turns[0]['content']}\n\n{text}"}, *turns[1:]]
-
-
-def with_user_text(turns: Turns, text: str) -> Turns:
-    return _joined([*turns, {"role": "user", "content": text}])
-
-
-def _joined(turns: Turns) -> Turns:
+def _add(turns: Turns, turn: dict[str, Any]) -> None:
     """Joins neighbours of one role, because many templates insist that roles alternate."""
-    runs = itertools.groupby(turns, lambda turn: turn["role"])
-    return [{"role": role, "content": "\n\n".join(turn["content"] for turn in run)} for role, run in runs]
+    if turns and turns[-1]["role"] == turn["role"] != "tool":
+        last = turns.pop()
+        turn = last | turn | {"content": "\n\n".join(filter(None, (last["content"], turn["content"])))}
+        if "tool_calls" in last and turn["tool_calls"] is not last["tool_calls"]:
+            turn["tool_calls"] = last["tool_calls"] + turn["tool_calls"]
+    turns.append(turn)
 
 
 def _content(message: Fields, *, required: bool) -> str:
@@ -77,11 +79,16 @@ def _content(message: Fields, *, required: bool) -> str:
 def _text_part(part: Fields) -> str:
     part.one_of("type", "text")
     text = part.required("text", str)
-    part.finish("cache_control")
+    part.finish("cache_control", "prompt_cache_breakpoint")
     return text
 
 
-def _call(call: Fields) -> tuple[str, str]:
+def _call(call: Fields) -> dict[str, Any]:
     call.one_of("type", "function")
     function = call.child("function")
-    return call.required("id", str), f"{function.required('name', str)}({function.required('arguments', str)})"
+    key, name, text = call.required("id", str), function.required("name", str), function.required("arguments", str)
+    arguments = None
+    with contextlib.suppress(ValueError):
+        arguments = json.loads(text.strip() or "{}")
+    # Another model may have written a broken call, which its result then complains of.
+    return {"id": key, "name": name, "arguments": arguments if isinstance(arguments, dict) else {"arguments": text}}

@@ -44,10 +44,6 @@ def schema_format(schema: object, param: str, **spelling: str) -> Format:
     return _format(localgen.json_schema, _schema(schema, param), param, **spelling)
 
 
-def regex_format(pattern: str, param: str) -> Format:
-    return _format(localgen.regex, pattern, param)
-
-
 def constraint_refusal(error: localgen.LocalgenError, param: str) -> ApiError:
     return ApiError(f"{param} cannot be enforced: {error}", param=param, code="invalid_constraint")
 

@@ -9,7 +9,6 @@ from urllib.parse import urlsplit
 
 import openai
 
-import localgen
 from localgen import server
 
 CHAT = "/v1/chat/completions"
@@ -18,7 +17,7 @@ ENDLESS = {"messages": HELLO, "grammar": "root ::= [a-z ]{2000}"}
 
 
 class Watched:
-    """The model, with a record of its streams. `script` replaces answers that a small model won't give on demand."""
+    """The model, with a record of its streams. `script` holds errors for the next streams to raise."""
 
     def __init__(self, model, **overrides):
         self.__dict__.update(overrides)
@@ -33,12 +32,7 @@ class Watched:
     def stream(self, prompt, constraint, **options):
         self.options.append(options)
         if self.script:
-            step = self.script.pop(0)
-            if isinstance(step, Exception):
-                raise step
-            if step is not None:
-                assert constraint.accepts(step)
-                constraint = localgen.choice([step])
+            raise self.script.pop(0)
         self.streams.append(stream := self.model.stream(prompt, constraint, **options))
         return stream
 

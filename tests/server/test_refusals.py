@@ -95,10 +95,11 @@ def test_failures_of_the_model_have_openais_shape(site):
     assert "private detail" not in site.refusal({"messages": HELLO}, 500)["message"]
 
 
-def test_a_failure_in_mid_stream_reaches_the_client(site):
-    site.model.script = ["stop_music, stop_music", None, localgen.ModelError("the file has gone")]
-    with pytest.raises(openai.APIError, match="the file has gone"):
-        list(site.chat(tools=TOOLS, parallel_tool_calls=True, stream=True))
+def test_a_failure_in_mid_stream_reaches_the_client(site, on_logits):
+    on_logits(lambda _, row: row.fill(float("nan")))
+    chunks = site.chat(tools=TOOLS, stream=True)
+    with pytest.raises(openai.APIError, match="not finite"):
+        list(chunks)
 
 
 def test_mangled_requests_never_cause_a_server_error(site):

@@ -1,3 +1,4 @@
+import contextlib
 import json
 
 import jsonschema
@@ -5,7 +6,8 @@ import openai
 import pydantic
 import pytest
 
-from tests.server.serving import HELLO
+from tests.server.serving import HELLO, serving
+from tests.tools.forms import TEMPLATES, written
 
 ASK = [{"role": "user", "content": "What is the weather in Lisbon?"}]
 CITY = {"type": "object", "properties": {"city": {"type": "string", "maxLength": 20}}, "required": ["city"]}
@@ -23,6 +25,18 @@ WEATHER = tool("get_weather", CITY, "Look up the weather in a city")
 TOOLS = [tool("stop_music"), WEATHER]
 
 
+@pytest.fixture
+def wanting(load_tiny, script):
+    """Serves a model with tools in its template, which wants to write a text."""
+    with contextlib.ExitStack() as stack:
+
+        def serve(text):
+            script(model := load_tiny(chat_template=TEMPLATES["json"]), text)
+            return stack.enter_context(serving(model))
+
+        yield serve
+
+
 def test_the_model_picks_a_tool_and_uses_its_result(site):
     choice = site.chat(ASK, tools=TOOLS, tool_choice="required").choices[0]
     [call] = choice.message.tool_calls
@@ -33,7 +47,7 @@ def test_the_model_picks_a_tool_and_uses_its_result(site):
     answer = site.chat([*ASK, choice.message, result], tools=TOOLS, tool_choice="none", max_tokens=2).choices[0]
     assert answer.message.content
     assert answer.message.tool_calls is None
-    assert 'get_weather({"city": "Lisbon"}) returned:\nsunny, 23 degrees' in site.model.streams[-1].prompt
+    assert "get_weather returned:\nsunny, 23 degrees" in site.model.streams[-1].prompt
 
 
 def test_a_named_tool_without_parameters(site):
@@ -63,13 +77,13 @@ def test_the_clients_stream_helper_parses_pydantic_arguments(site):
     assert isinstance(call.function.parsed_arguments, Forecast)
 
 
-def test_each_tool_keeps_its_own_definitions(site):
+def test_each_tool_keeps_its_own_definitions(wanting):
     def parameters(value):
         return {"$defs": {"x": {"const": value}}, "properties": {"x": {"$ref": "#/$defs/x"}}, "required": ["x"]}
 
-    site.model.script = ["one, two"]
+    site = wanting(written("json", ("one", {"x": 1}), ("two", {"x": 2})))
     tools = [tool("one", parameters(1)), tool("two", parameters(2))]
-    chunks = site.chat(tools=tools, parallel_tool_calls=True, stream=True)
+    chunks = site.chat(tools=tools, stream=True)
     arguments = {}
     for chunk in chunks:
         for call in chunk.choices[0].delta.tool_calls or ():
@@ -77,23 +91,31 @@ def test_each_tool_keeps_its_own_definitions(site):
     assert arguments == {0: '{"x": 1}', 1: '{"x": 2}'}
 
 
-def test_auto_may_answer_in_text_under_the_response_format(site):
-    site.model.script = ["none"]
+def test_auto_may_answer_in_text_under_the_response_format(wanting):
+    site = wanting("hi")
     choice = site.chat(HELLO, tools=TOOLS, extra_body={"grammar": 'root ::= "hi"'}).choices[0]
     assert (choice.message.content, choice.message.tool_calls, choice.finish_reason) == ("hi", None, "stop")
+
+
+def test_text_beside_a_call(wanting):
+    choice = wanting("Done.\n" + written("json", ("stop_music", {}))).chat(ASK, tools=TOOLS).choices[0]
+    [call] = choice.message.tool_calls
+    assert (choice.message.content, call.function.name, choice.finish_reason) == ("Done.", "stop_music", "tool_calls")
 
 
 def test_shortened_arguments_still_fit_their_schema(site):
     schema = {"type": "object", "properties": {"story": {"type": "string"}, "city": CITY["properties"]["city"]}}
     schema["required"] = ["story", "city"]
-    answer = site.chat(ASK, tools=[tool("publish", schema)], tool_choice="required", max_tokens=11)
+    answer = site.chat(ASK, tools=[tool("publish", schema)], tool_choice="required", max_tokens=34)
     assert answer.choices[0].finish_reason == "length"
     jsonschema.validate(json.loads(answer.choices[0].message.tool_calls[0].function.arguments), schema)
 
 
-def test_calls_share_one_budget(site):
-    site.model.script = ["stop_music, get_weather"]
-    answer = site.chat(ASK, tools=TOOLS, parallel_tool_calls=True, max_tokens=3)
+def test_calls_share_one_budget(wanting):
+    site = wanting(written("json", ("stop_music", {}), ("get_weather", {"city": "Lisbon"})))
+    first = site.chat(ASK, tools=TOOLS, parallel_tool_calls=False)
+    assert len(first.choices[0].message.tool_calls) == 1
+    answer = site.chat(ASK, tools=TOOLS, max_tokens=first.usage.completion_tokens + 20)
     assert [call.function.name for call in answer.choices[0].message.tool_calls] == ["stop_music"]
     assert answer.choices[0].finish_reason == "length"
 

@@ -20,30 +20,30 @@ def compile_node(algebra: Algebra, node: Node, counting: frozenset[Node] = froze
     rules = RuleTable(algebra, counting, partial(compile_node, algebra))
     root = rules.grammar.reserve()
     rules.grammar.sequence(root, [rules.rule(node, "#")])
-    _lower_pending(rules)
+    lower_pending(rules)
     return CompiledGrammar(
         algebra.store,
         rules.grammar,
         root,
         rules.labels,
-        exclude=partial(_exclude, rules),
+        exclude=partial(exclude, rules),
         mentions=rules.mentions,
         why_empty=partial(_why_empty, rules, node),
     )
 
 
-def _lower_pending(rules: RuleTable) -> None:
+def lower_pending(rules: RuleTable) -> None:
     while rules.pending:
         node = rules.pending[-1]
         place = len(rules.pending) - 1
         try:
-            _lower(rules, rules.ids[node], rules.algebra.shapes(node))
+            lower_shapes(rules, rules.ids[node], rules.algebra.shapes(node))
         except kernel.TooComplex:
             raise ConstraintError(TOO_COMPLEX, pointer=rules.labels[rules.ids[node]].removeprefix("#")) from None
         del rules.pending[place]  # Only now, so that a Ctrl-C while matching leaves no rule undefined.
 
 
-def _lower(rules: RuleTable, rule: int, shapes: Shapes) -> None:
+def lower_shapes(rules: RuleTable, rule: int, shapes: Shapes) -> None:
     grammar, label = rules.grammar, rules.labels[rule]
     kernel.spend(300)
     if shapes == ANY_STRING:  # By far the commonest.
@@ -100,11 +100,11 @@ def _string(rules: RuleTable, shape: StringShape) -> tuple[int, Spelling]:
     return term, Spelling.PORTABLE if shape.values is None else Spelling.CANONICAL
 
 
-def _exclude(rules: RuleTable, rule: int, seen: list[bytes]) -> int:
+def exclude(rules: RuleTable, rule: int, seen: list[bytes]) -> int:
     """The kernel calls this after each item of a unique array, for the values that remain."""
     rules.matching = True
     narrowed = rules.rule(conjoin(rules.nodes[rule], values.other_than(seen, rules.algebra)), rules.labels[rule])
-    _lower_pending(rules)
+    lower_pending(rules)
     return narrowed
 
 

@@ -1,0 +1,1 @@
+"""Tool calls, in the form that each model was trained on."""

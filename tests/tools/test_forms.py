@@ -1,0 +1,38 @@
+import functools
+
+import pytest
+
+from localgen.prompting.template import ChatTemplate
+from localgen.tools.forms import call_id, learn_form
+
+NATIVE = [
+    "Qwen-Qwen2.5-7B-Instruct",
+    "Qwen-Qwen3-0.6B",
+    "Qwen3.5-4B",
+    "ibm-granite-granite-4.0",
+    "meta-llama-Llama-3.2-3B-Instruct",
+    "mistralai-Mistral-Nemo-Instruct-2407",
+]
+
+
+def renderer(corpus, name):
+    template = ChatTemplate((corpus / "chat-templates" / f"{name}.jinja").read_text(encoding="utf-8"))
+    render = functools.partial(template.render, bos_token="<s>", eos_token="</s>")
+    return lambda messages, **variables: render(messages=messages, **variables)
+
+
+@pytest.mark.parametrize("name", NATIVE)
+def test_the_learned_form_writes_other_calls_as_the_template_does(corpus, name):
+    render = renderer(corpus, name)
+    form = learn_form(render)
+    calls = [("book", {"city": 'São "P"', "nights": 3, "guests": [{"age": 4}]}), ("stop", {}), ("a.b", {"x": ""})]
+    calls = calls if form.next_opening else calls[:1]
+    made = [{"id": call_id(0), "function": {"name": tool, "arguments": arguments}} for tool, arguments in calls]
+    messages = [{"role": "user", "content": "Go."}, {"role": "assistant", "content": "", "tool_calls": made}]
+    assert form.write(calls) in render(messages)
+    assert (form.next_opening is None) == ("Llama" in name)
+
+
+@pytest.mark.parametrize("name", ["google-gemma-2-2b-it", "google-gemma-4-31B-it", "LFM2.5-Instruct"])
+def test_a_form_that_is_absent_or_not_understood_is_not_guessed(corpus, name):
+    assert learn_form(renderer(corpus, name)) is None
