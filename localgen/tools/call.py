@@ -10,12 +10,12 @@ from localgen.decoding.options import Options
 from localgen.decoding.request import CallSetup, ModelResources
 from localgen.decoding.sampling import Sampling
 from localgen.decoding.sequence import SequenceState
-from localgen.errors import ConstraintError, GenerationError
+from localgen.errors import ConstraintError, GenerationError, TooLongError
 from localgen.prompting.describe import describe
 from localgen.prompting.messages import PromptLike
 from localgen.tools.definitions import Tool, read_tools
 from localgen.tools.forms import GENERIC, CallForm, learn_form
-from localgen.tools.history import History
+from localgen.tools.history import History, holds_calls
 from localgen.tools.plan import CallPlan
 from localgen.tools.sampling import Rules, ToolSampling
 
@@ -40,7 +40,7 @@ def start_sampling(
     offered, choice, parallel = (options.pop(name, None) for name in ("tools", "tool_choice", "parallel_tool_calls"))
     tools = {} if offered is None else read_tools(offered)
     _check_choices(tools, choice, parallel)
-    if offered is None:
+    if offered is None and not holds_calls(prompt):
         return Sampling(SequenceState(CallSetup(resources, constraint, options).prepare(prompt)), streamed=streamed)
     if resources not in _forms:
         _forms[resources] = learn_form(resources.prompts.render)
@@ -53,15 +53,14 @@ def start_sampling(
     required = choice == "required"
     setup = _setup(resources, None if required else constraint, options, tools)
     plan = _plan(resources, form, tools, setup.settings.recover)
-    if required:
-        setup.shortest = len(plan.encode(plan.head(plan.form.opening))) + plan.least(plan.likely_shortest())
+    uncounted = _make_room(setup, plan) if required else 0
     if plan.form is GENERIC:
         setup.instruction = f"{_listing(tools, required)}\n\n{setup.instruction}".rstrip()
         request, made = setup.prepare(history.as_text()), history.latest_calls()
     else:
         shown = [tool.for_template() for tool in tools.values()]
         request, made = setup.prepare(history.for_template(plan.form), tools=shown), None
-    return ToolSampling(request, plan, Rules(required, parallel is not False, made), streamed=streamed)
+    return ToolSampling(request, plan, Rules(required, parallel is not False, made, uncounted), streamed=streamed)
 
 
 def _check_choices(tools: dict[str, Tool], choice: Any, parallel: Any) -> None:
@@ -93,6 +92,19 @@ def _plan(resources: ModelResources, form: CallForm | None, tools: dict[str, Too
         with contextlib.suppress(ConstraintError):
             return CallPlan(resources, form, tools, recover)
     return CallPlan(resources, GENERIC, tools, recover)
+
+
+def _make_room(setup: CallSetup, plan: CallPlan) -> int:
+    """For a call that is required. Returns the tokens round its arguments, which `max_tokens` does not count."""
+    name, limit = plan.likely_shortest(), setup.settings.max_tokens
+    setup.shortest = len(plan.encode(plan.head(plan.form.opening))) + plan.least(name)
+    needed = max(plan.arguments[name].shortest - len(plan.encode(plan.before + plan.after)), 1)
+    if limit is not None:
+        if needed > limit:
+            message = f"the shortest valid arguments need {needed} tokens, but max_tokens is {limit}"
+            raise TooLongError(message, part="answer", needed=needed, available=limit)
+        setup.settings = replace(setup.settings, max_tokens=limit + setup.shortest - needed)
+    return setup.shortest - needed
 
 
 def _listing(tools: dict[str, Tool], required: bool) -> str:

@@ -32,7 +32,7 @@ class History:
     def __init__(self, prompt: PromptLike) -> None:
         self._turns: list[_Turn] = []
         waiting: list[_Call] = []
-        for number, message in enumerate(read_messages(prompt), 1):
+        for number, message in enumerate(read_messages(_with_results_as_text(prompt)), 1):
             if message["role"] == "tool":
                 answered = [call for call in waiting if message.get("tool_call_id") in (None, call.id)]
                 if not answered:
@@ -81,6 +81,31 @@ class History:
             for call in turn.calls:
                 add({"role": "user", "content": f"The tool {call.name} returned:\n{call.result}"})
         return messages
+
+
+def holds_calls(prompt: PromptLike) -> bool:
+    """Whether it has a `ToolCall`, which no template could read."""
+    messages = prompt if isinstance(prompt, list | tuple) else ()
+    given = [message.get("tool_calls") for message in messages if isinstance(message, Mapping)]
+    return any(isinstance(call, ToolCall) for calls in given if isinstance(calls, list | tuple) for call in calls)
+
+
+def _with_results_as_text(prompt: PromptLike) -> PromptLike:
+    """A function may return anything."""
+
+    def as_text(message: Any) -> Any:
+        if not isinstance(message, Mapping) or message.get("role") != "tool" or "content" not in message:
+            return message
+        content = message["content"]
+        parts = content if isinstance(content, list) and content else [None]
+        if isinstance(content, str) or all(isinstance(part, Mapping) and part.get("type") == "text" for part in parts):
+            return message
+        import pydantic_core
+
+        plain = pydantic_core.to_jsonable_python(content, fallback=str, bytes_mode="base64")
+        return {**message, "content": json.dumps(plain, ensure_ascii=False)}
+
+    return list(map(as_text, prompt)) if isinstance(prompt, list | tuple) else prompt
 
 
 def _exchange(message: Message, calls: list[_Call], ids: Iterator[str]) -> list[Message]:

@@ -30,15 +30,18 @@ class Rules:
     parallel: bool
     made: list[tuple[str, Any]] | None
     """The calls that must not be made again. None if the model may repeat itself."""
+    uncounted: int
+    """Tokens that the budget has gained, and that the usage leaves out."""
 
 
 class _Sequence(SequenceState):
-    call_tokens = forced_call_tokens = 0
+    call_tokens = forced_call_tokens = uncounted = 0
 
     def usage(self, answer: TextBuffer) -> Usage:
         usage = super().usage(answer)
         output, forced = usage.output_tokens + self.call_tokens, usage.forced_tokens + self.forced_call_tokens
-        return replace(usage, output_tokens=output, forced_tokens=forced)
+        output, forced, budget = (max(count - self.uncounted, 0) for count in (output, forced, usage.budget))
+        return replace(usage, output_tokens=output, forced_tokens=forced, budget=budget)
 
 
 class _TextBeforeCall(TextBuffer):
@@ -64,6 +67,7 @@ class ToolSampling(Sampling):
     def __init__(self, request: Request, plan: CallPlan, rules: Rules, *, streamed: bool) -> None:
         super().__init__(_Sequence(request), streamed=streamed)
         self._plan, self._rules = plan, rules
+        self.sequence.uncounted = rules.uncounted
         self._calls: list[ToolCall] = []
         self._warnings: list[str] = []
         self._parts = 0

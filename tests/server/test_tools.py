@@ -106,7 +106,7 @@ def test_text_beside_a_call(wanting):
 def test_shortened_arguments_still_fit_their_schema(site):
     schema = {"type": "object", "properties": {"story": {"type": "string"}, "city": CITY["properties"]["city"]}}
     schema["required"] = ["story", "city"]
-    answer = site.chat(ASK, tools=[tool("publish", schema)], tool_choice="required", max_tokens=34)
+    answer = site.chat(ASK, tools=[tool("publish", schema)], tool_choice="required", max_tokens=11)
     assert answer.choices[0].finish_reason == "length"
     jsonschema.validate(json.loads(answer.choices[0].message.tool_calls[0].function.arguments), schema)
 

@@ -87,12 +87,11 @@ def test_a_thought_comes_first(speaking, script):
 def test_a_random_model_writes_valid_calls_within_any_budget(speaking, form):
     model, options = speaking(form), {"tools": TOOLS, "tool_choice": "required", "temperature": 1.5}
     with pytest.raises(localgen.TooLongError) as refusal:
-        model.generate(ASK, max_tokens=1, **options)
-    for seed in range(7):
-        budget = refusal.value.needed + 3 * seed**2
+        model.generate(ASK, tools=TOOLS[:1], tool_choice="required", max_tokens=1)
+    for seed, budget in enumerate([1, 9, *(refusal.value.needed + more for more in (0, 1, 7, 40, 110))]):
         result = model.generate(ASK, max_tokens=budget, seed=seed, **options)
         assert result.tool_calls
-        assert 0 < result.usage.output_tokens <= budget
+        assert result.usage.output_tokens <= budget
         for call in result.tool_calls:
             jsonschema.validate(call.arguments, SCHEMAS[call.name])
 
@@ -185,8 +184,10 @@ def test_a_function_is_described_by_its_signature_and_run_with_its_types(speakin
     assert "Reserves a room." in result.prompt
     assert "hotel" not in result.prompt
     assert pickle.loads(pickle.dumps(result)).tool_calls == (call,)
-    history = [*ASK, {"role": "assistant", "tool_calls": result.tool_calls}, {"role": "tool", "content": "done"}]
-    assert written("json", ("reserve", arguments)) in model.generate(history, tools=tools, max_tokens=1).prompt
+    history = [*ASK, {"role": "assistant", "tool_calls": result.tool_calls}, {"role": "tool", "content": call.run()}]
+    prompt = model.generate(history, max_tokens=1).prompt
+    assert written("json", ("reserve", arguments)) in prompt
+    assert '["2024-02-29", "single", [{"name": "Ada"}], "Ritz", []]' in prompt
 
 
 def untyped(city): ...
