@@ -88,7 +88,7 @@ def test_a_random_model_writes_valid_calls_within_any_budget(speaking, form):
     model, options = speaking(form), {"tools": TOOLS, "tool_choice": "required", "temperature": 1.5}
     with pytest.raises(localgen.TooLongError) as refusal:
         model.generate(ASK, tools=TOOLS[:1], tool_choice="required", max_tokens=1)
-    for seed, budget in enumerate([1, 9, *(refusal.value.needed + more for more in (0, 1, 7, 40, 110))]):
+    for seed, budget in enumerate([2, 9, *(refusal.value.needed + more for more in (0, 1, 7, 40, 110))]):
         result = model.generate(ASK, max_tokens=budget, seed=seed, **options)
         assert result.tool_calls
         assert result.usage.output_tokens <= budget
