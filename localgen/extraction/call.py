@@ -16,6 +16,7 @@ from localgen.extraction import windows
 from localgen.extraction.checking import name_tokens
 from localgen.extraction.examples import shares_words, shown_example
 from localgen.extraction.guide import QuoteGuide
+from localgen.extraction.judging import Labeller, judging_call
 from localgen.extraction.matcher import TokenTable
 from localgen.extraction.questions import FieldQuestion, plan_for
 from localgen.extraction.spans import Span
@@ -38,7 +39,9 @@ class ExtractionCall:
         options: Mapping[str, Any],
         locale: str | None,
         today: datetime.date | None,
+        labeller: Labeller,
     ) -> None:
+        self.labeller = labeller
         self.resources, self.constraint = resources, _json_constraint(schema)
         self.settings = settings = read_options(options, len(resources.vocabulary), varied=False)
         for name in _REFUSED:
@@ -75,6 +78,10 @@ class ExtractionCall:
                 needed=size + 2 * _SMALLEST_WINDOW,
                 available=context,
             )
+        named = [(text, self._twin.named(value) if self._twin else value) for text, value in examples]
+        whole = [(text, value) for text, value in named if resources.tokenizer.count(text) <= self._window_room]
+        calls = {each: judging_call(resources, each, settings, whole) for each in self.plan.questions}
+        self.judges = {question: call for question, call in calls.items() if call}
 
     def value_reader(self, source: str) -> ValueReader:
         return ValueReader(source, self._locale, self._today)

@@ -15,6 +15,7 @@ from localgen.extraction.assembly import Assembly, assemble
 from localgen.extraction.call import ExtractionCall
 from localgen.extraction.checking import Check, to_check, weigh
 from localgen.extraction.findings import DOUBTFUL, Finding, Tree, read_answer, settle
+from localgen.extraction.judging import judged, needs_judging
 from localgen.extraction.merging import ListMerger, SingleMerger
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.slots import pointer
@@ -84,9 +85,21 @@ class Extraction:
             self._is_shortened |= answer.finish_reason == "shortened"
             place = pointer(question.path)
             self._warnings |= dict.fromkeys(each for each in answer.answer_warnings if each.startswith(place))
+        yield from self._judge(trees, window)
         yield from self._check(trees)
         self._open -= 1
         self._merge(index, settle(trees, window, may_share=self._call.may_share))
+
+    def _judge(self, trees: dict[FieldQuestion, Tree], window: Window) -> Rounds:
+        judges = self._call.judges
+        asked = [each for each in trees if each in judges and needs_judging(trees[each], window.text)]
+        works = {each: work for each in asked if (work := self._call.labeller(judges[each], window.text))}
+        outcomes = (yield list(works.values())) if works else []
+        self.is_cancelled |= len(works) < len(asked) or any(each.value is None for each in outcomes)
+        read = self._usage.prompt_tokens + sum(each.usage.prompt_tokens for each in outcomes)
+        self._usage = dataclasses.replace(self._usage, prompt_tokens=read)
+        for question, outcome in () if self.is_cancelled else zip(works, outcomes, strict=True):
+            trees[question] = judged(outcome.value, outcome.text)
 
     def _check(self, trees: Mapping[FieldQuestion, Tree]) -> Rounds:
         call, source = self._call, self._document.text

@@ -59,7 +59,7 @@ class Classifying:
         self._scheduler.check_open()
         if call.lesson.examples:  # One that is too long is the call's fault, and no row's.
             with contextlib.suppress(_Cancelled):
-                self.classifier(call, call.lesson)
+                self._classifier(call, call.lesson)
         return self._each(call, prompts, owner)
 
     def _each(
@@ -85,15 +85,22 @@ class Classifying:
     def _start(self, call: ClassificationCall, prompt: PromptLike) -> Job[Result[Any]] | Outcome:
         self._scheduler.check_open()
         try:
-            lesson, prompt = call.split(prompt)
-            return self._submit(Labelling(call, self.classifier(call, lesson), prompt), call)
+            if work := self.labelling(call, prompt):
+                return self._submit(work, call)
         except LocalgenError as error:
             return error
-        except _Cancelled:
-            never_started: Result[Any] = Result("", None, "cancelled", (), Usage(), call.settings.seed or 0)
-            return never_started
+        never_started: Result[Any] = Result("", None, "cancelled", (), Usage(), call.settings.seed or 0)
+        return never_started
 
-    def classifier(self, call: ClassificationCall, lesson: Lesson) -> Classifier:
+    def labelling(self, call: ClassificationCall, prompt: PromptLike) -> Labelling | None:
+        """Waits until the call's lesson is learnt. None if it is cancelled meanwhile."""
+        lesson, prompt = call.split(prompt)
+        try:
+            return Labelling(call, self._classifier(call, lesson), prompt)
+        except _Cancelled:
+            return None
+
+    def _classifier(self, call: ClassificationCall, lesson: Lesson) -> Classifier:
         def run(steps: Steps[T], /) -> T:
             return self._submit(_Learning(steps), call).result()
 

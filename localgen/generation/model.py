@@ -319,7 +319,7 @@ class Model:
         self._scheduler.check_open()
         if progress is not None and not callable(progress):
             raise GenerationError(f"progress must be a function, not {progress!r:.40}", option="progress")
-        return ExtractionCall(self._resources, schema, options, locale, today)
+        return ExtractionCall(self._resources, schema, options, locale, today, self._classifying.labelling)
 
     def _sequence(self, prompt: PromptLike, constraint: Any, options: Options) -> SequenceState:
         return SequenceState(self._call(constraint, options).prepare(prompt))

@@ -200,7 +200,9 @@ def test_python_types_with_judged_and_free_fields(tiny, believes):
 
     wanted = {"day": "3 May 2021", "size": "LARGE", "paid": True, "note": "My words", "to": {"city": "Oslo"}}
     believes(tiny, lambda _: wanted | {"sender": {"city": "Paris"}, "currency": "USD"})
-    result = tiny.extract("To Oslo, 3 May 2021", Order, examples=[("x", {**wanted, "day": "2020-01-01", "size": 1})])
+    result = tiny.extract(
+        "A large one to Oslo, 3 May 2021", Order, examples=[("x", {**wanted, "day": "2020-01-01", "size": 1})]
+    )
     assert result.value == Order(**wanted | {"day": "2021-05-03", "size": 2}, sender=None)
     assert Order.model_validate_json(result.text) == result.value
     assert set(result.evidence) == {"/day", "/to/city"}

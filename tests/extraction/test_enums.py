@@ -1,0 +1,43 @@
+"""An enum field is classified, unless the text has the model's own answer in it."""
+
+import enum
+import itertools
+import threading
+
+import pydantic
+
+WORDS = {"A1": "rain cloud storm", "B2": "goal match referee", "C3": "loan bank interest"}
+SCHEMA = {"type": "object", "properties": {"kind": {"enum": [*WORDS, None]}}, "required": ["kind"]}
+
+
+def examples(value):
+    pairs = ((label, pair) for label, words in WORDS.items() for pair in itertools.permutations(words.split(), 2))
+    return [(" and ".join(pair), {"kind": value(label)}) for label, pair in pairs]
+
+
+def test_examples_outweigh_a_model_that_always_names_the_first_member(load_tiny, believes):
+    model = load_tiny(load={"context": 2048})
+    believes(model, lambda _: {"kind": "A1"})
+    results = model.extract_many(WORDS.values(), SCHEMA, examples=examples(str))
+    assert [result.value["kind"] for result in results] == list(WORDS)
+
+
+def test_members_go_by_name(load_tiny, believes):
+    kinds = enum.IntEnum("Kind", list(WORDS))
+    model = load_tiny(load={"context": 2048})
+    believes(model, lambda _: {"kind": "A1"})
+    result = model.extract(WORDS["C3"], pydantic.create_model("Row", kind=kinds), examples=examples(kinds.__getitem__))
+    assert result.value.kind is kinds.C3
+
+
+def test_null_and_a_member_that_stands_in_the_text_are_kept(load_tiny, believes):
+    model = load_tiny(load={"context": 2048})
+    believes(model, lambda text: {"kind": "A1" if "A1" in text else None})
+    results = model.extract_many(["bank loan A1", "bank loan"], SCHEMA, examples=examples(str))
+    assert [result.value["kind"] for result in results] == ["A1", None]
+
+
+def test_a_cancel_while_the_labels_are_learnt(load_tiny, believes):
+    model, cancel = load_tiny(), threading.Event()
+    believes(model, lambda _: {"kind": "A1"}, then=lambda written, _: b"Message:" in written and cancel.set())
+    assert model.extract("rain", SCHEMA, cancel=cancel).finish_reason == "cancelled"
