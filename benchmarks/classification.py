@@ -79,7 +79,7 @@ def _banking() -> tuple[dict[str, Any], list[tuple[str, str]]]:
 
 def order(model: localgen.Model) -> None:
     task, rows = _banking()
-    texts = [text for text, _ in rows[:50]]
+    texts = [text for text, _ in rows[:25]]
     forwards, backwards = (labels(model, texts, task["options"][::way], system=task["instructions"]) for way in (1, -1))
     print(f"with the labels reversed, {same(forwards, backwards)} answers stay")
 

@@ -6,7 +6,6 @@ REVIEWS = ["Wonderful food and friendly staff.", "Cold soup, and we waited an ho
 
 with localgen.load() as model:
     for review in REVIEWS:
-        question = f"Review: {review}\nWhat is the sentiment?"
-        probabilities = model.classify(question, ["positive", "negative"], show_schema=False)
+        probabilities = model.classify(review, ["positive", "negative"], system="What is the sentiment?")
         label = max(probabilities, key=probabilities.__getitem__)
         print(f"{label} ({probabilities[label]:.0%}): {review}")

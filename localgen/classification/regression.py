@@ -52,7 +52,7 @@ class Regression:
     def _directions(self, impressions: Sequence[Impression]) -> NDArray[np.float32]:
         """Their products are the mean of the cosines of each ending."""
         states = np.array([each.states for each in impressions]) - self._centre
-        states /= np.linalg.norm(states, axis=2, keepdims=True).clip(1e-6) * len(self._centre) ** 0.5
+        states /= np.linalg.norm(states, axis=2, keepdims=True).clip(1e-6) * states.shape[1] ** 0.5
         return np.asarray(states.reshape(len(impressions), -1))
 
 

@@ -163,6 +163,8 @@ def batch(
                 question = dataclasses.replace(question, options=asked | {"prior": jobs.sample_prompts(rows, ask)})
             job = jobs.BatchRun(rows, ask, output, limit=limit, retry=target.retry_failed)
             with _answerer(_job_model(model, output), question, parallel, cluster, show_prompt) as answerer:
+                if classify and job.tally.to_do and (count := len(asked.get("examples", ()))):
+                    note(f"the model first reads {counted(count, 'example')}", label="note")
                 _run(job, flagger.wrap(answerer) if flagger else answerer, target)
             reviewed = jobs.reviewed_rows(rows.rows(), output.finished(), prompter)
             extraction.write_review(source, reviewed, job.tally.rows.total())
