@@ -71,7 +71,8 @@ class Served:
 
 @dataclass(frozen=True)
 class ChatRequest:
-    turns: Turns
+    turns: Turns | str
+    """A string is for the option `raw`."""
     format: Format | None
     toolbox: Toolbox | None
     options: dict[str, Any]

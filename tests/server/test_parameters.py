@@ -57,6 +57,12 @@ def test_the_final_message_is_continued(tiny_site):
     assert tiny_site.refusal({"messages": HELLO, **asked})["param"] == "continue_final_message"
 
 
+def test_an_echoed_message_may_keep_its_reasoning_and_id(tiny_site):
+    echoed = {"role": "assistant", "content": "Ahoy.", "reasoning": "A greeting.", "id": "msg_1"}
+    chat(tiny_site, messages=[*HELLO, echoed, *HELLO])
+    assert "Ahoy." in tiny_site.model.streams[-1].result.prompt
+
+
 def test_fewer_top_logprobs_than_asked_for_come_with_a_warning(tiny_site):
     completion = chat(tiny_site, grammar=None, max_tokens=1, seed=1, logprobs=True, top_logprobs=20)
     (warning,) = completion.warnings

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections import Counter
-from typing import Any, cast
 
 from localgen.server.choice import Json
 from localgen.server.endpoints.chat import ChatEndpoint
@@ -52,7 +51,7 @@ class CompletionsEndpoint(ChatEndpoint):
         self._echoes = dict(enumerate(texts)) if echo else {}
         self._offsets.update(dict(enumerate(map(len, texts))))
         options = {**request.options, "raw": True}
-        return [dataclasses.replace(request, turns=cast(Any, text), options=options) for text in texts]
+        return [dataclasses.replace(request, turns=text, options=options) for text in texts]
 
     def _worded(self, choice: Json) -> Json:
         worded = dict(choice)
