@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from localgen.runtime.sampler import Sampler
 
 _FEW_TOKENS = 64
-_FREE_STEPS_BACK = 16
+_FREE_STEPS_BACK = 32
 _TOKENS_A_STEP_BACK = 3
 
 

@@ -28,7 +28,7 @@ _MOST = 0.7
 Names: TypeAlias = Mapping[FieldQuestion, list[int]]
 
 
-class Check:
+class NameCheck:
     """Work whose outcome is the probability of each question's name; None if it was cancelled."""
 
     def __init__(self, resources: ModelResources, source: str, place: Span, names: Names, *, is_item: bool) -> None:

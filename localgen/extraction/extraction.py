@@ -13,7 +13,7 @@ from localgen.documents import Document
 from localgen.errors import GenerationError, MissingFieldsError
 from localgen.extraction.assembly import Assembly, assemble
 from localgen.extraction.call import ExtractionCall
-from localgen.extraction.checking import Check, to_check, weigh
+from localgen.extraction.checking import NameCheck, to_check, weigh
 from localgen.extraction.findings import DOUBTFUL, Finding, Tree, read_answer, settle
 from localgen.extraction.judging import judged, needs_judging
 from localgen.extraction.merging import ListMerger, SingleMerger
@@ -109,7 +109,7 @@ class Extraction:
         }
         unchecked = {(each.json, question.is_list): each for question in trees for each in doubtful[question]}
         checks = {
-            key: Check(call.resources, source, finding.places[0], call.names, is_item=key[1])
+            key: NameCheck(call.resources, source, finding.places[0], call.names, is_item=key[1])
             for key, finding in unchecked.items()
         }
         outcomes = yield list(checks.values())

@@ -54,6 +54,8 @@ def _parse(text: str, extension: str, other: OtherSyntax | None) -> object:
         from localgen.files.yaml_values import parse_yaml
 
         return parse_yaml(text)
+    except DataError as error:  # Hundreds of frames say nothing, and are too many for Dask to pickle.
+        raise error.with_traceback(None) from None
     except RecursionError:  # Within the limit on depth, if the caller's own stack is deep.
         raise DataError("the data nests too deeply", 1, 1) from None
 
