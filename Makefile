@@ -10,7 +10,8 @@ BUILD_INPUTS := $(KERNEL) CMakeLists.txt pyproject.toml
 .PHONY: demo test lint
 
 demo: $(VENV)/installed
-	$(BIN)/python -m localgen run "Ada Lovelace, 36, lives in London." --schema person --no-stdin
+	$(BIN)/python -m localgen extract --text "Ada Lovelace ordered two lamps on March 3rd, 2021." \
+		--schema "customer, quantity int, ordered date, email?"
 
 test: $(VENV)/installed-dev
 	$(BIN)/python -m pytest $(PYTEST_ARGS)
