@@ -38,7 +38,8 @@ class Assignment:
         constraint = self.constraint
         if method != "classify":
             options.pop("descriptions", None)
-            constraint = self.labels if options.pop("multiple", False) else constraint
+            if any([options.pop("multiple", None), options.pop("none", None)]):
+                constraint = self.labels
         return Setup(
             Question(constraint, {name: value for name, value in options.items() if value != []}, method), prompt
         )
@@ -62,7 +63,11 @@ def open_assignment(
     rows, column = list(sheet.rows.values()), sheet.answers.columns.get(WHOLE, "")
     none = [options["none"]] if options.get("none") else []
     if found_labels := constraint is None and find_labels:
-        found = [label for label in labels_in(rows, column) if label not in none]
+        found = [
+            label
+            for label in labels_in(sheet.rows, column, multiple=bool(options.get("multiple")))
+            if label not in none
+        ]
         if not 2 <= len(found) + len(none) <= _MOST_LABELS_FOUND:
             raise InputError(
                 f"the column {column!r} of {sheet.name} has {len(found):,} different label{'s' * (len(found) != 1)}; "

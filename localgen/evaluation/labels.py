@@ -4,7 +4,7 @@ import csv
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ ANSWER_COLUMNS = ("value", "label", "answer", "output")
 WHOLE = ""
 
 _NOT_ANSWERS = (*TEXT_COLUMNS, "file", "id")
+_TEXTS = {"type": "array", "items": {"type": "string"}}
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def _named(name: str, rows: Sequence[InputRow], columns: list[str], fields: list
     return field, column
 
 
-def _holds_objects(rows: Sequence[InputRow], column: str) -> bool:
+def _holds_objects(rows: Iterable[InputRow], column: str) -> bool:
     return any(cell_text(row.fields.get(column)).lstrip().startswith("{") for row in rows)
 
 
@@ -90,11 +91,13 @@ def _columns_of(field: str, columns: list[str]) -> list[tuple[str, str]]:
     return [(f"{field}.{column.partition('.')[2]}", column) for column in inner if not column.endswith("*")]
 
 
-def labels_in(rows: Sequence[InputRow], column: str) -> list[str]:
+def labels_in(rows: dict[int, InputRow], column: str, *, multiple: bool) -> list[str]:
     """Each in its commonest spelling."""
-    cells = [row.fields.get(column) for row in rows]
-    if any(isinstance(cell, dict) for cell in cells) or _holds_objects(rows, column):
+    cells = [row.fields.get(column) for row in rows.values()]
+    if _holds_objects(rows.values(), column):
         raise InputError(f"the column {column!r} holds objects; give their schema with --schema")
+    if multiple:
+        cells = read_answers(rows, AnswerColumns({WHOLE: column}, []), localgen.json_schema(_TEXTS))
     labels = (cell_text(each).strip() for cell in cells for each in (cell if isinstance(cell, list) else [cell]))
     spellings = {label.lower(): label for label, _ in reversed(Counter(filter(None, labels)).most_common())}
     return sorted(spellings.values())

@@ -110,6 +110,13 @@ def test_labels_that_look_alike_are_pointed_out(parrot):
     assert "'top up' and 'top-up.' count as two labels" in invoke("eval", "own.csv").stderr
 
 
+def test_several_labels_in_a_cell(parrot):
+    write_csv("own.csv", [["text", "label"], [saying(1, ["a"], 1), "a; b"], [saying(2, ["b"], 1), "[]"]])
+    (run,) = report_of("own.csv", "--classify", "--multiple")["runs"]
+    assert [(label["name"], label["recall"]) for label in run["fields"]] == [("a", 1), ("b", 0)]
+    assert run["precision"] == 0.5
+
+
 def test_a_column_for_each_field(parrot):
     answer = {"name": "Ada", "total": 1250.5, "tags": ["b", "a"]}
     texts = [saying(n, answer, 0.5) for n in range(3)]

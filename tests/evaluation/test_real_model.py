@@ -33,6 +33,7 @@ def test_a_class_and_a_real_model(model, tmp_path):
     "job",
     [
         ("--choice", "yes,no"),
+        ("--classify", "--choice", "yes,maybe", "--none", "no"),
         ("--extract", "--schema", '{"properties": {"label": {"type": ["string", "null"]}}, "required": ["label"]}'),
     ],
 )
