@@ -16,8 +16,15 @@ FLAGS = ["--schema", json.dumps(SCHEMA), "--max-tokens", 40]
 
 
 @pytest.fixture(autouse=True)
-def _wants_180(tiny, script, monkeypatch):
-    script(tiny, '{"age": 180}')
+def _wants_180(tiny, on_logits, monkeypatch):
+    """After the key, wherever it stands: a tool's arguments come inside the text of a call."""
+
+    def prefer(tokens, row):
+        written = b"".join(tiny.vocabulary.pieces[token] for token in tokens).rpartition(b'"age":')[2]
+        if b" 180}".startswith(written) and (byte := b" 180}"[len(written) :][:1]):
+            row[tiny.vocabulary.pieces.index(byte)] = 100
+
+    on_logits(prefer)
     monkeypatch.setattr(ModelChoice, "load", lambda choice: contextlib.nullcontext(tiny))
 
 
