@@ -35,6 +35,12 @@ class Labels:
             for name, text in zip(self.names, self.descriptions, strict=True)
         ]
 
+    @property
+    def are_yes_and_no(self) -> bool:
+        """These name no topic, and a text with no content is not neutral between them."""
+        is_plain = not (any(self.descriptions) or self.multiple) and self.none is None
+        return is_plain and sorted(name.lower() for name in self.names) in (["no", "yes"], ["false", "true"])
+
     def spellings(self) -> list[list[str]]:
         """For each label, the answers that mean it and no other."""
         found = []
