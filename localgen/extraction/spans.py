@@ -4,6 +4,7 @@ import bisect
 import json
 import re
 import unicodedata
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -37,7 +38,7 @@ def spelled(text: str) -> bytes:
     return json.dumps(text, ensure_ascii=False)[1:-1].encode(errors="surrogatepass")
 
 
-class Quotable:
+class Quotable(ABC):
     """A set of quotes: pieces of `data` that begin at one of `starts`. A reader keeps the starts that still match."""
 
     data: bytes
@@ -45,12 +46,12 @@ class Quotable:
     breaks: frozenset[int] = frozenset()
     """The blanks of `data` that stand for a line break."""
 
+    @abstractmethod
     def next_end(self, start: int, least: int) -> int | None:
         """The first offset from `least` on at which a quote from `start` may end."""
-        raise NotImplementedError
 
-    def places(self, quote: str) -> list[Span]:
-        raise NotImplementedError
+    @abstractmethod
+    def places(self, quote: str) -> list[Span]: ...
 
 
 class Words(Quotable):

@@ -41,15 +41,10 @@ class Recovery:
         if at_key and self._key_orders.skipped(place.container):
             return True
         following = b"" if position.is_choice else self._pieces[position.known.steps[position.known_index].token]
-        if self._may_open_layout(position):
+        may_break_line = place.text[-1:] in b"{[," or following.lstrip()[:1] in (b"]", b"}")
+        if self._path.view.has_own_layout and place.mode == "between" and following and may_break_line:
             return True
-        if self._path.view.has_own_layout and place.mode == "between" and following:
-            return (
-                place.text[-1:] in b"{[,"
-                or following.lstrip()[:1] in (b"]", b"}")
-                or scope.needs_check(position, following)
-            )
-        return scope.needs_check(position, following)
+        return self._may_open_layout(position) or scope.needs_check(position, following)
 
     def _may_open_layout(self, position: Position) -> bool:
         """A flat record comes out as well on one line, where most of it is forced. Lists do not."""
