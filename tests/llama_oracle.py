@@ -6,6 +6,8 @@ from contextlib import contextmanager
 import llama_cpp
 import numpy as np
 
+from localgen.runtime import ggml
+
 
 class Oracle:
     def __init__(self, model):
@@ -46,6 +48,7 @@ class Oracle:
 
 @contextmanager
 def llama_oracle(path, *, weights=False):
+    ggml.load_backends()
     llama_cpp.llama_backend_init()
     params = llama_cpp.llama_model_default_params()
     params.vocab_only, params.n_gpu_layers = not weights, 0

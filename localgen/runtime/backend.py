@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from localgen.errors import ModelError
-from localgen.runtime import library
+from localgen.runtime import ggml, library
 from localgen.runtime.cache import KVCache
 from localgen.runtime.context import Context
 from localgen.runtime.passes import PassCosts
@@ -33,7 +33,7 @@ class Backend:
         library.start()
         self.path = path
         self.threads = threads or library.default_threads()
-        gpu = library.gpu_name() if gpu_layers != 0 else None
+        gpu = next((gpu.backend for gpu in ggml.gpus()), None) if gpu_layers != 0 else None
         self.name = gpu or "CPU"
         self.costs = PassCosts(gpu=gpu is not None)
         self.cache: KVCache | None = None

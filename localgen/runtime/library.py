@@ -13,11 +13,11 @@ from pathlib import Path
 import llama_cpp
 
 from localgen.kernel import LOG_WARNINGS
+from localgen.runtime import ggml
 
 _LOG = logging.getLogger("localgen.llama")
 _WARNING, _ERROR, _CONTINUED = 3, 4, 5
 _LEVELS = {_WARNING: logging.WARNING, _ERROR: logging.ERROR}
-_GPU_DEVICE_TYPES = (1, 2)  # Dedicated and integrated.
 _MOST_DEFAULT_THREADS = 8  # Decoding is bound by memory bandwidth, and a host application needs cores too.
 
 _start_lock = threading.Lock()
@@ -55,6 +55,7 @@ def start() -> None:
         callback = _forward if _LOG.isEnabledFor(logging.DEBUG) else llama_cpp.llama_log_callback(LOG_WARNINGS)
         llama_cpp.llama_log_set(callback, ctypes.cast(_forward, ctypes.c_void_p))
         if not _started:
+            ggml.load_backends()
             llama_cpp.llama_backend_init()
             _started = True
 
@@ -68,23 +69,6 @@ def logged_errors(loudest: int = logging.ERROR) -> Iterator[list[str]]:
         yield errors
     finally:
         _thread_log.errors, _thread_log.loudest = None, logging.ERROR
-
-
-def gpu_name() -> str | None:
-    """The backend of the first GPU, such as "Metal" or "CUDA"."""
-    if not llama_cpp.llama_supports_gpu_offload():
-        return None
-    try:
-        from llama_cpp._ggml import libggml as ggml
-
-        ggml.ggml_backend_dev_by_type.restype = ggml.ggml_backend_dev_backend_reg.restype = ctypes.c_void_p
-        ggml.ggml_backend_reg_name.restype = ctypes.c_char_p
-        device = next(filter(None, map(ggml.ggml_backend_dev_by_type, _GPU_DEVICE_TYPES)))
-        registry = ggml.ggml_backend_dev_backend_reg(ctypes.c_void_p(device))
-        name: str = ggml.ggml_backend_reg_name(ctypes.c_void_p(registry)).decode()
-    except (AttributeError, OSError, RuntimeError, StopIteration):
-        return "GPU"
-    return "Metal" if name == "MTL" else name
 
 
 def default_threads() -> int:

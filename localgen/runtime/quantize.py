@@ -51,6 +51,9 @@ def _quantize_here(source: str, target: str, quantization: str) -> int:
 
     import llama_cpp
 
+    from localgen.runtime import ggml
+
+    ggml.load_backends()
     llama_cpp.llama_backend_init()
     params = llama_cpp.llama_model_quantize_default_params()
     params.ftype = getattr(llama_cpp, f"LLAMA_FTYPE_MOSTLY_{quantization}")

@@ -1,0 +1,69 @@
+"""The backends and devices of ggml, the library under llama.cpp. llama-cpp-python binds none of these functions."""
+
+import ctypes
+import os
+import sys
+from ctypes import POINTER, c_char_p, c_int, c_size_t, c_void_p
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from llama_cpp import llama_cpp as bindings
+
+from localgen.errors import ModelError
+
+FOLDER = Path(bindings._base_path)
+"""Where llama.cpp's libraries lie. LLAMA_CPP_LIB_PATH moves it."""
+
+_CPU, _DEDICATED_GPU, _INTEGRATED_GPU = range(3)
+
+
+class Gpu(NamedTuple):
+    backend: str
+    """Such as "Metal" or "CUDA"."""
+    description: str
+    free: int
+    """Bytes. Like `total`, 0 where the backend cannot tell."""
+    total: int
+
+
+def load_backends() -> None:
+    """Where the backends are separate libraries, loads the best of each kind that this machine can run.
+
+    Left to itself, llama.cpp looks for them beside the executable and in the working directory.
+    """
+    if not _devices(_CPU):
+        _function("ggml_backend_load_all_from_path", None, c_char_p)(os.fsencode(FOLDER))
+    if not _devices(_CPU):
+        raise ModelError(f"{FOLDER} has no ggml-cpu library that this processor can run; reinstall llama-cpp-python")
+
+
+def gpus() -> list[Gpu]:
+    """Those that llama.cpp would use: integrated ones only where there is no other."""
+    return [_describe(device) for device in _devices(_DEDICATED_GPU) or _devices(_INTEGRATED_GPU)]
+
+
+def _describe(device: int) -> Gpu:
+    registry = _function("ggml_backend_dev_backend_reg", c_void_p, c_void_p)(device)
+    backend = _function("ggml_backend_reg_name", c_char_p, c_void_p)(registry).decode()
+    description = _function("ggml_backend_dev_description", c_char_p, c_void_p)(device).decode(errors="replace")
+    free, total = c_size_t(), c_size_t()
+    _function("ggml_backend_dev_memory", None, c_void_p, POINTER(c_size_t), POINTER(c_size_t))(device, free, total)
+    return Gpu("Metal" if backend == "MTL" else backend, description, free.value, total.value)
+
+
+def _devices(kind: int) -> list[int]:
+    count = _function("ggml_backend_dev_count", c_size_t)()
+    devices = map(_function("ggml_backend_dev_get", c_void_p, c_size_t), range(count))
+    return [device for device in devices if _function("ggml_backend_dev_type", c_int, c_void_p)(device) == kind]
+
+
+def _function(name: str, result: Any, *arguments: Any) -> Any:
+    library = next(library for library in _libraries() if hasattr(library, name))
+    return ctypes.CFUNCTYPE(result, *arguments)((name, library))
+
+
+def _libraries() -> list[ctypes.CDLL]:
+    if sys.platform == "win32":  # A DLL gives only its own symbols, and ggml's are divided between two.
+        return [ctypes.CDLL(str(path)) for name in ("ggml", "ggml-base") for path in FOLDER.glob(f"*{name}.dll")]
+    # Through libllama, to reach the copy that it uses. A wheel's libggml.so is a second one, with backends of its own.
+    return [bindings._lib]
