@@ -1,6 +1,7 @@
 """Turns a string or a conversation into the tokens that the model is given."""
 
 import contextlib
+import datetime
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 MAX_PROMPT_CHARACTERS = 4 * 1024 * 1024
 _QUICK_TO_TOKENIZE = 250_000
-_LONGEST_PERSONA = 200  # A default system prompt this short only says who the assistant is.
 _REMEMBERED_FORMS = 32
 _THOUGHT_REQUEST = "Think it through first, in a few plain sentences."
 _THOUGHT_PLACE = "<thought>"  # No message can hold it: the `<` of users' text is escaped.
@@ -152,7 +152,8 @@ class PromptBuilder:
         if self._source is _PLAIN_TEMPLATE:
             return TurnForm.around(self._usual)
         variables = {name: value for name, value in variables.items() if name != "tools"}
-        if (form := self._forms.get(key := repr(variables))) is None:
+        key = repr((datetime.date.today(), variables))  # A default system prompt may hold the date.
+        if (form := self._forms.get(key)) is None:
             if len(self._forms) >= _REMEMBERED_FORMS:
                 self._forms.clear()
             form = self._forms[key] = self._learner.learn(variables)
@@ -184,8 +185,10 @@ class PromptBuilder:
         given = messages[0]["content"] if messages[0]["role"] == "system" else None
         rest = messages if given is None else messages[1:]
         asks_to_think = bool(form.end_marker) and form.end_marker in form.default_system
-        keeps_default = thinking if asks_to_think else len(form.default_system) > _LONGEST_PERSONA
-        if keeps_default and not system and given is None and rest[0]["role"] == "user":
+        keeps_default = bool(form.default_system) and not system and given is None and (thinking or not asks_to_think)
+        if keeps_default and instruction and form.default_is_message:
+            messages = [{"role": "system", "content": paragraphs(form.default_system, instruction)}, *rest]
+        elif keeps_default and rest[0]["role"] == "user":
             messages = [rest[0] | {"content": paragraphs(instruction, rest[0]["content"])}, *rest[1:]]
         elif system := paragraphs(system, given or "", instruction):
             messages = [{"role": "system", "content": system}, *rest]
@@ -211,7 +214,7 @@ class PromptBuilder:
     def render(self, messages: list[Message], /, **variables: Any) -> str:
         """The template's own text, with nothing escaped or added: for learning its ways from sentinels."""
         usual = {"add_generation_prompt": True, "bos_token": self._facts.bos_text, "eos_token": self._facts.eos_text}
-        return self._template.render(**usual | variables | {"messages": messages})
+        return self._template.render(**usual | variables | {"messages": list(messages)})
 
     def _finish(self, text: str, escape: SpecialTokenEscape, thought: Thought | None) -> Prompt:
         self._check_length(len(text))

@@ -147,6 +147,10 @@ class _Sandbox(sandbox.ImmutableSandboxedEnvironment):
             self.filters[name] = functools.wraps(function)(functools.partial(_metered, name, function, ()))
         self.filters.update(_charge=_charge, _each=_each)
 
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        """Kimi K2 keeps a queue of calls. Each step of it is charged, and adds at most one item."""
+        return (type(obj) is list and attr in ("append", "pop")) or super().is_safe_attribute(obj, attr, value)
+
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         if operator == "**" and isinstance(right, int) and right > 64:
             _refuse("computes a huge number")

@@ -12,7 +12,8 @@ from localgen.errors import GenerationError
 from localgen.prompting.messages import THOUGHT_KEYS, Message
 
 THOUGHT_WORDS = re.compile("think|reason|thought", re.IGNORECASE)
-_QUESTION, _ANSWER, _THOUGHT, _SYSTEM = "Sentinel0question", "Sentinel0answer", "Sentinel0thought", "Sentinel0system"
+_QUESTION, _ANSWER, _THOUGHT = "Sentinel0question", "Sentinel0answer", "Sentinel0thought"
+_SYSTEM = "0sentinel0system0"  # No default system prompt starts or ends like it.
 _ASKED: Message = {"role": "user", "content": _QUESTION}
 _MARKER = re.compile(r"<[^<>\s]{1,60}>|\[[^\[\]\n]{1,60}\]")
 _PIECE = re.compile(rf"{_MARKER.pattern}|\w+|\S")
@@ -77,6 +78,8 @@ class TurnForm:
     needs_key: bool = False
     default_system: str = ""
     """What a system message replaces."""
+    default_is_message: bool = False
+    """Given as a system message, it makes the same prompt, so more can be added to it."""
     warning: str | None = None
 
     @classmethod
@@ -168,7 +171,9 @@ class TurnLearner:
         elif unplaced := [m for m in _MARKER.findall(before) if _ANSWER_WORDS.match(m) and m not in form.closing]:
             doubt = None if form.shown or unplaced[0] in answered else f"asks for {unplaced[0]}, but never prints it"
         warning = doubt and f"the model's chat template {doubt}, so the answer may start in the wrong place"
-        return replace(form, default_system=self._default_system(prompt, variables), warning=warning)
+        default = self._default_system(prompt, variables)
+        is_message = self._prompt(variables, {"role": "system", "content": default}) == prompt
+        return replace(form, default_system=default, default_is_message=is_message, warning=warning)
 
     def _with_thought(self, variables: Mapping[str, Any], asked: str) -> TurnForm | None:
         forms = self._forms(variables)

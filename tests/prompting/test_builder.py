@@ -102,6 +102,15 @@ def test_default_instructions_survive_a_constraint_but_not_the_callers_own(build
     assert "Thought section" not in prompts.build("Hi", "THE SCHEMA", system="Mine.").text
 
 
+@pytest.mark.parametrize("template", ["Qwen-Qwen2.5-7B-Instruct", "ibm-granite-granite-4.0"])
+def test_the_description_of_a_constraint_follows_a_default_system_prompt(builder, template):
+    prompts = builder("qwen2", template)[0]
+    plain, described = prompts.build("Hi").text, prompts.build("Hi", "THE SCHEMA").text
+    assert described.replace("\n\nTHE SCHEMA", "") == plain
+    assert described.index("helpful assistant") < described.index("THE SCHEMA") < described.index("user")
+    assert "helpful assistant" not in prompts.build("Hi", "THE SCHEMA", system="Mine.").text
+
+
 @pytest.mark.parametrize("name", ["deepseek-coder", "falcon"])
 def test_long_runs_do_not_overflow_the_tokenizers_stack(builder, name):
     prompts, tokenizer, _ = builder(name, "Qwen-Qwen2.5-7B-Instruct")

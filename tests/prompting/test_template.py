@@ -10,7 +10,7 @@ from localgen.prompting.template import ChatTemplate
     "source",
     [
         "{{ messages.__class__.__mro__ }}",
-        "{{ messages.append(1) }}",
+        "{{ messages.extend(messages) }}",
         "{% include 'other' %}",
         "{{ 'a' * 10**10 }}",
         "{{ 9 ** (9 ** 9) }}",
@@ -43,3 +43,13 @@ def test_long_texts_and_large_numbers_are_within_the_limits():
     text, frame, limit = "a" * 500_000, "b" * 5000 + "@", 2**53
     expected = f"{frame[:-1]}{text}{text}, {text}{limit} {limit}"
     assert ChatTemplate(source).render(text=text, frame=frame, limit=limit) == expected
+
+
+def test_a_template_may_keep_a_queue():
+    source = "{% set ids = [] %}{% for n in [1, 2] %}{% set _ = ids.append(n) %}{% endfor %}{{ ids.pop(0) }}{{ ids }}"
+    assert ChatTemplate(source).render() == "1[2]"
+
+
+def test_a_list_that_holds_itself_is_refused():
+    with pytest.raises(localgen.ModelError, match="nests too deeply"):
+        ChatTemplate("{% set all = [] %}{% set _ = all.append(all) %}{{ [all] }}").render()
