@@ -111,7 +111,9 @@ class BeamSearch:
             return beam
         piece, trace = self._tokenizer.vocabulary.pieces[step.token], None
         if row and self._sequence.settings.trace:
-            trace = row.trace(step.token, beam.state.location, self._tokenizer)
+            trace = row.trace(
+                step.token, beam.state.location, self._tokenizer, self._sequence.settings.trace_candidates
+            )
         beam.output.add(step.token, piece, kind, trace, row.unmasked_logprob(step.token) if row else 0.0)
         return replace(beam, state=step, tokens=(*beam.tokens, step.token), data=beam.data + piece)
 

@@ -12,8 +12,6 @@ from localgen.errors import GenerationError
 from localgen.prompting.tokenizer import Tokenizer
 from localgen.runtime.passes import Logits, Mask
 
-TRACE_CANDIDATES = 8
-
 
 def log_sum(logits: Logits) -> float:
     if not len(logits):
@@ -56,7 +54,7 @@ class MaskedLogits:
     def overridden(self) -> bool:
         return not masks.holds(self._mask, int(self._logits.argmax()))
 
-    def trace(self, token: int, location: str, tokenizer: Tokenizer) -> Trace:
+    def trace(self, token: int, location: str, tokenizer: Tokenizer, count: int) -> Trace:
         def candidates(tokens: list[int], log_total: float) -> tuple[Candidate, ...]:
             return tuple(
                 Candidate(
@@ -70,8 +68,8 @@ class MaskedLogits:
 
         return Trace(
             logprob=self.logprob(token),
-            before=candidates(self.best(TRACE_CANDIDATES), self._log_all),
-            after=candidates(self.best_allowed(TRACE_CANDIDATES), self._log_allowed),
+            before=candidates(self.best(count), self._log_all),
+            after=candidates(self.best_allowed(count), self._log_allowed),
             removed=max(-math.expm1(self._log_allowed - self._log_all), 0.0),
             location=location,
         )

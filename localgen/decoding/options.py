@@ -57,6 +57,8 @@ class Options(TypedDict, total=False):
     prefix: Sequence[int] | None
     """Token ids that the answer starts with."""
     trace: bool | None
+    trace_candidates: int | None
+    """How many tokens a trace lists before the mask, and after it. Default: 8."""
     confidence: bool | None
     speculate: bool | None
     """Guess tokens from the prompt and check them in one pass. Default: yes. It changes only the speed."""
@@ -85,6 +87,7 @@ class Settings(SamplerSettings):
     continue_message: bool = False
     prefix: tuple[int, ...] = ()
     trace: bool = False
+    trace_candidates: int = within(1, 100, default=8)
     confidence: bool = False
     speculate: bool = True
     recover: bool = True

@@ -121,7 +121,8 @@ class SamplingLoop:
         position, drafter = self._path.last, self._sequence.drafter
         following = self._path.take(step, kind, self._spell(step.token))
         if self._traces:
-            position.trace = position.row.trace(step.token, position.state.location, self._sequence.tokenizer)
+            tokenizer, count = self._sequence.tokenizer, self._sequence.settings.trace_candidates
+            position.trace = position.row.trace(step.token, position.state.location, tokenizer, count)
         if self._guide:
             position.logprob = self._guide.logprob(position, following)
         elif self._scores:

@@ -14,7 +14,6 @@ from localgen.server.tools import Toolbox, read_tools
 
 MOST_CHOICES = 16
 MOST_TOP_LOGPROBS = 20
-_TRACED_LOGPROBS = 8  # As many as a trace holds.
 _SAMPLING = (
     "temperature",
     "top_k",
@@ -82,7 +81,6 @@ class ChatRequest:
     """None when no log-probabilities are wanted."""
     stream: bool
     stream_usage: bool
-    warnings: tuple[str, ...] = ()
 
 
 def check_model_name(name: str, model_names: Sequence[str]) -> None:
@@ -109,6 +107,8 @@ def read_request(body: object, served: Served) -> ChatRequest:
     choices = request.count("n", 1, MOST_CHOICES) or 1
     top_logprobs = _top_logprobs(request)
     options = _options(request) | _thinking(request) | _template_options(request)
+    if top_logprobs:
+        options["trace_candidates"] = top_logprobs
     if choices > 1:
         options.setdefault("temperature", _VARIED_TEMPERATURE)
     stream = request.optional("stream", bool) or False
@@ -119,9 +119,7 @@ def read_request(body: object, served: Served) -> ChatRequest:
         request.one_of(name, value)
     answer_format, toolbox = read_format(request, served.spelling), read_tools(request)
     request.finish(*_WITHOUT_EFFECT)
-    fewer = f"top_logprobs is {top_logprobs}, but at most {_TRACED_LOGPROBS} are given for a token"
-    warnings = (fewer,) if (top_logprobs or 0) > _TRACED_LOGPROBS else ()
-    return ChatRequest(turns, answer_format, toolbox, options, choices, top_logprobs, stream, stream_usage, warnings)
+    return ChatRequest(turns, answer_format, toolbox, options, choices, top_logprobs, stream, stream_usage)
 
 
 def _options(request: Fields) -> dict[str, Any]:

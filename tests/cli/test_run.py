@@ -38,7 +38,7 @@ def test_the_main_job_in_a_pipe_with_an_idle_stdin(start_run):
 
 def test_every_generation_option_has_a_flag():
     flags = {parameter.name for parameter in run_command.params}
-    assert set(localgen.Options.__annotations__) - flags == {"cancel"}
+    assert set(localgen.Options.__annotations__) - flags == {"cancel", "trace_candidates"}  # For top_logprobs.
 
 
 def test_the_parts_of_a_prompt_arrive_in_order(run, tmp_path):

@@ -18,6 +18,7 @@ LEFT_OUT = {
 }
 ASKED_BY = {
     "logit_bias": {"logit_bias": {"1": 1}},
+    "trace_candidates": {"logprobs": True, "top_logprobs": 20},
     "stop": {"stop": "a"},
     "show_schema": {"show_schema": False},
     "deterministic": {"deterministic": True},

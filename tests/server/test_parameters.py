@@ -63,10 +63,11 @@ def test_an_echoed_message_may_keep_its_reasoning_and_id(tiny_site):
     assert "Ahoy." in tiny_site.model.streams[-1].result.prompt
 
 
-def test_fewer_top_logprobs_than_asked_for_come_with_a_warning(tiny_site):
+def test_twenty_top_logprobs_are_given(tiny_site):
     completion = chat(tiny_site, grammar=None, max_tokens=1, seed=1, logprobs=True, top_logprobs=20)
-    (warning,) = completion.warnings
-    assert f"at most {len(completion.choices[0].logprobs.content[0].top_logprobs)} " in warning
+    logprobs = [entry.logprob for entry in completion.choices[0].logprobs.content[0].top_logprobs]
+    assert len(logprobs) == 20
+    assert logprobs == sorted(logprobs, reverse=True)
 
 
 def test_functions_are_called_and_answered(tiny_site):

@@ -162,6 +162,7 @@ LEFT_OUT = {
     "prefix": "is set by a branch",
     "logit_bias": "takes token ids; a branch onto an end token sets it",
     "trace": "is always on, for the inspector",
+    "trace_candidates": "the inspector has room for the default",
     "confidence": "comes with the trace",
     "cancel": "is the escape key",
     "speculate": "changes only the speed",

@@ -78,7 +78,7 @@ def totals(request: ChatRequest, choices: Sequence[Choice]) -> Json:
         "prompt_tokens_details": {"cached_tokens": sum(usage.cached_tokens for usage in prompts)},
         "completion_tokens_details": {"reasoning_tokens": reasoning},
     }
-    warnings = [*request.warnings, *_warnings(choices)]
+    warnings = _warnings(choices)
     return {"usage": counts} | ({"warnings": warnings} if warnings else {})
 
 
