@@ -20,7 +20,8 @@ from localgen.cli.options import SectionedCommand, at_most_one, encoding_option,
 from localgen.cli.terminal import NOT_ALL_GOOD, note, printable, table, write
 
 _EXCERPT = 36
-_JSON_BLANKS = " \t\r\n"
+_MOST_FAULTS = 10
+_ACCEPTING_FLAGS = {"whitespace": "--whitespace flexible", "key_order": "--key-order any", "extra_keys": "--extra-keys"}
 _GRAMMAR_RULE = re.compile(r"^[ \t]*[\w-]+[ \t]*::=", re.MULTILINE)
 
 
@@ -94,7 +95,7 @@ def check(
     if text is None:
         _show_examples(constraint, examples, seed)
     else:
-        _test(constraint, shape, text)
+        _test(constraint, text)
 
 
 def _title(kind: str) -> str:
@@ -121,47 +122,23 @@ def _show_examples(constraint: localgen.Constraint[Any], count: int, seed: int |
         write(example + ("\n\n" if "\n" in example else "\n"))
 
 
-def _test(constraint: localgen.Constraint[Any], shape: ConstraintChoice, text: str) -> None:
-    explanation = _explain(constraint, text)
-    if explanation.accepted:
+def _test(constraint: localgen.Constraint[Any], text: str) -> None:
+    faults = constraint.faults(text)
+    if not faults:
         write("accepted\n")
         return
-    at_best = explanation
-    if constraint.kind == "json_schema":
-        any_layout = dataclasses.replace(shape, whitespace="flexible", whitespace_regex=None)
-        at_best = _explain_under(dataclasses.replace(any_layout, key_order="any", extra_keys=True), text, explanation)
-        if not at_best.accepted:  # A wrong value matters more than the spelling before it.
-            lacks_a_key = at_best.found.startswith("}")  # Keys in their order show which one.
-            fault = _explain_under(any_layout, text, at_best) if lacks_a_key else at_best
-            if not _is_same_fault(constraint, text, explanation.offset, fault.offset):
-                explanation = fault
-    write(f"rejected: {explanation}\n")
-    write(_excerpt(text.split("\n")[explanation.line - 1], explanation.column - 1))
-    if at_best.accepted:
+    lines = text.split("\n")
+    for fault in faults[:_MOST_FAULTS]:
+        write(f"rejected: {printable(str(fault))}\n")
+        write(_excerpt(lines[fault.line - 1], fault.column - 1))
+    if len(faults) > _MOST_FAULTS:
+        note(f"These are the first {_MOST_FAULTS} faults; there are more.")
+    if flags := [_ACCEPTING_FLAGS[fault.option] for fault in faults if fault.option]:
         note(
             "The text fits the schema, but is not spelled as a model would have to write it. "
-            "To accept it, add --whitespace flexible --key-order any --extra-keys"
+            f"To accept it, add {' '.join(flags)}"
         )
     sys.exit(NOT_ALL_GOOD)
-
-
-def _explain(constraint: localgen.Constraint[Any], text: str) -> localgen.Explanation:
-    """A model writes no blanks around a JSON document, but files have them. Places still count those before it."""
-    if constraint.kind != "json_schema":
-        return constraint.explain(text)
-    start = len(text) - len(text.lstrip(_JSON_BLANKS))
-    explanation = constraint.explain(text.strip(_JSON_BLANKS))
-    if explanation.accepted:
-        return explanation
-    offset = start + explanation.offset
-    line, column = text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
-    return dataclasses.replace(explanation, offset=offset, line=line, column=column)
-
-
-def _is_same_fault(constraint: localgen.Constraint[Any], text: str, strict: int, lenient: int) -> bool:
-    """Whether both offsets lie at one place or in one number, and not merely a blank is missing there."""
-    lacks_a_blank = _explain(constraint, text[:strict] + " \0").offset > strict
-    return not lacks_a_blank and not text[strict:lenient].strip("+-.0123456789eE")
 
 
 def _excerpt(line: str, column: int) -> str:
@@ -171,12 +148,3 @@ def _excerpt(line: str, column: int) -> str:
     after = line[column : column + _EXCERPT] + ("..." if len(line) > column + _EXCERPT else "")
     before, after = (printable(part).replace("\t", " ") for part in (before, after))
     return f"  {before}{after}\n  {' ' * cell_len(before)}^\n"
-
-
-def _explain_under(shape: ConstraintChoice, text: str, fallback: localgen.Explanation) -> localgen.Explanation:
-    """A schema that compiles in one spelling may be past the limits in another."""
-    try:
-        constraint = shape.build()
-    except localgen.LocalgenError:
-        return fallback
-    return _explain(constraint, text) if constraint else fallback

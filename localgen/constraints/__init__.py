@@ -4,11 +4,19 @@ Pickles name the classes that a constraint is made of by their modules, so each 
 """
 
 from localgen.constraints.constraint import Constraint
-from localgen.constraints.explanation import Explanation
+from localgen.constraints.explanation import Explanation, Fault
 from localgen.constraints.gbnf import grammar
 from localgen.constraints.matching import Automaton, Matcher
 from localgen.constraints.patterns import choice
-from localgen.constraints.schema import ByName, TypeHint, by_name, is_python_type, json_object, json_schema
+from localgen.constraints.schema import (
+    ByName,
+    TypeHint,
+    by_name,
+    is_python_type,
+    json_object,
+    json_schema,
+    validator_of,
+)
 from localgen.constraints.schema.read.keywords import FREEFORM
 
 # The function `regex` stays in patterns.py: here, its name is a package's.
@@ -18,6 +26,7 @@ __all__ = [
     "ByName",
     "Constraint",
     "Explanation",
+    "Fault",
     "Matcher",
     "TypeHint",
     "by_name",
@@ -26,4 +35,5 @@ __all__ = [
     "is_python_type",
     "json_object",
     "json_schema",
+    "validator_of",
 ]

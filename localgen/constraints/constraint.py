@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from localgen import kernel
-from localgen.constraints.explanation import Explanation, explain
+from localgen.constraints.explanation import Explanation, Fault, as_fault, explain
 from localgen.constraints.matching import Automaton
 from localgen.constraints.matching.compiled import CompiledGrammar, Linked, Purpose, Resolution
 from localgen.constraints.matching.examples import random_example, shortest_example
@@ -30,6 +30,10 @@ class Recipe(ABC):
 
     @abstractmethod
     def build(self, store: TermStore, purpose: Purpose) -> CompiledGrammar: ...
+
+    def faults(self, constraint: "Constraint[Any]", text: str) -> tuple[Fault, ...]:
+        """Of a text that `constraint`, which was made from this recipe, does not accept."""
+        return (as_fault(constraint.explain(text), text),)
 
 
 @contextmanager
@@ -115,6 +119,13 @@ class Constraint(Generic[T_co]):
     def explain(self, text: str) -> Explanation:
         """Whether `text` is accepted and, if not, where it fails and what was expected there."""
         return explain(*self._start(), _encode(text))
+
+    def faults(self, text: str) -> tuple[Fault, ...]:
+        """What is wrong with `text`, for a person to read. JSON is judged in the words of its schema.
+
+        There are none if it is accepted, or would be without the blanks around a JSON document.
+        """
+        return () if self.accepts(text) else self._recipe.faults(self, text)
 
     def example(self, seed: int | None = None) -> str:
         """A shortest accepted text or, given a seed, a random one."""

@@ -28,11 +28,38 @@ class Explanation:
     def __str__(self) -> str:
         if self.accepted:
             return "accepted"
-        *others, last = self.expected
-        expected = f"{', '.join(others)} or {last}" if others else last
-        found = repr(self.found) if self.found else _END
-        where = f" (in {self.location})" if self.location else ""
-        return f"line {self.line}, column {self.column}: expected {expected} but found {found}{where}"
+        return f"line {self.line}, column {self.column}: {_mismatch(self)}"
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One reason why a text is not accepted. `line` and `column` count from 1."""
+
+    reason: str
+    line: int
+    column: int
+    option: str | None = None
+    """If the schema itself allows the text, the option of `json_schema` that does not."""
+
+    def __str__(self) -> str:
+        return f"line {self.line}, column {self.column}: {self.reason}"
+
+
+def fault_at(text: str, offset: int, reason: str) -> Fault:
+    return Fault(reason, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
+
+
+def as_fault(explanation: Explanation, text: str, start: int = 0) -> Fault:
+    """`explanation` is of the part of `text` that begins at `start`."""
+    return fault_at(text, start + explanation.offset, _mismatch(explanation))
+
+
+def _mismatch(explanation: Explanation) -> str:
+    *others, last = explanation.expected
+    expected = f"{', '.join(others)} or {last}" if others else last
+    found = repr(explanation.found) if explanation.found else _END
+    where = f" (in {explanation.location})" if explanation.location else ""
+    return f"expected {expected} but found {found}{where}"
 
 
 def explain(compiled: CompiledGrammar, state: kernel.MatchState, data: bytes) -> Explanation:

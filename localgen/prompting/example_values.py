@@ -4,11 +4,11 @@ import difflib
 import json
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
-from localgen.constraints import Constraint, json_schema
-from localgen.errors import ConstraintError, InputError
+from localgen.constraints import Constraint, validator_of
+from localgen.errors import InputError
 
 _BRANCHES = ("allOf", "anyOf", "oneOf")
 _MAY_ADD_KEYS = ("additionalProperties", "patternProperties", "unevaluatedProperties", "if", "dependentSchemas")
@@ -68,8 +68,7 @@ class ValueChecker:
     def __init__(self, constraint: Constraint[Any] | None) -> None:
         self._constraint = constraint
         self.is_json = constraint is not None and constraint.kind == "json_schema"
-        self._schema = constraint.resolved_schema if constraint else None
-        self.outline = Outline(self._schema)
+        self.outline = Outline(constraint.resolved_schema if constraint else None)
 
     def checked(self, value: Any) -> Any:
         """Raises InputError, which says nothing of the row."""
@@ -108,47 +107,7 @@ class ValueChecker:
 
     @cached_property
     def _validator(self) -> Any:
-        from jsonschema import Draft202012Validator, ValidationError, validators
-
-        base: Any = validators.validator_for(self._schema or {}, default=Draft202012Validator)
-
-        def follow(validator: Any, target: Any, instance: Any, schema: Any) -> Any:
-            return () if isinstance(target, str) else validator.descend(instance, target)
-
-        def typed(validator: Any, wanted: Any, instance: Any, schema: Any) -> Any:
-            is_excused = instance is None and schema.get("nullable") is True
-            return () if is_excused else base.VALIDATORS["type"](validator, wanted, instance, schema)
-
-        def exactly(keyword: str) -> Any:
-            def check(validator: Any, wanted: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
-                if isinstance(instance, str | int | float) and not _keyword_accepts(keyword, wanted, instance):
-                    yield ValidationError(f"{instance!r} does not fit the {keyword} {wanted!r}")
-
-            return check
-
-        # jsonschema divides floats, reads patterns as Python's, and checks few formats.
-        own = {keyword: exactly(keyword) for keyword in ("multipleOf", "pattern", "format")}
-        # It cannot see through resolved references to which keys were evaluated, and unknown ones are found before.
-        skipped = dict.fromkeys(("unevaluatedProperties", "unevaluatedItems"), lambda *_: ())
-        extend: Any = validators.extend
-        root = self._schema
-        if isinstance(root, dict):  # Or jsonschema goes back to its own validator on a reference to the root.
-            root.pop("$schema", None)
-        return extend(base, {"$ref": follow, "type": typed, **own, **skipped})(root)
-
-
-def _keyword_accepts(keyword: str, wanted: Any, instance: Any) -> bool:
-    constraint = _keyword_constraint(json.dumps({keyword: wanted}))
-    text = f"{Decimal(repr(instance)):f}" if isinstance(instance, float) else json.dumps(instance, ensure_ascii=False)
-    return constraint is None or constraint.accepts(text)
-
-
-@lru_cache(maxsize=128)
-def _keyword_constraint(schema: str) -> Constraint[Any] | None:
-    try:
-        return json_schema(schema, "flexible")
-    except ConstraintError:
-        return None
+        return self._constraint and validator_of(self._constraint)
 
 
 def _plain(value: Any) -> Any:

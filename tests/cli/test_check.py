@@ -134,19 +134,18 @@ def test_options_with_spaces_between_them_earn_a_warning():
     assert invoke("check", "--choice", "yes,no", "no").stderr == ""
 
 
-def test_a_missing_key_is_named():
-    schema = json.dumps({"properties": {"name": {}, "age": {}}, "required": ["name", "age"]})
-    verdict = invoke("check", schema, '{\n  "nmae": 1,\n  "age": 2\n}').stdout
-    assert verdict.startswith("rejected: line 2, column 5")
+def test_json_is_judged_in_the_words_of_its_schema():
+    schema = '{"properties": {"stars": {"maximum": 5}}, "required": ["title"]}'
+    result = invoke("check", schema, '{"stars": 9}')
+    assert result.exit_code == 3
+    assert result.stdout.splitlines()[::3] == [
+        'rejected: line 1, column 1: the key "title" is missing',
+        "rejected: line 1, column 11: stars: 9 is above the maximum, 5",
+    ]
 
 
-@pytest.mark.parametrize(
-    ("text", "verdict"),
-    [
-        ('{"name": "A", "age": 3}', '"city": '),
-        ('{"name": "A", "age": -3, "city": null}', "column 22"),
-        ('{"name":3}', "'null'"),
-    ],
-)
-def test_the_most_telling_fault_is_shown(text, verdict):
-    assert verdict in invoke("check", "person", text).stdout
+def test_the_flags_that_are_advised_are_enough():
+    text = '{"name": "A", "city": null, "age": 3}'
+    flags = invoke("check", "person", text).stderr.partition("add ")[2].split()
+    assert flags == ["--key-order", "any"]
+    assert invoke("check", "person", text, *flags).stdout == "accepted\n"

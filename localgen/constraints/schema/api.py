@@ -7,15 +7,17 @@ import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar, get_origin, overload
 
 from localgen.constraints.constraint import Constraint, Recipe
+from localgen.constraints.explanation import Fault
 from localgen.constraints.matching.compiled import CompiledGrammar, Purpose
 from localgen.constraints.openai import unwrapped_schema
 from localgen.constraints.schema import review
 from localgen.constraints.schema.documents import Files
+from localgen.constraints.schema.faults import find_faults
 from localgen.constraints.schema.lower.lowering import compile_node
 from localgen.constraints.schema.read import keywords
 from localgen.constraints.schema.read.enum_names import EnumNames, NamesToValues
@@ -25,6 +27,7 @@ from localgen.constraints.schema.reduce.algebra import Algebra
 from localgen.constraints.schema.reduce.subschemas import reduce
 from localgen.constraints.schema.shorthand import read_shorthand
 from localgen.constraints.schema.style import Style
+from localgen.constraints.schema.validation import make_validator
 from localgen.constraints.term_store import TermStore
 from localgen.errors import ConstraintError, GenerationError
 from localgen.files import DataError, parse_data, read_data
@@ -123,6 +126,33 @@ class _Schema(Recipe):
         compiled.warnings = partial(review.warnings, algebra, self.unenforced)
         compiled.resolve = partial(resolve, documents)
         return compiled
+
+    def faults(self, constraint: Constraint[Any], text: str) -> tuple[Fault, ...]:
+        def restyled(style: Style) -> Constraint[Any] | None:
+            return constraint if style == self.style else _compiled(replace(self, style=style))
+
+        return find_faults(text, self.style, restyled, partial(validator_of, constraint))
+
+
+def validator_of(constraint: Constraint[Any]) -> Any:
+    """A `jsonschema` validator for a constraint that `json_schema` made."""
+    recipe = constraint._recipe
+    formats = not isinstance(recipe, _Schema) or recipe.style.formats
+    has_references = '"$ref"' in constraint.source
+    return make_validator(constraint.resolved_schema, _accepts, formats=formats, has_references=has_references)
+
+
+def _accepts(schema: str, text: str) -> bool:
+    constraint = _compiled(_Schema(schema, Style.chosen("flexible", "any", extra_keys=True, formats=True), None))
+    return constraint is None or constraint.accepts(text)
+
+
+@lru_cache(maxsize=32)
+def _compiled(recipe: _Schema) -> Constraint[Any] | None:
+    try:
+        return Constraint("json_schema", recipe, _parse_json)
+    except ConstraintError:
+        return None
 
 
 class ByName(Constraint[T]):
