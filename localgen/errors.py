@@ -51,12 +51,21 @@ class GenerationError(LocalgenError):
 
 
 class TooLongError(GenerationError):
-    """The prompt does not fit the context, or even a shortest answer does not fit the budget. Sizes are in tokens."""
+    """The prompt does not fit the context, or even a shortest answer does not fit the budget. Sizes are in tokens.
+
+    `option` is "context" or "max_tokens", whichever sets the limit.
+    """
 
     def __init__(
-        self, message: str, *, part: Literal["prompt", "answer"] = "prompt", needed: int = 0, available: int = 0
+        self,
+        message: str,
+        *,
+        part: Literal["prompt", "answer"] = "prompt",
+        needed: int = 0,
+        available: int = 0,
+        option: str | None = None,
     ) -> None:
-        super().__init__(message)
+        super().__init__(message, option=option)
         self.part = part
         self.needed = needed
         self.available = available

@@ -18,6 +18,7 @@ from localgen.decoding.thinking import think
 from localgen.errors import GenerationError, TooLongError
 from localgen.prompting.builder import Prompt
 from localgen.prompting.messages import PromptLike, read_messages
+from localgen.prompting.overflow import beyond_context
 from localgen.runtime.cache import Query
 from localgen.runtime.jobs import Steps
 
@@ -131,9 +132,10 @@ class Classifier:
         for index, text in enumerate(texts):
             prompts.append(self._topics.prompts(text))
             if (size := max(len(each.tokens) for each in prompts[-1])) > context:
-                raise TooLongError(
-                    f"{place(index)}: with the instructions it has {size} tokens, and the context holds {context}; "
-                    "shorten it or load the model with a larger context",
+                raise beyond_context(
+                    f"{place(index)}: with the instructions it has {size} tokens, and the context holds {context}",
+                    "it",
+                    maximum=self._resources.maximum_context,
                     needed=size,
                     available=context,
                 )

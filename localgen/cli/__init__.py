@@ -57,6 +57,8 @@ class _CommandLine(click.Group):
 
 
 def _message(error: Exception) -> str:
+    if isinstance(error, localgen.TooLongError) and error.option:
+        return f"{error}. --{error.option.replace('_', '-')} sets it"
     if isinstance(error, localgen.LocalgenError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:

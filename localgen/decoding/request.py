@@ -18,6 +18,7 @@ from localgen.prompting.builder import Prompt, PromptBuilder
 from localgen.prompting.describe import describe
 from localgen.prompting.examples import ExampleChooser, as_answer
 from localgen.prompting.messages import PromptLike
+from localgen.prompting.overflow import beyond_context
 from localgen.prompting.tokenizer import Tokenizer
 from localgen.vocabulary import Vocabulary
 
@@ -37,6 +38,7 @@ class ModelResources:
         self.tokenizer = Tokenizer(vocabulary, backend.encode)
         self.prompts = PromptBuilder(self.tokenizer, backend.facts, template, backend.context)
         self.free_mask = masks.free_mask(vocabulary)
+        self.maximum_context = backend.facts.trained_context
         self.hit_rates = HitRates(self.tokenizer)
 
 
@@ -76,7 +78,10 @@ class CallSetup:
             raise GenerationError("examples are turns of a chat, so raw mode cannot show them", option="examples")
         examples = read_examples(self.settings.examples, given)
         pairs = [(text, as_answer(value, self.constraint)) for text, value in examples]
-        return ExampleChooser(pairs, self.resources.tokenizer.count, self.resources.backend.context // 2)
+        resources = self.resources
+        return ExampleChooser(
+            pairs, resources.tokenizer.count, resources.backend.context // 2, resources.maximum_context
+        )
 
     def _check_prefix(self) -> tuple[int, ...]:
         """Returns a shortest completion of the prefix."""
@@ -132,24 +137,21 @@ class CallSetup:
 
     def request(self, built: Prompt) -> "Request":
         """For a prompt that has been built already."""
-        context = self.resources.backend.context
+        context, maximum = self.resources.backend.context, self.resources.maximum_context
         size = len(built.tokens) + (built.thought.overhead if built.thought else 0)
         room, limit = context - size, self.settings.max_tokens
         if room < 1:
-            hint = " (the prompt shows the constraint, unless show_schema is off)" if self.instruction else ""
-            raise TooLongError(
-                f"the prompt has {size} tokens, and the context of {context} must hold the answer too; "
-                f"shorten the prompt or load the model with a larger context{hint}",
-                needed=size,
-                available=context,
-            )
+            hint = " (it shows the constraint, unless show_schema is off)" if self.instruction else ""
+            problem = f"the prompt has {size} tokens{hint}, and the context of {context} must hold the answer too"
+            raise beyond_context(problem, "the prompt", maximum=maximum, needed=size, available=context)
         budget = room if limit is None else min(room, limit)
-        if self.shortest > budget:
-            cause = f"max_tokens is {limit}"
-            if budget != limit:
-                cause = f"the prompt's {size} tokens leave {room} of the context's {context}"
-            message = f"the shortest valid answer needs {self.shortest} tokens, but {cause}"
-            raise TooLongError(message, part="answer", needed=self.shortest, available=budget)
+        if (needed := self.shortest) > budget:
+            problem = f"the shortest valid answer needs {needed} tokens, but"
+            if budget == limit:
+                message = f"{problem} max_tokens is {limit}"
+                raise TooLongError(message, part="answer", needed=needed, available=budget, option="max_tokens")
+            problem += f" the prompt's {size} tokens leave {room} of the context's {context}"
+            raise beyond_context(problem, "the prompt", maximum=maximum, needed=needed, available=budget, part="answer")
         seed = self.settings.seed if self.settings.seed is not None else secrets.randbits(31)
         return Request(self, built, budget, seed, time.perf_counter())
 

@@ -11,7 +11,7 @@ from localgen.decoding.options import read_options
 from localgen.decoding.request import CallSetup, ModelResources, as_constraint
 from localgen.decoding.sampling import Sampling
 from localgen.decoding.sequence import SequenceState
-from localgen.errors import GenerationError, TooLongError
+from localgen.errors import GenerationError
 from localgen.extraction import windows
 from localgen.extraction.checking import name_tokens
 from localgen.extraction.examples import shares_words, shown_example
@@ -24,6 +24,7 @@ from localgen.extraction.windows import Window
 from localgen.prompting.builder import Prompt
 from localgen.prompting.example_files import read_examples
 from localgen.prompting.examples import ExampleChooser
+from localgen.prompting.overflow import beyond_context
 from localgen.values import ValueReader, check_locale
 
 _DEFAULT_SYSTEM = "Extract the fields from the text. Use null for a field that it does not mention."
@@ -63,7 +64,7 @@ class ExtractionCall:
         room = context - size
         examples = read_examples(settings.examples, self.constraint)
         shown = [self._shown(text, value, room // 4) for text, value in examples]
-        self._examples = ExampleChooser(shown, resources.tokenizer.count, room // 2)
+        self._examples = ExampleChooser(shown, resources.tokenizer.count, room // 2, resources.maximum_context)
         # Examples say what a single field means better than its name does.
         checked = [each for each in self.plan.questions if each.is_list or not examples]
         self.names = {each: tokens for each in checked if (tokens := name_tokens(each, resources.tokenizer))}
@@ -72,9 +73,11 @@ class ExtractionCall:
         """Whether two fields may quote the same words."""
         self._window_room = (room - self._examples.most_tokens) // 2  # The other half is for the answer.
         if self._window_room < _SMALLEST_WINDOW:
-            raise TooLongError(
+            raise beyond_context(
                 f"the instructions and the schema take {size} tokens, which leaves the context of {context} no room "
-                "for the text; shorten them or load the model with a larger context",
+                "for the text",
+                "them",
+                maximum=resources.maximum_context,
                 needed=size + 2 * _SMALLEST_WINDOW,
                 available=context,
             )

@@ -61,6 +61,7 @@ class Stream(Generic[T_co]):
         constraint = self._sequence.constraint
         self._to_values = constraint.to_values() if isinstance(constraint, ByName) else None
         self._texts: list[str] = []
+        self._read = 0.0
         self._result: Result[T_co] | None = None
         weakref.finalize(self, job.abandon).atexit = False
 
@@ -68,6 +69,14 @@ class Stream(Generic[T_co]):
     def prompt(self) -> str:
         """The text that the model is given."""
         return self._sequence.request.prompt.text
+
+    @property
+    def prompt_read(self) -> float:
+        """The share of the prompt that the model has read so far, from 0 to 1. It grows with each forward pass."""
+        sequence = self._sequence
+        share = 1.0 if sequence.tokens.first_answered else self._job.tokens_read / len(sequence.request.prompt.tokens)
+        self._read = max(self._read, min(share, 1.0))
+        return self._read
 
     @property
     def seed(self) -> int:

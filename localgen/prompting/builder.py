@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from localgen.errors import GenerationError, ModelError, TooLongError
 from localgen.prompting.conversation import render_whole, split_thought, with_thought_apart
 from localgen.prompting.messages import Message, PromptLike, map_strings, map_text, paragraphs, read_messages
+from localgen.prompting.overflow import beyond_context
 from localgen.prompting.tokenizer import SpecialTokenEscape, Tokenizer
 from localgen.prompting.turns import THOUGHT_WORDS, TurnForm, TurnLearner, Ways, usual_markers
 
@@ -234,10 +235,11 @@ class PromptBuilder:
         if characters <= _QUICK_TO_TOKENIZE:
             return
         least = characters // max(map(len, self._tokenizer.vocabulary.pieces))
+        size = f"the prompt has {characters:,} characters"
         if least > self._context:
-            reason = f"so at least {least} tokens, and the context holds {self._context}"
-        elif characters > MAX_PROMPT_CHARACTERS:
-            reason = f"and the limit is {MAX_PROMPT_CHARACTERS:,}"
-        else:
-            return
-        raise TooLongError(f"the prompt has {characters:,} characters, {reason}", needed=least, available=self._context)
+            problem = f"{size}, so at least {least} tokens, and the context holds {self._context}"
+            maximum = self._facts.trained_context
+            raise beyond_context(problem, "the prompt", maximum=maximum, needed=least, available=self._context)
+        if characters > MAX_PROMPT_CHARACTERS:
+            message = f"{size}, and the limit is {MAX_PROMPT_CHARACTERS:,}"
+            raise TooLongError(message, needed=least, available=self._context)

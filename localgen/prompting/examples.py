@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from localgen.constraints import ByName, Constraint
-from localgen.errors import TooLongError
 from localgen.prompting.messages import Message, PromptLike, read_messages
+from localgen.prompting.overflow import beyond_context
 
 FEW = 12
 """Up to this many are all shown, the same in every prompt, so that the model reads them only once."""
@@ -31,19 +31,17 @@ def as_answer(value: Any, constraint: Constraint[Any] | None) -> str:
 
 
 class ExampleChooser:
-    def __init__(self, pairs: Sequence[tuple[str, str]], count_tokens: Callable[[str], int], room: int) -> None:
+    def __init__(
+        self, pairs: Sequence[tuple[str, str]], count_tokens: Callable[[str], int], room: int, maximum_context: int = 0
+    ) -> None:
         """`pairs` holds each example's text and answer. Those of one prompt take at most `room` tokens."""
         self._pairs, self._room = pairs, room
         self._size = functools.cache(lambda index: sum(map(count_tokens, pairs[index])) + _TURN_TOKENS)
         self._shows_all = len(pairs) <= FEW and sum(map(self._size, range(len(pairs)))) <= room
         if pairs and not any(self._size(index) <= room for index in range(len(pairs))):
             needed = min(map(self._size, range(len(pairs))))
-            raise TooLongError(
-                f"the shortest example has {needed} tokens, and examples may take {room}; "
-                "shorten them or load the model with a larger context",
-                needed=needed,
-                available=room,
-            )
+            problem = f"the shortest example has {needed} tokens, and examples may take {room}"
+            raise beyond_context(problem, "them", maximum=maximum_context, needed=needed, available=room)
 
     @property
     def most_tokens(self) -> int:

@@ -59,6 +59,11 @@ class Job(Generic[R]):
     def unwanted(self) -> bool:
         return self.abandoned or (self.cancel_event is not None and self.cancel_event.is_set())
 
+    @property
+    def tokens_read(self) -> int:
+        """How far the model has come in the sequence that the job waits for. Any thread may ask."""
+        return max((len(lane.tokens) for query in self.queries if (lane := query.lane)), default=0)
+
     def advance(self) -> None:
         """Runs the work until it next needs logits."""
         with self._lock:
