@@ -1,9 +1,6 @@
-PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-# Leaves out the parts of llama.cpp that Python never loads, which halves the first build.
-LEAN_LLAMA := -DLLAVA_BUILD=OFF "-DCMAKE_PROJECT_llama.cpp_INCLUDE=$(abspath $(VENV))/lean-llama.cmake"
 KERNEL := $(shell find localgen/kernel -name '*.cpp' -o -name '*.hpp')
 BUILD_INPUTS := $(KERNEL) CMakeLists.txt pyproject.toml
 
@@ -24,11 +21,12 @@ lint: $(VENV)/installed-dev
 	$(BIN)/clang-format --dry-run --Werror $(KERNEL)
 	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml _localgen_kernel
 
-$(VENV)/llama:
-	$(PYTHON) -m venv $(VENV)
-	cp scripts/lean-llama.cmake $(VENV)/
-	CMAKE_ARGS='$(LEAN_LLAMA) $(CMAKE_ARGS)' $(BIN)/python -m pip install $(shell grep -o '"llama-cpp-python[^"]*"' pyproject.toml)
-	touch $@
+# A link. When the Python behind it is gone, the environment is made again.
+$(BIN)/python: ;
+
+$(VENV)/llama: $(BIN)/python scripts/make_venv.sh
+	@sh scripts/make_venv.sh $(VENV)
+	@touch $@
 
 $(VENV)/installed: $(VENV)/llama $(BUILD_INPUTS)
 	$(BIN)/python -m pip install -e .
