@@ -6,15 +6,20 @@ option(LOCALGEN_SANITIZE "Build the kernel with sanitizers and assertions, and f
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind CONFIG REQUIRED)
 
 # A top-level module, so that a checkout's localgen/ finds the installed kernel.
+# STABLE_ABI takes effect from Python 3.12 on: one build then serves every later version.
 file(GLOB_RECURSE KERNEL_SOURCES CONFIGURE_DEPENDS localgen/kernel/*.cpp)
-nanobind_add_module(_localgen_kernel NOMINSIZE NB_SUPPRESS_WARNINGS ${KERNEL_SOURCES})
+nanobind_add_module(_localgen_kernel STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${KERNEL_SOURCES})
 target_include_directories(_localgen_kernel PRIVATE localgen/kernel)
 
-if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang" AND NOT MSVC)
+if(MSVC)
+    # A program may have loaded an older C++ runtime, as Qt does, in which a constexpr std::mutex crashes.
+    target_compile_definitions(_localgen_kernel PRIVATE _DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR)
+    target_compile_options(_localgen_kernel PRIVATE /utf-8 /permissive-)
+else()
     target_compile_options(_localgen_kernel PRIVATE -Wall -Wextra)
 endif()
 
