@@ -2,6 +2,7 @@
 
 from localgen.batch.answering import Answerer, Question, json_value, local_answerer, outcome_of
 from localgen.batch.batch_run import BatchRun, RowCounts, sample_prompts
+from localgen.batch.cells import cell_text
 from localgen.batch.cluster import cluster_answerer
 from localgen.batch.columns import shape_of
 from localgen.batch.inputs import Input, InputOptions, open_input
@@ -19,6 +20,7 @@ from localgen.batch.layouts import (
 from localgen.batch.output import Destination, ResumableFile, StreamOutput
 from localgen.batch.resumed_model import resumed_model
 from localgen.batch.review import MAX_REVIEWED, Reviewed, check_review_path, reviewed_rows, write_review
+from localgen.batch.rows import InputRow, RowOutcome
 from localgen.batch.template import Template
 
 __all__ = [
@@ -28,14 +30,17 @@ __all__ = [
     "Destination",
     "Input",
     "InputOptions",
+    "InputRow",
     "Layout",
     "Question",
     "ResumableFile",
     "Reviewed",
     "RowCounts",
+    "RowOutcome",
     "StreamOutput",
     "Table",
     "Template",
+    "cell_text",
     "check_review_path",
     "cluster_answerer",
     "csv_layout",

@@ -48,9 +48,13 @@ class Answerer:
 
 
 def local_answerer(
-    model: "localgen.Model", name: str, question: Question, on_prompt: Callable[[str], None] | None = None
+    model: "localgen.Model",
+    name: str,
+    question: Question,
+    on_prompt: Callable[[str], None] | None = None,
+    on_result: "Callable[[localgen.Result[Any] | localgen.LocalgenError], object] | None" = None,
 ) -> Answerer:
-    """`on_prompt` gets what the model was given for each row."""
+    """`on_prompt` gets what the model was given for each row, and `on_result` all that it gave back."""
     ask: Any = getattr(model, "stream_many" if question.method == "generate" else f"{question.method}_many")
     options = dict(question.options)
     messages = options.pop("messages", None)
@@ -65,6 +69,8 @@ def local_answerer(
             for result in results:
                 if on_prompt and isinstance(result, localgen.Result):
                     on_prompt(result.prompt)
+                if on_result:
+                    on_result(result)
                 outcome = outcome_of(result, with_evidence=question.method == "extract")
                 if question.method == "classify" and not outcome.error:
                     chosen = label_outcome(outcome.value, multiple=bool(options.get("multiple")))

@@ -60,7 +60,7 @@ class Contenders:
         """Flags mean what they mean to `batch`, so that the job that is scored is the job that is run."""
         from localgen.evaluation.setups import best_method
 
-        best = best_method(assignment.constraint)
+        best = assignment.task.method or best_method(assignment.constraint)
         if best == "generate" or assignment.found_labels or assignment.task.constraint:
             return best
         note(f"scoring plain generation, as `batch` does with these flags; --{best} is often better", label="note")

@@ -2,5 +2,6 @@
 
 from localgen.evaluation.api import Evaluation, evaluate
 from localgen.evaluation.calibration import Calibration
+from localgen.evaluation.scorecard import Scorecard
 
-__all__ = ["Calibration", "Evaluation", "evaluate"]
+__all__ = ["Calibration", "Evaluation", "Scorecard", "evaluate"]

@@ -31,7 +31,7 @@ class Assignment:
 
     def setup(self, method: Method | None, prompt: str = "", **options: Any) -> Setup:
         """`examples` have been read already."""
-        method = method or best_method(self.constraint)
+        method = method or self.task.method or best_method(self.constraint)
         if method != "generate" and method != best_method(self.constraint):
             raise InputError(f"to {method}, give {'a list of options' if method == 'classify' else 'a schema'}")
         options = self.options | {name: value for name, value in options.items() if value is not None}
@@ -58,11 +58,12 @@ def open_assignment(
     task = read_task(source, reading.encoding) if isinstance(source, Path) else Task(Path())
     given = {"system": task.instructions, "descriptions": None if constraint else task.descriptions}
     options = {name: value for name, value in given.items() if value} | options
+    task = replace(task, method=None) if constraint else task
     constraint = constraint or task.constraint
     sheet = read_sheet(task.table, constraint, truth, reading) if isinstance(source, Path) else sheet_of_pairs(source)
     rows, column = list(sheet.rows.values()), sheet.answers.columns.get(WHOLE, "")
     none = [options["none"]] if options.get("none") else []
-    if found_labels := constraint is None and find_labels:
+    if found_labels := constraint is None and find_labels and task.method != "generate":
         found = [
             label
             for label in labels_in(sheet.rows, column, multiple=bool(options.get("multiple")))

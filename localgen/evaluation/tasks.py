@@ -4,12 +4,14 @@ import difflib
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import localgen
 from localgen import InputError
+from localgen.batch.answering import Method
 
-_KEYS = ("instructions", "schema", "options")
+_CONSTRAINT_KEYS = ("schema", "options", "regex", "grammar")
+_KEYS = ("instructions", "method", *_CONSTRAINT_KEYS)
 _TABLE_SUFFIXES = (".jsonl", ".csv", ".tsv", ".xlsx", ".parquet")
 
 
@@ -22,6 +24,7 @@ class Task:
     """Of the options."""
     examples: Path | None = None
     warnings: tuple[str, ...] = ()
+    method: Method | None = None
 
 
 def read_task(path: Path, encoding: str | None = None) -> Task:
@@ -49,7 +52,8 @@ def read_task(path: Path, encoding: str | None = None) -> Task:
         for near in difflib.get_close_matches(key, _KEYS, 1)
     )
     descriptions = settings["options"] if isinstance(settings.get("options"), dict) else None
-    return Task(table, settings.get("instructions"), constraint, descriptions, _one_of(path, "examples"), warnings)
+    instructions, examples = settings.get("instructions"), _one_of(path, "examples")
+    return Task(table, instructions, constraint, descriptions, examples, warnings, settings.get("method"))
 
 
 def _one_of(folder: Path, stem: str) -> Path | None:
@@ -59,11 +63,19 @@ def _one_of(folder: Path, stem: str) -> Path | None:
     return found[0] if found else None
 
 
-def _constraint(settings: object, folder: Path, encoding: str | None) -> "localgen.Constraint[Any]":
-    if not isinstance(settings, dict) or ("schema" in settings) == ("options" in settings):
-        raise InputError("it must be an object with either 'schema' or 'options'")
-    if not isinstance(settings.get("instructions"), str | None):
-        raise InputError("'instructions' must be a string")
+def _constraint(settings: object, folder: Path, encoding: str | None) -> "localgen.Constraint[Any] | None":
+    given = [key for key in _CONSTRAINT_KEYS if isinstance(settings, dict) and key in settings]
+    if not isinstance(settings, dict) or len(given) > 1 or not (given or settings.get("method") == "generate"):
+        raise InputError("it must be an object with either 'schema' or 'options', or else 'regex' or 'grammar'")
+    if settings.get("method") not in (None, *get_args(Method)):
+        raise InputError("'method' must be 'generate', 'extract' or 'classify'")
+    for key in ("instructions", "regex", "grammar"):
+        if key in settings and not isinstance(settings[key], str | None if key == "instructions" else str):
+            raise InputError(f"{key!r} must be a string")
+    if not given:
+        return None
+    if given[0] in ("regex", "grammar"):
+        return localgen.constraint_kinds()[given[0]].build(settings[given[0]])
     if "options" in settings:
         if not isinstance(settings["options"], list | dict):
             raise InputError("'options' must be a list of labels, or an object with a description for each label")
