@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -63,6 +64,21 @@ class ModelHost:
                 await self._generate(run, cancel)
         except Exception as error:
             run.ending, run.error = ("cancelled", "") if cancel.is_set() else ("failed", describe(error))
+        finally:
+            self._end(cancel)
+
+    async def lend(self, spec: RunSpec, work: "Callable[[localgen.Model, threading.Event], None]") -> None:
+        """Calls `work` on another thread, with the spec's model and the event that stops it, which is no error."""
+        cancel = threading.Event()
+        self._tasks[cancel] = True
+        try:
+            async with self._turn:
+                model = await self._model_for(spec, cancel)
+                self.activity = "answering the cases"
+                await asyncio.to_thread(work, model, cancel)
+        except localgen.LocalgenError:
+            if not cancel.is_set():
+                raise
         finally:
             self._end(cancel)
 

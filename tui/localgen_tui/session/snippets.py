@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import localgen
 from localgen_tui.session.spec import RunSpec
 
 _LONGEST_ARGUMENT = 100_000  # Linux refuses 128 KiB.
@@ -39,15 +40,23 @@ def as_python(spec: RunSpec) -> str:
 def as_command(spec: RunSpec) -> str:
     """For a POSIX shell. It names this Python, so it also works where the environment is not activated."""
     python = _quoted(sys.executable)
-    flags = [*_constraint_flags(spec), *([f"--model={spec.model}"] if spec.model else [])]
+    flags = [*constraint_flags(spec), *([f"--model={spec.model}"] if spec.model else [])]
     options = {**spec.constraint.options(spec.settings), **spec.load_options(), **spec.generate_options()}
-    flags += [_flag(name, value) for name, value in options.items()]
+    flags += [option_flag(name, value) for name, value in options.items()]
     as_argument = not spec.turns and spec.prompt not in ("", "-")
     last = spec.prompt if as_argument else f"--messages={json.dumps(spec.messages(), ensure_ascii=False)}"
     if not all(map(_fits_an_argument, [*flags, last])) or (options.get("raw") and not as_argument):
         return f"{python} - <<'END_OF_PROGRAM'\n{as_python(spec)}END_OF_PROGRAM\n"
     words = [f"{python} -m localgen run --no-stdin", *map(_quoted_flag, flags)]
     return " \\\n  ".join([*words, f"-- {_quoted(last)}" if as_argument else _quoted_flag(last)])
+
+
+def shell_command(command: str, path: Path, flags: list[str]) -> str:
+    """`localgen COMMAND PATH FLAGS`, written as `as_command` writes it."""
+    if long := [flag for flag in flags if not _fits_an_argument(flag)]:
+        raise localgen.InputError(f"the text of {long[0].partition('=')[0]} cannot stand in a shell command")
+    start = f"{_quoted(sys.executable)} -m localgen {command} {_quoted(str(path))}"
+    return " \\\n  ".join([start, *map(_quoted_flag, flags)])
 
 
 def _python(value: str | list[str] | Path) -> str:
@@ -62,7 +71,7 @@ def _keywords(options: dict[str, Any]) -> list[str]:
     return [f"{name}={value!r}" for name, value in options.items()]
 
 
-def _constraint_flags(spec: RunSpec) -> list[str]:
+def constraint_flags(spec: RunSpec) -> list[str]:
     if (kind := spec.constraint.kind) == "none":
         return []
     source = spec.constraint.argument(spec.settings)
@@ -74,7 +83,7 @@ def _constraint_flags(spec: RunSpec) -> list[str]:
     return [f"--{kind}={source}"]
 
 
-def _flag(name: str, value: Any) -> str:
+def option_flag(name: str, value: Any) -> str:
     flag = "thought" if name == "think" and isinstance(value, str) else name.replace("_", "-")
     if isinstance(value, bool):
         return f"--{flag}" if value else f"--no-{flag}"

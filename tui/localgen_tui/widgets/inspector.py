@@ -39,8 +39,10 @@ class InspectorPane(Pane):
         position: int
         token: int
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, *, standalone: bool = False) -> None:
+        """A standalone inspector shows what it is given rather than the session's run, and makes no branches."""
         super().__init__(session, id="inspector")
+        self._standalone = standalone
         self._view = TokenView()
         self._before = OptionList(id="before", compact=True)
         self._after = OptionList(id="after", compact=True)
@@ -54,11 +56,21 @@ class InspectorPane(Pane):
                 yield Label("Before the mask")
                 yield self._before
             with Vertical():
-                yield Label(Content.assemble("After the mask", ("  keys 1-9", f"not bold {MUTED}")))
+                yield Label(
+                    Content.assemble("After the mask", ("  keys 1-9" * (not self._standalone), f"not bold {MUTED}"))
+                )
                 yield self._after
 
     def on_mount(self) -> None:
-        self.session.changes.watch(self._show, Change.RUN)
+        if not self._standalone:
+            self.session.changes.watch(self._show, Change.RUN)
+        self._describe()
+
+    def show(self, run: TracedRun, marked: range) -> None:
+        """Selects the marked tokens, with the cursor on the first."""
+        self._view.marked = marked
+        self._view.show(run)
+        self._view.select(marked.start)
         self._describe()
 
     def _show(self) -> None:
@@ -75,7 +87,7 @@ class InspectorPane(Pane):
         self._after.focus()
 
     def action_take(self, rank: int) -> None:
-        token, position = self._token, self._view.position
+        token, position = self._token, None if self._standalone else self._view.position
         if token and token.trace and position is not None and rank < len(token.trace.after):
             if (candidate := token.trace.after[rank]).id == token.id:
                 self.notify("That is the token that was taken. Pick another to branch.")

@@ -41,7 +41,7 @@ class _Cell(NamedTuple):
 
 
 class TokenView(Resilient, ScrollView, can_focus=True):
-    COMPONENT_CLASSES: ClassVar[set[str]] = {"tokens--cursor"}
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"tokens--cursor", "tokens--marked"}
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left,h", "step(-1)", "Previous token", show=False),
         Binding("right,l", "step(1)", "Next token", show=False),
@@ -60,6 +60,7 @@ class TokenView(Resilient, ScrollView, can_focus=True):
         self.tokens: list[localgen.Token] = []
         self.kinds: list[str] = []
         self.position: int | None = None
+        self.marked = range(0)
         self._run: TracedRun | None = None
         self._cells: list[_Cell] = []
         self._rows: list[list[int]] = []
@@ -115,6 +116,8 @@ class TokenView(Resilient, ScrollView, can_focus=True):
                 label, style = mark.glyph * cell_len(label), self.app.stylesheet.parse_style(mark.style).rich_style
             elif index == self.position:
                 style = self.get_component_rich_style("tokens--cursor")
+            elif index in self.marked:
+                style = self.get_component_rich_style("tokens--marked")
             segments += [Segment(label, base + style), Segment(" ", base)]
         return Strip(segments).crop_extend(0, self.size.width, base)
 
