@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import importlib.util
 import os
 import re
 import sys
@@ -38,6 +39,7 @@ def _imported(file: str) -> ModuleType:
     path = Path(file).resolve()
     module = sys.modules[_MODULE_NAME] = ModuleType(_MODULE_NAME)  # Annotations are looked up there.
     module.__file__ = str(path)
+    module.__spec__ = importlib.util.spec_from_file_location(_MODULE_NAME, path)
     sys.path.append(str(path.parent))  # Last, so that its neighbours hide none of localgen's imports.
     try:
         with contextlib.redirect_stdout(sys.stderr):

@@ -14,7 +14,7 @@ _GAP = rf"(?:\s|{_COMMENT})*+"
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _TOKEN = re.compile(
     rf"""(?P<key>{_STRING}(?={_GAP}:)) | {_STRING}?
-       | (?P<opening>[{{\[](?:\s*+,)?) | (?P<closing>[}}\]])
+       | (?P<opening>[{{\[](?:\s*+,)?) | (?P<closing>[}}\]]) | ,\s*+,
        | (?P<ignored>{_COMMENT} | [^\S \t\r\n] | ,(?={_GAP}[}}\]]))
        | (?P<unclosed>/\*) | (?P<constant>NaN|-?Infinity)
        | (?P<long>(?<![\w.])[0-9]{{{_MAX_DIGITS + 1},}}+(?![.eE]))""",

@@ -1,7 +1,6 @@
 """Learns how a chat template writes a call, by rendering calls made of sentinels and reading what lies round them."""
 
 import json
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -143,4 +142,5 @@ def _calling(*arguments: dict[str, Any]) -> dict[str, Any]:
 
 def _shared_start(first: str, second: str) -> str:
     """It stops short of a tag that the two only begin alike."""
-    return re.sub(r"<[^<>]*\Z", "", os.path.commonprefix([first, second]))  # noqa: RUF071
+    length = next((at for at, char in enumerate(first) if char != second[at : at + 1]), len(first))
+    return re.sub(r"<[^<>]*\Z", "", first[:length])

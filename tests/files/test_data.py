@@ -74,7 +74,7 @@ def test_yaml_anchors_and_merges_agree_with_pyyaml():
         ('/* a\nb */ {"a": 1 "b": 2}', 2, 14, "expecting ','"),
         ('{"a": NaN}', 1, 7, "not a JSON number"),
         ("[,]", 1, 2, "expecting value"),
-        ("[1,,]", 1, 5, "expecting value"),
+        ("[1,,]", 1, 4, "expecting value"),
         ("{“a”: 1}", 1, 2, "straight double quotes"),
         ('{"pattern": "\\d"}', 1, 14, "backslash"),
         ("[1 /* a", 1, 4, "never closed"),

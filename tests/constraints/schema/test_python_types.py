@@ -101,6 +101,7 @@ def test_the_callers_classes_are_never_written_to():
     class Post(Base):
         replies: "list[Post]" = dataclasses.field(default_factory=list)
 
+    assert Post.__doc__  # Python 3.15 writes it when it is first read.
     sealed = True
     with mock.patch.object(type(Tag), "__setattr__", Sealed.__setattr__):
         constraint = localgen.json_schema(list[Post])
