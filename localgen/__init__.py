@@ -48,6 +48,7 @@ if TYPE_CHECKING:
         Usage,
         load,
     )
+    from localgen.kernel.interruption import cancellable
     from localgen.prompting.example_files import read_examples
     from localgen.store import Progress
     from localgen.vocabulary import Vocabulary
@@ -85,6 +86,7 @@ __all__ = [
     "Trace",
     "Usage",
     "Vocabulary",
+    "cancellable",
     "choice",
     "constraint_kinds",
     "grammar",
@@ -135,6 +137,7 @@ _PARTS = {
         "Usage",
         "load",
     ),
+    "kernel.interruption": ("cancellable",),
     "prompting.example_files": ("read_examples",),
     "store": ("Progress",),
     "vocabulary": ("Vocabulary",),

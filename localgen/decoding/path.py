@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from localgen.decoding import masks
@@ -13,6 +12,7 @@ from localgen.decoding.model_view import ModelView
 from localgen.decoding.place import Place
 from localgen.decoding.results import TokenKind, Trace
 from localgen.decoding.sequence import SequenceState
+from localgen.lazy import cached_property
 from localgen.runtime.passes import Logits, Mask
 
 if TYPE_CHECKING:

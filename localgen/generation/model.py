@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import itertools
+import threading
 import weakref
 from collections import deque
 from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sized
@@ -22,6 +23,7 @@ from localgen.generation.classifying import Classifying
 from localgen.generation.extracting import Source, extract_each, extract_one
 from localgen.generation.parsing import parsed
 from localgen.generation.stream import Stream
+from localgen.kernel.interruption import ended_by
 from localgen.prompting.messages import PromptLike, read_messages
 from localgen.runtime.jobs import Job, Work
 from localgen.runtime.scheduler import Scheduler
@@ -207,6 +209,8 @@ class Model:
         `locale` and `today` help to read numbers and dates. `progress` is told how many windows of the text are read.
         """
         call = self._extraction(schema, options, locale, today, progress)
+        if call is None:
+            return _never_started(options.get("seed") or 0)
         return extract_one(call, self._start, source, progress)
 
     @overload
@@ -248,6 +252,8 @@ class Model:
         total = len(sources) if isinstance(sources, Sized) else None
         unread = _iterate(sources, "sources")
         call = self._extraction(schema, options, locale, today, progress)
+        if call is None:
+            return (_never_started(options.get("seed") or 0) for _ in itertools.islice(unread, 1))
         return extract_each(call, self._start, unread, progress, total)
 
     def classify(
@@ -289,6 +295,11 @@ class Model:
         return self._scheduler.backend.cache is not None
 
     @property
+    def busy_seconds(self) -> float:
+        """How long the model has been at its current step, such as one forward pass. 0 while it is idle."""
+        return self._scheduler.busy_seconds
+
+    @property
     def closed(self) -> bool:
         return self._scheduler.closed
 
@@ -311,22 +322,29 @@ class Model:
 
     def _call(self, constraint: Any, options: Options, *, varied: bool = False) -> CallSetup:
         self._scheduler.check_open()
-        return CallSetup(self._resources, constraint, options, varied=varied)
+        with ended_by(_cancel_of(options)):
+            return CallSetup(self._resources, constraint, options, varied=varied)
+        return CallSetup(self._resources, None, _cancelled(options))
 
     def _extraction(
         self, schema: Any, options: Options, locale: str | None, today: datetime.date | None, progress: object
-    ) -> ExtractionCall:
+    ) -> ExtractionCall | None:
+        """None if it was cancelled."""
         self._scheduler.check_open()
         if progress is not None and not callable(progress):
             raise GenerationError(f"progress must be a function, not {progress!r:.40}", option="progress")
-        return ExtractionCall(self._resources, schema, options, locale, today, self._classifying.labelling)
+        with ended_by(_cancel_of(options)):
+            return ExtractionCall(self._resources, schema, options, locale, today, self._classifying.labelling)
+        return None
 
     def _sequence(self, prompt: PromptLike, constraint: Any, options: Options) -> SequenceState:
         return SequenceState(self._call(constraint, options).prepare(prompt))
 
     def _sampling(self, prompt: PromptLike, constraint: Any, options: ToolOptions, *, streamed: bool) -> Sampling:
         self._scheduler.check_open()
-        return start_sampling(self._resources, prompt, constraint, options, streamed=streamed)
+        with ended_by(_cancel_of(options)):
+            return start_sampling(self._resources, prompt, constraint, options, streamed=streamed)
+        return start_sampling(self._resources, prompt, None, _cancelled(options), streamed=streamed)
 
     def _submit(self, work: Work[T], sequence: SequenceState) -> Job[T]:
         return self._start(work, sequence.settings)
@@ -395,6 +413,20 @@ def _iterate(prompts: Iterable[T], name: str = "prompts") -> Iterator[T]:
 def _placed(error: LocalgenError, argument: str, index: int) -> LocalgenError:
     error.args = (f"{argument}[{index}]: {error}",)
     return error
+
+
+def _cancel_of(options: Options) -> threading.Event | None:
+    """The options have not been checked yet."""
+    cancel = options.get("cancel")
+    return cancel if hasattr(cancel, "is_set") else None
+
+
+def _cancelled(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options of a call that stands in for one whose constraint was cancelled. It ends before its first token."""
+    cancel = threading.Event()
+    cancel.set()
+    kept = ("seed", "raw", "system", "continue_message", "template_variables")
+    return {name: options[name] for name in kept if name in options} | {"cancel": cancel}
 
 
 def _never_started(seed: int) -> Result[Any]:

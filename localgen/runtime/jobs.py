@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, TypeVar
 
+from localgen.kernel.interruption import Interrupted, watchers
 from localgen.runtime.cache import Query
 
 if TYPE_CHECKING:
@@ -64,16 +65,28 @@ class Job(Generic[R]):
         """How far the model has come in the sequence that the job waits for. Any thread may ask."""
         return max((len(lane.tokens) for query in self.queries if (lane := query.lane)), default=0)
 
-    def advance(self) -> None:
-        """Runs the work until it next needs logits."""
+    def advance(self, meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Runs the work until it next needs logits. Calls `meanwhile` now and then if a constraint is slow."""
+
+        def watch() -> None:
+            if self.unwanted:
+                raise Interrupted(watch)
+            meanwhile()
+
         with self._lock:
             if self.done:
                 return
             started = bool(self.queries)
+            watched = watchers.set((watch,))
             try:
-                self.queries = next(self._steps)
+                try:
+                    self.queries = next(self._steps)
+                finally:
+                    watchers.reset(watched)
             except StopIteration as finished:
                 self._finish((finished.value,))
+            except Interrupted:
+                self.cancel()
             except BaseException as error:  # It belongs to the caller, whatever it is.
                 self._finish(error)
             else:
@@ -83,6 +96,7 @@ class Job(Generic[R]):
 
     def cancel(self) -> None:
         """Ends the job at once, on the calling thread. It need not wait for the pass in progress."""
+        self.abandoned = True  # This interrupts a slow step, which holds the lock.
         with self._lock:
             if self.done:
                 return

@@ -1,4 +1,7 @@
-"""The one thread that owns a model. It puts the needs of all running jobs into shared forward passes."""
+"""The one thread that owns a model. It puts the needs of all running jobs into shared forward passes.
+
+A thread that is held up by one job's constraint stays with that job, and a new one becomes the owner.
+"""
 
 import atexit
 import os
@@ -11,11 +14,13 @@ from typing import TYPE_CHECKING, Any
 
 from localgen.errors import ModelError
 from localgen.runtime.cache import KVCache, Query
-from localgen.runtime.jobs import BatchStats, Job, Steps
+from localgen.runtime.jobs import POLL_SECONDS, BatchStats, Job, Steps
 from localgen.runtime.passes import Outcome
 
 if TYPE_CHECKING:
     from localgen.runtime.backend import Backend
+
+_SLOW_STEP_SECONDS = 0.03
 
 _schedulers: "weakref.WeakSet[Scheduler]" = weakref.WeakSet()
 
@@ -25,6 +30,10 @@ def _close_all() -> None:
     """Native code must not be running, and on Metal no model may be loaded, when the interpreter goes down."""
     for scheduler in list(_schedulers):
         scheduler.close()
+
+
+class _Relieved(BaseException):
+    """Ends a thread that has finished its slow step, and is the owner no more."""
 
 
 class _Errand:
@@ -52,12 +61,23 @@ class Scheduler:
         self._inbox_lock = threading.Lock()
         self._waiting: deque[Job[Any]] = deque()
         self._running: list[Job[Any]] = []
+        self._in_slow_step: set[Job[Any]] = set()  # Running jobs that only their own threads may touch.
         self._unloads: weakref.WeakSet[Job[Any]] = weakref.WeakSet()
         self._pass: tuple[KVCache, dict[Job[Any], int]] | None = None
         self._process = os.getpid()
-        self._thread = threading.Thread(target=self._serve, name="localgen", daemon=True)
+        self._last_progress: float | None = None
+        self._thread: threading.Thread | None = None
+        self._ended = threading.Event()
         _schedulers.add(self)
-        self._thread.start()
+        self._start_owner()
+
+    @property
+    def busy_seconds(self) -> float:
+        since = self._last_progress
+        return 0.0 if since is None else time.monotonic() - since
+
+    def _start_owner(self) -> None:
+        threading.Thread(target=self._serve, name="localgen", daemon=True).start()
 
     def submit(self, job: Job[Any]) -> None:
         self.check_open()
@@ -92,7 +112,9 @@ class Scheduler:
         self.closed = True
         self._interrupt()
         if wait and threading.current_thread() is not self._thread:
-            self._thread.join()
+            self._ended.wait()
+            if self._thread:
+                self._thread.join()
 
     def _interrupt(self) -> None:
         self._inbox.put(None)
@@ -108,14 +130,25 @@ class Scheduler:
             cache.context.abort.set(True)
 
     def _serve(self) -> None:
+        self._thread = threading.current_thread()
         try:
             while not self.closed:
+                self._last_progress = None
                 self._receive(block=not self._running and not self._waiting)
+                self._last_progress = time.monotonic()
                 try:
                     self._step()
+                except _Relieved:
+                    return
                 except BaseException as error:
                     self._fail_running(error)
-        finally:
+        except BaseException:
+            self._shut_down()
+            raise
+        self._shut_down()
+
+    def _shut_down(self) -> None:
+        try:
             with self._inbox_lock:
                 self.closed = True
                 self._receive(block=False)
@@ -124,35 +157,45 @@ class Scheduler:
             self._running.clear()
             self._waiting.clear()
             self.backend.unload(for_good=True)
+        finally:
+            self._last_progress = None
+            self._ended.set()
 
     def _receive(self, *, block: bool) -> None:
+        timeout = self._idle_timeout if self.backend.cache is not None else None
+        if only_slow_jobs := bool(self._running) and not self._at_hand():
+            timeout = POLL_SECONDS
         try:
-            timeout = self._idle_timeout if self.backend.cache is not None else None
             while True:
-                if job := self._inbox.get(block, timeout):
+                if job := self._inbox.get(block or only_slow_jobs, timeout):
                     self._waiting.append(job)
-                block = False
+                block = only_slow_jobs = False
         except queue.Empty:
             if block:
                 self.backend.unload()
+
+    def _at_hand(self) -> list[Job[Any]]:
+        return [job for job in self._running if job not in self._in_slow_step]
 
     def _step(self) -> None:
         self._drop_finished()
         self._admit()
         if not self._running or (cache := self.backend.cache) is None:
             return
-        owners = {query: job for job in self._running for query in job.queries if query.rows}
+        at_hand = self._at_hand()
+        owners = {query: job for job in at_hand for query in job.queries if query.rows}
         queries = list(owners)
         cache.place(queries)
-        self._forward(cache, queries, owners)
-        for job in self._running:
+        if queries:
+            self._forward(cache, queries, owners)
+        for job in at_hand:
             if not any(query.rows for query in job.queries) and not job.settled():
                 self._advance(job, cache)
         self._drop_finished()
 
     def _drop_finished(self) -> None:
         cache = self.backend.cache
-        for job in [job for job in self._running if job.settled()]:
+        for job in [job for job in self._at_hand() if job.settled()]:
             self._running.remove(job)
             if cache is not None:
                 for query in job.queries:
@@ -176,7 +219,7 @@ class Scheduler:
             return
 
         def go_on(share: float) -> bool:
-            self.loaded_share = share
+            self.loaded_share, self._last_progress = share, time.monotonic()
             return not (self.closed or job.done or job.unwanted)
 
         try:
@@ -195,7 +238,23 @@ class Scheduler:
     def _advance(self, job: Job[Any], cache: KVCache) -> None:
         job.stats.sequences = min(len(self._running) + len(self._waiting), self.backend.parallel)
         job.stats.token_cost, job.stats.rewindable = self.backend.costs.token_cost, cache.rewindable
-        job.advance()
+        began, relieved = time.monotonic(), False
+
+        def hand_over() -> None:
+            nonlocal relieved
+            if not relieved and time.monotonic() - began > _SLOW_STEP_SECONDS:
+                self._in_slow_step.add(job)
+                try:
+                    self._start_owner()
+                    relieved = True
+                except RuntimeError:  # No thread can be started, so the others must wait.
+                    self._in_slow_step.discard(job)
+
+        job.advance(hand_over)
+        if relieved:
+            self._in_slow_step.discard(job)
+            self._inbox.put(None)
+            raise _Relieved
 
     def _forward(self, cache: KVCache, queries: list[Query], owners: dict[Query, Job[Any]]) -> None:
         while True:
@@ -221,8 +280,8 @@ class Scheduler:
 
     def _fail_running(self, error: BaseException) -> None:
         """After a failed pass nothing is known of the memory, so the next call starts from an empty one."""
-        for job in self._running:
+        for job in self._at_hand():
             job.fail(error)
-        self._running.clear()
+            self._running.remove(job)
         if self.backend.cache is not None:
             self.backend.cache.clear()

@@ -19,8 +19,10 @@ import localgen
 from localgen.server.access import Access
 from localgen.server.choice import Choice, Json
 from localgen.server.endpoints import ENDPOINTS, Endpoint, Wire
-from localgen.server.errors import ApiError, json_response
+from localgen.server.errors import ApiError, json_response, shutting_down
+from localgen.server.health import Health
 from localgen.server.request import ChatRequest, Served, check_model_name, parse_body
+from localgen.server.threads import in_thread
 
 LARGEST_BODY = 4 * 2**20
 BODY_SECONDS = 30
@@ -51,12 +53,13 @@ class Service:
         self._started = int(time.time())
         self._capacity = model.parallel + queue
         self._admitted: set[threading.Event] = set()
+        self._health = Health(model)
         self.app = Starlette(
             routes=[
                 *(Route(path, self, methods=["POST"]) for path in ENDPOINTS),
                 Route("/v1/models", self._list_models),
                 Route("/v1/models/{name:path}", self._show_model),
-                Route("/health", self._health),
+                Route("/health", self._show_health),
             ],
             middleware=access.middleware(),
             exception_handlers={ApiError: _error_response, HTTPException: _error_response},
@@ -80,13 +83,16 @@ class Service:
         except ClientDisconnect:
             pass
         except Exception as error:
-            await endpoint.fail(_api_error(error))
+            refusal = _api_error(error)
+            if refusal.status >= 500:
+                self._health.note_failure(str(refusal))
+            await endpoint.fail(refusal)
         finally:
             cancel.set()
             self._admitted.remove(cancel)
 
     async def _complete(self, body: bytes, endpoint: Endpoint, cancel: threading.Event) -> None:
-        requests = await asyncio.to_thread(_read, body, endpoint)
+        requests = await in_thread(lambda: _read(body, endpoint, cancel))
         choices = [Choice(self._model, each, index, cancel, endpoint.chunk) for index, each in enumerate(requests)]
         async with asyncio.TaskGroup() as group:
             for choice in choices:
@@ -105,13 +111,18 @@ class Service:
         entry = {"id": name, "object": "model", "created": self._started, "owned_by": "localgen"}
         return {**entry, "context_length": self._model.context}
 
-    async def _health(self, _: HttpRequest) -> Response:
-        return json_response({"status": "ok", "requests": len(self._admitted), "capacity": self._capacity})
+    async def _show_health(self, _: HttpRequest) -> Response:
+        report = await self._health.report()
+        load = {"requests": len(self._admitted), "capacity": self._capacity}
+        return json_response({**report, **load}, 200 if report["status"] == "ok" else 503)
 
 
-def _read(body: bytes, endpoint: Endpoint) -> list[ChatRequest]:
+def _read(body: bytes, endpoint: Endpoint, cancel: threading.Event) -> list[ChatRequest]:
     try:
-        return endpoint.read(parse_body(body))
+        with localgen.cancellable(cancel):
+            return endpoint.read(parse_body(body))
+    except localgen.ConstraintError:  # Only a cancel: a refusal is an ApiError by now.
+        raise shutting_down() from None
     except RecursionError:
         raise ApiError("the request body is nested too deeply", code="invalid_json") from None
 

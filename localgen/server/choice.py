@@ -1,15 +1,15 @@
 """Generates one choice of a completion: a text, tool calls, or both."""
 
-import asyncio
 import math
 import threading
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 import localgen
-from localgen.server.errors import ApiError
+from localgen.server.errors import ApiError, shutting_down
 from localgen.server.formats import constraint_refusal
 from localgen.server.request import ChatRequest
+from localgen.server.threads import in_thread
 
 Json = dict[str, Any]
 
@@ -43,12 +43,15 @@ class Choice:
         """About what was written, not about the constraint."""
 
     async def run(self) -> None:
-        async with await self._start() as stream:
-            await self._send({"role": "assistant", "content": None if self._request.toolbox else ""})
-            await self._follow(stream)
-            result = await stream
+        try:
+            async with await self._start() as stream:
+                await self._send({"role": "assistant", "content": None if self._request.toolbox else ""})
+                await self._follow(stream)
+                result = await stream
+        except localgen.ConstraintError as error:
+            raise constraint_refusal(error, self._request.format.param if self._request.format else "tools") from error
         if result.finish_reason == "cancelled":
-            raise ApiError("the server is shutting down", status=503, code="shutting_down")
+            raise shutting_down()
         self.results.append(result)
         self.warnings += result.answer_warnings
         self._content = result.text if result.text or not result.tool_calls else None
@@ -78,13 +81,11 @@ class Choice:
         if any("tool_calls" in turn for turn in turns):
             options.setdefault("tools", [])
         try:
-            return await asyncio.to_thread(lambda: self._model.stream(turns, constraint, **options))
+            return await in_thread(lambda: self._model.stream(turns, constraint, **options))
         except localgen.TooLongError as error:
             if error.part == "prompt":
                 raise ApiError(str(error), param="messages", code="context_length_exceeded") from error
             raise ApiError(str(error), param="max_tokens", code="budget_too_small") from error
-        except localgen.ConstraintError as error:
-            raise constraint_refusal(error, shape.param if shape else "tools") from error
         except localgen.GenerationError as error:
             raise ApiError(str(error), param=error.option, code="invalid_value") from error
 

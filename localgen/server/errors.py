@@ -48,6 +48,11 @@ class ApiError(Exception):
         return json_response(self.body(), self.status, self.headers)
 
 
+def shutting_down() -> ApiError:
+    """For a request that was cancelled while its client is still there."""
+    return ApiError("the server is shutting down", status=503, code="shutting_down")
+
+
 def json_response(body: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     # Escaped to ASCII, because a quoted request may hold half a surrogate pair.
     return Response(json.dumps(body), status, headers, "application/json")

@@ -42,7 +42,7 @@ class Vocabulary:
             text[token] = b""
         self.pieces = tuple(text)
         self._index: TokenIndex | None = None
-        self._index_lock = threading.Lock()
+        self._index_locks: dict[int, threading.Lock] = {}  # By process, since a fork may copy a held one.
 
     @classmethod
     def from_gguf(cls, path: str | os.PathLike[str] | GgufFile) -> "Vocabulary":
@@ -73,7 +73,7 @@ class Vocabulary:
     @property
     def index(self) -> "TokenIndex":
         """The trie of all pieces, built on first use."""
-        with self._index_lock:
+        with self._index_locks.setdefault(os.getpid(), threading.Lock()):
             if self._index is None:
                 from localgen.kernel import TokenIndex
 
