@@ -106,7 +106,8 @@ def open_input(name: str, options: InputOptions) -> Iterator[Input]:
     path = Path(name)
     remarks = _Remarks()
     with contextlib.ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        # Windows deletes no file that a reader of rows, stopped early, still has open.
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         if name != "-" and path.is_dir():
             yield _folder(name, options, scratch)
             return

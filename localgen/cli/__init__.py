@@ -1,6 +1,7 @@
 """The command line. Data goes to stdout, everything else to stderr."""
 
 import contextlib
+import errno
 import importlib
 import logging
 import os
@@ -20,6 +21,10 @@ _PIPE_CLOSED = 141
 
 class _CommandLine(click.Group):
     """Imports only the command that is asked for, and turns every failure into one message."""
+
+    def main(self, *arguments: Any, **settings: Any) -> Any:
+        # On Windows click would expand `*`, `~` and `%name%` in every argument, regexes and prompts included.
+        return super().main(*arguments, **{"windows_expand_args": False, **settings})
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
@@ -45,15 +50,21 @@ class _CommandLine(click.Group):
                 return super().invoke(ctx)
         except KeyboardInterrupt:
             sys.exit(_INTERRUPTED)
-        except BrokenPipeError:
-            _exit_without_output(_PIPE_CLOSED)
         except (click.ClickException, click.Abort, click.exceptions.Exit):
             raise
         except Exception as error:
+            if _is_closed_pipe(error):
+                _exit_without_output(_PIPE_CLOSED)
             if debug:
                 raise
             note(_message(error), label="error")
             _exit_without_output(1)
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None  # With a name, it is the name that is invalid.
+    return isinstance(error, BrokenPipeError)
 
 
 def _message(error: Exception) -> str:

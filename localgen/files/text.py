@@ -82,9 +82,9 @@ def _opened(path: Source) -> Iterator[tuple[BinaryIO, str]]:
             on_failure.pop_all()
     except FileNotFoundError:
         raise InputError(f"{name}: no such file") from None
-    except IsADirectoryError:
-        raise InputError(f"{name} is a folder, not a file") from None
     except (OSError, ValueError) as error:
+        if isinstance(error, OSError) and os.path.isdir(name):  # Windows calls that a lack of permission.
+            raise InputError(f"{name} is a folder, not a file") from None
         raise InputError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}") from None
 
 

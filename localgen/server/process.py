@@ -10,6 +10,7 @@ import psutil
 import uvicorn
 
 import localgen
+from localgen.ancestry import launchers_and_starter
 from localgen.server.app import Service
 
 _PARENT_POLL_SECONDS = 0.2
@@ -22,7 +23,7 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((address, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
+        reason = (error.strerror or str(error)).partition(" (while")[0]  # os.strerror lacks Windows's socket errors.
         advice = "; --port 0 picks a free port" if port else ""
         raise localgen.LocalgenError(f"cannot listen on {host} port {port}: {reason}{advice}") from error
 
@@ -34,13 +35,12 @@ def base_url(listener: socket.socket) -> str:
 
 
 def watch_parent(pid: int | None, stop: threading.Event) -> None:
-    """Sets `stop` when the process `pid` ends, however it ends. None is this process's parent."""
-    if pid is None and _is_orphan():
-        stop.set()
-        return
+    """Sets `stop` when the process `pid` ends, however it ends. None is the one that started this one."""
     try:
-        parent = psutil.Process(os.getppid() if pid is None else pid)
+        parent = _starter() if pid is None else psutil.Process(pid)
     except psutil.NoSuchProcess:
+        parent = None
+    if parent is None:
         stop.set()
         return
 
@@ -80,9 +80,12 @@ def run(service: Service, listener: socket.socket, stop: threading.Event, ready:
     Server(config).run([listener])
 
 
-def _is_orphan() -> bool:
-    """Whether init adopted this process before it could look. A parent that is itself process 1 shares its session."""
-    return sys.platform != "win32" and os.getppid() == 1 and os.getsid(1) != os.getsid(0)
+def _starter() -> psutil.Process | None:
+    starter = launchers_and_starter()[1]
+    # Init may have adopted this process before it could look. A parent that is itself process 1 shares its session.
+    if sys.platform != "win32" and starter is not None and starter.pid == 1 and os.getsid(1) != os.getsid(0):
+        return None
+    return starter
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -18,8 +18,9 @@ from typing import NamedTuple
 from rich.filesize import decimal
 
 from localgen.errors import ModelError
+from localgen.store.moving import is_in_use, move_into_place
 from localgen.store.progress import POLL_SECONDS, Reporter
-from localgen.store.versioned_json import move_into_place, read_versioned, write_versioned
+from localgen.store.versioned_json import read_versioned, write_versioned
 
 _RECEIPT = "receipt.json"
 _CHUNK_BYTES = 4 << 20
@@ -107,6 +108,11 @@ class Cache:
                     partial.rmdir()  # Only if it is empty.
                 lock.release()
         except OSError as error:
+            if is_in_use(error):
+                raise ModelError(
+                    f"cannot change {error.filename2 or error.filename}: {error.strerror}. Windows locks a model's "
+                    f"file while it is loaded: close the programs that use {reporter.name}, and try again"
+                ) from error
             full = error.errno in (errno.ENOSPC, errno.EDQUOT)
             raise self._cannot_store(
                 reporter.name, "the disk is full" if full else error.strerror or str(error)

@@ -21,6 +21,7 @@ from huggingface_hub.utils import build_hf_headers, get_session, hf_raise_for_st
 
 from localgen.errors import ModelError
 from localgen.store.cache import hash_file
+from localgen.store.moving import replace
 from localgen.store.progress import POLL_SECONDS, Reporter
 
 T = TypeVar("T")
@@ -79,7 +80,7 @@ def download(files: Sequence[RemoteFile], folder: Path, reporter: Reporter) -> d
     for path, file in wanted.items():
         hashes.append(_Transfer(file, path, reporter, before, total).run())
         before += file.size
-    paths = [path.replace(folder / PurePosixPath(file.name).name) for path, file in wanted.items()]
+    paths = [replace(path, folder / PurePosixPath(file.name).name) for path, file in wanted.items()]
     return dict(zip(paths, hashes, strict=True))
 
 

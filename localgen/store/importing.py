@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from localgen.store.cache import Cache, Receipt, sha256_of
 from localgen.store.catalogue import catalogue
 from localgen.store.conversion import architectures, checkpoint, llama, tokenizer, writer
 from localgen.store.discovery import hub_snapshots
+from localgen.store.moving import replace
 from localgen.store.progress import Reporter
 from localgen.store.quantizer import Quantizer
 from localgen.store.references import parse_reference
@@ -30,6 +32,8 @@ def import_model(
 ) -> Receipt:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", reporter.name) or reporter.name.lower().endswith(".gguf"):
         raise ModelError(f"{reporter.name!r} cannot name a model: use up to 100 letters, digits, dots, - and _")
+    if sys.platform == "win32" and re.fullmatch(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|.*\.", reporter.name.lower()):
+        raise ModelError(f"Windows allows no file named {reporter.name}; choose another name")
     if reporter.name.lower() in catalogue().entries:
         raise ModelError(f"{reporter.name} is a name in the catalogue; choose another")
     folder, reference = Path(os.path.expanduser(source)), parse_reference(source)
@@ -83,7 +87,7 @@ class Import:
         settings = self.partial / "settings"  # Apart from the weights, whose unfinished parts must survive.
         settings.mkdir(exist_ok=True)
         for path in hub.download(small, settings, Reporter(self.reporter.name, cancel=self.reporter.cancel)):
-            path.replace(folder / path.name)
+            replace(path, folder / path.name)
         try:
             self._describe(folder, repository)  # Refuse what cannot be converted before fetching gigabytes.
         except ModelError:

@@ -1,6 +1,7 @@
 """Works out what a model's name means, without the network."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -118,7 +119,7 @@ def _unknown(name: str, models: list[LocalModel], only_path: bool) -> ModelError
     from difflib import get_close_matches
 
     path = Path(os.path.expanduser(name))
-    if only_path or name.lower().endswith(".gguf") or name.startswith(("/", ".", "~")) or "\\" in name:
+    if only_path or re.search(r"^[/.~]|^[a-z]:/|\\|\.gguf$", name.lower()):
         problem, advice = f"there is no file {name}", ""
         known = [str(file) for file in path.parent.glob("*.gguf")] if os.path.isdir(path.parent) else []
     else:

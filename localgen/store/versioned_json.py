@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from localgen.errors import ModelError
+from localgen.store.moving import move_into_place
 
 VERSION = 1
 
@@ -33,10 +34,3 @@ def write_versioned(path: Path, fields: dict[str, Any]) -> None:
         move_into_place(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)
-
-
-def move_into_place(source: Path, target: Path) -> None:
-    """Flushes first, so that a power cut cannot leave the final name on unwritten data."""
-    with source.open("r+b") as file:
-        os.fsync(file.fileno())
-    source.replace(target)

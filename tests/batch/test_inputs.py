@@ -12,6 +12,7 @@ from localgen.cli import command_line
 from tests.batch.jobs import run
 from tests.cli.commands import invoke
 from tests.document_files import SCAN, pdf
+from tests.platforms import posix_only
 
 TEXTS = ["Zoë, 31; lives in Köln", 'He said "no"\nand left', "café – 5 €"]
 
@@ -196,6 +197,7 @@ def test_a_lone_header_that_could_be_a_row_is_pointed_out(echo):
     assert "note" not in run("a.csv", "Text\nAwful")[0].stderr
 
 
+@posix_only
 def test_linked_folders_are_read_once(echo):
     for name in ("texts/a.txt", "elsewhere/b.txt"):
         Path(name).parent.mkdir()

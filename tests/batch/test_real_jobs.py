@@ -9,6 +9,7 @@ import time
 import pytest
 
 from tests.cli.commands import child_environment, invoke, start
+from tests.platforms import posix_only
 
 
 def numbers_job(folder, model_path, count):
@@ -61,6 +62,7 @@ def test_killed_twice_then_finished(tmp_path, model_path):
     assert_whole(tmp_path / "out.jsonl", 12)
 
 
+@posix_only
 def test_a_cluster_that_loses_one_of_two_workers(tmp_path, model_path):
     distributed = pytest.importorskip("distributed")
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}

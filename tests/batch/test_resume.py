@@ -1,7 +1,6 @@
 import contextlib
 import json
 import os
-import resource
 import sqlite3
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pytest
 from localgen import GenerationError, Vocabulary
 from localgen.batch.journal import Journal
 from tests.cli.commands import invoke
+from tests.platforms import posix_only
 
 TEXTS = [f"row {number}\né" for number in range(6)]
 
@@ -156,6 +156,7 @@ def test_retry_runs_only_failed_rows_which_may_be_corrected(echo):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@posix_only
 def test_a_retry_that_dies_keeps_what_it_did(echo):
     fail_rows(echo, 1, 4)
     if (child := os.fork()) == 0:
@@ -169,10 +170,23 @@ def test_a_retry_that_dies_keeps_what_it_did(echo):
     assert (values(), echo.asked) == (TEXTS, [TEXTS[4]])
 
 
+def test_an_output_that_is_open_in_excel_loses_nothing(echo, monkeypatch):
+    def refuse(source, target):
+        raise PermissionError(13, "Access is denied")
+
+    fail_rows(echo, 1, 4)
+    with monkeypatch.context() as windows:
+        windows.setattr(Path, "replace", refuse)
+        assert "open in another program" in batch("--retry-failed").stderr
+    assert batch("--retry-failed").exit_code == 0
+    assert values() == TEXTS
+
+
 @pytest.mark.parametrize(
     ("room", "answer"), [(0, str), (400_000, str), (400_000, len)], ids=["start", "journal", "output"]
 )
 def test_a_full_disk_loses_nothing(echo, room, answer):
+    resource = pytest.importorskip("resource")
     texts = [f"{number} " + "x" * 20_000 for number in range(40)]
     write_input(texts)
     echo.answer = answer

@@ -17,7 +17,7 @@ def invoke(*arguments, stdin=None):
 
 
 def child_environment():
-    return os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tui")])}
+    return os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tui"), *sys.path])}
 
 
 def start(*arguments, **streams):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.commands import invoke
+from tests.platforms import posix_only
 
 GREEK = "Καλημέρα"  # Its code page is never guessed.
 
@@ -45,6 +46,7 @@ def test_the_flag_that_the_note_names_settles_it(arguments, guessed):
 
 
 @pytest.mark.parametrize("name", ["greek.json", "unicode.json"])
+@posix_only
 def test_a_schema_from_a_pipe(name):
     reader, writer = os.pipe()
     with open(reader, "rb"):

@@ -1,7 +1,6 @@
 import contextlib
 import json
 import os
-import pty
 import re
 import signal
 import subprocess
@@ -13,6 +12,7 @@ import localgen
 from localgen.cli.options import ModelChoice
 from localgen.cli.run import run as run_command
 from tests.cli.commands import child_environment, invoke, start
+from tests.platforms import posix_only
 
 PERSON = "Bo Li, 52, lives in Oslo."
 ENDLESS = ["Count.", "--regex", "([a-z]{1,9} ){1500}"]
@@ -82,18 +82,19 @@ def test_several_answers(run):
     assert odds["London"] > odds["Paris"] == pytest.approx(1 - odds["London"])
 
 
+@posix_only
 def test_a_pipe_gets_escape_codes_and_a_terminal_does_not(run, start_run):
     hostile = "a\x1b]0;title\x07\x9b2J\rb"
     flags = ["Hi", "--choice", hostile, "--choice", hostile, "--no-show-schema"]
     assert run(*flags).stdout_bytes == hostile.encode()
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     with start_run(*flags, stdout=terminal) as process, open(screen, "rb", buffering=0) as reader:
         assert process.wait(120) == 0
         assert reader.read(1000) == rb"a\u001b]0;title\u0007\u009b2J\u000db" + b"\r\n"
     os.close(terminal)
 
 
-@pytest.mark.parametrize(("end", "status"), [("interrupt", 130), ("close", 141)])
+@pytest.mark.parametrize(("end", "status"), [pytest.param("interrupt", 130, marks=posix_only), ("close", 141)])
 def test_it_ends_quietly(start_run, end, status):
     with start_run(*ENDLESS) as process:
         assert process.stdout.read(1)

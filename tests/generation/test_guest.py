@@ -16,6 +16,7 @@ import localgen
 from localgen.runtime.context import Context
 from localgen.runtime.passes import Outcome
 from tests.answers import PERSON, check, never_end
+from tests.platforms import posix_only
 
 LONG = "word " * 3000
 
@@ -220,6 +221,7 @@ def test_exit_with_things_left_open_is_clean(model_path, last_line):
     assert run_python(code, model_path) == ""
 
 
+@posix_only
 def test_the_process_is_left_as_it_was_found(tiny_path):
     code = """
 import llama_cpp, os, psutil, signal, sys  # Importing llama_cpp opens the null device twice.
@@ -234,6 +236,7 @@ os._exit(state() != before)
     assert run_python(code, tiny_path) == ""
 
 
+@posix_only
 def test_a_forked_child_gets_an_error_rather_than_a_hang(tiny_path):
     code = """
 import localgen, os, sys, warnings

@@ -6,6 +6,7 @@ import signal
 import pytest
 
 import localgen
+from tests.platforms import posix_only
 from tests.released import surface
 from tests.released.surface import FIXTURES, MODEL, invoke, start
 
@@ -77,7 +78,7 @@ def test_exit_statuses(status, arguments):
     assert invoke(*arguments, stdin='{"text": ""}\n' if "-" in arguments else None).exit_code == status
 
 
-@pytest.mark.parametrize("status", [130, 141])
+@pytest.mark.parametrize("status", [pytest.param(130, marks=posix_only), 141])
 def test_exit_statuses_of_ctrl_c_and_a_closed_pipe(status, request):
     # A shell's background job ignores SIGINT, and the child would inherit that.
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -6,6 +6,7 @@ import openai
 import pytest
 
 import localgen
+from tests.platforms import posix_only
 from tests.server.serving import CHAT, HELLO, error_of, mangled
 from tests.server.test_tools import TOOLS, tool
 
@@ -64,6 +65,7 @@ def test_unknown_paths_and_methods(site):
     error_of(site.send("GET", CHAT), 405)
 
 
+@posix_only
 def test_a_request_cannot_choose_another_model(site, tmp_path):
     other = tmp_path / "other.gguf"
     other.symlink_to(site.model.path)

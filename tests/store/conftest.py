@@ -14,7 +14,8 @@ def home(tmp_path, monkeypatch):
     home.mkdir()
     for name in ("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_TOKEN", "OLLAMA_MODELS", "LOCALGEN_OFFLINE"):
         monkeypatch.delenv(name, raising=False)
-    for name, folder in [("HOME", home), ("HF_HOME", home / "hf"), ("LOCALGEN_CACHE", home / "cache")]:
+    folders = {"HOME": home, "USERPROFILE": home, "HF_HOME": home / "hf", "LOCALGEN_CACHE": home / "cache"}
+    for name, folder in folders.items():
         monkeypatch.setenv(name, str(folder))
     monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))

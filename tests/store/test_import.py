@@ -10,6 +10,7 @@ from localgen import ModelError, load, models
 from localgen.store.conversion import checkpoint
 from tests.cli.commands import invoke
 from tests.llama_oracle import llama_oracle
+from tests.platforms import posix_only
 from tests.store.checkpoints import GRANITE_4, build_checkpoint
 
 pytestmark = pytest.mark.usefixtures("home")
@@ -151,6 +152,7 @@ def test_a_cancelled_import_leaves_the_old_model(home, quantization):
     assert models.path("m").read_bytes() == before and len(files_in_cache(home)) == 2
 
 
+@posix_only
 def test_a_disk_that_fills_during_an_import(home):
     script = (
         "import resource, localgen; resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))\n"

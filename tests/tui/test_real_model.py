@@ -17,9 +17,11 @@ from localgen_tui.session.run import TracedRun
 from localgen_tui.session.spec import ConstraintText, RunSpec
 from localgen_tui.session.stored import dump_run, load_run
 from localgen_tui.terminal import log_file
+from tests.platforms import posix_only
 from tests.tui.driving import PATIENCE_SECONDS, workbench
 
 
+@posix_only
 async def test_run_branch_rerun_and_copy_on_the_real_model(model_path, monkeypatch):
     monkeypatch.setenv("LOCALGEN_MODEL", str(model_path))
     schema = json.loads(localgen.library()["person"].source)

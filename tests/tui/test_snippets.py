@@ -9,6 +9,7 @@ import pytest
 
 from localgen_tui.session.snippets import as_command, as_python
 from localgen_tui.session.spec import ConstraintText, RunSpec
+from tests.platforms import posix_only
 
 NASTY = "-x 'a' \"b\" $HOME `id` $(id) !! \\n \\ %s * é😀\u2028\t\x1b[31m\r\n'''\"\"\"\nEND_OF_PROGRAM\n "
 RECORDER = """
@@ -73,6 +74,7 @@ SPECS = {
 
 
 @pytest.mark.parametrize("name", SPECS)
+@posix_only
 def test_copied_code_asks_the_same(name, tmp_path):
     spec = SPECS[name]
     (tmp_path / "sitecustomize.py").write_text(RECORDER)
