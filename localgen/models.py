@@ -19,6 +19,7 @@ from localgen.store.descriptions import ModelInfo
 from localgen.store.discovery import MODELS_FOLDER, LocalModel, stored_model
 from localgen.store.lookup import built_in_default, look_up, name_of
 from localgen.store.progress import Progress, ProgressCallback, Reporter
+from localgen.store.references import parse_reference
 from localgen.store.settings import PathArgument
 
 __all__ = [
@@ -148,7 +149,12 @@ def _stored_name(name: PathArgument, cache: Cache) -> str:
         if cache.has_files_of(name_of(model)):
             return name_of(model)
         raise ModelError(f"{name_of(model)} is not downloaded")
-    for receipt in cache.receipts():
+    receipts = cache.receipts()
+    if (reference := parse_reference(os.fspath(name))) and not reference.selector:
+        stored = [receipt.name for receipt in receipts if receipt.source.lower() == reference.repository.lower()]
+        if len(stored) > 1:  # A guess is good enough for loading, but not for deleting.
+            raise ModelError(f"{name} is ambiguous. Name one of these: {', '.join(stored)}")
+    for receipt in receipts:
         if os.path.abspath(receipt.files[0].path) == os.path.abspath(model.path):
             return receipt.name
     raise ModelError(f"localgen did not store {model.path} (origin: {model.origin}), and removes only its own files")

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -123,7 +124,11 @@ def _ollama_weights(root: Path, manifest: Path) -> Path | None:
 
 
 def _in_lm_studio() -> Iterator[LocalModel]:
-    for home in (Path(os.path.expanduser(folder)) for folder in ("~/.lmstudio", "~/.cache/lm-studio")):
+    homes = ["~/.lmstudio", "~/.cache/lm-studio"]
+    with suppress(OSError, ValueError):
+        if pointer := Path(os.path.expanduser("~/.lmstudio-home-pointer")).read_text(encoding="utf-8-sig").strip():
+            homes.insert(0, pointer)
+    for home in (Path(os.path.expanduser(folder)) for folder in homes):
         moved = _read_json(home / "settings.json").get("downloadsFolder")
         for root in [home / "models", *([Path(moved)] if moved and isinstance(moved, str) else [])]:
             for folder in _glob(root, "*/*"):

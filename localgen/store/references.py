@@ -12,6 +12,8 @@ _SHARD = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)")
 _QUANTIZATION = re.compile(
     r"(?<![A-Z0-9])(?:UD-)?(?:[IT]?Q\d(?:_(?:\d|K|NL|X{0,2}[SML]))+|BF16|FP?16|FP?32|MXFP4(?:_MOE)?)(?![A-Z0-9])"
 )
+_DRAFT_KINDS = "(?:mtp|dflash|eagle3|dspark)"
+_USUAL_QUANTIZATIONS = ("Q4_K_M", "Q8_0")  # What llama.cpp takes when none is named.
 _REFERENCE = re.compile(
     r"(?:(?:https://)?(?:huggingface|hf)\.co/)?(?P<repository>\w[\w.-]{0,95}/\w[\w.-]{0,95})"
     r"(?:/?|:(?P<selector>[^:\s][^:]*)|/(?:blob|resolve)/main/(?P<file>[^?]+)(?:\?.*)?)",
@@ -51,11 +53,13 @@ def model_stem(file: str) -> str:
 
 
 def is_model_file(file: str) -> bool:
-    """False for later shards, and for the projectors and importance matrices that lie beside models."""
+    """False for later shards, and for the projectors, drafts and importance matrices that lie beside models."""
     name = PurePosixPath(file).name.lower()
     shard = _SHARD.search(name)
     companion = "mmproj" in name or (re.search(r"imatrix\.gguf$|^imatrix", name) and not quantization_of(name))
-    return name.endswith(".gguf") and name[0] != "." and not companion and (shard is None or int(shard[1]) == 1)
+    if companion or re.match(f"{_DRAFT_KINDS}-", name):
+        return False
+    return name.endswith(".gguf") and name[0] != "." and (shard is None or int(shard[1]) == 1)
 
 
 def quantization_of(file: str) -> str | None:
@@ -77,6 +81,8 @@ def choose_file(reference: HubReference, files: Iterable[str]) -> str | None:
     """The model file (or its first shard) that the reference means. Raises if it could mean several."""
     models = sorted(set(filter(is_model_file, files)))
     matches = _matching(reference.selector, models)
+    if len(matches) > 1 and reference.selector is None:
+        matches = next(filter(None, (_matching(label, matches) for label in _USUAL_QUANTIZATIONS)), matches)
     if len(matches) > 1:
         raise ModelError(f"{reference} is ambiguous. Name one of these: {choices(reference.repository, matches)}")
     return matches[0] if matches else None
@@ -95,5 +101,7 @@ def _matching(selector: str | None, files: list[str]) -> list[str]:
             or [file for file in files if quantization_of(file) == label]
             or [file for file in files if quantization_of(file) == f"UD-{label}"]
         )
+    # Further into a name, such a word marks either a draft or a whole model that has one built in.
+    files = [file for file in files if not re.search(rf"(?<![a-z0-9]){_DRAFT_KINDS}[-_./]", file.lower())] or files
     # Some repositories hold one model twice, whole and split.
     return [file for file in files if (whole := _SHARD.sub("", file)) == file or whole not in files]

@@ -11,6 +11,7 @@ from huggingface_hub import errors
 
 from localgen import ModelError, models
 from tests.llama_oracle import llama_oracle
+from tests.platforms import posix_only
 from tests.store.stand_in_hub import TOKEN
 from tests.tiny_models import build_model
 
@@ -107,7 +108,7 @@ def test_a_token_opens_a_gated_repository_and_stays_with_the_hub(hub, monkeypatc
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        (REPOSITORY, f"ambiguous. Name one of these: {REPOSITORY}:Q8_0, {NAME}$"),
+        ("acme/odd", "ambiguous. Name one of these: acme/odd:F16, acme/odd:Q5_0$"),
         (f"{REPOSITORY}:Q4_K", f"has no Q4_K. It has: {REPOSITORY}:Q8_0, {NAME}$"),
         ("acme/plain:Q8_0", "holds no GGUF.*localgen models import acme/plain"),
         ("acme/half:Q8_0", "lacks half-Q8_0-00002-of-00002.gguf"),
@@ -115,6 +116,7 @@ def test_a_token_opens_a_gated_repository_and_stays_with_the_hub(hub, monkeypatc
     ],
 )
 def test_references_that_name_no_one_model(hub, name, message):
+    hub.repositories["acme/odd"] = {"odd-F16.gguf": b"", "odd-Q5_0.gguf": b""}
     hub.repositories["acme/plain"] = {"model.safetensors": b""}
     hub.repositories["acme/half"] = {"half-Q8_0-00001-of-00002.gguf": b""}
     hub.repositories["acme/broken"] = {"broken.gguf": b"nonsense"}
@@ -203,6 +205,16 @@ def test_two_processes_download_once_and_print_nothing(hub, tiny):
     assert [headers["Range"] for headers in hub.downloads] == [None, f"bytes={len(tiny) // 2}-"]
 
 
+def test_a_bare_repository_is_guessed_at_for_loading_but_not_for_removing(hub, tiny):
+    hub.repositories["acme/two"] = {"two-Q8_0.gguf": tiny, "two-Q4_K_M.gguf": tiny}
+    assert models.pull("acme/two").name == "acme/two:Q4_K_M"
+    models.pull("acme/two:Q8_0")
+    with pytest.raises(ModelError, match="ambiguous"):
+        models.remove("acme/two")
+    assert len(downloaded()) == 2
+
+
+@posix_only
 def test_a_disk_that_fills_up_loses_nothing(hub, tiny):
     output, complaints = start_pull(
         "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))"

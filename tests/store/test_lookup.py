@@ -33,6 +33,8 @@ def test_models_of_other_programs_are_found_and_used_in_place(home, tiny):
     ollama, snapshot = home / ".ollama/models", home / "hf/hub/models--acme--chat-GGUF/snapshots/abc"
     put(home / ".lmstudio/settings.json", {"downloadsFolder": str(home / "big disk")})
     put(ollama / "manifests/registry.ollama.ai/library/broken/latest", b"{")
+    put(home / ".lmstudio-home-pointer", f"{home / 'studio'}\r\n".encode())
+    put(snapshot / "mtp-chat.q8_0.gguf", tiny)
     put(snapshot / "mmproj-chat-F16.gguf", tiny)
     expected = {
         "dropped": ("models folder", put(home / "bundled/dropped.gguf", tiny)),
@@ -42,6 +44,7 @@ def test_models_of_other_programs_are_found_and_used_in_place(home, tiny):
         "me/tuned:latest": ("Ollama", put_in_ollama(ollama, "registry.ollama.ai/me/tuned/latest", "a2", tiny)),
         "hf.co/acme/x:Q6_K": ("Ollama", put_in_ollama(ollama, "hf.co/acme/x/Q6_K", "a3", tiny)),
         "lms/one:Q4_0": ("LM Studio", put(home / ".lmstudio/models/lms/one/one-Q4_0.gguf", tiny)),
+        "lms/moved:Q4_0": ("LM Studio", put(home / "studio/models/lms/moved/moved-Q4_0.gguf", tiny)),
         "lms/two:two.gguf": ("LM Studio", put(home / "big disk/lms/two/two.gguf", tiny)),
     }
     assert {info.name: (info.origin, info.path) for info in models.list() if info.downloaded} == expected
@@ -92,6 +95,7 @@ def test_paths(home, tiny):
         ("1.5b", r"Did you mean qwen2\.5-1\.5b\?"),
         ("my-modle", r"Did you mean my-model\?"),
         ("models/my-modle.gguf", r"no file models/my-modle\.gguf\. Did you mean models/my-model\.gguf\?"),
+        ("D:/models/mine", "no file D:/models/mine"),
         (Path("smollm2-360m"), "no file smollm2-360m"),
         ("zzz", "localgen models list"),
         ("", "no model named ''"),
@@ -184,6 +188,34 @@ def test_choosing_among_the_files_of_a_repository(selector, file):
     assert choose_file(HubReference("a/b", selector), FILES) == file
 
 
-@pytest.mark.parametrize("text", ["../x", "./x", "/a/b", "a/b/c", "models/x.gguf", "a/b:", "https://example.org/a/b"])
+@pytest.mark.parametrize(
+    ("selector", "files", "chosen"),
+    [
+        (
+            "Q8_0",
+            [f"{kind}m-Q8_0.gguf" for kind in ("mtp-", "dflash-", "eagle3-", "dspark-", "")],
+            -1,
+        ),
+        ("Q8_0", ["m-mtp-Q8_0.gguf", "MTP/m-Q8_0.gguf", "m-Q8_0-MTP.gguf", "m-Q8_0.gguf"], -1),
+        ("Q8_0", ["m-MTP-Q8_0.gguf", "m-Q4_0.gguf"], 0),
+        ("Q8_0", ["smtp-helper-Q8_0.gguf"], 0),
+        (None, ["m-F16.gguf", "m-Q8_0.gguf", "m-Q4_K_M.gguf"], -1),
+        (None, ["m-F16.gguf", "mtp-m-Q4_K_M.gguf", "m-Q8_0.gguf"], -1),
+    ],
+)
+def test_drafts_are_passed_over_and_a_bare_repository_has_a_usual_file(selector, files, chosen):
+    assert choose_file(HubReference("a/b", selector), files) == files[chosen]
+
+
+@pytest.mark.parametrize("files", [["m-F16.gguf", "m-Q5_0.gguf"], ["big-Q4_K_M.gguf", "small-Q4_K_M.gguf"]])
+def test_a_bare_repository_with_no_one_usual_file_is_ambiguous(files):
+    with pytest.raises(ModelError, match="ambiguous"):
+        choose_file(HubReference("a/b"), files)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["C:/models/x", r"C:\models/x", "../x", "./x", "/a/b", "a/b/c", "models/x.gguf", "a/b:", "https://example.org/a/b"],
+)
 def test_what_is_no_hub_reference(text):
     assert parse_reference(text) is None
