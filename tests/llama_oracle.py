@@ -31,7 +31,7 @@ class Oracle:
     def logits(self, tokens):
         """One row for each token."""
         params = llama_cpp.llama_context_default_params()
-        params.n_ctx, params.n_threads, params.n_threads_batch = 256, 1, 1
+        params.n_ctx, params.n_threads, params.n_threads_batch = max(256, len(tokens)), 1, 1
         context = llama_cpp.llama_init_from_model(self.model, params)
         batch = llama_cpp.llama_batch_init(len(tokens), 0, 1)
         try:

@@ -13,7 +13,9 @@ from localgen.vocabulary.gguf_file import Strings
 GENERATIVE_VOCABULARIES = [
     "deepseek-coder", "falcon", "gemma-4", "gpt-2", "llama-bpe", "llama-spm", "phi-3", "qwen2", "starcoder",
 ]  # fmt: skip
-ARCHITECTURES = {"llama": "llama", "sliding-window": "gemma3", "recurrent": "mamba", "hybrid": "lfm2"}
+ARCHITECTURES = {
+    "llama": "llama", "sliding-window": "gemma3", "shared-cache": "gemma4", "recurrent": "mamba", "hybrid": "lfm2",
+}  # fmt: skip
 CHATML = (
     "{% for message in messages %}<|im_start|>{{ message.role }}\n{{ message.content }}<|im_end|>\n{% endfor %}"
     "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
@@ -34,6 +36,7 @@ def build_model(
     context=2048,
     seed=0,
     metadata=None,
+    extra_tensors=(),
     **writer_options,
 ):
     """Writes a model and returns its path.
@@ -52,6 +55,7 @@ def build_model(
     keys = {"general.architecture": name, "general.name": "tiny", "general.file_type": 0, **vocabulary}
     keys |= {f"{name}.{key}": value for key, value in {**settings, "context_length": context}.items()}
     keys |= {"tokenizer.chat_template": chat_template, **(metadata or {})}
+    shapes |= dict.fromkeys(extra_tensors, (WIDTH,))
     random = np.random.default_rng(seed)
     return write_gguf(
         path, keys, {name: _weights(random, name, shape) for name, shape in shapes.items()}, **writer_options
@@ -117,7 +121,7 @@ def _tokenizer_of(path):
 
 
 def _weights(random, name, shape):
-    if name.endswith("norm.weight"):
+    if name.endswith(("norm.weight", "rope_freqs.weight")):
         return np.ones(shape, np.float32)
     values = random.standard_normal(shape, np.float32) * np.float32(0.2)
     return -np.exp(values) if name.endswith("ssm_a") else values
@@ -140,6 +144,18 @@ def _layout(architecture, tokens):
     if architecture == "sliding-window":
         settings |= {"attention.sliding_window": WINDOW, "attention.sliding_window_pattern": 2}
         layers = [layers[0] | head_norms | {"post_attention_norm": (width,), "post_ffw_norm": (width,)}] * LAYERS
+    elif architecture == "shared-cache":
+        # Sliding layers with narrower heads, and last layers that read the cache of earlier ones.
+        slides = [True, True, False, True, False]
+        settings |= {"block_count": len(slides), "attention.shared_kv_layers": 2, "embedding_length_per_layer_input": 0}
+        settings |= {"attention.sliding_window": WINDOW, "attention.sliding_window_pattern": slides}
+        settings |= dict.fromkeys(["attention.key_length", "attention.value_length", "rope.dimension_count"], 2 * head)
+        settings |= dict.fromkeys(["attention.key_length_swa", "attention.value_length_swa"], head)
+        settings |= {"rope.dimension_count_swa": head}
+        sliding = layers[0] | head_norms | {"post_attention_norm": (width,), "post_ffw_norm": (width,)}
+        full = sliding | dict.fromkeys(["attn_q", "attn_k", "attn_v"], (2 * width, width))
+        full |= dict.fromkeys(head_norms, (2 * head,)) | {"attn_output": (width, 2 * width)}
+        layers = [sliding if each else full for each in slides]
     elif architecture == "recurrent":
         settings |= {"feed_forward_length": 0, "attention.head_count": 0}
         settings |= {"ssm.conv_kernel": 4, "ssm.inner_size": inner, "ssm.state_size": 16, "ssm.time_step_rank": 8}
@@ -153,6 +169,8 @@ def _layout(architecture, tokens):
 
     final_norm = "token_embd_norm" if architecture == "hybrid" else "output_norm"
     shapes = {"token_embd.weight": (tokens, width), f"{final_norm}.weight": (width,)}
+    if architecture == "shared-cache":
+        shapes["rope_freqs.weight"] = (head,)
     for index, layer in enumerate(layers):
         for name, shape in {"attn_norm": (width,), **layer}.items():
             suffix = "" if name.endswith((".bias", "ssm_a", "ssm_d")) else ".weight"

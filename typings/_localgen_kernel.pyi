@@ -9,6 +9,7 @@ from typing_extensions import disjoint_base
 _Pairs: TypeAlias = Sequence[tuple[int, int]]
 
 LOG_WARNINGS: int
+MIRRORED_LAYOUTS: dict[str, tuple[int, list[int]]]
 
 @type_check_only
 class _NanobindType(type): ...

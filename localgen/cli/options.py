@@ -149,7 +149,7 @@ model_options = option_group(
         "--gpu-layers",
         type=click.IntRange(min=-1),
         metavar="N",
-        help="Layers on the GPU. Default: all, if there is one.",
+        help="Layers on the GPU. Default: as many as fit.",
     ),
     Flag(
         "--chat-template", metavar="FILE", callback=_file_text, help="A Jinja template to use in place of the model's."

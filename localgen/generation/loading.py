@@ -13,6 +13,7 @@ from localgen.errors import GenerationError, ModelError
 from localgen.generation.model import Model
 from localgen.runtime.quantize import quantize
 from localgen.runtime.scheduler import Scheduler
+from localgen.store.preflight import memory_warnings, template_warnings
 from localgen.vocabulary import Vocabulary
 
 _LOG = logging.getLogger("localgen")
@@ -36,7 +37,7 @@ def load(
     """Loads a catalogue name, a .gguf path or a hub reference, fetching it if need be. None is the default model.
 
     `context` is the most tokens of prompt and answer together: by default 4,096, or less if the model was trained on
-    less. `gpu_layers` defaults to all of them, where there is a GPU. `parallel` is how many calls share a batch.
+    less. `gpu_layers` defaults to as many as fit, where there is a GPU. `parallel` is how many calls share a batch.
     After `idle_timeout` seconds without a call the model is unloaded, and the next call brings it back.
     `progress` is called on this thread. Setting `cancel` ends the load with a `ModelError`.
     """
@@ -52,9 +53,8 @@ def load(
     path = store.resolve(
         name, quantize, progress=progress, cancel=cancel, cache_dir=cache_dir, download=download
     ).absolute()
-    checked = store.check_model(path, context=context)
-    for warning in checked.warnings:
-        _LOG.warning("%s", warning)
+    checked = store.check_model(path)
+    size = checked.footprint.size
     shown = path.stem if name is None or Path(name).suffix.lower() == ".gguf" else os.fspath(name)
 
     try:
@@ -62,14 +62,24 @@ def load(
     except (ImportError, OSError, RuntimeError) as error:
         raise ModelError(f"cannot start llama.cpp; reinstall llama-cpp-python ({error})") from error
 
-    backend = Backend(path, threads=threads, context=context, gpu_layers=gpu_layers, parallel=parallel)
+    backend = Backend(checked, threads=threads, context=context, gpu_layers=gpu_layers, parallel=parallel)
+    warnings: list[str] = []
+
+    def warn(*more: str) -> None:
+        for warning in more:
+            warnings.append(warning)
+            _LOG.warning("%s", warning)
+
+    # Before the load, which a lack of memory may not let end.
+    warn(*(f"{shown} {warning}" for warning in backend.placement.warnings))
+    warn(*memory_warnings(shown, backend.placement.main_memory))
     scheduler = Scheduler(backend, idle_timeout)
     reported = -1
 
     def report(share: float) -> None:
         nonlocal reported
-        if progress is not None and (done := round(share * checked.size)) > reported:
-            progress(store.Progress("load", shown, reported := done, checked.size))
+        if progress is not None and (done := round(share * size)) > reported:
+            progress(store.Progress("load", shown, reported := done, size))
 
     try:
         report(0.0)
@@ -86,11 +96,12 @@ def load(
     except BaseException:
         scheduler.close(wait=False)
         raise
-    warnings = checked.warnings
+    warn(*(f"{shown} {warning}" for warning in backend.retreat))
+    if not chat_template:
+        warn(*template_warnings(shown, checked.file))
     if backend.context > (trained := backend.facts.trained_context) > 0:
-        warnings += (f"{shown} was trained on {trained} tokens of context; beyond them its answers get worse",)
-        _LOG.warning("%s", warnings[-1])
-    return Model(scheduler, resources, name=shown, size=checked.size, warnings=warnings)
+        warn(f"{shown} was trained on {trained} tokens of context; beyond them its answers get worse")
+    return Model(scheduler, resources, name=shown, size=size, warnings=tuple(warnings))
 
 
 def _check(**numbers: int | None) -> None:

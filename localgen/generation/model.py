@@ -58,6 +58,8 @@ class Model:
         """Architecture, parameters and quantization."""
         self.backend = backend.name
         """Either "CPU" or the GPU's backend, such as Metal."""
+        self.gpu_layers = backend.placement.gpu_layers
+        """How many of its layers run on the GPU. The output counts as one."""
         self.threads = backend.threads
         self.context = backend.context
         self.parallel = backend.parallel

@@ -2,6 +2,7 @@
 
 from _localgen_kernel import (
     LOG_WARNINGS,
+    MIRRORED_LAYOUTS,
     AbortFlag,
     ArrayRule,
     ChainEnds,
@@ -38,6 +39,7 @@ __all__ = [
     "ANY_TEXT",
     "EMPTY_TEXT",
     "LOG_WARNINGS",
+    "MIRRORED_LAYOUTS",
     "NOTHING",
     "UNBOUNDED",
     "AbortFlag",

@@ -2,62 +2,88 @@
 
 import threading
 from collections.abc import Callable
-from pathlib import Path
 
 from localgen.errors import ModelError
 from localgen.runtime import ggml, library
 from localgen.runtime.cache import KVCache
 from localgen.runtime.context import Context
 from localgen.runtime.passes import PassCosts
+from localgen.runtime.placement import place
 from localgen.runtime.sampler import Sampler
-from localgen.runtime.weights import ModelFacts, Weights
+from localgen.runtime.weights import ModelFacts, NoMemoryError, Weights
+from localgen.store import CheckedModel
+from localgen.store.footprint import sequence_count
+from localgen.store.ollama import advice_after_refusal
 from localgen.vocabulary import Vocabulary
-
-DEFAULT_CONTEXT = 4096
-_DEFAULT_PARALLEL = 16
-_DEFAULT_PARALLEL_RECURRENT = 4  # Each sequence has a state of its own, tens of megabytes in a real model.
 
 
 class Backend:
     """One thread loads, unloads and uses the cache. Any thread may tokenize."""
 
     facts: ModelFacts
-    """Like `context` and `parallel`, known after the first load."""
-    context: int
+    """Like `parallel` and `costs`, known after the first load."""
     parallel: int
+    costs: PassCosts
     sampler = Sampler
 
     def __init__(
-        self, path: Path, *, threads: int | None, context: int | None, gpu_layers: int | None, parallel: int | None
+        self,
+        model: CheckedModel,
+        *,
+        threads: int | None,
+        context: int | None,
+        gpu_layers: int | None,
+        parallel: int | None,
     ) -> None:
         library.start()
-        self.path = path
+        self.path = model.file.path
         self.threads = threads or library.default_threads()
-        gpu = next((gpu.backend for gpu in ggml.gpus()), None) if gpu_layers != 0 else None
-        self.name = gpu or "CPU"
-        self.costs = PassCosts(gpu=gpu is not None)
+        self._gpus = ggml.gpus() if gpu_layers != 0 else []
+        self.placement = place(model.footprint, self._gpus, gpu_layers=gpu_layers, context=context, parallel=parallel)
+        self.context = self.placement.context
+        self.retreat: tuple[str, ...] = ()
+        """A warning, if fewer layers fitted than were planned."""
         self.cache: KVCache | None = None
-        self._gpu_layers = 0 if gpu is None else -1 if gpu_layers is None else gpu_layers
-        self._asked = context, parallel
+        self._may_offload_less = gpu_layers is None
+        self._asked_parallel = parallel
+        self._advice = advice_after_refusal(model.file)
         self._identity = self._file_identity()
         self._weights: Weights | None = None
         self._weights_lock = threading.Lock()
         self._closed = False
 
+    @property
+    def name(self) -> str:
+        return self._gpus[0].backend if self.placement.gpu_layers else "CPU"
+
     def load(self, go_on: Callable[[float], bool]) -> KVCache:
         self._check_file()
-        weights = Weights(self.path, gpu_layers=self._gpu_layers, go_on=go_on)
+        while True:
+            try:
+                return self._load(go_on)
+            except NoMemoryError as error:
+                if not (layers := self.placement.gpu_layers):
+                    raise
+                if not self._may_offload_less:
+                    raise ModelError(f"{error}. Lower gpu_layers from {layers}, or leave it unset") from None
+                # The placement rests on an estimate, and other programs use the GPU too.
+                warning = f"did not fit the GPU's memory, so only {layers // 2} of its layers run there"
+                self.placement = self.placement._replace(gpu_layers=layers // 2)
+                self.retreat = (warning,)
+
+    def _load(self, go_on: Callable[[float], bool]) -> KVCache:
+        gpu = self.placement.gpu_layers > 0
+        weights = Weights(self.path, gpu_layers=self.placement.gpu_layers, go_on=go_on, advice=self._advice)
         try:
             self.facts = facts = weights.facts()
-            self.context = self._asked[0] or min(facts.trained_context or DEFAULT_CONTEXT, DEFAULT_CONTEXT)
-            self.parallel = self._asked[1] or (_DEFAULT_PARALLEL_RECURRENT if facts.recurrent else _DEFAULT_PARALLEL)
-            sequences = self.parallel + facts.recurrent  # One more, for the cache's checkpoint.
-            gpu = self._gpu_layers != 0
+            sequences = sequence_count(self._asked_parallel, recurrent=facts.recurrent)
+            self.parallel = sequences - facts.recurrent
             context = Context(weights, size=self.context, sequences=sequences, threads=self.threads, gpu=gpu)
         except BaseException:
             weights.close()
             raise
         self._replace_weights(weights)
+        self.costs = PassCosts(gpu=gpu)
         self.cache = KVCache(context, rewindable=not facts.recurrent)
         return self.cache
 

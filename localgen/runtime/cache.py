@@ -102,8 +102,9 @@ class KVCache:
         else:
             lane = min(idle, key=lambda lane: lane.last_used)
         if length and lane is not source:
-            self._copy(source, lane)
-        self._trim(lane, length)
+            self._copy(source, lane, length)
+        else:
+            self._trim(lane, length)
         self._assign(query, lane)
 
     def _best_source(self, query: Query) -> tuple[_Lane, int]:
@@ -186,15 +187,19 @@ class KVCache:
         """Runs a planned pass. Returns None if it went through; otherwise plan again."""
         answer = self.context.forward(list(segments.values()))
         if isinstance(answer, Outcome):
-            if answer is Outcome.ABORTED:
+            if answer is Outcome.ABORTED and self.rewindable:
                 for segment in segments.values():
-                    self._trim(self._lanes[segment.sequence], segment.start if self.rewindable else 0, force=True)
+                    self._trim(self._lanes[segment.sequence], segment.start, force=True)
+            elif answer is Outcome.ABORTED:
+                # A pass also moves the states of other sequences out of its way, and has left them half moved.
+                for lane in self._all_lanes:
+                    self._trim(lane, 0, force=True)
             return answer
         for (query, segment), logits in zip(segments.items(), answer, strict=True):
             lane = self._lanes[segment.sequence]
             lane.tokens = query.tokens[: segment.start + len(segment.tokens)]
             if self._checkpoint is not None and len(lane.tokens) == query.checkpoint:
-                self._copy(lane, self._checkpoint)
+                self._copy(lane, self._checkpoint, len(lane.tokens))
             query.logits += logits
             del query.rows[: len(logits)]
             if not query.rows:
@@ -222,9 +227,12 @@ class KVCache:
                 self.release(lane.query)
             lane.tokens, lane.last_used = _NOTHING, 0
 
-    def _copy(self, source: _Lane, target: _Lane) -> None:
+    def _copy(self, source: _Lane, target: _Lane, length: int) -> None:
         self.context.copy(source.sequence, target.sequence)
         target.tokens = source.tokens
+        self._trim(target, length)
+        if not self.context.unpin(target.sequence, len(target.tokens)):
+            self._trim(target, 0)
 
     def _trim(self, lane: _Lane, length: int, *, force: bool = False) -> None:
         if (force or length < len(lane.tokens)) and not self.context.trim(lane.sequence, length):

@@ -9,47 +9,50 @@ import numpy as np
 
 from localgen.errors import GenerationError, ModelError
 from localgen.kernel import AbortFlag
-from localgen.runtime import library
+from localgen.runtime.log import logged_errors
 from localgen.runtime.passes import Logits, Outcome, Segment
-from localgen.runtime.weights import Weights
+from localgen.runtime.weights import NoMemoryError, Weights, tell_of_memory
+from localgen.store.footprint import CPU_PASS_TOKENS, GPU_PASS_TOKENS, window_cells
 
-# Larger passes gain nothing on a CPU, and would keep streams waiting behind another call's prompt.
-_CPU_PASS_TOKENS = 256
-_GPU_PASS_TOKENS = 512
 # From 64 tokens on, the CPU computes attention in tiles. That pays for one sequence, but a tile of several sequences
 # is multiplied with the cells of them all.
 _CPU_SHARED_PASS_TOKENS = 63
 _PASS_ROWS = 64
+_WINDOW_ONLY = llama_cpp.LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY
 
 
 class Context:
     def __init__(self, weights: Weights, *, size: int, sequences: int, threads: int, gpu: bool) -> None:
         params = llama_cpp.llama_context_default_params()
         # llama.cpp wants room in a batch for a token of every sequence, and caps the batch at the context.
-        params.n_ctx = max(size, _CPU_PASS_TOKENS)
-        params.n_batch = params.n_ubatch = _GPU_PASS_TOKENS if gpu else _CPU_PASS_TOKENS
+        params.n_ctx = max(size, CPU_PASS_TOKENS)
+        params.n_batch = params.n_ubatch = GPU_PASS_TOKENS if gpu else CPU_PASS_TOKENS
         params.n_seq_max = sequences
         params.n_outputs_max = max(_PASS_ROWS, sequences)
         params.kv_unified = True  # One pool of cells, so that sequences can share a prefix.
-        params.swa_full = True  # Otherwise a sliding window soon forgets the cells that a rewind needs.
+        self._window = llama_cpp.llama_model_n_swa(weights.handle)
+        params.swa_full = not self._window  # A few models slide without telling how far, and `remembers` must know.
         params.n_threads = params.n_threads_batch = threads
         params.offload_kqv = params.op_offload = gpu
         params.no_perf = True
-        with library.logged_errors() as errors:
+        with logged_errors() as errors:
             handle = llama_cpp.llama_init_from_model(weights.handle, params)
         if not handle:
             reason = errors[0] if errors else "out of memory"
-            raise ModelError(f"cannot make a context of {size:,} tokens; try a smaller one ({reason})")
+            kind = NoMemoryError if tell_of_memory([*errors, reason]) else ModelError
+            raise kind(f"cannot make a context of {size:,} tokens; try a smaller one ({reason})")
         self._handle = handle
         memory = llama_cpp.llama_get_memory(handle)
         if not memory:
             llama_cpp.llama_free(handle)
             raise ModelError("this model keeps no state between tokens, so it cannot generate text")
         self._memory = memory
-        self._window = llama_cpp.llama_model_n_swa(weights.handle)
         self._row_type = ctypes.c_float * weights.tokens.size
         self.sequences = sequences
         self.cells = llama_cpp.llama_n_ctx(handle)
+        sliding = window_cells(self.cells, self._window, sequences, gpu=gpu) if self._window else self.cells
+        self._most_pinned = sliding // 4 if sliding < self.cells else self.cells
+        self._gpu = gpu
         self.pass_tokens = llama_cpp.llama_n_batch(handle)
         self.shared_pass_tokens = self.pass_tokens if gpu else _CPU_SHARED_PASS_TOKENS
         self.pass_rows = min(params.n_outputs_max, self.pass_tokens)
@@ -62,13 +65,17 @@ class Context:
         """Reads the segments in one pass, and returns a copy of each row of logits that they ask for."""
         wanted = self._fill_batch(segments)
         # llama.cpp logs a cancelled pass as an error. A real one is raised below.
-        with library.logged_errors(loudest=logging.DEBUG) as errors:
+        with logged_errors(loudest=logging.DEBUG) as errors:
             status = llama_cpp.llama_decode(self._handle, self._batch)
+            if not status:
+                # A GPU is still at work. If Metal fails, the log is the only sign, and the logits are stale.
+                llama_cpp.llama_synchronize(self._handle)
         if status in (1, 2):
             return Outcome.FULL if status == 1 else Outcome.ABORTED
-        if status:
-            raise GenerationError(f"llama.cpp failed to run the model: {errors[0] if errors else f'status {status}'}")
-        llama_cpp.llama_synchronize(self._handle)
+        if status or errors:
+            reason = "; ".join(errors[:2]) or f"status {status}"
+            advice = ". If the GPU is short of memory, lower gpu_layers or the context" if self._gpu else ""
+            raise GenerationError(f"llama.cpp failed to run the model: {reason}{advice}")
         return [[self._row(index) for index in indices] for indices in wanted]
 
     def _fill_batch(self, segments: Sequence[Segment]) -> list[list[int]]:
@@ -108,9 +115,25 @@ class Context:
         self.trim(target, 0)
         llama_cpp.llama_memory_seq_cp(self._memory, source, target, -1, -1)
 
+    def unpin(self, sequence: int, length: int) -> bool:
+        """Called on a fresh copy of `length` tokens. False if the sequence has been lost.
+
+        Sliding layers reuse the cells behind a window, but none that two sequences share, and so a copy of a long
+        sequence would leave them no room. Saved and restored, it has cells of its own, and only for its window.
+        """
+        behind_window = length - self._window - llama_cpp.llama_memory_seq_pos_min(self._memory, sequence)
+        if not self._window or behind_window <= self._most_pinned:
+            return True
+        with logged_errors(loudest=logging.DEBUG):
+            size = llama_cpp.llama_state_seq_get_size_ext(self._handle, sequence, _WINDOW_ONLY)
+            saved = (ctypes.c_uint8 * size)()
+            llama_cpp.llama_state_seq_get_data_ext(self._handle, saved, size, sequence, _WINDOW_ONLY)
+            return bool(llama_cpp.llama_state_seq_set_data_ext(self._handle, saved, size, sequence, _WINDOW_ONLY))
+
     def clear(self) -> None:
         llama_cpp.llama_memory_clear(self._memory, False)
 
     def close(self) -> None:
         llama_cpp.llama_batch_free(self._batch)
-        llama_cpp.llama_free(self._handle)
+        with logged_errors(loudest=logging.DEBUG):  # A GPU tells of its last failure again.
+            llama_cpp.llama_free(self._handle)

@@ -24,6 +24,8 @@ class Gpu(NamedTuple):
     free: int
     """Bytes. Like `total`, 0 where the backend cannot tell."""
     total: int
+    shares_memory: bool
+    """Its memory is the CPU's."""
 
 
 def load_backends() -> None:
@@ -32,7 +34,7 @@ def load_backends() -> None:
     Left to itself, llama.cpp looks for them beside the executable and in the working directory.
     """
     if not _devices(_CPU):
-        _function("ggml_backend_load_all_from_path", None, c_char_p)(os.fsencode(FOLDER))
+        function("ggml_backend_load_all_from_path", None, c_char_p)(os.fsencode(FOLDER))
     if not _devices(_CPU):
         raise ModelError(f"{FOLDER} has no ggml-cpu library that this processor can run; reinstall llama-cpp-python")
 
@@ -42,22 +44,36 @@ def gpus() -> list[Gpu]:
     return [_describe(device) for device in _devices(_DEDICATED_GPU) or _devices(_INTEGRATED_GPU)]
 
 
+def processor() -> str:
+    return _describe(_devices(_CPU)[0]).description
+
+
+def commit() -> str:
+    """Of llama.cpp's source."""
+    return str(function("ggml_commit", c_char_p)().decode())
+
+
 def _describe(device: int) -> Gpu:
-    registry = _function("ggml_backend_dev_backend_reg", c_void_p, c_void_p)(device)
-    backend = _function("ggml_backend_reg_name", c_char_p, c_void_p)(registry).decode()
-    description = _function("ggml_backend_dev_description", c_char_p, c_void_p)(device).decode(errors="replace")
+    registry = function("ggml_backend_dev_backend_reg", c_void_p, c_void_p)(device)
+    backend = function("ggml_backend_reg_name", c_char_p, c_void_p)(registry).decode()
+    description = function("ggml_backend_dev_description", c_char_p, c_void_p)(device).decode(errors="replace")
     free, total = c_size_t(), c_size_t()
-    _function("ggml_backend_dev_memory", None, c_void_p, POINTER(c_size_t), POINTER(c_size_t))(device, free, total)
-    return Gpu("Metal" if backend == "MTL" else backend, description, free.value, total.value)
+    function("ggml_backend_dev_memory", None, c_void_p, POINTER(c_size_t), POINTER(c_size_t))(device, free, total)
+    shares_memory = backend == "MTL" or _kind(device) == _INTEGRATED_GPU
+    return Gpu("Metal" if backend == "MTL" else backend, description, free.value, total.value, shares_memory)
 
 
 def _devices(kind: int) -> list[int]:
-    count = _function("ggml_backend_dev_count", c_size_t)()
-    devices = map(_function("ggml_backend_dev_get", c_void_p, c_size_t), range(count))
-    return [device for device in devices if _function("ggml_backend_dev_type", c_int, c_void_p)(device) == kind]
+    count = function("ggml_backend_dev_count", c_size_t)()
+    devices = map(function("ggml_backend_dev_get", c_void_p, c_size_t), range(count))
+    return [device for device in devices if _kind(device) == kind]
 
 
-def _function(name: str, result: Any, *arguments: Any) -> Any:
+def _kind(device: int) -> int:
+    return int(function("ggml_backend_dev_type", c_int, c_void_p)(device))
+
+
+def function(name: str, result: Any, *arguments: Any) -> Any:
     library = next(library for library in _libraries() if hasattr(library, name))
     return ctypes.CFUNCTYPE(result, *arguments)((name, library))
 

@@ -1,74 +1,53 @@
-"""Starts llama.cpp, and sends its log to `logging`."""
+"""Starts llama.cpp, and chooses how many threads it gets."""
 
-import contextlib
 import ctypes
-import logging
 import math
 import os
+import re
 import sys
 import threading
-from collections.abc import Iterator
 from pathlib import Path
 
 import llama_cpp
 
-from localgen.kernel import LOG_WARNINGS
+from localgen.errors import ModelError
+from localgen.kernel import MIRRORED_LAYOUTS
 from localgen.runtime import ggml
+from localgen.runtime.log import logged_errors
 
-_LOG = logging.getLogger("localgen.llama")
-_WARNING, _ERROR, _CONTINUED = 3, 4, 5
-_LEVELS = {_WARNING: logging.WARNING, _ERROR: logging.ERROR}
 _MOST_DEFAULT_THREADS = 8  # Decoding is bound by memory bandwidth, and a host application needs cores too.
 
 _start_lock = threading.Lock()
 _started = False
 
 
-class _ThreadLog(threading.local):
-    level = logging.DEBUG
-    loudest = logging.ERROR
-    line = b""
-    errors: list[str] | None = None
-
-
-_thread_log = _ThreadLog()
-
-
-@llama_cpp.llama_log_callback  # type: ignore[untyped-decorator]
-def _forward(level: int, text: bytes, _: int) -> None:
-    with contextlib.suppress(Exception):  # ctypes would print it.
-        if level != _CONTINUED:
-            _thread_log.level = _LEVELS.get(level, logging.DEBUG)
-        *lines, _thread_log.line = (_thread_log.line + text).split(b"\n")
-        for line in filter(None, lines):
-            message = line.decode(errors="replace")
-            level = _thread_log.level
-            if level == logging.ERROR and _thread_log.errors is not None:
-                _thread_log.errors.append(message)
-            _LOG.log(min(level, _thread_log.loudest), "%s", message)
-
-
 def start() -> None:
-    """Called before each load, which is also when a change of the logger's level takes effect."""
     global _started
-    with _start_lock:
-        callback = _forward if _LOG.isEnabledFor(logging.DEBUG) else llama_cpp.llama_log_callback(LOG_WARNINGS)
-        llama_cpp.llama_log_set(callback, ctypes.cast(_forward, ctypes.c_void_p))
+    with _start_lock, logged_errors():
         if not _started:
+            check_layouts()
             ggml.load_backends()
             llama_cpp.llama_backend_init()
             _started = True
 
 
-@contextlib.contextmanager
-def logged_errors(loudest: int = logging.ERROR) -> Iterator[list[str]]:
-    """Collects the errors that llama.cpp logs on this thread, its only way to give a reason."""
-    errors: list[str] = []
-    _thread_log.errors, _thread_log.loudest = errors, loudest
-    try:
-        yield errors
-    finally:
-        _thread_log.errors, _thread_log.loudest = None, logging.ERROR
+def check_layouts() -> None:
+    """The kernel has its own copies of some of llama.h's structs. A difference would corrupt memory."""
+    for name, (size, offsets) in MIRRORED_LAYOUTS.items():
+        struct = getattr(llama_cpp, name)
+        # The table of a sampler's methods is only read, and the kernel's has room to spare.
+        fits = ctypes.sizeof(struct) <= size if name == "llama_sampler_i" else ctypes.sizeof(struct) == size
+        if not fits or offsets != [getattr(struct, field[0]).offset for field in struct._fields_[: len(offsets)]]:
+            raise ModelError(
+                f"llama-cpp-python {llama_cpp.__version__} has a different {name} than localgen was built for; "
+                "reinstall localgen, which brings the right version"
+            )
+
+
+def cpu_features() -> list[str]:
+    """Those that the loaded CPU backend was built to use."""
+    listed = llama_cpp.llama_print_system_info().decode().partition("CPU : ")[2].partition(" : ")[0]
+    return re.findall(r"(\w+) = ", listed)
 
 
 def default_threads() -> int:

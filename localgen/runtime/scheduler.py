@@ -180,9 +180,9 @@ class Scheduler:
     def _step(self) -> None:
         self._drop_finished()
         self._admit()
-        if not self._running or (cache := self.backend.cache) is None:
+        # A job that was in a slow step during a failed pass finds the context gone.
+        if not (at_hand := self._at_hand()) or (cache := self._cache_for(at_hand[0])) is None:
             return
-        at_hand = self._at_hand()
         owners = {query: job for job in at_hand for query in job.queries if query.rows}
         queries = list(owners)
         cache.place(queries)
@@ -216,24 +216,27 @@ class Scheduler:
         if job in self._unloads:
             self.backend.unload()
             job.advance()
-            return
+        elif cache := self._cache_for(job):
+            if job.alone:
+                cache.clear()
+            self._running.append(job)
+            self._advance(job, cache)
+            self._drop_finished()
+
+    def _cache_for(self, job: Job[Any]) -> KVCache | None:
+        """Loads the model if need be. None if that has ended the job."""
 
         def go_on(share: float) -> bool:
             self.loaded_share, self._last_progress = share, time.monotonic()
             return not (self.closed or job.done or job.unwanted)
 
         try:
-            cache = self.backend.cache or self.backend.load(go_on)
+            return self.backend.cache or self.backend.load(go_on)
         except Exception as error:
             if go_on(0.0):
                 job.fail(error)
             job.cancel()
-            return
-        if job.alone:
-            cache.clear()
-        self._running.append(job)
-        self._advance(job, cache)
-        self._drop_finished()
+            return None
 
     def _advance(self, job: Job[Any], cache: KVCache) -> None:
         job.stats.sequences = min(len(self._running) + len(self._waiting), self.backend.parallel)
@@ -279,9 +282,8 @@ class Scheduler:
                 job.stats.passes += 1
 
     def _fail_running(self, error: BaseException) -> None:
-        """After a failed pass nothing is known of the memory, so the next call starts from an empty one."""
+        """A GPU that has failed once fails every later pass of its context, so the next job loads a new one."""
         for job in self._at_hand():
             job.fail(error)
             self._running.remove(job)
-        if self.backend.cache is not None:
-            self.backend.cache.clear()
+        self.backend.unload()

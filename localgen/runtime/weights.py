@@ -3,7 +3,8 @@
 import contextlib
 import ctypes
 import os
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +12,10 @@ import llama_cpp
 
 from localgen.errors import ModelError
 from localgen.runtime import library
+from localgen.runtime.log import logged_errors
 from localgen.vocabulary import Vocabulary, reconcile
 
+_NO_DEVICES = (ctypes.c_void_p * 1)()
 _SAMPLING_KEYS = {
     "temperature": "temp",
     "top_k": "top_k",
@@ -20,6 +23,14 @@ _SAMPLING_KEYS = {
     "min_p": "min_p",
     "repeat_penalty": "penalty_repeat",
 }
+
+
+class NoMemoryError(ModelError):
+    """llama.cpp could not allocate what a model or its context needs."""
+
+
+def tell_of_memory(errors: Sequence[str]) -> bool:
+    return any(re.search("allocat|out of memory", error, re.IGNORECASE) for error in errors)
 
 
 @dataclass(frozen=True)
@@ -46,19 +57,23 @@ class Weights:
         gpu_layers: int = 0,
         go_on: Callable[[float], bool] = lambda _: True,
         vocabulary_only: bool = False,
+        advice: str = "",
     ) -> None:
-        """`go_on` is told the share that is loaded, and must not raise."""
+        """`go_on` is told the share that is loaded, and must not raise. `advice` ends the refusal of the file."""
         library.start()
         params = llama_cpp.llama_model_default_params()
         params.n_gpu_layers = gpu_layers
+        if not gpu_layers:  # Otherwise every context would still start the GPU's backend.
+            params.devices = ctypes.addressof(_NO_DEVICES)
         params.vocab_only = vocabulary_only
         # Without a callback, llama.cpp draws dots in its log.
         params.progress_callback = llama_cpp.llama_progress_callback(lambda share, _: go_on(share))
-        with library.logged_errors() as errors:
+        with logged_errors() as errors:
             handle = llama_cpp.llama_model_load_from_file(os.fsencode(path), params)
         if not handle:
             reason = errors[0].partition(": ")[2] or errors[0] if errors else "no reason was given"
-            raise ModelError(f"llama.cpp cannot load {path}: {reason}")
+            message = f"llama.cpp cannot load {path}: {reason}"
+            raise NoMemoryError(message) if tell_of_memory(errors) else ModelError(message + advice)
         self.handle = handle
         self.tokens = NativeTokenizer(handle)
         if not vocabulary_only and (

@@ -10,7 +10,7 @@ from localgen.store.catalogue import CatalogueEntry, catalogue
 from localgen.store.discovery import LocalModel, local_models
 from localgen.store.fetching import damaged
 from localgen.store.lookup import Meaning, copy_of, look_up
-from localgen.store.preflight import check_shards, memory_warnings, read_shards
+from localgen.store.preflight import check_shards, memory_warnings, read_shards, template_warnings
 from localgen.store.references import HubReference, quantization_of, shard_paths
 from localgen.vocabulary import GgufFile
 
@@ -107,7 +107,8 @@ def _describe_local(model: LocalModel) -> ModelInfo:
         checked = check_shards(shards)
     except ModelError as error:
         return replace(info, problem=str(error))
-    return replace(info, parameters=checked.parameters, warnings=checked.warnings)
+    warnings = memory_warnings(model.name, checked.footprint.total()) + template_warnings(model.name, file)
+    return replace(info, parameters=checked.parameters, warnings=warnings)
 
 
 def _quantization(file: GgufFile) -> str | None:

@@ -9,7 +9,9 @@ from pathlib import Path
 from rich.filesize import decimal
 
 from localgen.errors import ModelError
-from localgen.store.hyperparameters import cache_size, check_hyperparameters
+from localgen.store.footprint import Footprint, read_footprint
+from localgen.store.hyperparameters import check_hyperparameters, setting
+from localgen.store.ollama import refuse_dialect
 from localgen.store.references import shard_paths
 from localgen.vocabulary import GgufFile, read_gguf
 from localgen.vocabulary.families import family_of
@@ -17,12 +19,13 @@ from localgen.vocabulary.tokens import read_spellings
 
 _CONTAINER_MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
+_DRAFT = "a draft model, which accompanies a language model"
 _NOT_GENERATIVE = {
     "clip": "a multimodal projector (mmproj), which accompanies a language model",
     "controlvector": "a control vector, which accompanies a language model",
     "t5": "an encoder-decoder model",
     **dict.fromkeys(["dream", "llada", "llada-moe", "rnd1"], "a diffusion model, which does not write token by token"),
-    **dict.fromkeys(["eagle3", "dflash"], "a draft model, which accompanies a language model"),
+    **dict.fromkeys(["eagle3", "dflash", "gemma4-assistant"], _DRAFT),
     **dict.fromkeys(["wavtokenizer-dec", "kokoro"], "a speech model"),
 }
 _EMBEDDING_ARCHITECTURES = ("t5encoder", "gemma-embedding", "gemma-embedding2", "llama-embed")
@@ -31,20 +34,20 @@ _EMBEDDING_ARCHITECTURES = ("t5encoder", "gemma-embedding", "gemma-embedding2", 
 @dataclass(frozen=True)
 class CheckedModel:
     file: GgufFile  # The first shard.
-    size: int
     parameters: int
-    warnings: tuple[str, ...]
+    footprint: Footprint
 
 
-def check_model(path: Path, context: int | None = None) -> CheckedModel:
+def check_model(path: Path) -> CheckedModel:
     """Raises a ModelError unless this is a whole language model that is safe to hand to llama.cpp."""
-    return check_shards(read_shards(path), context)
+    return check_shards(read_shards(path))
 
 
-def check_shards(shards: Sequence[GgufFile], context: int | None = None) -> CheckedModel:
+def check_shards(shards: Sequence[GgufFile]) -> CheckedModel:
     file = shards[0]
-    if kind := _other_kind(file):
+    if kind := _other_kind(shards):
         raise ModelError(f"{file.path} is {kind}; localgen needs a language model that generates text")
+    refuse_dialect(shards)
     _check_vocabulary(file)
     parameters = sum(tensor.values for shard in shards for tensor in shard.tensors)
     if not parameters:
@@ -52,8 +55,7 @@ def check_shards(shards: Sequence[GgufFile], context: int | None = None) -> Chec
     check_hyperparameters(file)
     if any((shard.integer("general.alignment") or 32) < 32 for shard in shards):
         raise ModelError(f"the tensors of {file.path} are not aligned to 32 bytes, which llama.cpp needs to map them")
-    size = sum(shard.size for shard in shards)
-    return CheckedModel(file, size, parameters, memory_warnings(file.path.name, size + cache_size(file, context)))
+    return CheckedModel(file, parameters, read_footprint(shards))
 
 
 def read_shards(path: Path) -> list[GgufFile]:
@@ -76,6 +78,15 @@ def read_shards(path: Path) -> list[GgufFile]:
     return shards
 
 
+def template_warnings(name: str, file: GgufFile) -> tuple[str, ...]:
+    if file.chat_template:
+        return ()
+    return (
+        f"{name} has no chat template, so it gets prompts as plain text. That suits a base model; a chat model "
+        "answers badly until it is given its template, with chat_template or --chat-template",
+    )
+
+
 def memory_warnings(name: str, needed: int) -> tuple[str, ...]:
     available = available_memory()
     if needed <= available:
@@ -96,7 +107,8 @@ def available_memory() -> int:
     return min(limits)
 
 
-def _other_kind(file: GgufFile) -> str | None:
+def _other_kind(shards: Sequence[GgufFile]) -> str | None:
+    file = shards[0]
     architecture, kind = file.architecture, file.text("general.type")
     if kind == "adapter" or "adapter.type" in file.metadata:
         return "a LoRA adapter, which has to be merged into its base model"
@@ -106,6 +118,9 @@ def _other_kind(file: GgufFile) -> str | None:
         architecture = "clip"
     if architecture in _NOT_GENERATIVE:
         return _NOT_GENERATIVE[architecture]
+    names = [tensor.name for shard in shards for tensor in shard.tensors]
+    if names and setting(file, "nextn_predict_layers") and not any(name.startswith("blk.0.") for name in names):
+        return _DRAFT
     pooling = file.integer(f"{architecture}.pooling_type")
     if pooling == 4:
         return "a reranking model, a kind of embedding model"

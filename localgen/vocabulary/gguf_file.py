@@ -60,6 +60,7 @@ Value: TypeAlias = "bool | int | float | str | Strings | array[int] | array[floa
 class Tensor(NamedTuple):
     name: str
     values: int
+    size: int
     end: int  # Counted from the start of the tensor data.
 
 
@@ -211,7 +212,8 @@ class _HeaderParser:
         values = math.prod(self.integer(8) for _ in range(dimensions))
         # A type newer than the table counts as empty here; llama.cpp checks its length itself.
         block_values, block_bytes = BLOCK_SIZES.get(self.integer(4), (1, 0))
-        return Tensor(name, values, self.integer(8) + values // block_values * block_bytes)
+        size = values // block_values * block_bytes
+        return Tensor(name, values, size, self.integer(8) + size)
 
     def value(self) -> Value:
         kind = self.integer(4)

@@ -1,9 +1,11 @@
 """Whatever came before and whatever runs beside it, a call gets the logits of its own tokens."""
 
+import contextlib
 import itertools
 import random
 import threading
 
+import llama_cpp
 import numpy as np
 import pytest
 
@@ -11,6 +13,7 @@ import localgen
 from localgen.runtime.context import Context
 from tests.answers import PERSON, check, never_end
 from tests.llama_oracle import llama_oracle
+from tests.runtime.faults import hosts_log, log_error
 
 ARCHITECTURES = ["llama", "sliding-window", "recurrent", "hybrid"]
 SHARED = "A long shared beginning, well past any sliding window: "
@@ -86,9 +89,51 @@ def test_cancel_ends_an_endless_supply_of_prompts(tiny):
     assert [r.finish_reason for r in tiny.generate_many(["a", "b"], PERSON, cancel=cancel)] == ["cancelled"] * 2
 
 
-def test_a_failed_pass_fails_its_calls_and_no_later_one(tiny, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr("llama_cpp.llama_decode", lambda *_: -3)
-        with pytest.raises(localgen.GenerationError, match="failed to run"):
-            tiny.generate("Hi", PERSON)
-    check(tiny.generate("Hi", PERSON), PERSON)
+@pytest.mark.parametrize("sign", ["status", "log", "log that a host has taken"])
+def test_a_failed_pass_is_not_used_and_the_next_call_gets_a_new_context(load_tiny, on_logits, monkeypatch, sign):
+    """As on Metal: the failure shows when the pass is waited for, and the context never works again."""
+    model, broken, rows = load_tiny(), [], []
+    expected = model.generate("Hi", PERSON, deterministic=True).text
+    decode, free = llama_cpp.llama_decode, llama_cpp.llama_free
+
+    def synchronize(context):
+        broken.append(context)
+        log_error("ggml_metal_synchronize: error: command buffer 0 failed with status 5")
+
+    monkeypatch.setattr(llama_cpp, "llama_decode", lambda *args: -3 if broken else decode(*args))
+    monkeypatch.setattr(llama_cpp, "llama_free", lambda context: broken.clear() or free(context))
+    on_logits(lambda tokens, row: rows.append(row))
+    with monkeypatch.context() as patch, hosts_log(lambda *_: None) if "host" in sign else contextlib.nullcontext():
+        patch.setattr(llama_cpp, "llama_synchronize", synchronize)
+        broken += [None] * (sign == "status")
+        with pytest.raises(localgen.GenerationError, match=f"failed to run the model: .*status {-3 if broken else 5}"):
+            model.generate("Hi", PERSON)
+    assert rows == []
+    assert model.generate("Hi", PERSON, deterministic=True).text == expected
+
+
+def test_a_sliding_cache_much_shorter_than_the_text_gives_the_same_rows(load_tiny, on_logits, monkeypatch):
+    model = load_tiny("sliding-window", load={"context": 2048, "parallel": 4})  # Its sliding layers have 512 cells.
+    forward, passes, rows = Context.forward, [], []
+    monkeypatch.setattr(Context, "forward", lambda self, runs: passes.append(runs) or forward(self, runs))
+    on_logits(lambda tokens, row: rows.append((tokens, row.copy())))
+    long = "".join(random.Random(0).choices("abc xyz", k=700))
+
+    def tokens_read(call):
+        passes.clear()
+        call()
+        return sum(len(run.tokens) for runs in passes for run in runs)
+
+    options = {"show_schema": False, "seed": 1, "temperature": 1}
+    assert tokens_read(lambda: model.generate(long, PERSON, **options)) > 700
+    # Neither recovery nor branches make it read the long text again.
+    assert tokens_read(lambda: model.generate(long + "P", PERSON, **options)) < 300
+    assert tokens_read(lambda: model.generate_many([long + str(n) for n in range(4)], PERSON, **options)) < 700
+    assert tokens_read(lambda: model.beam_search(long + "Q", PERSON, beams=3, show_schema=False)) < 700
+    # Its start has slid out of the cache.
+    assert tokens_read(lambda: model.generate(long[:60], PERSON, **options)) > 60
+    assert passes[0][0].start == 0
+    with llama_oracle(model.path, weights=True) as oracle:
+        for tokens, row in random.Random(0).sample(rows, 10):
+            expected = oracle.logits(tokens)[-1]
+            assert np.abs(row - expected).max() < 0.02 * np.abs(expected).max()

@@ -1,10 +1,13 @@
+import numpy as np
 import pytest
 
+import localgen
 from localgen import ModelError, models
 from localgen.store import check_model, preflight
 from localgen.store.hyperparameters import check_hyperparameters
 from localgen.vocabulary import read_gguf
-from tests.tiny_models import ARCHITECTURES, GENERATIVE_VOCABULARIES, build_model, small_vocabulary
+from tests.llama_oracle import llama_oracle
+from tests.tiny_models import ARCHITECTURES, CHATML, GENERATIVE_VOCABULARIES, build_model, small_vocabulary, write_gguf
 
 TOKENS = small_vocabulary()["tokenizer.ggml.tokens"]
 
@@ -12,8 +15,8 @@ TOKENS = small_vocabulary()["tokenizer.ggml.tokens"]
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_sound_models_pass(tmp_path, architecture):
     path = build_model(tmp_path / "model.gguf", architecture)
-    checked = check_model(path)
-    assert (checked.size, checked.warnings) == (path.stat().st_size, ())
+    assert check_model(path).footprint.size == path.stat().st_size
+    assert models.show(path).warnings == ()
 
 
 def test_the_settings_of_real_models_pass(corpus):
@@ -35,6 +38,7 @@ def test_the_settings_of_real_models_pass(corpus):
         ({"llama.pooling_type": 4}, "a reranking model"),
         ({"general.architecture": "clip", "tokenizer.ggml.model": None}, "projector"),
         ({"general.type": "adapter", "adapter.type": "lora", "tokenizer.ggml.model": None}, "a LoRA adapter"),
+        ({"general.architecture": "gemma4-assistant"}, "a draft model"),
         ({"general.architecture": "t5"}, "an encoder-decoder model"),
         ({"general.architecture": "llada"}, "a diffusion model"),
     ],
@@ -98,9 +102,49 @@ def test_a_model_too_large_for_the_memory_earns_a_warning(tmp_path, monkeypatch)
     path, limit = build_model(tmp_path / "model.gguf"), tmp_path / "memory.max"
     monkeypatch.setattr(preflight, "_CONTAINER_MEMORY_LIMITS", [limit])
     limit.write_text("max\n")
-    assert check_model(path).warnings == ()
+    assert models.show(path).warnings == ()
     limit.write_text("400000\n")
-    assert check_model(path, context=256).warnings == ()
-    (warning,) = check_model(path, context=2048).warnings
-    assert "needs about 651.9 kB of memory, and 400.0 kB is available" in warning
-    assert models.show(path).warnings == (warning,) and models.show("qwen3-8b", cache_dir=tmp_path).warnings
+    with localgen.load(path, context=256, threads=1) as small, localgen.load(path, threads=1) as large:
+        assert small.warnings == ()
+        for (warning,) in (large.warnings, models.show(path).warnings):
+            assert "needs about 651.9 kB of memory, and 400.0 kB is available" in warning
+    assert models.show("qwen3-8b", cache_dir=tmp_path).warnings
+
+
+def test_a_file_of_draft_layers_alone_is_no_model(tmp_path):
+    metadata = {"llama.block_count": 3, "llama.nextn_predict_layers": 1, **small_vocabulary()}
+    path = write_gguf(tmp_path / "head.gguf", metadata, {"blk.2.nextn.enorm.weight": np.ones(32, np.float32)})
+    with pytest.raises(ModelError, match="a draft model"):
+        check_model(path)
+
+
+def test_a_missing_chat_template_earns_a_warning_until_one_is_given(load_tiny):
+    model = load_tiny(chat_template=None)
+    for (warning,) in (model.warnings, models.show(model.path).warnings):
+        assert "has no chat template" in warning
+    assert load_tiny(chat_template=None, load={"chat_template": CHATML}).warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("options", "instead"),
+    [
+        ({"metadata": {"general.architecture": "gptoss"}}, "ggml-org/gpt-oss-20b-GGUF"),
+        ({"architecture": "sliding-window", "extra_tensors": ["v.blk.0.attn_q.weight"]}, "ggml-org/gemma-3"),
+        ({"architecture": "shared-cache", "extra_tensors": ["a.conv1d.0.weight"]}, "ggml-org/gemma-4"),
+        ({"extra_tensors": ["mm.0.weight"]}, "qwen3-4b"),
+    ],
+)
+def test_ollamas_own_format_is_named_with_a_model_to_use_instead(tmp_path, options, instead):
+    path = build_model(tmp_path / "sha256-ab12", **options)
+    with pytest.raises(AssertionError, match="cannot load"), llama_oracle(path, weights=True):
+        pass
+    with pytest.raises(ModelError, match=f"in Ollama's own format.*localgen models pull {instead}") as refused:
+        localgen.load(path)
+    assert models.show(path).problem == str(refused.value)
+
+
+@pytest.mark.parametrize(("name", "advised"), [("sha256-ab12", True), ("model.gguf", False)])
+def test_ollama_is_suspected_when_llama_cpp_refuses_one_of_its_files(tmp_path, name, advised):
+    with pytest.raises(ModelError, match="wrong number of tensors") as refused:
+        localgen.load(build_model(tmp_path / name, extra_tensors=["unknown.weight"]))
+    assert ("only Ollama can read" in str(refused.value)) == advised

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <limits>
 #include <stdexcept>
 #include <utility>
@@ -165,6 +166,23 @@ void bind_sampler(nb::module_ &module) {
         .def_prop_ro("address", [](ChainEnds &self) { return address_of(&self); })
         .def_prop_ro("mask_interface", [](ChainEnds &) { return address_of(&MASK_METHODS); })
         .def_prop_ro("draw_interface", [](ChainEnds &) { return address_of(&DRAW_METHODS); });
+
+    // For each mirrored struct, its size and the offsets of its fields, which the runtime compares with llama.cpp's.
+    nb::dict layouts;
+    const auto record = [&layouts](const char *name, size_t size, std::initializer_list<size_t> offsets) {
+        nb::list listed;
+        for (const size_t offset : offsets) listed.append(offset);
+        layouts[name] = nb::make_tuple(size, listed);
+    };
+    record("llama_token_data", sizeof(Candidate),
+           {offsetof(Candidate, id), offsetof(Candidate, logit), offsetof(Candidate, probability)});
+    record("llama_token_data_array", sizeof(Candidates),
+           {offsetof(Candidates, data), offsetof(Candidates, size), offsetof(Candidates, selected),
+            offsetof(Candidates, sorted)});
+    record("llama_sampler", sizeof(LlamaSampler), {offsetof(LlamaSampler, methods), offsetof(LlamaSampler, context)});
+    record("llama_sampler_i", sizeof(SamplerMethods),
+           {offsetof(SamplerMethods, name), offsetof(SamplerMethods, accept), offsetof(SamplerMethods, apply)});
+    module.attr("MIRRORED_LAYOUTS") = layouts;
 
     module.attr("LOG_WARNINGS") = address_of(&log_warnings);
 

@@ -79,7 +79,7 @@ CONSTRAINT = (
 LOADING = (
     Setting("context", "Context", int, "auto", 1),
     Setting("threads", "Threads", int, "auto", 1),
-    Setting("gpu_layers", "GPU layers", int, "all", -1),
+    Setting("gpu_layers", "GPU layers", int, "auto", -1),
 )
 GROUPS = {"Sampling": SAMPLING, "Answer": ANSWER, "Constraint": CONSTRAINT, "Model": LOADING}
 ALL = tuple(setting for group in GROUPS.values() for setting in group)
