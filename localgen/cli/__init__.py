@@ -14,7 +14,7 @@ import localgen
 from localgen.cli.encodings import encoding_notes
 from localgen.cli.terminal import note
 
-_COMMANDS = ("run", "extract", "batch", "eval", "check", "vocab", "models", "serve")
+_COMMANDS = ("run", "extract", "batch", "eval", "check", "vocab", "models", "serve", "doctor")
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 

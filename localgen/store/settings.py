@@ -31,14 +31,14 @@ def chosen_default() -> str | None:
 
 def saved_default() -> str | None:
     try:
-        name = (read_versioned(_settings_file()) or {}).get("default")
+        name = (read_versioned(settings_file()) or {}).get("default")
     except ValueError as error:
-        raise ModelError(f"{_settings_file()} is damaged ({error}); delete it, or set the default again") from error
+        raise ModelError(f"{settings_file()} is damaged ({error}); delete it, or set the default again") from error
     return name if isinstance(name, str) else None
 
 
 def save_default(name: str | None) -> None:
-    path = _settings_file()
+    path = settings_file()
     try:
         stored = read_versioned(path) or {}
     except ValueError:
@@ -49,7 +49,7 @@ def save_default(name: str | None) -> None:
         raise ModelError(f"cannot save the default model in {path}: {error.strerror}") from error
 
 
-def _settings_file() -> Path:
+def settings_file() -> Path:
     # platformdirs ignores XDG_CONFIG_HOME on some systems, and whoever sets it means it.
     base = os.environ.get("XDG_CONFIG_HOME")
     folder = Path(base, "localgen") if base else platformdirs.user_config_path("localgen", appauthor=False)
