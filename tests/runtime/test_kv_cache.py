@@ -4,13 +4,18 @@ import contextlib
 import itertools
 import random
 import threading
+from types import SimpleNamespace
 
 import llama_cpp
 import numpy as np
 import pytest
 
 import localgen
+from localgen.kernel.interruption import watchers
+from localgen.runtime import scheduler
+from localgen.runtime.cache import Query
 from localgen.runtime.context import Context
+from localgen.runtime.jobs import BatchStats, Job
 from tests.answers import PERSON, check, never_end
 from tests.llama_oracle import llama_oracle
 from tests.runtime.faults import hosts_log, log_error
@@ -110,6 +115,25 @@ def test_a_failed_pass_is_not_used_and_the_next_call_gets_a_new_context(load_tin
             model.generate("Hi", PERSON)
     assert rows == []
     assert model.generate("Hi", PERSON, deterministic=True).text == expected
+
+
+def test_a_job_that_was_busy_with_a_mask_outlives_a_failed_pass(load_tiny, monkeypatch):
+    model, failed = load_tiny(), threading.Event()
+
+    def steps():
+        for watch in watchers.get():  # As the kernel does during a slow mask.
+            watch()
+        failed.wait(60)
+        yield [query := Query([1, 2, 3])]
+        return len(query.logits)
+
+    monkeypatch.setattr(scheduler, "_SLOW_STEP_SECONDS", -1)
+    model._scheduler.submit(slow := Job(SimpleNamespace(stats=BatchStats(), steps=steps, cancelled=int)))
+    with monkeypatch.context() as patch, pytest.raises(localgen.GenerationError, match="failed to run"):
+        patch.setattr(llama_cpp, "llama_decode", lambda *_: -3)
+        model.generate("Hi")
+    failed.set()
+    assert slow.result() == 1
 
 
 def test_a_sliding_cache_much_shorter_than_the_text_gives_the_same_rows(load_tiny, on_logits, monkeypatch):
