@@ -1,6 +1,7 @@
 """A model that says what it is told, and can be held at any point. Constraints and result types are the real ones."""
 
 import asyncio
+import contextlib
 import math
 import threading
 from types import SimpleNamespace
@@ -89,6 +90,9 @@ class Script:
                 raise localgen.ModelError("cancelled")
 
     def _stream(self, prompt, constraint, *, cancel, **options):
+        if cancel.is_set():  # The prompt is being counted.
+            usage = localgen.Usage(prompt_tokens=len(str(prompt).split()))
+            return contextlib.nullcontext(SimpleNamespace(usage=usage))
         self.calls.append(SimpleNamespace(prompt=prompt, constraint=constraint, options=options))
         if self.error:
             raise self.error
@@ -102,9 +106,13 @@ class _Stream:
         self.prompt, self.seed = f"<user>{prompt}", seed
 
     @property
+    def prompt_read(self):
+        return 0.25 if self._script.hold == 0 and not self._script.go.is_set() else 1
+
+    @property
     def usage(self):
         forced = sum(token.kind == "forced" for token in self._tokens)
-        times = {"seconds": 0.5, "mask_seconds": 0.0012}
+        times = {"prompt_tokens": 2000, "seconds": 0.5, "mask_seconds": 0.0012}
         return localgen.Usage(output_tokens=len(self._tokens), forced_tokens=forced, budget=200, **times)
 
     async def __aenter__(self):

@@ -7,7 +7,6 @@ import localgen
 from localgen_tui.session.checking import judge
 from localgen_tui.session.constraint_files import find_files
 from localgen_tui.session.places import place_of
-from localgen_tui.session.spec import ConstraintText, RunSpec
 from localgen_tui.widgets.syntax import STYLES, spans
 from tests.tui.driving import NARROW, workbench
 
@@ -37,7 +36,7 @@ async def test_constraints_compile_as_you_type_with_no_model(script):
             await user.until(lambda: user.desk.constraint.sample.error_place)
             assert user.desk.constraint.sample.error_place == (
                 0,
-                len(bad) - 2 if kind == "json_schema" else len(bad) - 1,
+                0 if kind == "json_schema" else len(bad) - 1,
             )
         await user.click("#regex")
         assert editor.text == "ab+c"
@@ -64,7 +63,11 @@ async def test_files_are_listed_opened_saved_and_never_replaced_unasked(script, 
         await user.sees("Saved")
         assert path.read_text() == 'root ::= "dog"\n'
 
+        path.write_text('root ::= "bird"')
+        await user.sees("Shortest: bird")
+        await user.write("#source", 'root ::= "dog"')
         path.write_text("changed elsewhere")
+        await user.sees("The file has changed too")
         await user.press("ctrl+s")
         await user.sees("Replace")
         await user.press("escape")
@@ -158,12 +161,10 @@ def test_highlighting(kind, text, roles):
 
 
 def test_the_layout_of_pasted_json_hides_no_real_fault():
-    written = ConstraintText("json_schema", '{"properties": {"a": {"type": "integer"}}}')
-    valid, invalid = (
-        judge(RunSpec(written), written.build({}), f'{{\n  "a": {value}\n}}\n') for value in ("1", "true")
-    )
+    constraint = localgen.json_schema({"properties": {"stars": {"maximum": 5}}})
+    valid, invalid = (judge(constraint, f'{{\n  "stars": {value}\n}}\n') for value in (1, 9))
     assert (valid.message[:7], valid.place) == ("✓ Valid", None)
-    assert (invalid.message[0], invalid.place) == ("✗", (1, 7))
+    assert (invalid.message, invalid.place) == ("✗ stars: 9 is above the maximum, 5 (line 2)", (1, 11))
 
 
 def test_only_constraints_are_found_among_the_users_files(tmp_path):

@@ -9,6 +9,8 @@ LOG = logging.getLogger("localgen.workbench")
 
 
 def describe(error: Exception) -> str:
+    if isinstance(error, localgen.TooLongError) and error.option:
+        return f'{error}. "{error.option.replace("_", " ").capitalize()}" in Settings (f9) sets it'
     if isinstance(error, localgen.LocalgenError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:

@@ -13,6 +13,7 @@ from textual.screen import Screen
 from localgen_tui import keys
 from localgen_tui.actions.files import FileActions
 from localgen_tui.actions.runs import RunActions
+from localgen_tui.actions.schemas import SchemaActions
 from localgen_tui.dialogs.base import Confirm
 from localgen_tui.dialogs.help import HelpDialog
 from localgen_tui.dialogs.settings import SettingsDialog
@@ -21,7 +22,7 @@ from localgen_tui.session.changes import Change
 from localgen_tui.session.session import Session
 from localgen_tui.session.sidebar import SidebarItem
 from localgen_tui.text import printable
-from localgen_tui.widgets.desk import WIDE_COLUMNS, Desk
+from localgen_tui.widgets.desk import ALL_PANES_COLUMNS, WIDE_COLUMNS, Desk
 from localgen_tui.widgets.footer import SteadyFooter
 from localgen_tui.widgets.inspector import InspectorPane
 from localgen_tui.widgets.resilient import Resilient, report
@@ -29,13 +30,14 @@ from localgen_tui.widgets.sidebar import SidebarPane
 from localgen_tui.widgets.status import StatusLine
 
 _STORE_SECONDS = 0.3
+_FILE_SECONDS = 0.5
 
 
 class MainScreen(Resilient, Screen[None]):
     AUTO_FOCUS = "#sidebar OptionList"
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings()
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE_COLUMNS, "-wide")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "-low"), (38, "-tall")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (ALL_PANES_COLUMNS, "-snug"), (WIDE_COLUMNS, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-low"), (30, "-middling"), (38, "-tall")]  # noqa: RUF012
     ALLOW_IN_MAXIMIZED_VIEW: ClassVar[str | None] = "StatusLine, Footer"
     ESCAPE_TO_MINIMIZE: ClassVar[bool | None] = False
 
@@ -45,7 +47,7 @@ class MainScreen(Resilient, Screen[None]):
         self._store_is_due = False
         self.desk = desk = Desk(session)
         self._runs = runs = RunActions(session, desk)
-        files = FileActions(session, desk)
+        files, schemas = FileActions(session, desk), SchemaActions(session, desk)
         self._commands: dict[str, Callable[[], object]] = {
             "run": runs.run,
             "stop": session.runner.stop,
@@ -56,6 +58,10 @@ class MainScreen(Resilient, Screen[None]):
             "history": runs.browse_history,
             "new": files.new,
             "open": files.open,
+            "open_prompt": files.open_prompt,
+            "reload": session.follower.reload,
+            "from_example": schemas.from_example,
+            "write_out": schemas.write_out,
             "save": files.save,
             "save_as": partial(files.save, ask=True),
             "save_output": files.save_output,
@@ -82,6 +88,7 @@ class MainScreen(Resilient, Screen[None]):
         changes.watch(self._show_activity, Change.ACTIVITY)
         changes.watch(self.query_one(StatusLine).show, Change.ACTIVITY, Change.RUN)
         self._store_soon()
+        self.set_interval(_FILE_SECONDS, self._session.follower.look)
         self._spawn(self._runs.start)
         self._spawn(self._session.sidebar.find_files)
 
@@ -137,7 +144,10 @@ class MainScreen(Resilient, Screen[None]):
 
     async def _change_settings(self) -> None:
         if (values := await self.app.push_screen_wait(SettingsDialog(self._session.spec.settings))) is not None:
+            loaded_with = self._session.spec.load_options()
             self._session.worksheets.edit(settings=values)
+            if self._host.model and self._session.spec.load_options() != loaded_with:
+                await self._runs.load()  # The prompt is counted against the new context.
 
     @on(SidebarPane.Discarded)
     def _discard(self, event: SidebarPane.Discarded) -> None:

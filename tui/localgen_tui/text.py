@@ -1,5 +1,6 @@
 """Makes any text safe to show, with no escape code in it, and spells figures."""
 
+import re
 from pathlib import PurePath
 
 from rich import filesize
@@ -12,6 +13,7 @@ _VISIBLE = {
     **dict.fromkeys([*range(0x2028, 0x202F), *range(0x2066, 0x206A)], 0xFFFD),  # They break or reorder a line.
     **dict.fromkeys(range(0xD800, 0xE000), 0xFFFD),  # From file names that are not UTF-8.
 }
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.?)*+"?|[{}\[\],:]|[^\s{}\[\],:"]+')
 _BLANKS = str.maketrans({" ": "·", "\n": "↵", "\t": "⇥"})
 
 
@@ -22,6 +24,23 @@ def printable(text: str) -> str:
 def one_line(text: str, most: int = 200) -> str:
     line = " ".join(printable(text[: most * 4]).split())
     return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def holds_all(words: str, *texts: str) -> bool:
+    searched = "\n".join(texts).casefold()
+    return all(word in searched for word in words.casefold().split())
+
+
+def indented(text: str) -> str:
+    """JSON, or the start of it, with a line for each member. Strings and numbers keep their spelling."""
+    parts, depth, previous = [], 0, ""
+    for token in _JSON_TOKEN.findall(text):
+        opened, closes = previous in ("{", "["), token in ("}", "]")
+        depth += opened - closes
+        starts_line = opened != closes or previous == ","
+        parts.append("\n" + "  " * depth + token if starts_line else " " * (previous == ":") + token)
+        previous = token
+    return "".join(parts)
 
 
 def token_label(text: str) -> str:

@@ -27,9 +27,34 @@ class FileActions:
         self._desk.reveal(self._desk.constraint)
 
     async def open(self) -> None:
-        if path := await self._desk.app.push_screen_wait(AskPath("Open a constraint", "Open")):
-            self._session.open_file(path)
-            self._desk.reveal(self._desk.constraint)
+        desk = self._desk
+        if desk.focused_pane is desk.prompt:
+            await self.open_prompt()
+        elif desk.constraint.sample.has_focus:
+            if path := await self._ask_to_open("Open a text to test"):
+                text, sample = await asyncio.to_thread(constraint_files.read_document, path), desk.constraint.sample
+                sample.replace(text, (0, 0), sample.document.end)
+        elif path := await self._ask_to_open("Open a constraint"):
+            if await asyncio.to_thread(constraint_files.holds_constraint, path):
+                self._session.open_file(path)
+                desk.reveal(desk.constraint)
+            else:
+                await self._take_prompt(path, "prompt")
+                desk.notify(
+                    printable(f"{path.name} holds no constraint, so it was opened as the prompt."), markup=False
+                )
+
+    async def open_prompt(self) -> None:
+        part, noun = ("system", "system prompt") if self._desk.prompt.system.has_focus else ("prompt", "prompt")
+        if path := await self._ask_to_open(f"Open a document as the {noun}"):
+            await self._take_prompt(path, part)
+
+    async def _take_prompt(self, path: Path, part: str) -> None:
+        self._session.worksheets.rewrite_prompt(**{part: await asyncio.to_thread(constraint_files.read_document, path)})
+        self._desk.reveal(self._desk.prompt, focus=part == "prompt")
+
+    async def _ask_to_open(self, title: str) -> Path | None:
+        return await self._desk.app.push_screen_wait(AskPath(title, "Open"))
 
     async def save(self, *, ask: bool = False) -> None:
         written = self._session.spec.constraint

@@ -20,7 +20,7 @@ class RunActions:
     async def start(self) -> None:
         """Loads the model in the background, or leads to one."""
         if await self._runner.find(name := self._session.spec.model):
-            await self._load()
+            await self.load()
         elif self._session.is_first:
             await self.choose_model(_WELCOME)
         elif name:
@@ -29,7 +29,7 @@ class RunActions:
     async def choose_model(self, introduction: str = "") -> None:
         if await self._pick(introduction):
             self._runner.stop()
-            await self._load()
+            await self.load()
 
     async def run(self) -> None:
         sidebar = self._desk.sidebar
@@ -92,7 +92,7 @@ class RunActions:
         self._desk.reveal(self._desk.inspector, focus=False)
         return run if await self._session.answer(run) else None
 
-    async def _load(self) -> None:
+    async def load(self) -> None:
         await self._runner.load(self._session.spec)
         for warning in model.warnings if (model := self._runner.host.model) else ():
             self._warn(sentence(warning))

@@ -18,6 +18,11 @@ _KEYS = {
         ("ctrl+p", "All commands, such as Copy as command, and themes"),
         ("ctrl+q", "Quit; the draft is kept"),
     ],
+    "In a schema or a grammar": [
+        ("tab, shift+tab", "Indent, or take an indent away"),
+        ("escape", "Go on to Test"),
+    ],
+    "In a list": [("j, k", "Down, up"), ("/", "Find")],
     "In the library": [
         ("enter", "Open the entry"),
         ("ctrl+r", "Open it and run it"),
@@ -25,7 +30,7 @@ _KEYS = {
     ],
     "In the tokens": [
         ("arrows", "Select a token"),
-        ("n", "Next overridden or steered token"),
+        ("n", "Next token where the model wanted another"),
         ("1 to 9", "Take that candidate, and generate again from there"),
         ("enter", "Go to the list of allowed candidates"),
     ],

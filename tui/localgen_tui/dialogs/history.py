@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.content import Content
-from textual.widgets import Input, OptionList, Static
+from textual.widgets import Input, Static
 
 from localgen_tui.dialogs.base import Confirm, Dialog, button, frame
 from localgen_tui.session.session import Session
@@ -16,6 +16,7 @@ from localgen_tui.session.storage import RunSummary
 from localgen_tui.text import model_label, warning_count
 from localgen_tui.widgets.content import MUTED, cell, literal
 from localgen_tui.widgets.editor import line_input
+from localgen_tui.widgets.lists import KeyedList
 
 _MOST_ROWS = 200
 
@@ -31,6 +32,7 @@ class HistoryDialog(Dialog[PastRun]):
         Binding("up", "move('cursor_up')", show=False),
         Binding("pagedown", "move('page_down')", show=False),
         Binding("pageup", "move('page_up')", show=False),
+        Binding("slash", "find", show=False),
         Binding("ctrl+r,f5", "rerun", show=False),
         Binding("ctrl+d", "delete", show=False, priority=True),
     ]
@@ -39,12 +41,13 @@ class HistoryDialog(Dialog[PastRun]):
         super().__init__()
         self._session = session
         self._runs: list[RunSummary] = []
-        self._list = OptionList(compact=True)
-        self._list.can_focus = False
+        self._list = KeyedList(compact=True)
 
     def compose(self) -> ComposeResult:
         with frame("History"):
-            yield line_input(id="search", placeholder="Search prompts, answers, constraints and models")
+            yield line_input(
+                id="search", placeholder="Search prompts, answers, constraints and models; tab for the list"
+            )
             yield self._list
             with Horizontal(classes="buttons"):
                 yield Static(id="count")
@@ -73,6 +76,14 @@ class HistoryDialog(Dialog[PastRun]):
     def action_open(self) -> None:
         self._choose(rerun=False)
 
+    def key_enter(self) -> None:
+        """A click only highlights a row, so that it can be rerun or deleted."""
+        if self.focused is self._list:
+            self.action_open()
+
+    def action_find(self) -> None:
+        self.query_one(Input).focus()
+
     def action_rerun(self) -> None:
         self._choose(rerun=True)
 
@@ -99,9 +110,10 @@ def _row(run: RunSummary) -> Content:
     ending = "" if run.ending == "complete" else f"({run.ending}) "
     return Content.assemble(
         cell(when, 14, MUTED),
-        cell(run.constraint, 18, "bold"),
+        cell(run.constraint, 29, "bold"),
         f"{run.prompt}\n",
-        cell(model_label(run.model), 32, MUTED),
+        cell(model_label(run.model), 22, MUTED),
+        literal(f"◆ {run.branch}  " if run.branch else "", "bold $text-accent"),
         (ending, "bold"),
         (f"({warning_count(run.warnings)}) " if run.warnings else "", "bold $text-warning"),
         (run.answer, MUTED),

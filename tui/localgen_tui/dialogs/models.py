@@ -3,9 +3,11 @@
 import asyncio
 import threading
 from functools import partial
+from typing import ClassVar
 
 from textual import on, work
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Button, Input, OptionList, ProgressBar, Static
@@ -13,9 +15,10 @@ from textual.widgets import Button, Input, OptionList, ProgressBar, Static
 import localgen
 from localgen_tui.dialogs.base import Confirm, Dialog, button, frame
 from localgen_tui.faults import describe
-from localgen_tui.text import file_size, model_label, sentence
+from localgen_tui.text import file_size, holds_all, model_label, sentence
 from localgen_tui.widgets.content import MUTED, cell, literal
 from localgen_tui.widgets.editor import line_input
+from localgen_tui.widgets.lists import Finder, KeyedList
 from localgen_tui.widgets.model_details import ModelDetails
 from localgen_tui.widgets.resilient import report
 
@@ -26,12 +29,15 @@ class ModelsDialog(Dialog[str]):
     """Closes with the name of a model that is on disk."""
 
     AUTO_FOCUS = "OptionList"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("slash", "find", show=False)]
 
     def __init__(self, current: str, loaded: "localgen.Model | None", introduction: str = "") -> None:
         super().__init__()
         self._current, self._loaded, self._introduction = current, loaded, introduction
         self._models: list[localgen.models.ModelInfo] = []
-        self._list = OptionList(compact=True)
+        self._all_models: list[localgen.models.ModelInfo] = []
+        self._list = KeyedList(compact=True)
+        self._finder = Finder(self._list, self._show_list)
         self._download: threading.Event | None = None
         self._progress: localgen.Progress | None = None
 
@@ -41,6 +47,7 @@ class ModelsDialog(Dialog[str]):
                 yield Static(literal(self._introduction), id="introduction")
             yield Static(_columns("  Name", "Size", "Quant", "Context", "Where"), classes="heading")
             yield self._list
+            yield self._finder
             yield ModelDetails()
             yield line_input(id="reference", placeholder="Or type a .gguf path, or owner/repo:Q4_K_M, and press enter")
             yield ProgressBar()
@@ -67,10 +74,13 @@ class ModelsDialog(Dialog[str]):
             super().action_close()
 
     def action_use(self) -> None:
-        if reference := self.query_one(Input).value.strip():
+        if reference := self.query_one("#reference", Input).value.strip():
             self._fetch(reference)
         elif model := self._highlighted:
             self._fetch(model.name)
+
+    def action_find(self) -> None:
+        self._finder.open()
 
     def action_make_default(self) -> None:
         if model := self._highlighted:
@@ -115,11 +125,15 @@ class ModelsDialog(Dialog[str]):
     @work(exclusive=True, group="list", exit_on_error=False)
     async def _refresh_list(self) -> None:
         try:
-            models = await asyncio.to_thread(localgen.models.list)
+            self._all_models = await asyncio.to_thread(localgen.models.list)
         except Exception as error:
             self._list.clear_options()
             self._say(sentence(describe(error)), "$text-error")
             return
+        self._show_list()
+
+    def _show_list(self) -> None:
+        models = [one for one in self._all_models if holds_all(self._finder.value, one.name, one.quantization or "")]
         wanted = self._highlighted.name if self._highlighted else self._current
         self._models = models
         self._list.set_options(map(self._row, models))

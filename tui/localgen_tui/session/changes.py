@@ -7,6 +7,7 @@ from enum import Enum
 
 class Change(Enum):
     OPENED = "another worksheet is in the editors"
+    REWRITTEN = "a text in the editors, replaced by a file's or a command's"
     EDITED = "any part of the worksheet"
     CONSTRAINT = "the constraint, or the text to test"
     TURNS = "the conversation before the prompt"

@@ -3,15 +3,17 @@
 import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import localgen
 from localgen_tui.faults import describe
+from localgen_tui.session.fields import Field, fields, is_shorthand
 from localgen_tui.session.places import TextPosition, place_of
 from localgen_tui.session.spec import ConstraintText, RunSpec, Worksheet
 from localgen_tui.text import sentence
 
-_ANY_LAYOUT = {"whitespace": "flexible", "key_order": "any", "extra_keys": True}
+_MOST_FAULTS = 10
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,9 @@ class Check:
     constraint: "localgen.Constraint[Any] | None" = None
     example: str = ""
     problem: Problem | None = None
+    fields: tuple[Field, ...] = ()
+    """What the text means, if it is shorthand."""
+    files: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,8 @@ class Checker:
         self._turn = asyncio.Lock()
         self._last: tuple[ConstraintText, Mapping[str, Any], Check] | None = None
         self._newest: Worksheet | None = None
+        self.referenced_files: tuple[Path, ...] = ()
+        """Those of the last constraint that compiled, since a fault may be in one of them."""
 
     def forget(self) -> None:
         self._last = None
@@ -58,13 +65,14 @@ class Checker:
                 return None
             found = await self._check(spec)
             if found.constraint and sheet.sample and self._newest is sheet:
-                verdict = await asyncio.to_thread(judge, spec, found.constraint, sheet.sample)
+                verdict = await asyncio.to_thread(judge, found.constraint, sheet.sample)
         return (found, verdict) if self._newest is sheet else None
 
     async def _check(self, spec: RunSpec) -> Check:
         asked = spec.constraint, spec.settings
         if self._last is None or self._last[:2] != asked:
-            self._last = *asked, await asyncio.to_thread(check, *asked)
+            self._last = *asked, (found := await asyncio.to_thread(check, *asked))
+            self.referenced_files = found.files if found.constraint else self.referenced_files
         return self._last[2]
 
 
@@ -72,8 +80,12 @@ def check(written: ConstraintText, settings: Mapping[str, Any]) -> Check:
     if not written.source.strip():
         return Check()
     try:
-        constraint = written.build(settings)
-        return Check(constraint, constraint.example() if constraint else "")
+        if (constraint := written.build(settings)) is None:
+            return Check()
+        schema = constraint.schema
+        meaning = tuple(fields(schema)) if isinstance(schema, dict) and is_shorthand(written.source, schema) else ()
+        files = constraint.referenced_files if written.path else ()
+        return Check(constraint, constraint.example(), fields=meaning, files=files)
     except localgen.ConstraintError as error:
         if error.line is not None:
             return Check(problem=Problem(str(error), (error.line - 1, (error.column or 1) - 1)))
@@ -85,22 +97,18 @@ def check(written: ConstraintText, settings: Mapping[str, Any]) -> Check:
 
 def judge_answer(spec: RunSpec, text: str) -> Verdict | None:
     constraint = check(spec.constraint, spec.settings).constraint
-    return judge(spec, constraint, text) if constraint else None
+    return judge(constraint, text) if constraint else None
 
 
-def judge(spec: RunSpec, constraint: "localgen.Constraint[Any]", text: str) -> Verdict:
-    written, settings = spec.constraint, spec.settings
+def judge(constraint: "localgen.Constraint[Any]", text: str) -> Verdict:
     try:
-        explanation = constraint.explain(text)
-        if explanation.accepted:
-            return Verdict("✓ Accepted.", "success")
-        # Pasted JSON is seldom laid out as the model would write it, and that must not hide a real fault.
-        if written.kind == "json_schema" and (lenient := check(written, {**settings, **_ANY_LAYOUT}).constraint):
-            if lenient.accepts(text.strip()):
-                message = "✓ Valid, though the model would lay it out differently."
-                return Verdict(message, "warning")
-            explanation = lenient.explain(text.rstrip())
+        faults = constraint.faults(text)
     except Exception as error:
         return Verdict(f"✗ {sentence(describe(error))}", "error")
-    place = (explanation.line or 1) - 1, (explanation.column or 1) - 1
-    return Verdict(f"✗ {sentence(str(explanation))}", "error", place)
+    if not faults:
+        return Verdict("✓ Accepted.", "success")
+    if faults[0].option:
+        return Verdict("\n".join(f"✓ {fault.reason.capitalize()}." for fault in faults), "warning")
+    several_lines = "\n" in text.strip()
+    lines = [f"✗ {fault.reason}" + f" (line {fault.line})" * several_lines for fault in faults[:_MOST_FAULTS]]
+    return Verdict("\n".join(lines), "error", (faults[0].line - 1, faults[0].column - 1))

@@ -11,6 +11,8 @@ from localgen_tui.faults import describe
 from localgen_tui.session.run import TracedRun
 from localgen_tui.session.spec import RunSpec
 
+_READING_SECONDS = 0.1
+
 
 class ModelHost:
     """Has no callbacks: `activity`, and the run that is being filled, are read at the reader's own pace."""
@@ -103,11 +105,22 @@ class ModelHost:
         async with await asyncio.to_thread(start) as stream:
             run.spec = replace(spec, model=spec.model or model.name).pin(seed=stream.seed)
             run.sent = stream.prompt
-            async for event in stream:
-                run.add(event)
-                run.usage = stream.usage
-                self.activity = "thinking" if run.reasoning and not run.text else "writing"
+            reading = asyncio.create_task(self._follow_reading(stream))
+            try:
+                async for event in stream:
+                    run.add(event)
+                    run.usage = stream.usage
+                    if stream.prompt_read == 1:
+                        self.activity = "thinking" if run.reasoning and not run.text else "writing"
+            finally:
+                reading.cancel()
             run.finish(await stream)
+
+    async def _follow_reading(self, stream: "localgen.Stream[Any]") -> None:
+        size = stream.usage.prompt_tokens
+        while (share := stream.prompt_read) < 1:
+            self.activity = f"reading {round(share * size):,} of {size:,} tokens"
+            await asyncio.sleep(_READING_SECONDS)
 
     async def _model_for(self, spec: RunSpec, cancel: threading.Event) -> "localgen.Model":
         if cancel.is_set():

@@ -1,14 +1,16 @@
 """One sitting at the workbench: its parts, and the steps that take more than one of them."""
 
+import asyncio
 import contextlib
 from dataclasses import replace
 from pathlib import Path
 
 import localgen
-from localgen_tui.session import constraint_files
+from localgen_tui.session import constraint_files, prompt_size
 from localgen_tui.session.changes import Change, Changes
 from localgen_tui.session.checking import Checker
 from localgen_tui.session.encodings import EncodingNotices
+from localgen_tui.session.following import FileFollower
 from localgen_tui.session.run import TracedRun
 from localgen_tui.session.runner import Runner
 from localgen_tui.session.sidebar import Sidebar, SidebarItem
@@ -29,6 +31,7 @@ class Session:
         self.is_first = last is None
         first = last or Worksheet(_with_entry(RunSpec(), next(iter(self.sidebar.library.values()))))
         self.worksheets, self.checker = Worksheets(self.storage, self.changes, first), Checker()
+        self.follower = FileFollower(self.worksheets, self.checker, self.changes)
         self._encodings = EncodingNotices(self.changes)
 
     @property
@@ -88,6 +91,14 @@ class Session:
             self.worksheets.mark_run(asked)
             self.changes.announce(Change.SIDEBAR)
         return undisturbed
+
+    async def measure_prompt(self) -> prompt_size.PromptSize | None:
+        """None until there is a prompt, and a model to count with."""
+        spec, model = self.spec, self.runner.host.model
+        if model is None or not spec.prompt.strip():
+            return None
+        check = await self.checker.check(spec)
+        return await asyncio.to_thread(prompt_size.measure, model, spec, check.constraint)
 
     def follow_up(self, run: TracedRun) -> None:
         prompt = "" if self.spec.prompt == run.spec.prompt else self.spec.prompt

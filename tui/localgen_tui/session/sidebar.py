@@ -10,9 +10,10 @@ from typing import Literal
 import localgen
 from localgen_tui.session import constraint_files
 from localgen_tui.session.changes import Change, Changes
+from localgen_tui.session.labels import constraint_label
 from localgen_tui.session.spec import LABELS
-from localgen_tui.session.storage import Storage
-from localgen_tui.text import one_line
+from localgen_tui.session.storage import RunSummary, Storage
+from localgen_tui.text import holds_all, one_line
 
 _RECENT_RUNS = 10
 _RECENT_FILES = 10
@@ -32,7 +33,15 @@ class Sidebar:
         self._found: list[Path] = []
         self.library = localgen.library()
 
-    def sections(self) -> dict[str, list[SidebarItem]]:
+    def sections(self, words: str = "") -> dict[str, list[SidebarItem]]:
+        """What holds all of the words. Runs are found in the whole history."""
+        sections = {
+            title: [item for item in items if holds_all(words, item.label, item.description)]
+            for title, items in self._constraints().items()
+        }
+        return {**sections, "Past runs": list(map(_run_item, self._storage.search(words, _RECENT_RUNS)))}
+
+    def _constraints(self) -> dict[str, list[SidebarItem]]:
         recent = [Path(name) for name in self._storage.preference("files", []) if os.path.isfile(name)]
         specs = {key: worksheet.spec for key, worksheet in self._storage.other_worksheets().items()}
         return {
@@ -44,12 +53,10 @@ class Sidebar:
                 SidebarItem("file", str(path), path.name, _short(path)) for path in dict.fromkeys(recent + self._found)
             ],
             "Unsaved drafts": [
-                SidebarItem("worksheet", key, spec.constraint.title, one_line(spec.prompt or spec.constraint.source))
+                SidebarItem(
+                    "worksheet", key, constraint_label(spec.constraint), one_line(spec.prompt or spec.constraint.source)
+                )
                 for key, spec in specs.items()
-            ],
-            "Past runs": [
-                SidebarItem("run", str(run.id), run.prompt, f"{run.constraint}: {run.answer}")
-                for run in self._storage.search(limit=_RECENT_RUNS)
             ],
         }
 
@@ -69,6 +76,11 @@ class Sidebar:
     def delete_worksheet(self, worksheet_id: str) -> None:
         self._storage.delete_worksheet(worksheet_id)
         self._changes.announce(Change.SIDEBAR)
+
+
+def _run_item(run: RunSummary) -> SidebarItem:
+    about = ", ".join(filter(None, (run.constraint, run.branch)))
+    return SidebarItem("run", str(run.id), "◆ " * bool(run.branch) + run.prompt, f"{about}: {run.answer}")
 
 
 def _short(path: Path) -> str:

@@ -28,7 +28,7 @@ class ConstraintText:
     name: str = ""
     path: str = ""
     stamp: str = field(default="", compare=False)
-    """Tells whether the file has changed since it was read."""
+    """A digest of the text that its file had when it was last read or written."""
 
     @property
     def title(self) -> str:

@@ -6,7 +6,7 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from typing import Any
 import psutil
 
 import localgen
-from localgen_tui.session import stored
+from localgen_tui.session import labels, stored
 from localgen_tui.session.run import TracedRun
 from localgen_tui.session.spec import Worksheet
 from localgen_tui.text import one_line, printable
@@ -27,7 +27,11 @@ _FORMAT_1 = (
     "CREATE TABLE preferences (name TEXT PRIMARY KEY, value TEXT)",
 )
 _FORMAT_2 = ("ALTER TABLE runs ADD COLUMN warnings INTEGER DEFAULT 0",)
-_UPGRADES = (_FORMAT_1, _FORMAT_2)  # Each leads from the format before it.
+_FORMAT_3 = (
+    "ALTER TABLE runs ADD COLUMN branch TEXT DEFAULT ''",
+    "UPDATE runs SET shape = coalesce(constraint_label(record), shape), branch = coalesce(branch_label(record), '')",
+)
+_UPGRADES = (_FORMAT_1, _FORMAT_2, _FORMAT_3)  # Each leads from the format before it.
 FORMAT_VERSION = len(_UPGRADES)
 
 
@@ -46,6 +50,8 @@ class RunSummary:
     ending: str
     warnings: int
     """How many the answer has."""
+    branch: str
+    """Where it left the run that it is a branch of, if it is one."""
 
 
 class Storage:
@@ -70,17 +76,18 @@ class Storage:
 
     def add_run(self, run: TracedRun) -> None:
         spec = run.spec
-        texts = (spec.model, spec.constraint.title, spec.prompt, run.text)
+        texts = (spec.model, labels.constraint_label(spec.constraint), spec.prompt, run.text)
         more = (spec.constraint.source, spec.system, run.ending, *sum(spec.turns, ()), *run.answer_warnings)
         searched = "\n".join([*texts, *more])
         row = (run.created, *map(one_line, texts), run.ending, _folded(searched), stored.dump_run(run))
-        self._execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *row, len(run.answer_warnings))
+        marks = (len(run.answer_warnings), labels.branch_label(run))
+        self._execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *row, *marks)
 
     def search(self, words: str = "", limit: int = 200) -> list[RunSummary]:
         """The newest runs that hold every one of the words."""
         wanted = _folded(words).split()[:50]
-        condition = " AND ".join(["1", *["instr(searched, ?)"] * len(wanted)])
-        columns = "id, created, model, shape, prompt, answer, ending, warnings"
+        condition = " AND ".join(["1", *["instr(searched || ' ' || lower(shape || ' ' || branch), ?)"] * len(wanted)])
+        columns = "id, created, model, shape, prompt, answer, ending, warnings, branch"
         rows = self._execute(f"SELECT {columns} FROM runs WHERE {condition} ORDER BY id DESC LIMIT ?", *wanted, limit)
         return [RunSummary(*row) for row in rows]
 
@@ -156,6 +163,9 @@ def _open(path: str) -> sqlite3.Connection:
         if version > FORMAT_VERSION:
             raise StorageError(f"it has format {version}, from a newer localgen; this one reads {FORMAT_VERSION}")
         if version < FORMAT_VERSION:
+            of_constraint = _of_record(lambda run: labels.constraint_label(run.spec.constraint))
+            database.create_function("constraint_label", 1, of_constraint)
+            database.create_function("branch_label", 1, _of_record(labels.branch_label))
             for statement in itertools.chain(*_UPGRADES[version:]):
                 database.execute(statement)
             database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
@@ -170,6 +180,15 @@ def _open(path: str) -> sqlite3.Connection:
     return database
 
 
+def _of_record(label: Callable[[TracedRun], str]) -> Callable[[Any], str | None]:
+    def read(record: Any) -> str | None:
+        with contextlib.suppress(StorageError), _reading("run"):  # One damaged run must not shut the history.
+            return printable(label(stored.load_run(record)))
+        return None
+
+    return read
+
+
 def _folded(text: str) -> str:
     return printable(text).casefold()
 
@@ -178,5 +197,5 @@ def _folded(text: str) -> str:
 def _reading(what: str) -> Iterator[None]:
     try:
         yield
-    except (ValueError, TypeError, KeyError) as error:
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise StorageError(f"the stored {what} is damaged ({error})") from error

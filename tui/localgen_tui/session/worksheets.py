@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from localgen_tui.session import constraint_files
 from localgen_tui.session.changes import Change, Changes
 from localgen_tui.session.spec import ConstraintText, RunSpec, Worksheet
 from localgen_tui.session.storage import Storage, StorageError
@@ -50,6 +51,24 @@ class Worksheets:
         self._safe_constraints.add(written)
         self.edit(constraint=written)
 
+    def rewrite_constraint(self, written: ConstraintText) -> None:
+        """Puts another text in the place of its kind's. The rest of the worksheet stays."""
+        if written.kind != self.spec.constraint.kind:
+            self.set_kind(written.kind)
+        old = self.spec.constraint
+        if old.source != written.source and self._is_edited(old):
+            self._set_aside()
+        self.current = replace(self.current, spec=replace(self.spec, constraint=written))
+        self._changes.announce(Change.REWRITTEN, Change.CONSTRAINT, Change.EDITED)
+
+    def rewrite_prompt(self, **texts: str) -> None:
+        """Replaces the prompt or the system prompt."""
+        loses_text = any(getattr(self.spec, name).strip() not in ("", text) for name, text in texts.items())
+        if loses_text and not _same_prompt(self._safe_prompt, self.spec):
+            self._set_aside()
+        self.edit(**texts)
+        self._changes.announce(Change.REWRITTEN)
+
     def mark_run(self, spec: RunSpec) -> None:
         self._safe_constraints.add(spec.constraint)
         if _same_prompt(spec, self.spec):
@@ -72,8 +91,7 @@ class Worksheets:
         self.store()
         prompt_was_edited, prompt_stays = not _same_prompt(self._safe_prompt, self.spec), _same_prompt(self.spec, spec)
         if self._has_edited_constraints() or (prompt_was_edited and not prompt_stays):
-            self._storage.new_worksheet()
-            self._changes.tell("Your edits are kept in the library, under Unsaved drafts.")
+            self._set_aside()
         self._fill(Worksheet(spec))
         if prompt_was_edited and prompt_stays:
             self._safe_prompt = None
@@ -87,6 +105,13 @@ class Worksheets:
             self.store()
         self._changes.announce(Change.SIDEBAR)
 
+    def _set_aside(self) -> None:
+        self.store()
+        self._storage.new_worksheet()
+        self._stored = None
+        self._changes.tell("Your edits are kept in the library, under Unsaved drafts.")
+        self._changes.announce(Change.SIDEBAR)
+
     def _fill(self, worksheet: Worksheet) -> None:
         """The picked model stays, and what a run pinned stays with that run."""
         spec = replace(worksheet.spec, model=self.spec.model, pinned={})
@@ -96,8 +121,11 @@ class Worksheets:
         self._changes.announce(Change.OPENED)
 
     def _has_edited_constraints(self) -> bool:
-        texts = (self.spec.constraint, *self.current.other_constraints)
-        return any(one.source.strip() and one not in self._safe_constraints for one in texts)
+        return any(map(self._is_edited, (self.spec.constraint, *self.current.other_constraints)))
+
+    def _is_edited(self, written: ConstraintText) -> bool:
+        is_safe = written in self._safe_constraints or constraint_files.is_saved(written)
+        return bool(written.source.strip()) and not is_safe
 
 
 def _same_prompt(one: RunSpec | None, other: RunSpec) -> bool:

@@ -4,16 +4,18 @@ import asyncio
 
 from textual import on, work
 from textual.app import ComposeResult
-from textual.containers import Horizontal
+from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Label, Static, Tab, Tabs
 
-from localgen_tui.session import checking
+from localgen_tui.session import checking, constraint_files, labels
 from localgen_tui.session.changes import Change
+from localgen_tui.session.fields import Field
 from localgen_tui.session.session import Session
 from localgen_tui.session.spec import LABELS
 from localgen_tui.text import one_line, sentence
-from localgen_tui.widgets.content import MUTED, literal
+from localgen_tui.widgets.constraint_editor import ConstraintEditor
+from localgen_tui.widgets.content import MUTED, cell, literal
 from localgen_tui.widgets.editor import Editor
 from localgen_tui.widgets.pane import Pane
 from localgen_tui.widgets.syntax import highlighted_answer
@@ -21,8 +23,14 @@ from localgen_tui.widgets.syntax import highlighted_answer
 _TYPING_PAUSE = 0.15
 _PATIENCE = 0.5
 _LONGEST_EXAMPLE = 400
+_WIDEST_NAME = 24
+_CONFLICT = '! The file has changed too. "Reload the file" (ctrl+p) takes it, and keeps your edits as a draft.'
 _PLACEHOLDERS = {
-    "json_schema": 'A JSON Schema, as JSON or YAML: {"type": "array", "items": {"type": "string"}}',
+    "json_schema": (
+        "Fields: name, age int, tags [str], due date?\n"
+        "Or a JSON Schema, as JSON or YAML.\n"
+        "Or press ctrl+l to make one from an example."
+    ),
     "regex": r"A pattern that the whole answer matches: \d{4}-\d\d-\d\d",
     "choice": "The options, one on each line",
     "grammar": 'A GBNF grammar: root ::= "yes" | "no"',
@@ -37,7 +45,7 @@ class ConstraintPane(Pane):
     def __init__(self, session: Session) -> None:
         super().__init__(session, id="constraint")
         sheets = session.worksheets
-        self.editor = Editor(sheets.set_source, id="source", numbered=True)
+        self.editor = ConstraintEditor(sheets.set_source, id="source", numbered=True)
         self.sample = Editor(sheets.set_sample, id="sample", placeholder="paste a text to see whether it fits")
         self._edits = 0
 
@@ -45,15 +53,18 @@ class ConstraintPane(Pane):
         tabs = (Tab(label, id=kind) for kind, label in LABELS.items())
         yield Tabs(*tabs, active=self.session.spec.constraint.kind, id="kinds")
         yield self.editor
-        yield Static(id="report")
+        yield VerticalScroll(Static(id="fields-meant"), id="meaning", can_focus=False)
+        yield VerticalScroll(Static(), id="report", can_focus=False)
         with Horizontal(classes="field"):
             yield Label("Test")
             yield self.sample
-        yield Static(id="verdict")
+        yield VerticalScroll(Static(), id="verdict", can_focus=False)
 
     def on_mount(self) -> None:
         self.session.changes.watch(self._load, Change.OPENED)
+        self.session.changes.watch(lambda: self.editor.rewrite(self.session.spec.constraint.source), Change.REWRITTEN)
         self.session.changes.watch(self._update, Change.CONSTRAINT, Change.SETTINGS)
+        self.query_one("#meaning").border_title = "Means"
         self._load()
 
     def go_to_problem(self, problem: checking.Problem | None) -> None:
@@ -79,8 +90,11 @@ class ConstraintPane(Pane):
             self.editor.placeholder = Content(_PLACEHOLDERS.get(kind, ""))
             self.editor.read_only = kind == "none"
             self.editor.load_text(written.source)
+            self._show_meaning(checking.Check())
             self.editor.mark(None)
-        self.border_subtitle = literal(one_line(written.name, 40))
+        is_original = constraint_files.is_saved(written) or labels.is_bundled(written) or not written.name
+        state = "" if is_original else ", unsaved" if written.path else ", changed"
+        self.border_subtitle = literal(one_line(written.name, 30) + state)
         self._edits += 1
         self._report(self._edits)
 
@@ -91,15 +105,30 @@ class ConstraintPane(Pane):
             return
         reviewing = asyncio.ensure_future(self.session.checker.review(self.session.worksheets.current))
         if not (await asyncio.wait([reviewing], timeout=_PATIENCE))[0] and edit == self._edits:
-            self.query_one("#report", Static).update(literal("Compiling…", MUTED))
+            self._say("#report", literal("Compiling…", MUTED))
         if (review := await reviewing) and edit == self._edits:
             check, verdict = review
+            self._show_meaning(check)
             self.editor.mark(check.problem.place if check.problem else None)
             self.sample.mark(verdict.place if verdict else None)
-            judged = literal(verdict.message, f"$text-{verdict.level}") if verdict else Content()
-            for name, content in (("#report", self._summary(check)), ("#verdict", judged)):
-                self.query_one(name, Static).update(content)
-                self.query_one(name).display = bool(content)
+            conflict = [literal(_CONFLICT, "$text-warning")] if self.session.follower.has_conflict else []
+            self._say("#report", Content("\n").join(filter(None, [*conflict, self._summary(check)])))
+            self._say("#verdict", literal(verdict.message, f"$text-{verdict.level}") if verdict else Content())
+            self.call_after_refresh(self.sample.show_mark)
+
+    def _say(self, selector: str, content: Content) -> None:
+        box = self.query_one(selector)
+        box.query_one(Static).update(content)
+        box.display = bool(content)
+
+    def _show_meaning(self, check: checking.Check) -> None:
+        """Half a field is an error, so the last meaning stays, dimmed, until the text compiles again."""
+        self.set_class(bool(check.problem), "-stale")
+        if check.problem and not self.editor.text.lstrip().startswith("{"):
+            return
+        self.set_class(bool(check.fields), "-shorthand")
+        self.editor.lexer = "shorthand" if check.fields else ""
+        self.query_one("#fields-meant", Static).update(_table(check.fields))
 
     def _summary(self, check: checking.Check) -> Content:
         if check.problem:
@@ -111,3 +140,14 @@ class ConstraintPane(Pane):
         lines = [literal(f"! {sentence(warning)}", "$text-warning") for warning in check.constraint.warnings]
         lines.append(Content.assemble(("✓ ", "$text-success"), ("Shortest: ", MUTED), shown))
         return Content("\n").join(lines)
+
+
+def _table(fields: tuple[Field, ...]) -> Content:
+    names = [literal("  " * field.depth + field.name) for field in fields]
+    width = min(max((name.cell_length for name in names), default=0), _WIDEST_NAME) + 2
+    return Content("\n").join(
+        cell(name.plain, width, "$text-primary")
+        + literal(field.type)
+        + literal(f"  {field.description}".rstrip(), MUTED)
+        for name, field in zip(names, fields, strict=True)
+    )

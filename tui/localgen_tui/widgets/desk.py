@@ -14,6 +14,7 @@ from localgen_tui.widgets.prompt import PromptPane
 from localgen_tui.widgets.resilient import Resilient
 from localgen_tui.widgets.sidebar import SidebarPane
 
+ALL_PANES_COLUMNS = 112
 WIDE_COLUMNS = 130
 
 
@@ -62,6 +63,8 @@ class Desk(Resilient, Vertical):
     def go_back(self) -> None:
         if self.screen.maximized:
             self.screen.minimize()
+        elif self.constraint.editor.has_focus:  # Tab indents there.
+            self.constraint.sample.focus()
         elif self._on_result and not self._is_wide:
             self.reveal(self.prompt)
 
@@ -77,7 +80,7 @@ class Desk(Resilient, Vertical):
 
     @property
     def _is_wide(self) -> bool:
-        return self.app.size.width >= WIDE_COLUMNS
+        return self.app.size.width >= ALL_PANES_COLUMNS
 
     def _is_result(self, pane: object) -> bool:
         return pane in (self.output, self.inspector)

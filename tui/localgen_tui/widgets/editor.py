@@ -25,9 +25,14 @@ class Editor(Resilient, TextArea):
     It calls `keep` with its text after each edit. A message could arrive after the key that runs or quits.
     """
 
-    def __init__(self, keep: Callable[[str], None], *, id: str, placeholder: str = "", numbered: bool = False) -> None:
+    def __init__(
+        self, keep: Callable[[str], object], *, id: str, placeholder: str = "", numbered: bool = False
+    ) -> None:
         self._keep = keep
+        self._is_typing = False
         self.kind = "none"
+        self.lexer = ""
+        """Where it is not the kind's own."""
         self.error_place: TextPosition | None = None
         super().__init__(
             id=id, placeholder=placeholder, show_line_numbers=numbered, compact=True, highlight_cursor_line=False
@@ -40,23 +45,38 @@ class Editor(Resilient, TextArea):
         return self.text.translate(_RESTORE)
 
     def load_text(self, text: str) -> None:
-        self.soft_wrap = not _has_huge_line(text)
+        self.soft_wrap = not _has_huge_line(text.splitlines())
         super().load_text(text.translate(_HIDE))
+        self._is_typing = False
+
+    def rewrite(self, text: str) -> None:
+        """Shows a text that the session holds already. The cursor stays, and undo brings the old text back."""
+        if text != self.value:
+            cursor, keep, self._keep = self.cursor_location, self._keep, lambda text: None
+            self.history.checkpoint()
+            self.replace(text, (0, 0), self.document.end)
+            self._keep = keep
+            self.move_cursor(self.clamp_visitable(cursor))
 
     def edit(self, edit: Edit) -> EditResult:
         edit.text = edit.text.translate(_HIDE)
-        if _has_huge_line(edit.text):
+        if _has_huge_line(edit.text.splitlines()):  # A terminal ends pasted lines with \r.
             self.soft_wrap = False
         result = super().edit(edit)
-        self._keep(self.value)
+        self._is_typing = len(edit.text) <= 1
+        self._edited()
         return result
 
     def undo(self) -> None:
         super().undo()
-        self._keep(self.value)
+        self._edited()
 
     def redo(self) -> None:
         super().redo()
+        self._edited()
+
+    def _edited(self) -> None:
+        self.soft_wrap = not _has_huge_line(self.document.lines)
         self._keep(self.value)
 
     def on_focus(self) -> None:
@@ -73,11 +93,17 @@ class Editor(Resilient, TextArea):
         self.notify_style_update()  # Drops the cached lines.
         self.refresh()
 
+    def show_mark(self) -> None:
+        """Scrolls to the marked place, unless that would hide what is being typed."""
+        if self.error_place and not (self._is_typing and self.has_focus):
+            row = self.wrapped_document.location_to_offset(self.error_place).y
+            self.scroll_to(y=max(row - (self.size.height - 1) // 2, 0), animate=False)
+
     def get_line(self, line_index: int) -> Text:
         source = self.document.get_line(line_index)
         line = Text(printable(source.translate(_RESTORE)), end="", no_wrap=True)
         parse_style = self.app.stylesheet.parse_style
-        for start, end, style in syntax.spans(source[:_LONGEST_HIGHLIGHTED_LINE], self.kind):
+        for start, end, style in syntax.spans(source[:_LONGEST_HIGHLIGHTED_LINE], self.lexer or self.kind):
             line.stylize(parse_style(style).rich_style, start, end)
         if self.error_place and self.error_place[0] == line_index:
             column = self.error_place[1]
@@ -87,15 +113,15 @@ class Editor(Resilient, TextArea):
         return line
 
 
-def _has_huge_line(text: str) -> bool:
+def _has_huge_line(lines: list[str]) -> bool:
     """Each row of a wrapped line costs as much to draw as the whole line, so minified JSON is left unwrapped."""
-    return max(map(len, text.split("\n"))) > _LONGEST_WRAPPED_LINE
+    return max(map(len, lines), default=0) > _LONGEST_WRAPPED_LINE
 
 
-class _Literal(Highlighter):
+class LiteralText(Highlighter):
     def highlight(self, text: Text) -> None:
         text.plain = printable(text.plain)
 
 
 def line_input(value: str = "", *, id: str, placeholder: str = "") -> Input:
-    return Input(value, placeholder, highlighter=_Literal(), id=id, compact=True)
+    return Input(value, placeholder, highlighter=LiteralText(), id=id, compact=True)

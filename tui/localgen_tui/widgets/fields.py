@@ -3,13 +3,16 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 from rich.style import Style
 from rich.text import Text
+from textual.binding import BindingType
 from textual.widgets import Tree
 from textual.widgets.tree import TreeNode
 
-from localgen_tui.text import bar, percent, printable
+from localgen_tui.text import bar, holds_all, percent, printable
+from localgen_tui.widgets.lists import VI_KEYS
 from localgen_tui.widgets.syntax import STYLES
 
 _BAR_WIDTH = 8
@@ -26,6 +29,8 @@ class Field:
 
 
 class FieldTree(Tree[Field]):
+    BINDINGS: ClassVar[list[BindingType]] = VI_KEYS
+
     def __init__(self) -> None:
         super().__init__("", id="fields")
         self.guide_depth = 2
@@ -48,6 +53,17 @@ class FieldTree(Tree[Field]):
                 pending.append(
                     (node.add("", field, expand=True, allow_expand=is_branch), child, child_pointer, depth + 1)
                 )
+
+    def find(self, words: str) -> None:
+        """Goes to the first field whose key or value holds the words."""
+        pending = list(reversed(self.root.children))
+        while pending and words:
+            node = pending.pop()
+            if node.data and holds_all(words, node.data.key, node.data.value):
+                self.root.expand_all()
+                self.call_after_refresh(self.move_cursor, node)
+                return
+            pending += reversed(node.children)
 
     def on_resize(self) -> None:
         self._invalidate()  # Labels are as wide as the widget.

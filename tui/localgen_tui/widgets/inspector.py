@@ -18,10 +18,13 @@ from localgen_tui.session.run import TracedRun
 from localgen_tui.session.session import Session
 from localgen_tui.text import bar, one_line, percent, token_label
 from localgen_tui.widgets.content import MUTED, literal
+from localgen_tui.widgets.lists import KeyedList
 from localgen_tui.widgets.pane import Pane
 from localgen_tui.widgets.tokens import MARKS, TokenView
 
 _LEGEND_WITH_COUNTS = 58
+_WHOLE_LEGEND = 46
+_ROW_WITH_BAR = 26
 
 
 class InspectorPane(Pane):
@@ -45,20 +48,18 @@ class InspectorPane(Pane):
         self._standalone = standalone
         self._view = TokenView()
         self._before = OptionList(id="before", compact=True)
-        self._after = OptionList(id="after", compact=True)
+        self._after = KeyedList(id="after", compact=True)
         self._before.can_focus = False
 
     def compose(self) -> ComposeResult:
         yield self._view
         yield Static(id="reason")
         with Horizontal(id="candidates"):
-            with Vertical():
+            with Vertical(id="unmasked"):
                 yield Label("Before the mask")
                 yield self._before
             with Vertical():
-                yield Label(
-                    Content.assemble("After the mask", ("  keys 1-9" * (not self._standalone), f"not bold {MUTED}"))
-                )
+                yield Label(Content.assemble("After the mask", ("  1-9" * (not self._standalone), f"not bold {MUTED}")))
                 yield self._after
 
     def on_mount(self) -> None:
@@ -135,7 +136,7 @@ class InspectorPane(Pane):
                 (f" at {one_line(trace.location)}" if trace.location not in ("", "#") else "", MUTED),
             )
         )
-        width = self.content_size.width // 2 - 2
+        width = self.content_size.width // 2 - 3
         self._before.set_options(
             _row("✗" * (not candidate.allowed), candidate, token, width) for candidate in trace.before
         )
@@ -149,7 +150,7 @@ class InspectorPane(Pane):
         self.border_subtitle = Content("  ").join(
             literal(f"{mark.glyph} {kind}" + (f" {counts[kind]}" if counts and has_room else ""), mark.style)
             for kind, mark in MARKS.items()
-            if kind != "picked"
+            if kind != "picked" and (kind != "free" or self.size.width >= _WHOLE_LEGEND)
         )
 
 
@@ -167,7 +168,7 @@ def _most_telling(run: TracedRun) -> int:
 
 
 def _row(prefix: str, candidate: "localgen.Candidate", taken: "localgen.Token", width: int) -> Content:
-    bar_width = max((width - 10) * 2 // 5, 3)
+    bar_width = (width - 10) * 2 // 5 if width >= _ROW_WITH_BAR else 0
     colour = (
         "$text-error" if not candidate.allowed else "$text-success" if candidate.id == taken.id else "$text-primary"
     )

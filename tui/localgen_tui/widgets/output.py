@@ -1,7 +1,10 @@
 """The answer as it streams in: as text, as a tree, and beside an unconstrained one."""
 
+from typing import ClassVar
+
 from textual import on
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static, Tab, Tabs
@@ -10,13 +13,15 @@ from localgen_tui.session.changes import Change
 from localgen_tui.session.checking import Verdict
 from localgen_tui.session.run import TracedRun
 from localgen_tui.session.session import Session
-from localgen_tui.text import sentence, warning_count
+from localgen_tui.text import indented, sentence, warning_count
 from localgen_tui.widgets.content import MUTED, literal
 from localgen_tui.widgets.fields import FieldTree
+from localgen_tui.widgets.lists import Finder
 from localgen_tui.widgets.pane import Pane
 from localgen_tui.widgets.syntax import highlighted_answer
 
-_VIEWS = {"text": "Answer", "tree": "Tree", "sent": "Prompt as sent"}
+_VIEWS = {"text": "Answer", "indented": "Indented", "tree": "Tree", "sent": "Prompt as sent"}
+_JSON_VIEWS = ("indented", "tree")
 _WELCOME = Content.from_markup(
     "[$foreground 65%]Pick an entry in the library and press [b $text-accent]ctrl+r[/].\n"
     "The answer appears here, and its tokens below.[/]"
@@ -42,9 +47,9 @@ class AnswerView(VerticalScroll):
     def on_mount(self) -> None:
         self.query_one(".reasoning").border_title = "Reasoning"
 
-    def show(self, run: TracedRun, verdict: Verdict | None = None) -> None:
+    def show(self, run: TracedRun, verdict: Verdict | None = None, *, indent: bool = False) -> None:
         at_end = self.scroll_y >= self.max_scroll_y
-        answer = highlighted_answer(run.text, run.spec.constraint.kind)
+        answer = highlighted_answer(indented(run.text) if indent else run.text, run.spec.constraint.kind)
         parts = {
             ".reasoning": literal(run.reasoning.strip()),
             ".answer": answer if run.ending else answer + literal("▌", "$text-accent"),
@@ -61,18 +66,22 @@ class AnswerView(VerticalScroll):
 class OutputPane(Pane):
     BORDER_TITLE = "Output"
     FIRST_FOCUS = "#views"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("slash", "find", "Find a field", show=False)]
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, id="output", classes="-text")
         self._tree_is_current = True
         self._run: TracedRun | None = None
+        self._tree = FieldTree()
+        self._finder: Finder = Finder(self._tree, lambda: self._tree.find(self._finder.value))
 
     def compose(self) -> ComposeResult:
         yield Tabs(*(Tab(label, id=view) for view, label in _VIEWS.items()), id="views")
         with Horizontal(id="answers"):
             yield AnswerView(id="constrained")
             yield AnswerView(id="free")
-        yield FieldTree()
+        yield self._tree
+        yield self._finder
         with VerticalScroll(id="sent-view"):
             yield Static(id="sent-text")
 
@@ -90,22 +99,34 @@ class OutputPane(Pane):
         if run is not self._run:
             self.remove_class("-compared")
             tabs = self.query_one(Tabs)
-            if tabs.active == "tree" and not is_json:
+            if tabs.active in _JSON_VIEWS and not is_json:
                 tabs.active = "text"
-            tabs.get_tab("tree").disabled = not is_json  # type: ignore[union-attr]
+            for view in _JSON_VIEWS:
+                tabs.query_one(f"#{view}").disabled = not is_json
         self._run, self._tree_is_current = run, False
         self.border_subtitle = _ending(run) if run.ending else ""
         self.set_class(run.ending in ("shortened", "length") or bool(run.answer_warnings), "-doubtful")
-        self.query_one("#constrained", AnswerView).show(run)
+        self._show_answer()
         self.query_one("#sent-text", Static).update(literal(run.sent))
         self._update_tree()
+
+    def _show_answer(self) -> None:
+        if self._run:
+            indent = self.has_class("-indented", "-json")
+            self.query_one("#constrained", AnswerView).show(self._run, indent=indent)
+
+    def action_find(self) -> None:
+        if self.has_class("-json"):
+            self.query_one(Tabs).active = "tree"
+            self._finder.open()
 
     def _show_comparison(self) -> None:
         if (run := self.session.runner.comparison) is None:
             return
         if not self.has_class("-compared"):
             self.add_class("-compared")
-            self.query_one(Tabs).active = "text"
+            if not self.has_class("-indented"):
+                self.query_one(Tabs).active = "text"
         self._update_tree()
         self.query_one("#free", AnswerView).show(run, self.session.runner.verdict)
 
@@ -113,11 +134,12 @@ class OutputPane(Pane):
     def _switch_view(self, event: Tabs.TabActivated) -> None:
         for view in _VIEWS:
             self.set_class(view == event.tab.id, f"-{view}")
+        self._show_answer()
         self._update_tree()
 
     def _update_tree(self) -> None:
         self.set_class(self.has_class("-text", "-json") and not self.has_class("-compared"), "-with-tree")
-        run, tree = self._run, self.query_one(FieldTree)
+        run, tree = self._run, self._tree
         if run and self.has_class("-json") and not self._tree_is_current and (run.ending or tree.display):
             tree.show(run.value, run.confidence)
             self._tree_is_current = True

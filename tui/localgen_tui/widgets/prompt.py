@@ -1,5 +1,8 @@
 """The prompt, the conversation before it, the system prompt and a summary of the settings."""
 
+import asyncio
+
+from textual import work
 from textual.app import ComposeResult
 from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
@@ -13,6 +16,8 @@ from localgen_tui.widgets.content import MUTED, literal
 from localgen_tui.widgets.editor import Editor
 from localgen_tui.widgets.pane import Pane
 
+_TYPING_PAUSE = 0.3
+
 
 class PromptPane(Pane):
     BORDER_TITLE = "Prompt"
@@ -23,6 +28,8 @@ class PromptPane(Pane):
         edit = session.worksheets.edit
         self.editor = Editor(lambda text: edit(prompt=text), id="message")
         self.system = Editor(lambda text: edit(system=text), id="system", placeholder="optional instructions")
+        self._counting = asyncio.Lock()
+        self._edits = self._model = 0
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(id="conversation"):
@@ -34,6 +41,7 @@ class PromptPane(Pane):
         with Horizontal(id="controls"):
             yield Button("Run", "primary", action="screen.do('run')", compact=True, id="run")
             yield Button("Stop", "error", action="screen.do('stop')", compact=True, id="stop")
+            yield Button("Open", action="screen.do('open_prompt')", compact=True, id="open-prompt")
             yield Button("Settings", action="screen.do('settings')", compact=True, id="settings")
             yield Button("New chat", action="screen.do('new_conversation')", compact=True, id="new-chat")
             yield Static(id="summary")
@@ -42,7 +50,32 @@ class PromptPane(Pane):
         self.session.changes.watch(self._load, Change.OPENED)
         self.session.changes.watch(self._show_turns, Change.TURNS)
         self.session.changes.watch(self._show_settings, Change.SETTINGS)
+        self.session.changes.watch(self._rewrite, Change.REWRITTEN)
+        self.session.changes.watch(self._count_soon, Change.OPENED, Change.EDITED)
+        self.session.changes.watch(self._count_with_new_model, Change.ACTIVITY)
         self._load()
+
+    def _rewrite(self) -> None:
+        self.editor.rewrite(self.session.spec.prompt)
+        self.system.rewrite(self.session.spec.system)
+
+    def _count_with_new_model(self) -> None:
+        if (model := id(self.session.runner.host.model)) != self._model:
+            self._model = model
+            self._count_soon()
+
+    def _count_soon(self) -> None:
+        self._edits += 1
+        self._count(self._edits)
+
+    @work(exit_on_error=False)
+    async def _count(self, edit: int) -> None:
+        await asyncio.sleep(_TYPING_PAUSE)
+        async with self._counting:
+            size = await self.session.measure_prompt() if edit == self._edits else None
+        if edit == self._edits:
+            text = f"{size.tokens:,} of {size.context:,} tokens" if size else ""
+            self.border_subtitle = literal(f"✗ {text}: too long", "$text-error") if size and not size.fits else text
 
     def _load(self) -> None:
         self.editor.load_text(self.session.spec.prompt)
@@ -55,8 +88,8 @@ class PromptPane(Pane):
         if self.editor.text and not self.session.spec.prompt:  # It has joined the turns. Undo brings it back.
             self.editor.clear()
         self.set_class(bool(turns), "-continued")
-        self.editor.placeholder = "Your follow-up message" if turns else "The text or question for the model"
-        self.border_subtitle = f"message {len(turns) + 1}" if turns else ""
+        self.editor.placeholder = "Your follow-up message" if turns else "The text or question; ctrl+o takes a file"
+        self.border_title = f"Prompt, message {len(turns) + 1}" if turns else "Prompt"
         lines = [
             Content.assemble((f"{speaker:<7}", MUTED), one_line(text))
             for turn in turns

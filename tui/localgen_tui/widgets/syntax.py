@@ -26,6 +26,10 @@ _LEXERS = {
         r"|(?P<comment>(?<!\S)(?://|#).*|/\*.*?(?:\*/|$))"
         r"|(?P<number>-?\b\d++(?:\.\d++)?(?:[eE][-+]?\d++)?\b)|(?P<constant>\b(?:true|false|null)\b)"
     ),
+    "shorthand": re.compile(
+        r"(?P<comment>(?<!\S)# .*|:[^,;{}\[\]]*)|(?:^|(?<=[,;{]))\s*+(?P<key>[\w-]++)"
+        rf"|(?P<string>{_STRING})|(?P<operator>[?|])|(?P<number>[\w-]++)"
+    ),
     "regex": re.compile(
         rf"(?P<number>\\[pP]\{{\w*+\}}|\\.)|(?P<string>{_CLASS})|(?P<key>\(\?(?:P?<\w++>|<?[=!]|[a-z]*+:?))"
         rf"|(?P<operator>{_REPEAT}|[.^$])"

@@ -49,7 +49,7 @@ class TokenView(Resilient, ScrollView, can_focus=True):
         Binding("down,j", "climb(1)", "Row below", show=False),
         Binding("home", "step(-1000000)", "First token", show=False),
         Binding("end", "step(1000000)", "Last token", show=False),
-        Binding("n", "next_intervention", "Next overridden or steered token", show=False),
+        Binding("n", "next_intervention", "Next token where the model wanted another", show=False),
     ]
 
     class Moved(Message):
@@ -92,7 +92,11 @@ class TokenView(Resilient, ScrollView, can_focus=True):
             self._select_at(cell.row + distance, cell.column)
 
     def action_next_intervention(self) -> None:
-        found = [index for index, kind in enumerate(self.kinds) if kind in ("overridden", "steered")]
+        found = [
+            index
+            for index, kind in enumerate(self.kinds)
+            if kind in ("overridden", "steered") or self.tokens[index].wanted
+        ]
         if found:
             self.select(next((index for index in found if self.position is None or index > self.position), found[0]))
 
