@@ -3,29 +3,35 @@
     python benchmarks/tool_calls.py --model M [--cases 20] [--llama-server PROGRAM]
 
 A case is right if the calls have the expected names, only known arguments, and an accepted value for each; strings are
-compared without case, blanks and punctuation. An irrelevance case is right if there is no call.
+compared without case, blanks and punctuation. An irrelevance case is right if there is no call. The cases of
+tool_cases.py follow, and are counted apart.
 """
 
 import argparse
 import contextlib
+import functools
+import itertools
 import json
 import random
 import re
 import time
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jsonschema
 from contenders import serving
 from corpus import FOLDER
+from tool_cases import WRITTEN
 
 import localgen
 
-CATEGORIES = ("simple_python", "multiple", "irrelevance")
+BFCL = ("simple_python", "multiple", "irrelevance")
 MAX_TOKENS = 192
 _TYPES = {"dict": "object", "float": "number", "tuple": "array"}
 
 Calls = list[tuple[str, str]]  # Names, and arguments as JSON.
+Tally = Counter[str]
 
 
 class Case(NamedTuple):
@@ -35,7 +41,16 @@ class Case(NamedTuple):
     expected: list[dict[str, Any]]
 
 
+Ask = Callable[[Case], Calls]
+
+
 def read_cases(category: str, count: int, seed: int) -> list[Case]:
+    if category in WRITTEN:
+        return [
+            Case(f"{category}_{number}", [{"role": "user", "content": text}], list(map(_tool, functions)), expected)
+            for number, (text, functions, expected) in enumerate(WRITTEN[category][:count])
+        ]
+
     def rows(name: str) -> list[Any]:
         path = FOLDER / "labelled" / "bfcl" / name
         return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()] if path.exists() else []
@@ -88,10 +103,11 @@ def is_valid(case: Case, calls: Calls) -> bool:
 
 
 def is_right(case: Case, calls: Calls) -> bool:
-    return len(calls) == len(case.expected) and all(
-        name in wanted and _fits(json.loads(text), wanted[name])
-        for (name, text), wanted in zip(calls, case.expected, strict=True)
-    )
+    def is_call(call: tuple[str, str], wanted: dict[str, Any]) -> bool:
+        return call[0] in wanted and _fits(json.loads(call[1]), wanted[call[0]])
+
+    orders = itertools.permutations(case.expected)
+    return len(calls) == len(case.expected) and any(all(map(is_call, calls, order)) for order in orders)
 
 
 def ask_localgen(model: localgen.Model, case: Case) -> Calls:
@@ -106,40 +122,53 @@ def ask_server(fetch: Callable[..., Any], case: Case) -> Calls:
     return [(call["function"]["name"], call["function"]["arguments"]) for call in calls]
 
 
-def measure(name: str, ask: Callable[[Case], Calls], cases: list[Case], show: bool) -> None:
-    right, invalid, started = 0, 0, time.perf_counter()
+def measure(category: str, contenders: dict[str, Ask], cases: list[Case], show: bool) -> dict[str, Tally]:
+    """The contenders take turns, so that a change in the machine's speed touches all alike."""
+    tallies = {name: Tally() for name in contenders}
     for case in cases:
-        calls = ask(case)
-        valid = is_valid(case, calls)
-        good = valid and is_right(case, calls)
-        right, invalid = right + good, invalid + (not valid)
-        if show:
-            print(f"  {'right' if good else 'wrong'} {case.id}: {calls}", flush=True)
-    seconds = (time.perf_counter() - started) / len(cases)
-    print(f"{name}: {right} of {len(cases)} right, {invalid} invalid, {seconds:.2f} s a case", flush=True)
+        for name, ask in contenders.items():
+            started = time.perf_counter()
+            calls = ask(case)
+            seconds, valid = time.perf_counter() - started, is_valid(case, calls)
+            right = valid and is_right(case, calls)
+            tallies[name].update(cases=1, right=right, invalid=not valid, ms=round(1000 * seconds))
+            if show:
+                print(f"  {'right' if right else 'wrong'} {case.id}, {name}, {seconds:.2f} s: {calls}", flush=True)
+    report(category, tallies)
+    return tallies
+
+
+def report(category: str, tallies: dict[str, Tally]) -> None:
+    for name, tally in tallies.items():
+        counts = f"{tally['right']} of {tally['cases']} right, {tally['invalid']} invalid"
+        print(f"{category}, {name}: {counts}, {tally['ms'] / tally['cases']:.0f} ms a case", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--model", default="granite-4.0-350m")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--category", nargs="+", default=CATEGORIES, choices=CATEGORIES)
+    parser.add_argument("--category", nargs="+", default=[*BFCL, *WRITTEN], choices=[*BFCL, *WRITTEN])
     parser.add_argument("--cases", type=int, default=20, help="of each category")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--llama-server", metavar="PROGRAM", help="ask it too")
-    parser.add_argument("--only-llama-server", action="store_true")
+    parser.add_argument("--server-flags", action="append", metavar="FLAGS", help="repeat it for several servers")
     parser.add_argument("--show", action="store_true", help="print every case's calls")
     args = parser.parse_args()
     with contextlib.ExitStack() as stack:
         model = stack.enter_context(localgen.load(args.model, threads=args.threads, gpu_layers=0))
-        contenders = {} if args.only_llama_server else {"localgen": lambda case: ask_localgen(model, case)}
-        if args.llama_server:
-            flags = ["--jinja", "-c", "4096"]
+        contenders: dict[str, Ask] = {"localgen": functools.partial(ask_localgen, model)}
+        for more in args.server_flags or [""] if args.llama_server else []:
+            flags = ["--jinja", "-c", "4096", *more.split()]
             fetch = stack.enter_context(serving(args.llama_server, str(model.path), args.threads, 1, flags))
-            contenders["llama-server"] = lambda case: ask_server(fetch, case)
+            contenders[f"llama-server {more}".strip()] = functools.partial(ask_server, fetch)
+        totals = {name: Tally() for name in contenders}
         for category in args.category:
-            for name, ask in contenders.items():
-                measure(f"{category}, {name}", ask, read_cases(category, args.cases, args.seed), args.show)
+            tallies = measure(category, contenders, read_cases(category, args.cases, args.seed), args.show)
+            for name, tally in tallies.items() if category in BFCL else ():
+                totals[name].update(tally)
+        if totals["localgen"]:
+            report("BFCL", totals)
 
 
 if __name__ == "__main__":
