@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual.app import App, SystemCommand
 from textual.screen import Screen
@@ -17,6 +17,9 @@ from localgen_tui.terminal import data_folder, log_file
 from localgen_tui.text import printable
 from localgen_tui.widgets.resilient import Resilient
 
+if TYPE_CHECKING:
+    from localgen_tui.cases.screen import CasesScreen
+
 _DEFAULT_THEME = "tokyo-night"
 
 
@@ -29,6 +32,7 @@ class Workbench(Resilient, App[None]):
         self.session = Session(data_folder() / "workbench.sqlite")
         self._restarted = restarted
         self.main: MainScreen
+        self.cases: CasesScreen | None = None
 
     def get_default_screen(self) -> MainScreen:
         self.main = MainScreen(self.session)
@@ -47,13 +51,29 @@ class Workbench(Resilient, App[None]):
             self.notify(printable(message), severity="error", markup=False, timeout=15)
 
     def on_unmount(self) -> None:
+        if self.cases:
+            self.cases.book.close()
         self.session.close()
+
+    async def action_cases(self, run: bool = False) -> None:
+        from localgen_tui.cases.screen import CasesScreen  # Here, so that the workbench starts without it.
+        from localgen_tui.session.cases.casebook import Casebook
+
+        if self.cases is None:
+            self.cases = CasesScreen(Casebook(self.session, data_folder()), self.main)
+            self.install_screen(self.cases, "cases")
+        if self.screen is self.main:
+            await self.push_screen(self.cases)
+            if run and self.cases.book.cases:
+                self.cases.action_do("run")
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for command in COMMANDS if screen is self.main else ():
             if self.main.check_action("do", (command.action,)):
                 key = f" ({command.keys.split(',')[0]})" if command.keys else ""
                 yield SystemCommand(command.title, command.help + key, partial(self.main.action_do, command.action))
+        if self.cases and screen is self.cases:
+            yield from self.cases.palette()
         yield SystemCommand("Theme", "Choose the colours, light or dark", self.action_change_theme)
         yield SystemCommand("Quit", "Leave the workbench; the draft is kept (ctrl+q)", self.action_quit)
 

@@ -27,6 +27,8 @@ COMMANDS = (
     Command("next_pane", "Next pane", "Move to the next pane", "f2", "Pane"),
     Command("models", "Models", "Pick or download a model", "f3", "Models"),
     Command("edit", "Open in $EDITOR", "Edit the focused text, or else the constraint", "f4", "Editor"),
+    Command("cases", "Cases", "Run this constraint over many texts, and check the table", "f6", "Cases"),
+    Command("run_cases", "Run all cases", "Go to the cases, and answer them all again", "f7"),
     Command("history", "History", "Search, reopen, rerun and delete past runs", "f8", "History"),
     Command("settings", "Settings", "Sampling, budget, JSON layout and loading", "f9", "Settings"),
     Command("zoom", "Zoom", "Give the focused pane the whole screen, or give it back", "f10"),
@@ -43,7 +45,7 @@ COMMANDS = (
 )
 
 
-_NARROW_FOOTER = ("run", "stop", "compare", "follow_up", "help", "next_pane", "models", "history")
+_NARROW_FOOTER = ("run", "stop", "compare", "follow_up", "help", "cases", "models", "history")
 
 
 def fit_narrow_footer(binding: Binding, *, busy: bool) -> Binding:

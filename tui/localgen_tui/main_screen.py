@@ -56,6 +56,8 @@ class MainScreen(Resilient, Screen[None]):
             "follow_up": runs.follow_up,
             "models": runs.choose_model,
             "history": runs.browse_history,
+            "cases": lambda: self.app.run_action("cases"),
+            "run_cases": lambda: self.app.run_action("cases(True)"),
             "new": files.new,
             "open": files.open,
             "open_prompt": files.open_prompt,

@@ -1,0 +1,1 @@
+"""The Cases screen, which shows what `session/cases/` holds."""

@@ -1,0 +1,311 @@
+"""The Cases screen: it keeps the panes on the selected cell, and hands each command to what carries it out."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from typing import ClassVar
+
+from textual import events, on
+from textual.app import ComposeResult, SystemCommand
+from textual.binding import ActiveBinding, BindingType
+from textual.containers import Horizontal
+from textual.screen import Screen
+from textual.timer import Timer
+from textual.widgets import OptionList
+
+import localgen
+from localgen_tui.actions.runs import RunActions
+from localgen_tui.cases import keys
+from localgen_tui.cases.dialogs import CasesHelpDialog
+from localgen_tui.cases.fields import FieldsPane
+from localgen_tui.cases.file_actions import CaseFileActions
+from localgen_tui.cases.grid import CellGrid
+from localgen_tui.cases.job import JobPane
+from localgen_tui.cases.review_actions import ReviewActions
+from localgen_tui.cases.source import SourcePane, SourceView
+from localgen_tui.cases.status import RunStatusLine
+from localgen_tui.cases.table import TablePane
+from localgen_tui.main_screen import MainScreen
+from localgen_tui.session.cases.casebook import Casebook
+from localgen_tui.session.cases.evidence import Highlight, highlights
+from localgen_tui.session.cases.field_tokens import FieldTokens
+from localgen_tui.session.changes import Change
+from localgen_tui.session.run import TracedRun
+from localgen_tui.text import one_line
+from localgen_tui.widgets.content import literal
+from localgen_tui.widgets.footer import SteadyFooter
+from localgen_tui.widgets.inspector import InspectorPane
+from localgen_tui.widgets.pane import Pane
+from localgen_tui.widgets.resilient import Resilient, report
+
+_TOKENS_PAUSE = 0.1
+_PALETTE_KEY_WIDTH = 13
+
+
+class CasesScreen(Resilient, Screen[None]):
+    CSS_PATH = "cases.tcss"
+    AUTO_FOCUS = ""
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings()
+    HORIZONTAL_BREAKPOINTS = [(0, "-two-panes"), (118, "-three-panes")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-high")]  # noqa: RUF012
+    ALLOW_IN_MAXIMIZED_VIEW: ClassVar[str | None] = "RunStatusLine, Footer"
+    ESCAPE_TO_MINIMIZE: ClassVar[bool | None] = False
+
+    def __init__(self, book: Casebook, main: MainScreen) -> None:
+        super().__init__()
+        self.book, self._session, self._main = book, book.session, main
+        self.job, self.table, self.fields = JobPane(book), TablePane(book), FieldsPane(book.session)
+        self.source, self.inspector = SourcePane(book.session), InspectorPane(book.session, standalone=True)
+        self._status = RunStatusLine(book)
+        self._evidence_number, self._evidence = 0, list[Highlight]()
+        self._selected: object = None
+        self._inspected: object = None
+        self._tokens_timer: Timer | None = None
+        self._was_busy = False
+        files, self._review = CaseFileActions(book, self.table, self.job), ReviewActions(book, self.table, self.job)
+        self._commands: dict[str, Callable[[], object]] = {
+            "open": files.open,
+            "add": files.add,
+            "sets": files.choose_set,
+            "read_again": files.read_again,
+            "remove": files.remove,
+            "delete_set": files.delete_set,
+            "save": files.save,
+            "save_table": files.save_table,
+            "save_task": files.save_task,
+            "copy_batch": files.copy_batch,
+            "accept": self._review.accept,
+            "correct": self._review.correct,
+            "example": self._review.toggle_example,
+            "uncheck": self._review.uncheck,
+            "undo": self._review.undo,
+            "all_examples": self._review.use_checked_as_examples,
+            "no_examples": book.labeller.use_no_examples,
+            "sort": self._review.sort,
+            "compare": self._review.compare,
+            "run": self._run,
+            "stop": self._session.runner.stop,
+            "filter": self.table.start_filter,
+            "table": partial(self._reveal, self.table),
+            "words": partial(self._reveal, self.source),
+            "tokens": self._toggle_tokens,
+            "next_evidence": self._next_evidence,
+            "next_pane": self._next_pane,
+            "zoom": self._zoom,
+            "design": self._leave,
+            "help": lambda: self.app.push_screen(CasesHelpDialog()),
+            "models": partial(main.action_do, "models"),
+            "settings": partial(main.action_do, "settings"),
+        }
+
+    def compose(self) -> ComposeResult:
+        yield self.job
+        yield self.table
+        yield Horizontal(self.fields, self.source, self.inspector, id="review")
+        yield self._status
+        yield SteadyFooter(compact=True)
+
+    def on_mount(self) -> None:
+        self.book.changed = self._show
+        self._session.changes.watch(self._show_activity, Change.ACTIVITY)
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._show())
+        if self.book.store.problem:
+            self.notify(one_line(self.book.store.problem, 500), severity="error", markup=False, timeout=30)
+        self._show()
+        self.table.enter()
+
+    def on_screen_resume(self) -> None:
+        self.book.adopt_worksheet_prompt()
+        self.job.load()
+        self._show_activity()
+
+    def on_resize(self, event: events.Resize) -> None:
+        if event.size != self.app.size:  # Laying out for a stale size would post it again.
+            event.prevent_default()
+        self.call_after_refresh(self.refresh_bindings)
+
+    def on_descendant_focus(self) -> None:
+        for pane in self.query(Pane):
+            pane.mark_current(pane is self._focused_pane)
+
+    @property
+    def active_bindings(self) -> dict[str, ActiveBinding]:
+        bindings = super().active_bindings
+        shown = [one.binding for one in bindings.values() if one.binding.show]
+        fitting = keys.footer_room(shown, self.app.size.width - _PALETTE_KEY_WIDTH)
+        return {
+            key: one._replace(binding=replace(one.binding, show=one.binding in fitting))
+            for key, one in bindings.items()
+        }
+
+    def palette(self) -> Iterable[SystemCommand]:
+        for command in keys.COMMANDS:
+            if self.check_action("do", (command.action,)):
+                key = "".join(f" ({name})" for name in keys.key_names(command)[:1])
+                yield SystemCommand(command.title, command.help + key, partial(self.action_do, command.action))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        command = parameters[0] if action == "do" else ""
+        if command == "stop":
+            return self._session.runner.host.busy
+        if command in keys.NEED_A_CASE:
+            return self.table.case is not None
+        return bool(self.book.cases) or command not in keys.NEED_CASES
+
+    def action_do(self, command: str) -> None:
+        self._spawn(self._commands[command])
+
+    def key_escape(self) -> None:
+        if not (self._session.runner.host.busy or self.source.has_focus_within or self.table.has_class("-filtered")):
+            self._reveal(self.table)
+
+    def _spawn(self, task: Callable[[], object]) -> None:
+        """What needs no waiting is done at once, before the next key moves the cursor."""
+
+        async def finish(outcome: Awaitable[object]) -> None:
+            try:
+                await outcome
+            except Exception as error:
+                report(self, error)
+
+        try:
+            if inspect.iscoroutine(outcome := task()):
+                self.run_worker(finish(outcome))
+        except Exception as error:
+            report(self, error)
+
+    async def _run(self) -> None:
+        book, runner = self.book, self._session.runner
+        if not book.cases:
+            raise localgen.InputError("open some cases first, or add a text")
+        book.adopt_worksheet_prompt()
+        try:
+            await book.compile()
+        except localgen.LocalgenError:
+            self._reveal(self.job)
+            raise
+        if not await runner.find(name := self._session.spec.model):
+            introduction = f"{name or 'The default model'} is not on this machine. Pick a model to run with."
+            await RunActions(self._session, self._main.desk).choose_model(introduction)
+            if not await runner.find(self._session.spec.model):
+                return
+        if self._focused_pane is self.job:
+            self._reveal(self.table)
+        await book.run()
+
+    def _leave(self) -> None:
+        self.book.save_job()
+        if self.job.has_edited_worksheet:
+            self.job.has_edited_worksheet = False
+            self._session.changes.announce(Change.OPENED)
+        self.app.pop_screen()
+
+    @property
+    def _focused_pane(self) -> Pane | None:
+        return next((node for node in self.focused.ancestors if isinstance(node, Pane)), None) if self.focused else None
+
+    def _reveal(self, pane: Pane) -> None:
+        if self.maximized and self.maximized is not pane:
+            self.minimize()
+        self.set_class(pane is self.inspector, "-inspecting")
+        pane.enter()
+
+    def _next_pane(self) -> None:
+        panes = [
+            self.job,
+            self.table,
+            *(pane for pane in self.query("#review Pane").results(Pane) if pane.display and self.book.cases),
+        ]
+        current = self._focused_pane
+        self._reveal(panes[(panes.index(current) + 1) % len(panes)] if current in panes else self.table)
+
+    def _zoom(self) -> None:
+        if self.maximized:
+            self.minimize()
+        elif pane := self._focused_pane:
+            self.maximize(pane, container=False)
+
+    def _toggle_tokens(self) -> None:
+        if self._focused_pane is self.inspector:
+            self._reveal(self.table)
+        elif self._show_tokens():
+            self._reveal(self.inspector)
+        else:
+            self.notify("This cell has no tokens: it has no answer, or it was classified.", severity="warning")
+
+    def _next_evidence(self) -> None:
+        self._evidence_number += 1
+        self._show_case()
+
+    def _show(self) -> None:
+        if self.app.is_running:
+            self.set_class(not self.book.cases, "-no-cases")
+            self.set_class(not self.book.runs or self.book.review.job.job.method == "classify", "-no-tokens")
+            self.job.show_outdated()
+            self.table.show()
+            self._show_case()
+            self._status.show()
+            self.refresh_bindings()
+
+    def _show_activity(self) -> None:
+        self._status.show()
+        if self._was_busy != (busy := self._session.runner.host.busy):
+            self._was_busy = busy
+            self.job.show_outdated()
+            self.refresh_bindings()
+
+    @on(CellGrid.Moved)
+    def _show_case(self) -> None:
+        review, case, index = self.book.review, self.table.case, self.table.grid.column
+        if self._selected != (case, index):
+            self._selected, self._evidence_number = (case, index), 0
+        document = review.document(case) if case else localgen.Document("")
+        found = highlights(review, case, document.text) if case else []
+        self._evidence = [one for one in found if one.column == index]
+        self.fields.show(review, case, index)
+        self.source.border_title = literal(one_line(case.name, 40) if case else "Source")
+        self.source.field_name = self.table.column.name
+        self.source.view.show(document, found, self._current_evidence)
+        if self._tokens_timer:
+            self._tokens_timer.stop()
+        self._tokens_timer = self.set_timer(_TOKENS_PAUSE, partial(self._spawn, self._show_tokens))
+
+    @property
+    def _current_evidence(self) -> Highlight | None:
+        return self._evidence[self._evidence_number % len(self._evidence)] if self._evidence else None
+
+    def _show_tokens(self) -> bool:
+        review, case, column, evidence = self.book.review, self.table.case, self.table.column, self._current_evidence
+        answer = review.answer(case) if case else None
+        if self._inspected != (inspected := (answer, column, evidence)):
+            self._inspected, tokens, marked = inspected, list[localgen.Token](), range(0)
+            if case and answer and review.run:
+                own = evidence if evidence and evidence.pointer else None
+                quote = review.document(case).text[own.start : own.end] if own else ""
+                tokens, marked = FieldTokens(self.book.store.tokens(review.run, case)).of(
+                    own.pointer if own else column.pointer, quote
+                )
+            self.inspector.show(TracedRun(self._session.spec, tokens=tokens), marked)
+            self.inspector.set_class(not tokens, "-empty")
+        return not self.inspector.has_class("-empty")
+
+    @on(CellGrid.Chosen)
+    def _correct(self) -> None:
+        if self.table.case:
+            self.action_do("correct")
+
+    @on(CellGrid.PinnedClicked)
+    def _accept_by_mark(self, event: CellGrid.PinnedClicked) -> None:
+        if event.column == 0 and event.offset < 3:
+            self._spawn(partial(self._review.accept, advance=False))
+
+    @on(OptionList.OptionHighlighted, "#values OptionList")
+    def _select_field(self, event: OptionList.OptionHighlighted) -> None:
+        self.table.grid.action_move(0, event.option_index - self.table.grid.column)
+
+    @on(SourceView.Taken)
+    def _take_words(self, event: SourceView.Taken) -> None:
+        if not event.adding:
+            self._reveal(self.table)
+        self._spawn(partial(self._review.take_words, event.start, event.end, adding=event.adding))

@@ -1,0 +1,51 @@
+"""The status line of the Cases screen: the model, and how far the run is."""
+
+import time
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widgets import Static
+
+from localgen_tui.cases.looks import FAINT, counted
+from localgen_tui.session.cases.casebook import Casebook
+from localgen_tui.text import model_label, one_line
+from localgen_tui.widgets.content import MUTED, literal
+from localgen_tui.widgets.status import ModelLabel
+
+_BAR_WIDTH = 14
+
+
+class RunStatusLine(Horizontal):
+    def __init__(self, book: Casebook) -> None:
+        super().__init__()
+        self._book = book
+        self._model, self._run = ModelLabel(id="model"), Static(id="run")
+
+    def compose(self) -> ComposeResult:
+        yield self._model.with_tooltip("Choose a model")
+        yield self._run
+
+    def show(self) -> None:
+        host, name = self._book.session.runner.host, one_line(model_label(self._book.job.spec.model), 24)
+        model = Content.assemble(
+            ("● ", "$text-warning" if host.activity else "$text-success") if host.model else ("○ ", MUTED),
+            (name, "bold") if name else ("no model: press f3", "$text-warning"),
+            (f" {host.activity}…" if host.activity else "", "$text-warning"),
+        )
+        for label, content in ((self._model, model), (self._run, self._figures())):
+            if label.content != content:
+                label.update(content, layout=False)
+
+    def _figures(self) -> Content:
+        progress, run = self._book.progress, self._book.review.run
+        if progress is None:
+            return literal(f"run {run.number}: {counted(len(run.answers), 'answer')}" if run else "", MUTED)
+        filled, seconds = _BAR_WIDTH * progress.done // progress.total, progress.seconds_left
+        left = f", {_duration(seconds)} left" if seconds else f", {_duration(time.monotonic() - progress.started)}"
+        bar = ("━" * filled, "$text-primary"), ("─" * (_BAR_WIDTH - filled), FAINT)
+        return Content.assemble(*bar, f" {progress.done:,}/{progress.total:,}", (left, MUTED))
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds / 60:.0f} min" if seconds > 90 else f"{seconds:.0f} s"

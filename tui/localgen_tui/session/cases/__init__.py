@@ -1,0 +1,1 @@
+"""One job over many texts: the cases, their answers and their labels. `casebook.py` holds them together."""

@@ -1,0 +1,42 @@
+"""One text of a job, and what a person has said of it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from localgen.batch import InputRow, cell_text
+
+
+@dataclass(frozen=True)
+class CheckedValue:
+    """The right value of one field."""
+
+    value: Any
+    quotes: tuple[tuple[int, str], ...] = ()
+    """Where it stands in the source: each an offset, and the words there."""
+
+
+@dataclass(eq=False)
+class Case:
+    name: str
+    row: InputRow
+    is_typed: bool = False
+    labels: dict[str, CheckedValue] = field(default_factory=dict)
+    """By the key of a column. Those of fields that the schema lacks stay, in case the fields come back."""
+    is_example: bool = False
+    id: int = 0
+
+    @property
+    def longest_text(self) -> str:
+        return max((cell_text(value) for name, value in self.row.fields.items() if name != "file"), key=len, default="")
+
+
+def columns_of(cases: list[Case]) -> list[str]:
+    return list(dict.fromkeys(name for case in cases for name in case.row.fields)) or ["text"]
+
+
+def text_column(cases: list[Case]) -> str:
+    """The one named "text", or else the one with the most to read."""
+    columns = columns_of(cases)
+    if "text" in columns:
+        return "text"
+    return max(columns, key=lambda name: sum(len(cell_text(case.row.fields.get(name))) for case in cases))

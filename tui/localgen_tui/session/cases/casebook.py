@@ -1,0 +1,275 @@
+"""The open set of cases, its job and its runs. It never asks the user anything.
+
+The job's constraint, system prompt, model and settings are the worksheet's, so either screen can edit them.
+"""
+
+import asyncio
+import contextlib
+import queue
+import shutil
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import localgen
+from localgen.batch import InputRow, Template
+from localgen_tui.session.cases import sources, task_folders
+from localgen_tui.session.cases.answers import CaseAnswer, CaseRun, answer_cases, digest_of, to_answer
+from localgen_tui.session.cases.case import Case, columns_of, text_column
+from localgen_tui.session.cases.job import CaseJob, CompiledJob
+from localgen_tui.session.cases.labelling import Labeller
+from localgen_tui.session.cases.review import Review
+from localgen_tui.session.cases.store import MOST_RUNS, CaseSet, CaseStore, pack_tokens
+from localgen_tui.session.changes import Change
+from localgen_tui.session.session import Session
+from localgen_tui.session.spec import RunSpec
+from localgen_tui.session.storage import StorageError
+
+_FRAME_SECONDS = 0.25
+
+
+@dataclass
+class RunProgress:
+    total: int
+    done: int = 0
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def seconds_left(self) -> float | None:
+        return (time.monotonic() - self.started) * (self.total - self.done) / self.done if self.done else None
+
+
+class Casebook:
+    def __init__(self, session: Session, folder: Path) -> None:
+        self.session, self._folder = session, folder
+        self.store = CaseStore(folder / "cases.sqlite")
+        self.labeller = Labeller(self.store, lambda: self.review, self._updated)
+        self.changed: Callable[[], object] = lambda: None
+        """Called when the table has changed. Where `review` is another object, all of it has."""
+        self.progress: RunProgress | None = None
+        self.cases: list[Case] = []
+        self.runs: list[CaseRun] = []
+        """The oldest first. Their answers are read when a review needs them."""
+        self._saved_job: CaseJob | None = None
+        self._turn = asyncio.Lock()
+        self._worksheet_prompt = session.spec.prompt
+        try:
+            self._load(next((summary.case_set for summary in self.store.sets()), None))
+        except StorageError as error:
+            session.changes.tell(str(error))
+            self._load(None)
+
+    @property
+    def job(self) -> CaseJob:
+        """What the editors ask for."""
+        spec, own = self.session.spec, self.case_set.job
+        model = spec.model or self.session.runner.model_on_disk
+        return replace(own, spec=RunSpec(spec.constraint, own.spec.prompt, spec.system, (), spec.settings, model))
+
+    @property
+    def side_folder(self) -> Path:
+        """For the files that a copied command needs."""
+        return self._folder / "cases" / str(self.case_set.id)
+
+    @property
+    def outdated(self) -> list[str]:
+        """What has changed since the table's run."""
+        return self.review.run.differences(self.job, self.review.example_digest) if self.review.run else []
+
+    def close(self) -> None:
+        with contextlib.suppress(StorageError):
+            self.save_job()
+        self.store.close()
+
+    def edit_job(self, *, prompt: str | None = None, generates: bool | None = None) -> None:
+        own = self.case_set.job
+        spec = own.spec if prompt is None else replace(own.spec, prompt=prompt)
+        self.case_set.job = CaseJob(spec, own.generates if generates is None else generates)
+
+    def adopt_worksheet_prompt(self) -> None:
+        """A prompt that was written there for the cases names one of their columns."""
+        if (prompt := self.session.spec.prompt) != self._worksheet_prompt:
+            self._worksheet_prompt = prompt
+            if set(Template(prompt).names) & set(columns_of(self.cases)):
+                self.edit_job(prompt=prompt)
+
+    def save_job(self) -> None:
+        if self.case_set.id and self.job != self._saved_job:
+            self.case_set.job = self._saved_job = self.job
+            self.store.save_set(self.case_set)
+
+    def restore(self, job: CaseJob, *, with_model: bool = False) -> None:
+        """Puts a job into the editors. What they held is set aside, as when anything else is opened."""
+        spec, self.case_set.job = self.session.spec, job
+        wanted = replace(spec, constraint=job.spec.constraint, system=job.spec.system, settings=job.spec.settings)
+        if wanted != spec:
+            self.session.worksheets.open(wanted)
+        if with_model and job.spec.model != self.job.spec.model:
+            self.session.use_model(job.spec.model)
+
+    async def compile(self) -> CompiledJob:
+        """Raises LocalgenError for a job that cannot run. Until there is a run, the table takes the job's columns."""
+        job = await asyncio.to_thread(CompiledJob, self.job, columns_of(self.cases))
+        if not self.runs and job.job == self.job:
+            self._show(Review(job, self.cases))
+        return job
+
+    async def open(self, origin: sources.Origin) -> list[str]:
+        """What was opened before is read again, and keeps its labels and its job. Returns remarks for the user."""
+        job, remarks = None, list[str]()
+        if origin.kind == "task":
+            job, read = await asyncio.to_thread(task_folders.read_task, origin.path, self.job.spec)
+        else:
+            read, remarks = await asyncio.to_thread(sources.read_cases, origin)
+        await self._leave()
+        case_set = self.known(origin.path) or CaseSet(origin.path.name, _first_job(self.job, read))
+        case_set.origin, case_set.job = origin, job or case_set.job
+        self.store.save_set(case_set)
+        known = self.store.cases(case_set.id)
+        shown = CompiledJob.for_showing(case_set.job, columns_of(read)).shown
+        cases = sources.merged(known, read, lambda case: shown(case).text.strip() or case.name)
+        rows = {case.id: case.row.digest() for case in cases}
+        self.store.forget_answers([case for case in known if rows.get(case.id, b"") != case.row.digest()])
+        self.store.save_cases(case_set.id, cases, dropped=[case for case in known if case.id not in rows])
+        if lost := sum(not case.is_typed for case in cases[len(read) :]):
+            remarks.append(f"checked rows that {origin.path.name} does not have any more are kept at the end: {lost}")
+        self._load(case_set, restore=True)
+        return remarks
+
+    def known(self, path: Path) -> CaseSet | None:
+        sets = (summary.case_set for summary in self.store.sets())
+        return next((one for one in sets if one.origin and one.origin.path == path), None)
+
+    async def switch_to(self, case_set: CaseSet | None) -> None:
+        """None starts an empty set."""
+        await self._leave()
+        if case_set and case_set.id == self.case_set.id:
+            return
+        if case_set:
+            self.store.save_set(case_set)
+        self._load(case_set, restore=True)
+
+    async def delete_set(self) -> None:
+        await self._leave()
+        self.store.delete_set(self.case_set.id)
+        shutil.rmtree(self.side_folder, ignore_errors=True)
+        self._load(None)
+
+    def add_text(self, text: str) -> Case:
+        if not self.case_set.id:
+            self.case_set.job = self.job
+            self.store.save_set(self.case_set)
+        names, number = {case.name for case in self.cases}, len(self.cases) + 1
+        name = next(name for count in range(number, 2 * number) if (name := str(count)) not in names)
+        fields = dict.fromkeys(columns_of(self.cases), "") | {text_column(self.cases): text.strip()}
+        case = Case(name, InputRow(fields), is_typed=True)
+        self.store.save_cases(self.case_set.id, [case], start=len(self.cases))
+        self.cases.append(case)
+        self._updated([case])
+        return case
+
+    async def remove(self, case: Case) -> None:
+        await self._leave()
+        self.store.delete_case(case)
+        self.cases.remove(case)
+        for run in self.runs:
+            run.answers.pop(case.id, None)
+        self._show_newest()
+
+    def review_of(self, run: CaseRun, earlier: CaseRun | None = None) -> Review:
+        for one in (run, earlier):
+            if one and one.id and not one.answers:
+                one.answers = self.store.answers(one)
+        job, columns = CompiledJob.for_showing, columns_of(self.cases)
+        return Review(job(run.job, columns), self.cases, run, (earlier, job(earlier.job, columns)) if earlier else None)
+
+    async def run(self) -> None:
+        """Answers every case. If the newest run has the same job and lacks answers, it only gives those."""
+        await self._leave()
+        async with self._turn:
+            job = await self.compile()
+            examples = job.examples(self.cases)
+            cases = await asyncio.to_thread(to_answer, job, self.cases, examples)
+            if not cases:
+                raise localgen.InputError("every case is an example, so none is left to answer")
+            run, digest = self.review.run, digest_of(examples)
+            missing = [case for case in cases if run and case.id not in run.answers]
+            if not (run and missing) or run.differences(job.job, digest):
+                run, missing = CaseRun(job.job, len(examples), digest, run.number + 1 if run else 1), cases
+                self.runs.append(run)
+                self._show_newest()
+            try:
+                await self._answer(run, job, missing, examples)
+            finally:
+                self.progress = None
+                self.runs = [one for one in self.runs if one.id][-MOST_RUNS:]
+                self.changed() if run.id else self._show_newest()
+                self.session.changes.announce(Change.ACTIVITY)
+
+    async def _answer(
+        self, run: CaseRun, job: CompiledJob, cases: list[Case], examples: list[tuple[str, object]]
+    ) -> None:
+        finished: queue.SimpleQueue[tuple[Case, CaseAnswer, bytes]] = queue.SimpleQueue()
+        progress = self.progress = RunProgress(len(cases))
+
+        def work(model: "localgen.Model", cancel: threading.Event) -> None:
+            progress.started = time.monotonic()
+            for case, answer, tokens in answer_cases(model, job, cases, examples, cancel):
+                finished.put((case, answer, pack_tokens(tokens)))
+
+        host = self.session.runner.host
+        host.stop_runs()
+        task = asyncio.create_task(host.lend(job.job.spec, work))
+        try:
+            while not task.done() or not finished.empty():
+                await asyncio.wait([task], timeout=_FRAME_SECONDS)
+                if answers := [finished.get() for _ in range(finished.qsize())]:
+                    self.store.add_answers(self.case_set.id, run, answers)
+                    run.answers.update((case.id, answer) for case, answer, _ in answers)
+                    progress.done += len(answers)
+                    self._updated([case for case, _, _ in answers])
+                self.session.changes.announce(Change.ACTIVITY)
+        finally:
+            task.cancel()
+        await task
+
+    async def _leave(self) -> None:
+        """Ends a run of the cases, if there is one."""
+        while self._turn.locked():
+            self.session.runner.host.stop_runs()
+            await asyncio.sleep(0.05)
+        self.save_job()
+
+    def _load(self, case_set: CaseSet | None, *, restore: bool = False) -> None:
+        cases, runs = (self.store.cases(case_set.id), self.store.runs(case_set.id)) if case_set else ([], [])
+        self.case_set, self.cases, self.runs = case_set or CaseSet("typed texts", CaseJob(RunSpec())), cases, runs
+        self._saved_job = self.case_set.job
+        if case_set and restore:
+            self.restore(case_set.job)
+        self._show_newest()
+
+    def _show_newest(self) -> None:
+        if self.runs:
+            self._show(self.review_of(*self.runs[:-3:-1]))
+        else:
+            self._show(Review(CompiledJob.for_showing(self.job, columns_of(self.cases)), self.cases))
+
+    def _show(self, review: Review) -> None:
+        self.review = review
+        self.changed()
+
+    def _updated(self, cases: list[Case]) -> None:
+        self.review.update(cases)
+        self.changed()
+
+
+def _first_job(job: CaseJob, cases: list[Case]) -> CaseJob:
+    """Its prompt names a column where `batch` would not know which to read."""
+    try:
+        Template().bind(columns_of(cases))
+        prompt = ""
+    except localgen.LocalgenError:
+        prompt = f"{{{text_column(cases)}}}"
+    return replace(job, spec=replace(job.spec, prompt=prompt))
