@@ -45,7 +45,7 @@ COMMANDS = (
 )
 
 
-_NARROW_FOOTER = ("run", "stop", "compare", "follow_up", "help", "cases", "models", "history")
+_NARROW_FOOTER = ("run", "stop", "compare", "follow_up", "help", "next_pane", "models", "cases")
 
 
 def fit_narrow_footer(binding: Binding, *, busy: bool) -> Binding:

@@ -16,17 +16,14 @@ from localgen_tui.session.cases.review import Review
 from localgen_tui.session.session import Session
 from localgen_tui.text import bar, one_line, percent, sentence
 from localgen_tui.widgets.content import MUTED, literal
+from localgen_tui.widgets.lists import KeyedList
 from localgen_tui.widgets.pane import Pane
 
 _LONGEST_VALUE = 600
 
 
-class _FieldList(OptionList):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "screen.do('correct')", show=False),
-        Binding("j", "cursor_down", show=False),
-        Binding("k", "cursor_up", show=False),
-    ]
+class _FieldList(KeyedList):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "screen.do('correct')", show=False)]
 
     async def on_click(self, event: events.Click) -> None:
         if event.chain == 2:

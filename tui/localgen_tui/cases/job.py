@@ -40,7 +40,6 @@ class JobPane(Pane):
     def __init__(self, book: Casebook) -> None:
         super().__init__(book.session, id="job")
         self._book, self._edits = book, 0
-        self.has_edited_worksheet = False
         self._constraint = Editor(self._keep_constraint, id="wanted")
         self._system = Editor(self._keep_system, id="instructions", placeholder="optional instructions")
         self._prompt = Editor(self._keep_prompt, id="template")
@@ -101,12 +100,10 @@ class JobPane(Pane):
             self.load()
 
     def _keep_constraint(self, text: str) -> None:
-        self.has_edited_worksheet = True
         self.session.worksheets.set_source(text)
         self._edited()
 
     def _keep_system(self, text: str) -> None:
-        self.has_edited_worksheet = True
         self.session.worksheets.edit(system=text)
         self._edited()
 

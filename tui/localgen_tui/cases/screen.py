@@ -109,6 +109,7 @@ class CasesScreen(Resilient, Screen[None]):
     def on_mount(self) -> None:
         self.book.changed = self._show
         self._session.changes.watch(self._show_activity, Change.ACTIVITY)
+        self._session.changes.watch(self.job.load, Change.REWRITTEN)
         self.app.theme_changed_signal.subscribe(self, lambda _: self._show())
         if self.book.store.problem:
             self.notify(one_line(self.book.store.problem, 500), severity="error", markup=False, timeout=30)
@@ -196,9 +197,7 @@ class CasesScreen(Resilient, Screen[None]):
 
     def _leave(self) -> None:
         self.book.save_job()
-        if self.job.has_edited_worksheet:
-            self.job.has_edited_worksheet = False
-            self._session.changes.announce(Change.OPENED)
+        self._session.changes.announce(Change.REWRITTEN)
         self.app.pop_screen()
 
     @property
