@@ -86,8 +86,7 @@ class ArrayRule(metaclass=_NanobindType):
         most: int,
         tallies: Sequence[Tally],
         distinct: bool,
-        plentiful: bool,
-        textual: bool,
+        as_doubles: bool,
     ) -> None: ...
 
 @disjoint_base
@@ -118,15 +117,7 @@ class Reader(metaclass=_NanobindType):
 
 @disjoint_base
 class Machine(metaclass=_NanobindType):
-    def __init__(
-        self,
-        grammar: Grammar,
-        root: int,
-        reader: Reader,
-        token_sets: Sequence[Sequence[int]],
-        exclude: Callable[[int, list[bytes]], int],
-        /,
-    ) -> None: ...
+    def __init__(self, grammar: Grammar, root: int, reader: Reader, token_sets: Sequence[Sequence[int]], /) -> None: ...
     def can_match(self, rule: int, /) -> bool: ...
     def memory(self) -> int: ...
 

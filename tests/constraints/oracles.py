@@ -5,12 +5,14 @@ import random
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache
+from itertools import combinations, starmap
 from types import SimpleNamespace
 from unittest import mock
 
 import jsonschema
 import numpy as np
 import regex
+from jsonschema._utils import equal
 
 import localgen
 
@@ -29,6 +31,12 @@ def exact_json(text):
 def _multiple_of(validator, step, instance, schema):
     if validator.is_type(instance, "number") and Fraction(instance) % Fraction(step):
         yield jsonschema.ValidationError(f"{instance} is no multiple of {step}")
+
+
+def _unique_items(validator, wanted, instance, schema):
+    """jsonschema compares only neighbours after sorting, and so misses the repeat in [[1], [true], [1]]."""
+    if wanted and validator.is_type(instance, "array") and any(starmap(equal, combinations(instance, 2))):
+        yield jsonschema.ValidationError(f"{instance} has a repeat")
 
 
 @cache
@@ -57,7 +65,9 @@ def _exact_validator(base):
         return type(value) is int or (whole and base is not jsonschema.Draft4Validator)
 
     checker = base.TYPE_CHECKER.redefine("integer", is_integer)
-    return jsonschema.validators.extend(base, {"multipleOf": _multiple_of}, type_checker=checker)
+    return jsonschema.validators.extend(
+        base, {"multipleOf": _multiple_of, "uniqueItems": _unique_items}, type_checker=checker
+    )
 
 
 def validator_for(schema):

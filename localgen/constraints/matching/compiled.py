@@ -16,10 +16,6 @@ from localgen.errors import ConstraintError
 Purpose = Literal["masks", "names", "text"]
 
 
-def _no_exclusions(rule: int, seen: list[bytes]) -> int:
-    raise AssertionError("only JSON has arrays of distinct items")
-
-
 class Resolution(NamedTuple):
     """A schema with each `$ref` replaced by its target, and the other files in which targets lie."""
 
@@ -34,7 +30,6 @@ class CompiledGrammar:
     root: int
     labels: dict[int, str] = field(default_factory=dict)
     token_references: Sequence[TokenReference] = ()
-    exclude: Callable[[int, list[bytes]], int] = _no_exclusions
     # What the constraint asks for by name, and a vocabulary should therefore be able to spell.
     mentions: Sequence[str | Expression] = ()
     warnings: Callable[[], Sequence[str]] = tuple
@@ -50,7 +45,7 @@ class CompiledGrammar:
         return cls(store, grammar, root, mentions=mentions)
 
     def link(self, reader: kernel.Reader, token_sets: Sequence[Sequence[int]] = ()) -> kernel.Machine:
-        return kernel.Machine(self.grammar, self.root, reader, token_sets, self.exclude)
+        return kernel.Machine(self.grammar, self.root, reader, token_sets)
 
     def location(self, state: kernel.MatchState) -> str:
         rule = state.rule_in_force()

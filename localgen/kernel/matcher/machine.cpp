@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <initializer_list>
 #include <utility>
 
 namespace localgen {
@@ -16,6 +17,8 @@ std::vector<bool> nonempty(const std::vector<TokenChoice> &sets) {
     return result;
 }
 
+bool starts_later_item(const Parser::State &state, uint8_t byte) { return state.separates_items && byte == ','; }
+
 bool is_one_lexeme(const Grammar &grammar, RuleId root) {
     const Rule &top = grammar.rules[root];
     return top.kind == Rule::Kind::Sequence && top.parts.size() == 1 &&
@@ -25,10 +28,10 @@ bool is_one_lexeme(const Grammar &grammar, RuleId root) {
 }  // namespace
 
 Machine::Machine(std::shared_ptr<Grammar> grammar, RuleId root, std::shared_ptr<Lexer> lexer,
-                 std::shared_ptr<LexemeMasks> shared_masks, std::vector<TokenChoice> sets, Excluder excluder)
-    : masks(std::move(shared_masks)), token_sets(std::move(sets)),
-      positions(grammar, std::move(lexer), nonempty(token_sets), std::move(excluder)), parser(positions, root),
-      with_exits(!is_one_lexeme(*grammar, root)) {
+                 std::shared_ptr<LexemeMasks> shared_masks, std::vector<TokenChoice> choices)
+    : masks(std::move(shared_masks)), token_sets(std::move(choices)),
+      positions(grammar, std::move(lexer), nonempty(token_sets)), parser(positions, root), sets(positions, parser),
+      set_masks(sets), with_exits(!is_one_lexeme(*grammar, root)) {
     assert(!masks || masks->lexer == positions.lexer);
 }
 
@@ -82,6 +85,7 @@ std::shared_ptr<const Machine::StateMask> Machine::compute(StateId state) {
     for (const auto &[lexeme, after] : handovers) cross(lexeme, after, crossing, mask->undecided);
     mask->crossing = TokenSet(crossing, masks->index->mask_words());
     for (DfaState excluded : exclusions) exclude(state, excluded, *mask);
+    if (parser[state].separates_items) find_later_items(state, mask->undecided);
     sort_unique(mask->undecided);
     return mask;
 }
@@ -107,25 +111,37 @@ void Machine::cross(DfaState lexeme, StateId after, Tokens &allowed, Tokens &und
         exit = std::partition_point(exit, end, [&](const LexemeMask::Exit &other) { return other.byte < byte; });
         if (exit == end || exit->byte != byte) return;
         const StateId next = parser.guess(after, byte);
-        for (; exit != end && exit->byte == byte; ++exit) walk(exit->node, next, allowed, undecided);
+        const bool in_later_item = starts_later_item(parser[after], byte);
+        for (; exit != end && exit->byte == byte; ++exit) walk(exit->node, next, in_later_item, allowed, undecided);
     });
 }
 
-// Walks the trie and the parser in step, and adds tokens in the order of the trie.
-void Machine::walk(TrieNode id, StateId state, Tokens &allowed, Tokens &undecided) {
+// Where a set's comma is itself the lexeme being read, `cross` does not see it.
+void Machine::find_later_items(StateId state, Tokens &undecided) {
+    Tokens allowed;
+    for (uint8_t byte : {',', ' ', '\t', '\n', '\r'}) {
+        const TrieNode node = masks->index->child(TokenIndex::ROOT, byte);
+        if (node != none<TrieNode>) walk(node, parser.guess(state, byte), byte == ',', allowed, undecided);
+    }
+}
+
+// Walks the trie and the parser in step, and adds tokens in the order of the trie. Past a set's comma, the values seen
+// have a say wherever there are not plenty of others.
+void Machine::walk(TrieNode id, StateId state, bool in_later_item, Tokens &allowed, Tokens &undecided) {
     if (state == Parser::REJECTED) return;
     const TokenIndex &index = *masks->index;
     const TokenIndex::Node &node = index.nodes[id];
-    if (state == Parser::UNDECIDED) {
+    if (state == Parser::UNDECIDED || (in_later_item && (parser[state].ends_item || !sets.plenty.at(state)))) {
         const Span<Token> tokens = index.all_tokens(node);
         undecided.insert(undecided.end(), tokens.begin(), tokens.end());
         return;
     }
     for (Token token : index.own_tokens(node)) allowed.push_back(token);
-    const ByteSet &first = parser[state].first;  // Survives the states that `guess` adds.
+    const Parser::State &here = parser[state];  // Survives the states that `guess` adds.
     for (TrieNode child : node.children()) {
         const uint8_t byte = index.labels[child];
-        if (first.has(byte)) walk(child, parser.guess(state, byte), allowed, undecided);
+        if (!here.first.has(byte)) continue;
+        walk(child, parser.guess(state, byte), in_later_item || starts_later_item(here, byte), allowed, undecided);
     }
 }
 
@@ -140,7 +156,7 @@ void Machine::exclude(StateId state, DfaState excluded, StateMask &mask) {
         for (char byte : index.path(node))
             if (reached != Parser::UNDECIDED) reached = parser.guess(reached, uint8_t(byte));
         allowed.clear();
-        walk(node, reached, allowed, mask.undecided);
+        walk(node, reached, false, allowed, mask.undecided);
         auto next_allowed = allowed.begin();
         for (Token token : index.all_tokens(index.nodes[node])) {
             if (next_allowed != allowed.end() && *next_allowed == token)

@@ -2,22 +2,17 @@
 
 #include <algorithm>
 #include <cassert>
+#include <utility>
+
+#include "parser/json_text.hpp"
+#include "sets/way_out.hpp"
 
 namespace localgen {
-namespace {
 
-// Undoes a trial, also when Python interrupts it.
-struct Rewind {
-    std::string &text;
-    const size_t size = text.size();
-    ~Rewind() { text.resize(size); }
-};
-
-}  // namespace
-
-StateId MatchState::after_bytes(std::string_view bytes) {
+// Where the parser alone gets with the bytes, which is all that matters in a grammar with no sets.
+StateId MatchState::parsed(std::string_view bytes) {
     const Rewind rewind{text};
-    StateId reached = state;
+    StateId reached = cursor.state;
     for (size_t i = 0; i < bytes.size() && reached != Parser::REJECTED; i++) {
         text.push_back(bytes[i]);
         reached = machine->parser.step(reached, text);
@@ -26,39 +21,95 @@ StateId MatchState::after_bytes(std::string_view bytes) {
     return reached;
 }
 
+// Takes the last byte of `text`. In a set, that may lead to a dead end: `can_go_on` tells.
+bool MatchState::step(Cursor &moving) {
+    if (machine->positions.has_sets()) return machine->sets.step(moving, text);
+    moving.state = machine->parser.step(moving.state, text);
+    return moving.state != Parser::REJECTED;
+}
+
+bool MatchState::can_go_on(const Cursor &reached) {
+    return !reached.seen.may_repeat() || WayOut(machine->sets, cursor, dead_ends).exists(reached, text);
+}
+
+// `moving` stands at the end of `text`, which stays as it is.
+bool MatchState::take_bytes(Cursor &moving, std::string_view bytes) {
+    const Rewind rewind{text};
+    for (char byte : bytes) {
+        text.push_back(byte);
+        if (!step(moving)) return false;
+    }
+    return can_go_on(moving);
+}
+
 size_t MatchState::feed(std::string_view bytes) {
+    if (machine->positions.has_sets()) return feed_by_bisection(bytes);
     for (size_t i = 0; i < bytes.size(); i++) {
-        const StateId next = after_bytes(bytes.substr(i, 1));
+        const StateId next = parsed(bytes.substr(i, 1));
         if (next == Parser::REJECTED) return i;
         text.push_back(bytes[i]);
-        state = next;
+        cursor.state = next;
     }
     return bytes.size();
+}
+
+// What can go on has passed no dead end, so a text that fits needs one search and not one for each byte.
+size_t MatchState::feed_by_bisection(std::string_view bytes) {
+    Cursor reached = cursor;
+    size_t taken = 0;
+    {
+        const Rewind rewind{text};
+        size_t too_many = bytes.size() + 1;
+        for (size_t tried = bytes.size(); tried > taken; tried = taken + (too_many - taken) / 2) {
+            const std::string_view more = bytes.substr(taken, tried - taken);
+            Cursor next = reached;
+            if (!take_bytes(next, more)) {
+                too_many = tried;
+                continue;
+            }
+            reached = std::move(next);
+            text += more;
+            taken = tried;
+        }
+    }
+    text += bytes.substr(0, taken);
+    cursor = std::move(reached);
+    cursor.seen.consolidate();
+    return taken;
 }
 
 std::string MatchState::next_bytes() {
     std::string result;
     now().first.each([&](uint8_t byte) {
-        if (after_bytes(std::string(1, char(byte))) != Parser::REJECTED) result.push_back(char(byte));
+        if (state_after(std::string(1, char(byte))) != Parser::REJECTED) result.push_back(char(byte));
     });
     return result;
 }
 
 std::string MatchState::forced_bytes() {
     const Rewind rewind{text};
-    StateId reached = state;
+    Cursor reached = cursor;
     while (!ended && text.size() - rewind.size < LONGEST_FORCED) {
-        const Parser::State &here = machine->parser[reached];
+        const Parser::State &here = machine->parser[reached.state];
         if (here.accepting || here.awaits_token) break;
         int ways = 0;
         uint8_t only = 0;
-        here.first.each([&](uint8_t byte) {
+        const auto count = [&](uint8_t byte) {
             ways++;
             only = byte;
-        });
+        };
+        here.first.each(count);
+        if (ways > 1 && (reached.seen.may_repeat() || here.separates_items)) {
+            ways = 0;
+            here.first.each([&](uint8_t byte) {
+                if (ways > 1) return;
+                Cursor trial = reached;
+                if (take_bytes(trial, std::string(1, char(byte)))) count(byte);
+            });
+        }
         if (ways != 1) break;
         text.push_back(char(only));
-        reached = machine->parser.step(reached, text);
+        step(reached);
     }
     return text.substr(rewind.size);
 }
@@ -67,22 +118,25 @@ bool MatchState::is_text(Token token) const {
     return !index().pieces[token].empty() && !contains(machine->masks->banned, token);
 }
 
-StateId MatchState::after_token(Token token) {
-    if (!index().pieces.has(token)) return Parser::REJECTED;
-    if (index().is_end(token)) return can_finish() ? state : Parser::REJECTED;
-    if (ended) return Parser::REJECTED;
-    const StateId as_text = is_text(token) ? after_bytes(index().pieces[token]) : Parser::REJECTED;
+bool MatchState::take_token(Cursor &moving, Token token) {
+    if (!index().pieces.has(token)) return false;
+    if (index().is_end(token)) return can_finish();
+    if (ended) return false;
+    const bool as_text = is_text(token) && take_bytes(moving, index().pieces[token]);
     if (!now().awaits_token) return as_text;
     std::vector<Item> matched;
     for (const Item &item : now().items)
         if (item.awaits_token() && contains(machine->awaited(item).sorted, token)) matched.push_back(item);
-    return machine->parser.resume(as_text, matched);
+    if (!as_text) moving = {Parser::REJECTED, {}};
+    moving.state = machine->parser.resume(moving.state, matched);
+    return moving.state != Parser::REJECTED;
 }
 
 bool MatchState::advance(Token token) {
-    const StateId next = after_token(token);
-    if (next == Parser::REJECTED) return false;
-    state = next;
+    Cursor next = cursor;
+    if (!take_token(next, token)) return false;
+    cursor = std::move(next);
+    cursor.seen.consolidate();
     ended = index().is_end(token);
     text += index().pieces[token];
     tokens.push_back(token);
@@ -95,7 +149,11 @@ void MatchState::fill_mask(uint32_t *mask) {
         for (Token token : index().end_tokens) allow(mask, token);
         return;
     }
-    const std::shared_ptr<const Machine::StateMask> parts = machine->fill(state, mask);
+    const std::shared_ptr<const Machine::StateMask> parts = machine->fill(cursor.state, mask);
+    if (cursor.seen.may_repeat()) {
+        WayOut way_out(machine->sets, cursor, dead_ends);
+        machine->set_masks.forbid_repeats(index(), cursor, text, way_out, mask);
+    }
     for (Token token : parts->undecided) {
         if (allows(token))
             allow(mask, token);
@@ -115,9 +173,15 @@ bool MatchState::allows_longer(std::string_view prefix) {
     return has_token_below(node, path);
 }
 
+StateId MatchState::state_after(std::string_view bytes) {
+    if (!machine->positions.has_sets()) return parsed(bytes);
+    Cursor trial = cursor;
+    return take_bytes(trial, bytes) ? trial.state : Parser::REJECTED;
+}
+
 bool MatchState::has_token_below(TrieNode node, std::string &path) {
     const TokenIndex &trie = index();
-    const ByteSet first = machine->parser[after_bytes(path)].first;
+    const ByteSet &first = machine->parser[state_after(path)].first;
     for (TrieNode child : trie.nodes[node].children()) {
         if (!first.has(trie.labels[child])) continue;
         const Rewind rewind{path};
@@ -129,22 +193,6 @@ bool MatchState::has_token_below(TrieNode node, std::string &path) {
     return false;
 }
 
-// The item on a shortest way to the end. One whose lexeme could stop here is covered by its successors.
-const Item *MatchState::nearest_item() const {
-    Lexer &lexer = *machine->positions.lexer;
-    const Item *nearest = nullptr;
-    Size best = NEVER;
-    for (const Item &item : now().items) {
-        const Size own = item.awaits_token() ? 1 : lexer.distance(lexer.joined(item.lexeme));
-        if (own == 0) continue;
-        const Size total = plus(own, machine->parser.distance_after(item));
-        if (total >= best) continue;
-        best = total;
-        nearest = &item;
-    }
-    return nearest;
-}
-
 RuleId MatchState::rule_in_force() {
     // A value that may go on, such as a number, counts for more than the comma that may follow it.
     const Positions &positions = machine->positions;
@@ -152,8 +200,15 @@ RuleId MatchState::rule_in_force() {
     for (const Item &item : now().items)
         if (positions.lexer->accepting(item.lexeme.state) && item.rule != positions.peek(item.next).rule)
             chosen = &item;
-    if (!chosen) chosen = nearest_item();
+    if (!chosen) chosen = machine->parser.nearest(cursor.state).item;
     return chosen ? chosen->rule : none<RuleId>;
+}
+
+// A step of a completion. False leaves this state spoilt.
+bool MatchState::write(char byte, std::string &written) {
+    written.push_back(byte);
+    text.push_back(byte);
+    return step(cursor);
 }
 
 // Feeds a shortest rest of a lexeme, and appends it to `written`. Says whether the parser took it.
@@ -165,8 +220,7 @@ bool MatchState::finish_lexeme(Lexeme lexeme, std::string &written) {
     do {
         const char byte = char(lexer.shortest_byte(reading));
         reading = lexer[reading].step(uint8_t(byte));
-        written.push_back(byte);
-        if (feed({&byte, 1}) == 0) return false;
+        if (!write(byte, written)) return false;
     } while (!one_byte && !lexer.accepting(reading) && !can_finish());
     return true;
 }
@@ -174,13 +228,19 @@ bool MatchState::finish_lexeme(Lexeme lexeme, std::string &written) {
 std::optional<MatchState::Completion> MatchState::completion() const {
     MatchState ahead = *this;
     Completion result;
+    std::optional<WayOut> way_out;
     while (!ahead.can_finish()) {
-        const Item *item = ahead.nearest_item();  // Survives the states that are added below.
+        const Item *item = machine->parser.nearest(ahead.cursor.state).item;  // Survives the states added below.
         if (!item) return std::nullopt;
         const Size own = item->awaits_token() ? 1 : machine->positions.lexer->distance(item->lexeme.state);
         const Size to_go = plus(own, machine->parser.distance_after(*item));
         if (plus(result.bytes.size() + result.tokens.size(), to_go) > LONGEST_COMPLETION) return std::nullopt;
-        if (item->awaits_token()) {
+        if (ahead.cursor.seen.may_repeat()) {
+            if (!way_out) way_out.emplace(machine->sets, cursor, ahead.dead_ends);
+            const std::optional<std::string> way = way_out->shortest(ahead.cursor, ahead.text);
+            if (!way) return std::nullopt;
+            for (char byte : *way) ahead.write(byte, result.bytes);
+        } else if (item->awaits_token()) {
             const Token token = machine->awaited(*item).preferred;
             result.tokens.push_back({result.bytes.size(), token});
             ahead.advance(token);

@@ -1,4 +1,5 @@
-// One text being matched: a state of the parser, and the text so far. Copying it is a fork.
+// One text being matched: a state of the parser, the values of its open sets, and the text so far. Copying it is a
+// fork.
 #pragma once
 
 #include <cassert>
@@ -12,6 +13,8 @@
 #include <vector>
 
 #include "matcher/machine.hpp"
+#include "sets/fingerprints.hpp"
+#include "sets/set_parser.hpp"
 
 namespace localgen {
 
@@ -31,7 +34,8 @@ class MatchState {
         std::vector<Insertion> tokens;
     };
 
-    explicit MatchState(std::shared_ptr<Machine> shared) : machine(std::move(shared)), state(machine->parser.initial) {}
+    explicit MatchState(std::shared_ptr<Machine> shared)
+        : machine(std::move(shared)), cursor{machine->parser.initial, {}} {}
 
     bool can_finish() const { return now().accepting; }
     bool must_finish() const { return ended || (can_finish() && now().items.empty()); }
@@ -48,7 +52,10 @@ class MatchState {
 
     // These need a vocabulary.
     void fill_mask(uint32_t *mask);
-    bool allows(Token token) { return after_token(token) != Parser::REJECTED; }
+    bool allows(Token token) {
+        Cursor trial = cursor;
+        return take_token(trial, token);
+    }
     bool advance(Token token);
     // Whether a token is allowed that starts with `prefix` and goes on.
     bool allows_longer(std::string_view prefix);
@@ -58,21 +65,27 @@ class MatchState {
     Tokens tokens;
 
   private:
-    const Parser::State &now() const { return machine->parser[state]; }
+    const Parser::State &now() const { return machine->parser[cursor.state]; }
     const TokenIndex &index() const {
         assert(machine->masks);
         return *machine->masks->index;
     }
     bool is_text(Token token) const;
-    StateId after_bytes(std::string_view bytes);
-    StateId after_token(Token token);
-    const Item *nearest_item() const;
+    StateId parsed(std::string_view bytes);
+    bool step(Cursor &moving);
+    bool can_go_on(const Cursor &reached);
+    bool take_bytes(Cursor &moving, std::string_view bytes);
+    bool take_token(Cursor &moving, Token token);
+    size_t feed_by_bisection(std::string_view bytes);
+    bool write(char byte, std::string &written);
     bool finish_lexeme(Lexeme lexeme, std::string &written);
+    StateId state_after(std::string_view bytes);
     bool has_token_below(TrieNode node, std::string &path);
 
-    StateId state;
+    Cursor cursor;
     std::string text;
-    bool ended = false;  // By an end token.
+    FingerprintSet dead_ends;  // A cache: see WayOut.
+    bool ended = false;        // By an end token.
 };
 
 }  // namespace localgen

@@ -34,19 +34,6 @@ class Positions::ArrayState {
         return true;
     }
 
-    // The items of an array of distinct items. They are unknown after an item whose text was.
-    SeenId seen() const { return SeenId(data[Seen]); }
-    bool seen_unknown() const { return data[SeenUnknown]; }
-    void set_seen(SeenId items) { data[Seen] = raw(items); }
-    void set_seen_unknown() { data[SeenUnknown] = true; }
-
-    ArrayState counts_only() const {
-        ArrayState result = *this;
-        result.set_seen(NONE_SEEN);
-        result.data[SeenUnknown] = false;
-        return result;
-    }
-
     // Says whether the bounds allow one more item of that variant; if not, the state is spoilt. Counts stop where more
     // would change nothing, so that long arrays come back to known states.
     bool add(const Variant &variant) {
@@ -63,7 +50,7 @@ class Positions::ArrayState {
     const ArrayRule &rule;
 
   private:
-    enum Field : Index { Items, Seen, SeenUnknown, FIELDS };
+    enum Field : Index { Items, FIELDS };
 
     Cells data;
 };

@@ -2,12 +2,9 @@
 #include <algorithm>
 #include <cassert>
 #include <cstdint>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "parser/array_state.hpp"
-#include "parser/json_text.hpp"
 #include "parser/positions.hpp"
 #include "support/work.hpp"
 
@@ -15,14 +12,6 @@ namespace localgen {
 namespace {
 
 constexpr Count DEEPEST_SEARCH = 1200;  // Items planned one by one, each a level of recursion.
-
-// A view of an entry of `seen_items`.
-struct SeenItem {
-    explicit SeenItem(Span<Cell> cells) : earlier(SeenId(cells.front())), bytes(cells.from(1)) {}
-
-    SeenId earlier;
-    Span<Cell> bytes;
-};
 
 }  // namespace
 
@@ -80,7 +69,7 @@ Size Positions::array_rest(RuleId id, const ArrayState &state, Count depth) {
                 best = std::min(best, times(plus(comma, length(variant.value)), rule.least - state.items()));
         if (best != NEVER) return best;
     }
-    return search_array_rest(id, state.counts_only(), comma, depth);
+    return search_array_rest(id, state, comma, depth);
 }
 
 // Tries each variant for the next item, with the results memoized.
@@ -104,69 +93,34 @@ Size Positions::search_array_rest(RuleId id, const ArrayState &state, Size comma
     return best;
 }
 
-// The moves over an item that is none of `seen`, and after which the array can still be finished.
-std::vector<Move> Positions::next_items(const Position &position, const ArrayState &state, SeenId seen) {
-    const ArrayRule &rule = state.rule;
+// The moves over an item after which the array can still be finished.
+std::vector<Move> Positions::next_items(const Position &position, const ArrayState &state) {
     std::vector<Move> items;
     if (length(punctuation(Rule::Kind::Array, 0).close) == NEVER) return items;
     for (const Variant &variant : state.choices()) {
         ArrayState next = state;
         if (length(variant.value) == NEVER || !next.add(variant) || array_rest(position.rule, next) == NEVER) continue;
-        const PositionId after =
-            moved(position, rule.distinct ? Phase::Capture : Phase::AfterValue, progresses.intern(next.cells()));
-        const Rule &item = grammar->rules[variant.value];
-        if (seen != NONE_SEEN && rule.textual && item.kind == Rule::Kind::Text) {
-            const Lexeme rest = lexer->lexeme(item.term, item.spelling, OpeningQuote::Included, seen_words[seen]);
-            if (rest.state != DEAD) items.push_back({Move::Kind::Text, variant.value, rest, after});
-        } else {
-            const RuleId value = unseen(variant.value, seen);  // May add rules; `rule` and `variant` survive that.
-            if (length(value) != NEVER) items.push_back(move_over(value, after));
-        }
+        items.push_back(move_over(variant.value, moved(position, Phase::AfterValue, progresses.intern(next.cells()))));
     }
     return items;
 }
 
-// The rule for the values of `value` that are none of `seen`.
-RuleId Positions::unseen(RuleId value, SeenId seen) {
-    if (seen == NONE_SEEN) return value;
-    if (const RuleId known = unseen_rules.find(value, seen); known != none<RuleId>) return known;
-    std::vector<std::string> texts;
-    for (SeenId id = seen; id != NONE_SEEN;) {
-        const SeenItem item(seen_items[id]);
-        texts.emplace_back(item.bytes.begin(), item.bytes.end());
-        id = item.earlier;
-    }
-    const RuleId result = excluder(value, texts);
-    link_new_rules();
-    unseen_rules.set(value, seen, result);
+Prospects Positions::array_prospects(const Position &position) {
+    const ArrayState state = array_state(position.rule, position.progress);
+    const ArrayRule &rule = state.rule;
+    const Punctuation &signs = punctuation(Rule::Kind::Array, position.depth);
+    Prospects result;
+    if (signs.open.state == DEAD || signs.comma.state == DEAD) return result;
+    for (const Move &move : next_items(position, state)) result.values.push_back(move.rule);
+    result.endless =
+        !rule.distinct && rule.most == UNBOUNDED && rule.tallies.empty() && state.in_tail() && !result.values.empty();
     return result;
-}
-
-ProgressId Positions::remember_item(RuleId id, ProgressId progress, const std::string *text) {
-    ArrayState state = array_state(id, progress);
-    if (!text) {
-        state.set_seen_unknown();
-        return progresses.intern(state.cells());
-    }
-    Chars bytes;
-    for (char byte : last_value(*text)) bytes.push_back(uint8_t(byte));
-    const SeenId earlier = state.seen();
-    const SeenId seen = seen_items.intern(pack(raw(earlier), bytes));
-    if (seen == seen_words.next_id()) {
-        const Chars word = text->back() == '"' ? last_string(*text) : bytes;
-        seen_words.push_back(grammar->terms->with_word(seen_words[earlier], word));
-    }
-    state.set_seen(seen);
-    return progresses.intern(state.cells());
 }
 
 void Positions::expand_array(Position &position) {
     const ArrayState state = array_state(position.rule, position.progress);
     if (position.phase == Phase::BeforeValue) {
-        if (state.seen_unknown())
-            position.dependence = TextDependence::AllButBlanks;
-        else
-            position.moves = next_items(position, state, state.seen());
+        position.moves = next_items(position, state);
         return;
     }
 
@@ -174,15 +128,7 @@ void Positions::expand_array(Position &position) {
     const bool starting = position.phase == Phase::Start;
     const Punctuation &signs = punctuation(Rule::Kind::Array, position.depth);
     if (state.can_close()) add_text(position, starting ? signs.empty : signs.close, ended(position));
-    // Whether a comma may follow depends on the items so far only if they can use up the values.
-    SeenId seen = NONE_SEEN;
-    if (!state.rule.plentiful) {
-        if (state.seen_unknown())
-            position.dependence = TextDependence::AllButBlanks;
-        else
-            seen = state.seen();
-    }
-    if (!next_items(position, state, seen).empty()) {
+    if (!next_items(position, state).empty()) {
         const PositionId before_value = moved(position, Phase::BeforeValue, progresses.intern(state.cells()));
         add_text(position, starting ? signs.open : signs.comma, before_value);
     }

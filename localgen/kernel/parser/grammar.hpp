@@ -50,9 +50,10 @@ struct ArrayRule {
     std::vector<std::vector<Variant>> places;  // The last stands for all later ones.
     Count least = 0, most = UNBOUNDED;         // Items.
     std::vector<Tally> tallies;
+    // No two items are equal: the array is a *set*. The parser ignores that, and sets/ enforces it. Whoever builds the
+    // rule must have shown that it can be finished after any items that differ.
     bool distinct = false;
-    bool plentiful = false;  // Distinct items never run out.
-    bool textual = false;    // Items are equal only if their characters are, so the kernel can tell by itself.
+    bool as_doubles = false;  // Numbers that round to the same double are equal too. All sets of a grammar agree on it.
 };
 
 struct Rule {
@@ -82,7 +83,6 @@ struct Layout {
 
 struct Grammar {
     std::shared_ptr<Terms> terms;
-    // Arrays of distinct items add rules while a text is being matched, and their callers hold references to others.
     StableTable<RuleId, Rule> rules;
     Layout layout;
 };

@@ -1,14 +1,22 @@
-// Reads the value at the end of a JSON text that has been matched so far, and is therefore well formed.
+// Reads the string at the end of a JSON text that has been matched so far, and is therefore well formed.
 #pragma once
 
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "support/unicode.hpp"
 
 namespace localgen {
+
+// Takes back what a trial has appended to a text, also when the trial is interrupted.
+struct Rewind {
+    std::string &text;
+    const size_t size = text.size();
+    ~Rewind() { text.resize(size); }
+};
 
 inline size_t opening_quote(std::string_view text, size_t closing) {
     for (size_t at = closing; at-- > 0;) {
@@ -20,20 +28,6 @@ inline size_t opening_quote(std::string_view text, size_t closing) {
     return 0;
 }
 
-// The last item of an open array, as it is written.
-inline std::string_view last_value(std::string_view text) {
-    size_t start = text.size();
-    int depth = 0;
-    while (start > 0) {
-        const char c = text[start - 1];
-        if (depth == 0 && (c == ',' || c == '[' || is_blank(uint8_t(c)))) break;
-        start = c == '"' ? opening_quote(text, start - 1) : start - 1;
-        if (c == ']' || c == '}') depth++;
-        if (c == '[' || c == '{') depth--;
-    }
-    return text.substr(start);
-}
-
 inline Char hex_value(Char digit) {
     const Char lower_case = digit | 0x20;
     return digit <= '9' ? digit - '0' : lower_case - 'a' + 10;
@@ -42,7 +36,6 @@ inline Char hex_value(Char digit) {
 inline Char short_escape_meaning(Char letter) {
     for (const ShortEscape &escape : SHORT_ESCAPES)
         if (escape.letter == letter) return escape.meaning;
-    assert(false && "the lexer lets no other escape through");
     return letter;
 }
 

@@ -52,35 +52,35 @@ Size Positions::measure(RuleId id) {
     return NEVER;
 }
 
-// A least fixed point, by a worklist. Old rules never refer to new ones, so they keep their lengths.
-void Positions::link_new_rules() {
-    const IdRange<RuleId> fresh{links.next_id(), grammar->rules.next_id()};
-    const auto place = [&](RuleId id) { return raw(id) - raw(fresh.first); };
-    links.resize(grammar->rules.size());
-    std::vector<std::vector<RuleId>> users(place(fresh.last));
-    std::vector<bool> queued(place(fresh.last), true);
+// A least fixed point, by a worklist.
+void Positions::link_rules() {
+    const size_t count = grammar->rules.size();
+    links.resize(count);
+    std::vector<std::vector<RuleId>> users(count);
+    std::vector<bool> queued(count, true);
     std::deque<RuleId> queue;
     std::vector<RuleId> with_spares;
-    for (RuleId id : fresh) {
+    for (RuleId id : grammar->rules.ids()) {
         const Rule &rule = grammar->rules[id];
         if (rule.kind == Rule::Kind::Text)
             links[id].lexeme = lexer->lexeme(rule.term, rule.spelling, OpeningQuote::Included);
         if (rule.kind == Rule::Kind::Object) link_object(id);
         if (has_spares(rule.object)) with_spares.push_back(id);
-        for (RuleId part : dependencies(rule))
-            if (part >= fresh.first) users[place(part)].push_back(id);
+        any_set |= rule.array.distinct;
+        any_set_of_doubles |= rule.array.as_doubles;
+        for (RuleId part : dependencies(rule)) users[raw(part)].push_back(id);
         queue.push_front(id);
     }
     while (!queue.empty()) {
         for (; !queue.empty(); queue.pop_front()) {
             const RuleId id = queue.front();
-            queued[place(id)] = false;
+            queued[raw(id)] = false;
             const Size shorter = measure(id);
             if (shorter >= length(id)) continue;
             links[id].length = shorter;
-            for (RuleId user : users[place(id)]) {
-                if (queued[place(user)]) continue;
-                queued[place(user)] = true;
+            for (RuleId user : users[raw(id)]) {
+                if (queued[raw(user)]) continue;
+                queued[raw(user)] = true;
                 queue.push_back(user);
             }
         }

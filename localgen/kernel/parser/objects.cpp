@@ -1,4 +1,5 @@
 // The positions of an object: which key may come next, with which values, and when it may close.
+#include <algorithm>
 #include <cassert>
 #include <string>
 #include <vector>
@@ -84,6 +85,25 @@ std::vector<Index> Positions::open_slots(const ObjectState &state, size_t enough
     return open;
 }
 
+Prospects Positions::object_prospects(const Position &position) {
+    const ObjectState state = object_state(position.rule, position.progress);
+    const ObjectRule &rule = state.rule;
+    Prospects result;
+    if (length(colon) == NEVER || punctuation(Rule::Kind::Object, position.depth).comma.state == DEAD) return result;
+    const bool unhindered = rule.clauses == 0 && rule.most == UNBOUNDED;  // Any member can be added.
+    for (Index index = rule.ordered ? std::min(position.index, state.link.single_keys) : 0; index < rule.slots.size();
+         index++) {
+        const Slot &slot = rule.slots[index];
+        if (state.room(index) == 0 || !(unhindered || (slot.required && slot.variants.size() == 1))) continue;
+        for (const Variant &variant : slot.variants) {
+            if (length(variant.value) == NEVER) continue;
+            result.values.push_back(variant.value);
+            result.endless |= state.room(index) == UNBOUNDED;
+        }
+    }
+    return result;
+}
+
 ProgressId Positions::remember_key(RuleId id, ProgressId progress, const std::string *text) {
     ObjectState state = object_state(id, progress);
     if (text)
@@ -110,7 +130,7 @@ void Positions::expand_object(Position &position) {
     }
     case Phase::BeforeKey:
         if (state.used_keys_unknown()) {
-            position.dependence = TextDependence::EveryByte;
+            position.needs_text = true;
             break;
         }
         for (Index index : open_slots(state, slots.size())) {

@@ -4,8 +4,6 @@
 #include <cassert>
 #include <utility>
 
-#include "support/unicode.hpp"
-
 namespace localgen {
 namespace {
 
@@ -17,8 +15,8 @@ constexpr size_t DISTANCES_BYTES = 64;  // One entry of `origin_distances`, with
 struct Parser::EarleySet {
     const std::string *text = nullptr;  // Null while guessing.
     bool accepting = false;
-    bool captured = false;  // A key or item ended, so the result depends on `text`.
-    TextDependence dependence = TextDependence::NoByte;
+    bool captured = false;  // A key ended, so the result depends on `text`.
+    bool needs_text = false, starts_item = false, ends_item = false;
     std::vector<Item> items;
     std::vector<Continuation> pending;
     std::vector<Waiter> waiters;
@@ -39,9 +37,8 @@ size_t Parser::bytes() const {
 }
 
 Parser::Transition Parser::learn(StateId state, uint8_t byte) {
-    const TextDependence dependence = states[state].dependence;
     Transition result = transition(UNDECIDED, false);
-    if (dependence == TextDependence::NoByte || (dependence == TextDependence::AllButBlanks && is_blank(byte))) {
+    if (!states[state].needs_text) {
         EarleySet set;
         const StateId next = scan(state, byte, set);
         result = transition(next, set.captured);
@@ -51,7 +48,7 @@ Parser::Transition Parser::learn(StateId state, uint8_t byte) {
 }
 
 StateId Parser::step(StateId state, const std::string &text) {
-    assert(states[state].dependence == TextDependence::NoByte && "only guesses lead to states that lack the text");
+    assert(!states[state].needs_text && "only guesses lead to states that lack the text");
     const uint8_t byte = uint8_t(text.back());
     if (!states[state].first.has(byte)) return REJECTED;
     const Transition known = transitions.find(state, byte);
@@ -95,6 +92,12 @@ StateId Parser::resume(StateId state, const std::vector<Item> &finished) {
     return close(set);
 }
 
+StateId Parser::of_items(std::vector<Item> items) {
+    EarleySet set;
+    set.items = std::move(items);
+    return intern(set);
+}
+
 // Visits the index and the continuation of each waiter for `callee`.
 template <class Visit> void Parser::each_waiter(OriginId origin, RuleId callee, Visit visit) const {
     const Span<Waiter> waiters = origins[origin];
@@ -104,6 +107,12 @@ template <class Visit> void Parser::each_waiter(OriginId origin, RuleId callee, 
         const OriginId from = waiter->then.origin == HERE ? origin : waiter->then.origin;
         visit(Index(waiter - waiters.begin()), Continuation{waiter->then.position, from});
     }
+}
+
+std::vector<Parser::Continuation> Parser::callers(OriginId origin, RuleId rule) const {
+    std::vector<Continuation> result;
+    each_waiter(origin, rule, [&](Index, Continuation then) { result.push_back(then); });
+    return result;
 }
 
 // A call that ends its rule returns straight to that rule's callers, so right recursion needs no stack.
@@ -156,7 +165,11 @@ StateId Parser::close(EarleySet &set) {
         }
         if (!met.insert(id, origin)) continue;
         const Position &position = positions[id];  // Survives the positions that `predict` adds.
-        set.dependence = std::max(set.dependence, position.dependence);
+        set.needs_text |= position.needs_text;
+        if (positions.is_set(position.rule)) {
+            set.starts_item |= position.phase == Phase::BeforeValue;
+            set.ends_item |= position.phase == Phase::AfterValue;
+        }
         if (position.final && origin == TOP) set.accepting = true;
         // Earley's complete. A rule that began here and is already final was skipped when it was called.
         if (position.final && origin != HERE)
@@ -174,17 +187,19 @@ StateId Parser::close(EarleySet &set) {
 
 StateId Parser::intern(EarleySet &set) {
     sort_unique(set.items);
-    State state{set.accepting, false, set.dependence, {}, {}};
+    State state{set.accepting, false, set.needs_text, set.starts_item, set.ends_item, false, {}, {}};
     for (const Item &item : set.items) {
         assert(item.origin != HERE && "`close` names every origin");
         const Lexer::State &reading = lexer[item.lexeme.state];
         assert((item.awaits_token() || !reading.edges.empty()) && "an item is no dead end");
         state.first.add(reading.first);
         state.awaits_token |= item.awaits_token();
+        state.separates_items |= positions.is_set(item.rule) && positions.peek(item.next).phase == Phase::BeforeValue;
     }
-    if (set.dependence != TextDependence::NoByte) state.first.add_all();
+    if (set.needs_text) state.first.add_all();
 
-    const Cell flags = raw(set.dependence) * 2 + (set.accepting ? 1 : 0);
+    const Cell flags =
+        Cell(set.ends_item) << 3 | Cell(set.starts_item) << 2 | Cell(set.needs_text) << 1 | Cell(set.accepting);
     const StateId id = keys.intern(pack(flags, set.items));
     if (states.has(id)) return id;
     assert(id == states.next_id() && id < UNDECIDED);
@@ -192,6 +207,18 @@ StateId Parser::intern(EarleySet &set) {
     state.items = std::move(set.items);
     states.push_back(std::move(state));
     return id;
+}
+
+// An item whose lexeme could stop here is covered by its successors.
+Parser::Nearest Parser::nearest(StateId state) {
+    Nearest best{nullptr, NEVER};
+    for (const Item &item : states[state].items) {
+        const Size own = item.awaits_token() ? 1 : lexer.distance(lexer.joined(item.lexeme));
+        if (own == 0) continue;
+        const Size total = plus(own, distance_after(item));
+        if (total < best.distance) best = {&item, total};
+    }
+    return best;
 }
 
 Size Parser::distance_after(const Item &item) {

@@ -41,10 +41,25 @@ class Parser {
   public:
     static constexpr StateId REJECTED{0};
     static constexpr StateId UNDECIDED{0x7FFFFFFE};  // Only the real text can tell. There is no State for it.
+    static constexpr OriginId TOP{0};                // The root rule's origin: nothing waits for it.
+
+    // A position in a rule that began at `origin`.
+    struct Continuation {
+        PositionId position;
+        OriginId origin;
+    };
+
+    // The item on a shortest way to the end, or null, and about how long that way is.
+    struct Nearest {
+        const Item *item;
+        Size distance;
+    };
 
     struct State {
         bool accepting, awaits_token;
-        TextDependence dependence;
+        bool needs_text;  // See Position.
+        // An item of a set may start here; one may have ended here; a set's comma may be on its way.
+        bool starts_item, ends_item, separates_items;
         ByteSet first;  // No other byte can come next.
         std::vector<Item> items;
     };
@@ -64,6 +79,11 @@ class Parser {
     StateId after(const Item &item);
     // The items of `state`, joined by whatever follows the `finished` ones.
     StateId resume(StateId state, const std::vector<Item> &finished);
+    // The state that has only these items.
+    StateId of_items(std::vector<Item> items);
+    // Where the rules go on that called `rule` at `origin`.
+    std::vector<Continuation> callers(OriginId origin, RuleId rule) const;
+    Nearest nearest(StateId state);
     // About how far the end of the text is once an item's lexeme has ended.
     Size distance_after(const Item &item);
     size_t bytes() const;
@@ -71,7 +91,6 @@ class Parser {
     StateId initial = REJECTED;
 
   private:
-    static constexpr OriginId TOP{0};                 // The root rule's origin: nothing waits for it.
     static constexpr OriginId HERE = none<OriginId>;  // The set being built; among waiters, the origin that holds them.
 
     // A target state, and a flag for one that is only a guess: with the text, the step would lead elsewhere.
@@ -80,12 +99,6 @@ class Parser {
     static Transition transition(StateId to, bool guessed) { return Transition(raw(to) | (guessed ? GUESSED : 0)); }
     static StateId target(Transition step) { return StateId(raw(step) & ~GUESSED); }
     static bool is_guessed(Transition step) { return raw(step) & GUESSED; }
-
-    // A position in a rule that began at `origin`.
-    struct Continuation {
-        PositionId position;
-        OriginId origin;
-    };
 
     // A rule that has called another, and where it goes on when that ends.
     struct Waiter {

@@ -17,19 +17,15 @@ Move::Kind move_kind(Rule::Kind symbol) {
 
 }  // namespace
 
-Positions::Positions(std::shared_ptr<Grammar> rules, std::shared_ptr<Lexer> shared_lexer, std::vector<bool> token_sets,
-                     Excluder exclude)
-    : grammar(std::move(rules)), lexer(std::move(shared_lexer)), usable_token_sets(std::move(token_sets)),
-      excluder(std::move(exclude)) {
+Positions::Positions(std::shared_ptr<Grammar> rules, std::shared_ptr<Lexer> shared_lexer, std::vector<bool> token_sets)
+    : grammar(std::move(rules)), lexer(std::move(shared_lexer)), usable_token_sets(std::move(token_sets)) {
     assert(grammar->terms == lexer->terms);
     colon = lexer->raw_lexeme(grammar->layout.colon);
-    seen_items.intern({});  // NONE_SEEN
-    seen_words.push_back(Terms::NOTHING);
-    link_new_rules();
+    link_rules();
 }
 
 size_t Positions::bytes() const {
-    return keys.bytes() + progresses.bytes() + seen_items.bytes() + all.size() * sizeof(Position) + move_bytes +
+    return keys.bytes() + progresses.bytes() + all.size() * sizeof(Position) + move_bytes +
            array_rests.size() * ARRAY_REST_BYTES;
 }
 
@@ -135,9 +131,20 @@ Size Positions::container_length(Rule::Kind kind, Size contents) {
 PositionId Positions::capture(PositionId id, const std::string *text) {
     const Position &position = all[id];
     assert(position.phase == Phase::Capture);
-    if (grammar->rules[position.rule].kind == Rule::Kind::Object)
-        return moved(position, Phase::AfterKey, remember_key(position.rule, position.progress, text), position.index);
-    return moved(position, Phase::AfterValue, remember_item(position.rule, position.progress, text));
+    return moved(position, Phase::AfterKey, remember_key(position.rule, position.progress, text), position.index);
+}
+
+Prospects Positions::prospects(PositionId id) {
+    const Position &position = all[id];  // Survives the positions that an array's items add.
+    const Rule &rule = grammar->rules[position.rule];
+    if (position.phase == Phase::End) return {};
+    if (rule.kind == Rule::Kind::Object) return object_prospects(position);
+    if (rule.kind == Rule::Kind::Array) return array_prospects(position);
+    Prospects result;
+    if (rule.kind == Rule::Kind::Choice)
+        for (RuleId option : rule.parts)
+            if (length(option) != NEVER) result.values.push_back(option);
+    return result;
 }
 
 Size Positions::distance(PositionId id) {

@@ -6,7 +6,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -23,9 +22,6 @@ namespace localgen {
 
 enum class PositionId : uint32_t {};
 enum class ProgressId : uint32_t {};  // An interned ObjectState or ArrayState.
-enum class SeenId : uint32_t {};      // The items that an array of distinct items has had so far.
-
-constexpr SeenId NONE_SEEN{0};
 
 struct Move {
     enum class Kind { Text, Token, Call };
@@ -36,10 +32,6 @@ struct Move {
     bool skippable = false;  // It can match the empty text.
 };
 
-// While masks are computed, the text of a key or item that ends inside a token is not known. This says which of the
-// next bytes cannot be judged without it.
-enum class TextDependence : Cell { NoByte, AllButBlanks, EveryByte };
-
 enum class Phase : Cell {
     Start,
     Step,  // Within a sequence or repeat. The next five are within an object or array.
@@ -47,7 +39,7 @@ enum class Phase : Cell {
     AfterKey,
     BeforeValue,
     AfterValue,
-    Capture,  // Just after a key or item whose text must be remembered.
+    Capture,  // Just after a key whose text must be remembered.
     End,
 };
 
@@ -63,18 +55,21 @@ struct PositionKey {
 struct Position : PositionKey {
     bool expanded = false;
     bool final = false;  // The rule may end here.
-    TextDependence dependence = TextDependence::NoByte;
+    // Its moves depend on a key that ended inside a token, whose text is not known while masks are computed.
+    bool needs_text = false;
     Size distance = UNSOLVED;
     std::vector<Move> moves{};
 };
 
-// Gives the rule for the values of a rule that equal none of some JSON texts.
-using Excluder = std::function<RuleId(RuleId, const std::vector<std::string> &)>;
+// Some of what a rule is sure to allow before it ends.
+struct Prospects {
+    bool endless = false;        // Any number of further items or members.
+    std::vector<RuleId> values;  // Each can still come, with any of its texts.
+};
 
 class Positions {
   public:
-    Positions(std::shared_ptr<Grammar> grammar, std::shared_ptr<Lexer> lexer, std::vector<bool> usable_token_sets,
-              Excluder excluder);
+    Positions(std::shared_ptr<Grammar> grammar, std::shared_ptr<Lexer> lexer, std::vector<bool> usable_token_sets);
 
     PositionId start(RuleId rule, Count depth) { return at({rule, Phase::Start, none<ProgressId>, 0, depth}); }
     // The reference stays valid while more positions are added: `all` is a deque.
@@ -84,13 +79,18 @@ class Positions {
     }
     // Looks at a position without working out its moves.
     const PositionKey &peek(PositionId id) const { return all[id]; }
-    // Passes a Capture position. `text` ends with the key or item, and is null where it is not known.
+    // Passes a Capture position. `text` ends with the key, and is null where it is not known.
     PositionId capture(PositionId id, const std::string *text);
     // About how many characters it takes to finish: a guide for completions, and exact only about NEVER.
     Size distance(PositionId id);
     // The same for a whole rule.
     Size length(RuleId rule) const { return links[rule].length; }
     bool is_linked(RuleId rule) const { return links.has(rule); }
+    Lexeme lexeme(RuleId text) const { return links[text].lexeme; }
+    Prospects prospects(PositionId id);
+    bool has_sets() const { return any_set; }
+    bool is_set(RuleId rule) const { return any_set && grammar->rules[rule].array.distinct; }
+    bool compares_doubles() const { return any_set_of_doubles; }
     size_t bytes() const;
 
     const std::shared_ptr<Grammar> grammar;
@@ -141,7 +141,7 @@ class Positions {
     Size find_distance(PositionId id);
 
     // linking.cpp
-    void link_new_rules();
+    void link_rules();
     Size measure(RuleId rule);
 
     // objects.cpp
@@ -152,6 +152,7 @@ class Positions {
     void expand_object(Position &position);
     bool can_follow(const ObjectState &state, Index slot, Index variant);
     std::vector<Index> open_slots(const ObjectState &state, size_t enough);
+    Prospects object_prospects(const Position &position);
     ProgressId remember_key(RuleId rule, ProgressId progress, const std::string *text);
 
     // arrays.cpp
@@ -161,22 +162,18 @@ class Positions {
     Size array_rest(RuleId rule, const ArrayState &state, Count depth = 0);
     Size search_array_rest(RuleId rule, const ArrayState &state, Size comma, Count depth);
     void expand_array(Position &position);
-    std::vector<Move> next_items(const Position &position, const ArrayState &state, SeenId seen);
-    RuleId unseen(RuleId value, SeenId seen);
-    ProgressId remember_item(RuleId rule, ProgressId progress, const std::string *text);
+    std::vector<Move> next_items(const Position &position, const ArrayState &state);
+    Prospects array_prospects(const Position &position);
 
     std::vector<bool> usable_token_sets;
-    Excluder excluder;
-    StableTable<RuleId, Link> links;  // An ObjectState refers to its link while `unseen` may add more.
+    Table<RuleId, Link> links;
     Interner<PositionId, PositionKey> keys;
     StableTable<PositionId, Position> all;
     Interner<ProgressId, Cell> progresses;
     std::unordered_map<uint64_t, Punctuation> punctuations;  // By kind and depth. Its values never move.
     std::unordered_map<uint64_t, Size> array_rests;          // By rule and progress.
-    Interner<SeenId, Cell> seen_items;                       // Each is the one before, then the bytes of one item.
-    Table<SeenId, Term> seen_words;                          // The same items as one term.
-    PairMap<RuleId, SeenId, RuleId> unseen_rules;
     Lexeme colon;
+    bool any_set = false, any_set_of_doubles = false;
     size_t move_bytes = 0;
 };
 

@@ -99,8 +99,8 @@ void bind_parts(nb::module_ &module) {
     nb::class_<Tally>(module, "Tally").def(nb::init<Count, Count>(), nb::kw_only(), "least"_a, "most"_a);
 
     nb::class_<ArrayRule>(module, "ArrayRule")
-        .def(nb::init<std::vector<std::vector<Variant>>, Count, Count, std::vector<Tally>, bool, bool, bool>(),
-             nb::kw_only(), "places"_a, "least"_a, "most"_a, "tallies"_a, "distinct"_a, "plentiful"_a, "textual"_a);
+        .def(nb::init<std::vector<std::vector<Variant>>, Count, Count, std::vector<Tally>, bool, bool>(), nb::kw_only(),
+             "places"_a, "least"_a, "most"_a, "tallies"_a, "distinct"_a, "as_doubles"_a);
 }
 
 }  // namespace

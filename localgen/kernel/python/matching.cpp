@@ -59,15 +59,6 @@ TokenChoice token_choice(Tokens tokens) {
     return {preferred, std::move(tokens)};
 }
 
-Excluder python_excluder(nb::callable exclude, std::shared_ptr<Grammar> grammar) {
-    return [exclude, grammar](RuleId rule, const std::vector<std::string> &texts) {
-        nb::list seen;
-        for (const std::string &text : texts) seen.append(to_bytes(text));
-        const Number narrowed = nb::cast<Number>(exclude(raw(rule), seen));
-        return known_rule(*grammar, narrowed);
-    };
-}
-
 MatchState &with_vocabulary(MatchState &state) {
     require(state.machine->masks != nullptr, "no vocabulary");
     return state;
@@ -108,15 +99,14 @@ void bind_reader(nb::module_ &module) {
 }
 
 void construct_machine(Machine *self, std::shared_ptr<Grammar> grammar, Number root_number, const Reader &reader,
-                       const std::vector<Numbers> &token_sets, nb::callable exclude) {
+                       const std::vector<Numbers> &token_sets) {
     const RuleId root = known_rule(*grammar, root_number);
     require(grammar->rules[root].kind == Rule::Kind::Sequence, "the root is a sequence");
     require(grammar->terms == reader.lexer->terms, "terms differ");
     const size_t vocabulary_size = reader.masks ? reader.masks->index->pieces.size() : 0;
     std::vector<TokenChoice> choices;
     for (const Numbers &set : token_sets) choices.push_back(token_choice(known_tokens(set, vocabulary_size)));
-    new (self)
-        Machine(grammar, root, reader.lexer, reader.masks, std::move(choices), python_excluder(exclude, grammar));
+    new (self) Machine(grammar, root, reader.lexer, reader.masks, std::move(choices));
 }
 
 void bind_machine(nb::module_ &module) {

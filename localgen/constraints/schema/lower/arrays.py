@@ -1,6 +1,7 @@
 """An array shape as a rule of the kernel, with the proof that its unique items cannot run out."""
 
 import json
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -8,12 +9,11 @@ from localgen import kernel
 from localgen.constraints.schema.lower import variants
 from localgen.constraints.schema.lower.numerals import multiples_within
 from localgen.constraints.schema.lower.rules import RuleTable
-from localgen.constraints.schema.reduce.shapes import ArrayShape, Node, NumberShape, Shapes, conjoin
+from localgen.constraints.schema.reduce.shapes import ArrayShape, Node, NumberShape, conjoin
 from localgen.constraints.schema.reduce.values import one_of_values
 from localgen.errors import ConstraintError
 from localgen.kernel import UNBOUNDED
 
-_PLENTY = 1_000_000
 _MOST_PLANNED = 1000
 
 
@@ -26,8 +26,6 @@ def lower(rules: RuleTable, shape: ArrayShape, label: str) -> kernel.ArrayRule |
     try:
         return _lower(rules, shape, label)
     except _Unsupported as reason:
-        if rules.matching:
-            return None
         raise ConstraintError(str(reason), pointer=label.removeprefix("#")) from None
 
 
@@ -52,30 +50,18 @@ def _lower(rules: RuleTable, shape: ArrayShape, label: str) -> kernel.ArrayRule 
         kernel.spend(100)
         tests = [(t.node, [mark], unique or t.most != UNBOUNDED) for mark, t in enumerate(tallies) if t.start <= index]
         places.append(variants.split(rules, shape.item(index), tests, label) if index < shape.most else [])
-    plentiful = unique and not shape.prefix and not tallies and _scalars(rules, shape.rest, _PLENTY) >= _PLENTY
-    textual = unique and not shape.prefix and _has_one_spelling(rules, shape.rest)
     return kernel.ArrayRule(
         places=places,
         least=shape.least,
         most=shape.most,
         tallies=[kernel.Tally(least=tally.least, most=tally.most) for tally in tallies],
         distinct=unique,
-        plentiful=plentiful,
-        textual=textual,
+        as_doubles=unique and not rules.style.flexible,
     )
 
 
-def _has_one_spelling(rules: RuleTable, node: Node) -> bool:
-    """Strings do, once decoded, and so do integers in the fixed styles."""
-    shapes = rules.algebra.shapes(node)
-    if shapes.strings:
-        return shapes == Shapes(strings=shapes.strings)
-    integers = all(shape.integer and shape.written != "pointed" for shape in shapes.numbers)
-    return integers and shapes == Shapes(numbers=shapes.numbers) and not rules.style.flexible
-
-
 def _with_room(rules: RuleTable, shape: ArrayShape) -> ArrayShape | None:
-    """The kernel takes used values away item by item. That must never leave a needed item without any."""
+    """The kernel lets an item be any value that is new. That must never leave a needed item without one."""
     if shape.tallies:
         first = shape.tallies[0]
         capped = any(tally.most != UNBOUNDED for tally in shape.tallies)
@@ -83,7 +69,7 @@ def _with_room(rules: RuleTable, shape: ArrayShape) -> ArrayShape | None:
         lone = len(shape.tallies) == 1 and (not capped or shape.least <= max(first.least, 1))
         if shape.prefix or any(tally.start for tally in shape.tallies) or not (simple or lone):
             raise _Unsupported("uniqueItems cannot be enforced together with this combination of contains and items")
-        if first.least > 1 and len(_values(rules, conjoin(shape.rest, first.node), first.least)) < first.least:
+        if first.least > 1 and not _has_values(rules, conjoin(shape.rest, first.node), first.least):
             return None
     if shape.least <= 1:
         return shape
@@ -93,7 +79,7 @@ def _with_room(rules: RuleTable, shape: ArrayShape) -> ArrayShape | None:
     # An item with one possible value takes it from all the others.
     items, fixed = [*shape.prefix, shape.rest], set()
     for index in range(min(shape.least, len(shape.prefix))):
-        if len(found := _values(rules, items[index], 2)) == 1:
+        if not _has_values(rules, items[index], 2) and (found := _values(rules, items[index], 1)):
             taken = (-one_of_values(rules.algebra, found),)
             items = [node if other == index else conjoin(node, taken) for other, node in enumerate(items)]
             fixed.add(index)
@@ -108,7 +94,7 @@ def _with_room(rules: RuleTable, shape: ArrayShape) -> ArrayShape | None:
 
 
 def _has_values(rules: RuleTable, node: Node, count: int) -> bool:
-    return _scalars(rules, node, count) >= count or len(_values(rules, node, count)) >= count
+    return _scalars(rules, node, count) >= count or bool(_values(rules, node, count))
 
 
 def _scalars(rules: RuleTable, node: Node, enough: int) -> int:
@@ -130,16 +116,19 @@ def _numbers(shape: NumberShape, enough: int) -> int:
     return enough if shape.high.value - shape.low.value > size * enough * Decimal("1e-12") else 0
 
 
-def _values(rules: RuleTable, node: Node, enough: int) -> list[Any]:
-    """Distinct values of a node, up to `enough`: each is the shortest that is left."""
-    if node in rules.counting:
+def _values(rules: RuleTable, node: Node, count: int) -> list[Any]:
+    """That many distinct values of a node, or none if it has fewer. The kernel writes them, as a shortest set."""
+    if (node, count) not in rules.counts:
+        rules.counts[node, count] = None
+        compiled = rules.compile_apart(node, rules.counts)
+        grammar, item = compiled.grammar, kernel.Variant(value=compiled.root, marks=[])
+        rule = kernel.ArrayRule(
+            places=[[item]], least=count, most=count, tallies=[], distinct=True, as_doubles=not rules.style.flexible
+        )
+        grammar.array(array := grammar.reserve(), rule)
+        grammar.sequence(root := grammar.reserve(), [array])
+        text = kernel.MatchState(replace(compiled, root=root).link(rules.algebra.store.text_reader)).completion()
+        rules.counts[node, count] = [] if text is None else json.loads(text, parse_float=Decimal)
+    if (found := rules.counts[node, count]) is None:
         raise _Unsupported("uniqueItems with minItems cannot be enforced on items that contain the same array")
-    algebra, found = rules.algebra, list[Any]()
-    while len(found) < enough:
-        left = conjoin(node, (-one_of_values(algebra, list(found)),)) if found else node
-        compiled = rules.compile_apart(left, rules.counting | {node})
-        machine = compiled.link(algebra.store.text_reader)
-        if not machine.can_match(compiled.root) or (text := kernel.MatchState(machine).completion()) is None:
-            break
-        found.append(json.loads(text, parse_float=Decimal))
     return found

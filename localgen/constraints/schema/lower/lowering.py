@@ -7,17 +7,16 @@ from localgen import kernel
 from localgen.constraints.matching.compiled import CompiledGrammar
 from localgen.constraints.schema.lower import arrays, objects
 from localgen.constraints.schema.lower.numerals import Numerals
-from localgen.constraints.schema.lower.rules import RuleTable
+from localgen.constraints.schema.lower.rules import Counts, RuleTable
 from localgen.constraints.schema.read.keywords import LARGEST_MINIMUM
-from localgen.constraints.schema.reduce import values
 from localgen.constraints.schema.reduce.algebra import TOO_COMPLEX, Algebra
-from localgen.constraints.schema.reduce.shapes import ANY_STRING, Node, NumberShape, Shapes, StringShape, conjoin
+from localgen.constraints.schema.reduce.shapes import ANY_STRING, Node, NumberShape, Shapes, StringShape
 from localgen.errors import ConstraintError
 from localgen.kernel import Spelling
 
 
-def compile_node(algebra: Algebra, node: Node, counting: frozenset[Node] = frozenset()) -> CompiledGrammar:
-    rules = RuleTable(algebra, counting, partial(compile_node, algebra))
+def compile_node(algebra: Algebra, node: Node, counts: Counts | None = None) -> CompiledGrammar:
+    rules = RuleTable(algebra, {} if counts is None else counts, partial(compile_node, algebra))
     root = rules.grammar.reserve()
     rules.grammar.sequence(root, [rules.rule(node, "#")])
     lower_pending(rules)
@@ -26,7 +25,6 @@ def compile_node(algebra: Algebra, node: Node, counting: frozenset[Node] = froze
         rules.grammar,
         root,
         rules.labels,
-        exclude=partial(exclude, rules),
         mentions=rules.mentions,
         why_empty=partial(_why_empty, rules, node),
     )
@@ -34,13 +32,11 @@ def compile_node(algebra: Algebra, node: Node, counting: frozenset[Node] = froze
 
 def lower_pending(rules: RuleTable) -> None:
     while rules.pending:
-        node = rules.pending[-1]
-        place = len(rules.pending) - 1
+        node = rules.pending.pop()
         try:
             lower_shapes(rules, rules.ids[node], rules.algebra.shapes(node))
         except kernel.TooComplex:
             raise ConstraintError(TOO_COMPLEX, pointer=rules.labels[rules.ids[node]].removeprefix("#")) from None
-        del rules.pending[place]  # Only now, so that a Ctrl-C while matching leaves no rule undefined.
 
 
 def lower_shapes(rules: RuleTable, rule: int, shapes: Shapes) -> None:
@@ -98,14 +94,6 @@ def _string(rules: RuleTable, shape: StringShape) -> tuple[int, Spelling]:
     if rules.style.flexible or (shape.values is None and shape.term == kernel.ANY_TEXT):
         return term, Spelling.FREE
     return term, Spelling.PORTABLE if shape.values is None else Spelling.CANONICAL
-
-
-def exclude(rules: RuleTable, rule: int, seen: list[bytes]) -> int:
-    """The kernel calls this after each item of a unique array, for the values that remain."""
-    rules.matching = True
-    narrowed = rules.rule(conjoin(rules.nodes[rule], values.other_than(seen, rules.algebra)), rules.labels[rule])
-    lower_pending(rules)
-    return narrowed
 
 
 def _why_empty(rules: RuleTable, node: Node, machine: kernel.Machine) -> ConstraintError:

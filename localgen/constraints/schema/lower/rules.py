@@ -2,11 +2,15 @@
 
 import json
 from collections.abc import Callable
+from typing import Any
 
 from localgen import kernel
 from localgen.constraints.matching.compiled import CompiledGrammar
 from localgen.constraints.schema.reduce.algebra import Algebra
 from localgen.constraints.schema.reduce.shapes import Node
+
+# For a node and a number: that many of its values, or [] if it has fewer. None while they are being looked for.
+Counts = dict[tuple[Node, int], list[Any] | None]
 
 
 class RuleTable:
@@ -15,30 +19,27 @@ class RuleTable:
     def __init__(
         self,
         algebra: Algebra,
-        counting: frozenset[Node],
-        compile_apart: Callable[[Node, frozenset[Node]], CompiledGrammar],
+        counts: Counts,
+        compile_apart: Callable[[Node, Counts], CompiledGrammar],
     ) -> None:
         self.algebra, self.terms, self.style = algebra, algebra.terms, algebra.style
         self.grammar = kernel.Grammar(self.terms)
         self.grammar.set_layout(algebra.store.once(self.style, lambda: self.style.layout(self.terms)))
         self.compile_apart = compile_apart  # Gives a node a grammar of its own, in which to count its values.
-        self.counting = counting  # The nodes whose values are being counted for an outer grammar.
-        self.matching = False  # Set once a text is under way, when it is too late to refuse anything.
+        self.counts = counts  # Shared with those grammars.
         self.mentions: list[str] = []
         self.labels: dict[int, str] = {}
         self.ids: dict[Node, int] = {}
-        self.nodes: dict[int, Node] = {}
         self.pending: list[Node] = []
 
     def rule(self, node: Node, outer_label: str) -> int:
         if node not in self.ids:
             self.ids[node] = rule = self.grammar.reserve()
-            self.nodes[rule] = node
             pointer = self.algebra.pointer(node)
             self.labels[rule] = outer_label if pointer is None else pointer if "#" in pointer else "#" + pointer
             self.pending.append(node)
         return self.ids[node]
 
     def mention(self, texts: frozenset[str] | list[str]) -> None:
-        if not self.style.flexible and not self.matching:
+        if not self.style.flexible:
             self.mentions.append(json.dumps("".join(texts), ensure_ascii=False))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from localgen.constraints.matching.compiled import CompiledGrammar
 from localgen.constraints.regex.parser import parse_regex
 from localgen.constraints.regex.to_terms import whole_match
-from localgen.constraints.schema.lower.lowering import compile_node, exclude, lower_pending, lower_shapes
+from localgen.constraints.schema.lower.lowering import compile_node, lower_pending, lower_shapes
 from localgen.constraints.schema.lower.rules import RuleTable
 from localgen.constraints.schema.reduce.algebra import Algebra
 from localgen.constraints.schema.reduce.shapes import Node, Shapes
@@ -46,7 +46,7 @@ class TaggedObject:
 
     def compile(self, before: str, after: str) -> CompiledGrammar:
         algebra = self._algebra
-        rules = RuleTable(algebra, frozenset(), functools.partial(compile_node, algebra))
+        rules = RuleTable(algebra, {}, functools.partial(compile_node, algebra))
         members = {name: self._member(rules, name) for name in self._members}
         names, end = list(members), _text(rules, rules.terms.words([after]))
 
@@ -62,9 +62,7 @@ class TaggedObject:
 
         root = _sequence(rules, _text(rules, rules.terms.words([before])), rest(tuple(names)))
         lower_pending(rules)
-        return CompiledGrammar(
-            algebra.store, rules.grammar, root, rules.labels, exclude=functools.partial(exclude, rules)
-        )
+        return CompiledGrammar(algebra.store, rules.grammar, root, rules.labels)
 
     def _member(self, rules: RuleTable, name: str) -> int:
         terms, tags, shapes = rules.terms, self._tags, self._members[name]

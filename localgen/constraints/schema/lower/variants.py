@@ -18,7 +18,7 @@ def split(rules: RuleTable, base: Node, tests: list[tuple[Node, list[int], bool]
     algebra, is_empty = rules.algebra, rules.algebra.is_empty
     variants: list[tuple[Node, list[int]]] = [(base, [])]
 
-    # Tests of being unlike one value each, as a unique array piles up: a value fails one of them at most.
+    # Tests of being unlike one value each, as a negated enum of objects piles up: a value fails one of them at most.
     if unlike := [test for test in tests if test[0] and -test[0][0] in algebra.single_values]:
         tests = [test for test in tests if not (test[0] and -test[0][0] in algebra.single_values)]
         claims = list(dict.fromkeys(-wanted[0] for wanted, _, _ in unlike))

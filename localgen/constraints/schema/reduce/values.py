@@ -1,8 +1,5 @@
-"""Finite sets of JSON values as shapes: enum, const, and the items that a unique array has used up."""
+"""Finite sets of JSON values as shapes: enum and const."""
 
-import itertools
-import json
-import re
 from collections.abc import Hashable
 from decimal import Decimal
 from functools import partial
@@ -16,7 +13,6 @@ from localgen.constraints.schema.reduce.shapes import (
     ArrayShape,
     Claim,
     Keys,
-    Node,
     NumberShape,
     ObjectShape,
     Shapes,
@@ -27,7 +23,6 @@ from localgen.errors import ConstraintError
 from localgen.kernel import ANY_TEXT, spend
 
 DEEPEST_VALUE = 100
-_STRING = re.compile(rb'"(?:[^"\\]|\\.)*+"')
 _CONSTANTS = {None: "null", True: "true", False: "false"}
 
 
@@ -55,34 +50,6 @@ def one_of_values(algebra: Algebra, members: list[Any]) -> Claim:
     if len(members) == 1:
         algebra.single_values[claim] = members[0]
     return claim
-
-
-def other_than(texts: list[bytes], algebra: Algebra) -> Node:
-    """The values that equal none of some JSON texts. Next to a very deep one, only shallower ones are offered."""
-    shallow = [text for text in texts if len(text) <= 2 * DEEPEST_VALUE or _depth(text) <= DEEPEST_VALUE]
-    used = json.loads(b"[%b]" % b",".join(shallow), parse_float=Decimal)
-    if not algebra.style.flexible:  # These styles also keep apart what parsing would round together.
-        used += json.loads(b"[%b]" % b",".join(shallow))
-    node: Node = (-one_of_values(algebra, used),)
-    return node if len(shallow) == len(texts) else (*node, _no_deeper(DEEPEST_VALUE, algebra))
-
-
-def _depth(text: bytes) -> int:
-    return max(itertools.accumulate(((c in b"[{") - (c in b"]}") for c in _STRING.sub(b"", text)), initial=0))
-
-
-def _no_deeper(levels: int, algebra: Algebra) -> Claim:
-    return algebra.atom(("no deeper than", levels), partial(_reduce_depth, levels))
-
-
-def _reduce_depth(levels: int, algebra: Algebra, positive: bool) -> Shapes:
-    assert positive, "only tests are negated"
-    if not levels:
-        return ANY_VALUE._replace(arrays=(), objects=())
-    inner = (_no_deeper(levels - 1, algebra),)
-    return ANY_VALUE._replace(
-        arrays=(ArrayShape(rest=inner),), objects=(ObjectShape(patterns=((Keys(ANY_TEXT), inner),)),)
-    )
 
 
 def _reduce(members: list[Any], algebra: Algebra, positive: bool) -> Shapes:
