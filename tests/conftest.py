@@ -48,6 +48,7 @@ def _isolate(patch, folder):
     """Keeps tests away from the user's settings and history. The model cache is shared, to fetch the model once."""
     for kind in ("CONFIG", "DATA", "STATE"):
         patch.setenv(f"XDG_{kind}_HOME", str(folder / kind.lower()))
+    patch.setenv("LOCALGEN_PROMPT_CACHE", "0")
 
 
 @pytest.fixture(scope="session")

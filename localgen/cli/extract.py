@@ -23,6 +23,7 @@ from localgen.cli.options import (
     encoding_option,
     extraction_generation_options,
     model_options,
+    prompt_cache_option,
 )
 from localgen.cli.progress import Meter, plain_count
 from localgen.cli.terminal import NOT_ALL_GOOD, note
@@ -40,6 +41,7 @@ _SUFFIX = re.compile(r"\.[A-Za-z]\w{0,4}$")
 @schema_options
 @extraction_options
 @model_options
+@prompt_cache_option
 @extraction_generation_options
 def extract(
     *,
@@ -52,6 +54,7 @@ def extract(
     shape: ConstraintChoice,
     extraction: ExtractionChoice,
     model: ModelChoice,
+    prompt_cache: bool,
     options: dict[str, Any],
 ) -> None:
     """Fill a schema from FILE (PDF, .docx, HTML, .eml or text) or from stdin, and print the value as JSON.
@@ -73,7 +76,7 @@ def extract(
         note(warning, label="warning")
     options |= extraction.options | read_examples(examples, constraint)
     missing = None
-    with model.load() as loaded, contextlib.closing(Meter(plain_count, " parts")) as meter:
+    with model.load(prompt_cache=prompt_cache) as loaded, contextlib.closing(Meter(plain_count, " parts")) as meter:
 
         def show(progress: localgen.Progress) -> None:
             if (progress.total or 0) > 1:

@@ -157,6 +157,14 @@ model_options = option_group(
 )
 
 
+prompt_cache_option = click.option(
+    "--prompt-cache/--no-prompt-cache",
+    default=True,
+    envvar="LOCALGEN_PROMPT_CACHE",
+    help="Keep a long system prompt and examples on disk, as the model read them, for the next run. Default: yes.",
+)
+
+
 def _generation_options(
     *,
     thought: str | None,

@@ -15,7 +15,15 @@ from localgen.cli.constraints import ConstraintChoice, compile_and_warn, constra
 from localgen.cli.examples import examples_option, read_examples
 from localgen.cli.highlight import JsonHighlighter, print_line
 from localgen.cli.labels import LabelChoice, label_options
-from localgen.cli.options import POSITIVE, ModelChoice, SectionedCommand, at_most_one, generation_options, model_options
+from localgen.cli.options import (
+    POSITIVE,
+    ModelChoice,
+    SectionedCommand,
+    at_most_one,
+    generation_options,
+    model_options,
+    prompt_cache_option,
+)
 from localgen.cli.prompts import PendingPrompt, Prompt, PromptSources, prompt_options
 from localgen.cli.terminal import note, printable, write, write_styled
 
@@ -34,6 +42,7 @@ def _token_ids(context: click.Context, parameter: click.Parameter, value: str | 
 @label_options
 @prompt_options
 @model_options
+@prompt_cache_option
 @generation_options
 @click.option("--prefix", metavar="ID,ID,...", callback=_token_ids, help="Tokens that the answer starts with.")
 @click.option("--continue-message", is_flag=True, help="Go on with the assistant's message at the end of --messages.")
@@ -56,6 +65,7 @@ def run(
     labels: LabelChoice,
     sources: PromptSources,
     model: ModelChoice,
+    prompt_cache: bool,
     options: dict[str, Any],
     prefix: list[int] | None,
     continue_message: bool,
@@ -83,7 +93,7 @@ def run(
     options |= read_examples(examples, labels.for_examples(constraint))
     is_json = constraint is not None and constraint.kind == "json_schema"
 
-    with model.load() as loaded:
+    with model.load(prompt_cache=prompt_cache) as loaded:
         prompt = pending.finish()
         compile_and_warn(constraint, loaded)
         if classify and constraint:

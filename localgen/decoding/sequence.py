@@ -12,6 +12,7 @@ from localgen.decoding.results import FinishReason, Result, Usage
 from localgen.decoding.speculation import Drafter
 from localgen.decoding.text_buffer import TextBuffer
 from localgen.decoding.token_sequence import TokenSequence
+from localgen.runtime.cache import WORTH_KEEPING
 from localgen.runtime.jobs import BatchStats
 
 if TYPE_CHECKING:
@@ -29,7 +30,9 @@ class SequenceState:
         self.tokenizer = resources.tokenizer
         self.context = resources.backend.context
         self.masker = Masker(resources.tokenizer, resources.free_mask)
-        self.tokens = TokenSequence(request.prompt.tokens, self.settings.logit_bias)
+        keeps = resources.backend.prompt_folder is not None and not self.settings.deterministic
+        keep = request.prompt.shared_length() if keeps and len(request.prompt.tokens) > WORTH_KEEPING else 0
+        self.tokens = TokenSequence(request.prompt.tokens, self.settings.logit_bias, keep)
         self.thought = TextBuffer(())
         self.stats = BatchStats()
         self.drafter = None

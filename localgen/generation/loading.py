@@ -14,6 +14,7 @@ from localgen.generation.model import Model
 from localgen.runtime.quantize import quantize
 from localgen.runtime.scheduler import Scheduler
 from localgen.store.preflight import memory_warnings, template_warnings
+from localgen.store.settings import cache_folder
 from localgen.vocabulary import Vocabulary
 
 _LOG = logging.getLogger("localgen")
@@ -33,12 +34,14 @@ def load(
     parallel: int | None = None,
     idle_timeout: float | None = None,
     chat_template: str | None = None,
+    prompt_cache: bool = False,
 ) -> Model:
     """Loads a catalogue name, a .gguf path or a hub reference, fetching it if need be. None is the default model.
 
     `context` is the most tokens of prompt and answer together: by default 4,096, or less if the model was trained on
     less. `gpu_layers` defaults to as many as fit, where there is a GPU. `parallel` is how many calls share a batch.
     After `idle_timeout` seconds without a call the model is unloaded, and the next call brings it back.
+    With `prompt_cache`, what the model has read of a long system prompt or of examples is kept on disk for later runs.
     `progress` is called on this thread. Setting `cancel` ends the load with a `ModelError`.
     """
     _check(threads=threads, context=context, gpu_layers=gpu_layers, parallel=parallel)
@@ -46,6 +49,8 @@ def load(
         raise ModelError(f"idle_timeout must be a number of seconds above 0, not {idle_timeout!r}")
     if not isinstance(chat_template, str | None):
         raise ModelError("chat_template must be the text of a Jinja template")
+    if not isinstance(prompt_cache, bool):
+        raise ModelError(f"prompt_cache must be True or False, not {prompt_cache!r:.40}")
     if progress is not None and not callable(progress):
         raise ModelError(f"progress must be a function that takes a Progress, not {progress!r:.40}")
     if cancel is not None and not hasattr(cancel, "is_set"):
@@ -62,7 +67,10 @@ def load(
     except (ImportError, OSError, RuntimeError) as error:
         raise ModelError(f"cannot start llama.cpp; reinstall llama-cpp-python ({error})") from error
 
-    backend = Backend(checked, threads=threads, context=context, gpu_layers=gpu_layers, parallel=parallel)
+    folder = cache_folder(cache_dir) / "prompts" if prompt_cache else None
+    backend = Backend(
+        checked, threads=threads, context=context, gpu_layers=gpu_layers, parallel=parallel, prompt_folder=folder
+    )
     warnings: list[str] = []
 
     def warn(*more: str) -> None:

@@ -3,7 +3,8 @@
 import contextlib
 import datetime
 import functools
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -59,6 +60,8 @@ class Prompt:
     tokens: list[int]
     thought: Thought | None = None
     warnings: tuple[str, ...] = ()
+    shared_length: Callable[[], int] = field(default=int, compare=False, repr=False)
+    """Counts the first tokens that stay the same whatever the last message says."""
 
 
 class PromptBuilder:
@@ -102,6 +105,12 @@ class PromptBuilder:
         if raw and not isinstance(prompt, str):
             raise GenerationError("raw mode takes a string, not a list of messages")
         messages = read_messages(prompt)
+        again = functools.partial(
+            self.build, instruction=instruction, system=system, raw=raw, think=think, variables=variables
+        )
+        others: list[PromptLike] = [
+            text if raw else [*messages[:-1], messages[-1] | {"content": text}] for text in "a0"
+        ]
         texts = [system or "", instruction, str(think), lead]
         map_text(messages, texts.append)
         map_strings(variables, texts.append)
@@ -138,7 +147,13 @@ class PromptBuilder:
         else:
             thought = self._thought(form, ways, lead, escape, optional=not think, marked=not two_turns)
         built = self._finish(text, escape, thought)
-        return replace(built, warnings=(escape.remove(form.warning),)) if form.warning else built
+
+        @functools.cache
+        def shared_length() -> int:
+            return len(os.path.commonprefix([built.tokens[:-1], *(again(other).tokens for other in others)]))  # noqa: RUF071
+
+        warnings = (escape.remove(form.warning),) if form.warning else ()
+        return replace(built, warnings=warnings, shared_length=shared_length)
 
     def unfinished(self, prompt: PromptLike) -> tuple[list[Message], str, str]:
         """The messages before a last one that the model is to continue, and that one's thought and text."""

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from pathlib import Path
 
 from localgen.errors import ModelError
 from localgen.runtime import ggml, library
@@ -14,6 +15,7 @@ from localgen.runtime.weights import ModelFacts, NoMemoryError, Weights
 from localgen.store import CheckedModel
 from localgen.store.footprint import sequence_count
 from localgen.store.ollama import advice_after_refusal
+from localgen.store.prompt_cache import PromptCache
 from localgen.vocabulary import Vocabulary
 
 
@@ -34,6 +36,7 @@ class Backend:
         context: int | None,
         gpu_layers: int | None,
         parallel: int | None,
+        prompt_folder: Path | None = None,
     ) -> None:
         library.start()
         self.path = model.file.path
@@ -44,6 +47,7 @@ class Backend:
         self.retreat: tuple[str, ...] = ()
         """A warning, if fewer layers fitted than were planned."""
         self.cache: KVCache | None = None
+        self.prompt_folder = prompt_folder
         self._may_offload_less = gpu_layers is None
         self._asked_parallel = parallel
         self._advice = advice_after_refusal(model.file)
@@ -84,8 +88,15 @@ class Backend:
             raise
         self._replace_weights(weights)
         self.costs = PassCosts(gpu=gpu)
-        self.cache = KVCache(context, rewindable=not facts.recurrent)
+        self.cache = KVCache(context, rewindable=not facts.recurrent, on_disk=self._prompt_cache())
         return self.cache
+
+    def _prompt_cache(self) -> PromptCache | None:
+        if self.prompt_folder is None:
+            return None
+        # Some models place tokens differently in a longer context.
+        reader = self.path.resolve(), self._identity, self.name, self.placement.gpu_layers, self.context
+        return PromptCache(self.prompt_folder, repr((*reader, library.build())))
 
     def unload(self, *, for_good: bool = False) -> None:
         self._closed |= for_good

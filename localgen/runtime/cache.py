@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 
 from localgen.errors import GenerationError
 from localgen.runtime.passes import Logits, Outcome, Segment
+from localgen.store.prompt_cache import MOST_BYTES, PromptCache
 
 if TYPE_CHECKING:
     from localgen.runtime.context import Context
 
 _WORTH_SHARING = 8  # Tokens of common prefix for which a query waits for another to read them.
+WORTH_KEEPING = 128  # Tokens that must be saved for a file to be read or written.
 _HEADROOM = 64  # Cells set aside for each sequence to grow into.
 _WRITING = 24  # A segment up to this long is an answer being written, which goes before prompts.
 _NOTHING = np.empty(0, dtype=np.int32)
@@ -37,6 +39,8 @@ class Query:
         """It continues a sequence that was let in before."""
         self.reused: int | None = None
         self.checkpoint = 0
+        self.keep = 0
+        """The length of a start that later processes are likely to share, until the prompt cache has it."""
 
 
 class _Lane:
@@ -59,8 +63,9 @@ def _common(left: NDArray[np.int32], right: NDArray[np.int32]) -> int:
 
 
 class KVCache:
-    def __init__(self, context: "Context", *, rewindable: bool) -> None:
+    def __init__(self, context: "Context", *, rewindable: bool, on_disk: PromptCache | None = None) -> None:
         self.context = context
+        self._on_disk = on_disk
         self.rewindable = rewindable
         self._all_lanes = [_Lane(sequence) for sequence in range(context.sequences)]
         # A recurrent state serves only a sequence that extends it, so one lane keeps the state at a shared prefix.
@@ -105,7 +110,20 @@ class KVCache:
             self._copy(source, lane, length)
         else:
             self._trim(lane, length)
+        if query.keep < len(lane.tokens) + WORTH_KEEPING or self._restore(lane, query.tokens[: query.keep]):
+            query.keep = 0
         self._assign(query, lane)
+
+    def _restore(self, lane: _Lane, tokens: NDArray[np.int32]) -> bool:
+        if self._on_disk is None or (state := self._on_disk.get(tokens.tobytes())) is None:
+            return False
+        restored = self.context.restore(lane.sequence, state)
+        lane.tokens = tokens if restored else _NOTHING
+        return restored
+
+    def _keep(self, lane: _Lane) -> None:
+        if self._on_disk is not None and (state := self.context.state(lane.sequence, at_most=MOST_BYTES // 2)):
+            self._on_disk.put(lane.tokens.tobytes(), state)
 
     def _best_source(self, query: Query) -> tuple[_Lane, int]:
         """The lane from which the most tokens can be had, and their number."""
@@ -161,8 +179,7 @@ class KVCache:
         for query, lane in placed:
             start = len(lane.tokens)
             end = min(len(query.tokens), start + tokens_left)
-            if start < query.checkpoint < end:
-                end = query.checkpoint
+            end = min([end, *(stop for stop in (query.checkpoint, query.keep) if stop > start)])
             if len(query.rows) > rows_left:
                 end = min(end, query.rows[rows_left])
             if end > start:
@@ -200,6 +217,9 @@ class KVCache:
             lane.tokens = query.tokens[: segment.start + len(segment.tokens)]
             if self._checkpoint is not None and len(lane.tokens) == query.checkpoint:
                 self._copy(lane, self._checkpoint, len(lane.tokens))
+            if len(lane.tokens) == query.keep:
+                self._keep(lane)
+                query.keep = 0
             query.logits += logits
             del query.rows[: len(logits)]
             if not query.rows:

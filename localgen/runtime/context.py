@@ -130,6 +130,26 @@ class Context:
             llama_cpp.llama_state_seq_get_data_ext(self._handle, saved, size, sequence, _WINDOW_ONLY)
             return bool(llama_cpp.llama_state_seq_set_data_ext(self._handle, saved, size, sequence, _WINDOW_ONLY))
 
+    def state(self, sequence: int, *, at_most: int) -> memoryview | None:
+        """All that is in memory of a sequence, unless that takes more bytes than `at_most`."""
+        with logged_errors(loudest=logging.DEBUG):
+            size = llama_cpp.llama_state_seq_get_size(self._handle, sequence)
+            if not 0 < size <= at_most:
+                return None
+            state = (ctypes.c_uint8 * size)()
+            written = llama_cpp.llama_state_seq_get_data(self._handle, state, size, sequence)
+        return memoryview(state).cast("B") if written == size else None
+
+    def restore(self, sequence: int, state: memoryview) -> bool:
+        """False if there is no room, or the state is another kind of context's. The sequence is then empty."""
+        self.trim(sequence, 0)
+        pointer = np.frombuffer(state, np.uint8).ctypes.data_as(ctypes.POINTER(ctypes.c_uint8))
+        with logged_errors(loudest=logging.DEBUG):
+            read: int = llama_cpp.llama_state_seq_set_data(self._handle, pointer, len(state), sequence)
+        if read != len(state):
+            self.trim(sequence, 0)
+        return read == len(state)
+
     def clear(self) -> None:
         llama_cpp.llama_memory_clear(self._memory, False)
 

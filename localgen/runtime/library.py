@@ -44,6 +44,10 @@ def check_layouts() -> None:
             )
 
 
+def build() -> str:
+    return " ".join([llama_cpp.__version__, ggml.commit(), *cpu_features()])
+
+
 def cpu_features() -> list[str]:
     """Those that the loaded CPU backend was built to use."""
     listed = llama_cpp.llama_print_system_info().decode().partition("CPU : ")[2].partition(" : ")[0]

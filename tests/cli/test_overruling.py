@@ -25,7 +25,7 @@ def _wants_180(tiny, on_logits, monkeypatch):
             row[tiny.vocabulary.pieces.index(byte)] = 100
 
     on_logits(prefer)
-    monkeypatch.setattr(ModelChoice, "load", lambda choice: contextlib.nullcontext(tiny))
+    monkeypatch.setattr(ModelChoice, "load", lambda choice, **more: contextlib.nullcontext(tiny))
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ ENDLESS = ["Count.", "--regex", "([a-z]{1,9} ){1500}"]
 
 @pytest.fixture
 def run(model, monkeypatch):
-    monkeypatch.setattr(ModelChoice, "load", lambda choice: contextlib.nullcontext(model))
+    monkeypatch.setattr(ModelChoice, "load", lambda choice, **more: contextlib.nullcontext(model))
     return lambda *arguments, **streams: invoke("run", *arguments, **streams)
 
 
