@@ -39,11 +39,13 @@ async def test_a_run_at_120_columns_with_its_lists(script):
         assert user.screen.splitlines()[-2] == status
 
         view, run = user.main.query_one(TokenView), TracedRun(RunSpec())
-        run.tokens = [token(0, "a", "free"), token(1, "b", "forced"), replace(token(2, "c", "forced"), wanted="d")]
+        masked, agreed = token(1, "a", "forced"), localgen.Token(2, "b", "forced")
+        run.tokens = [agreed, masked, agreed, replace(agreed, wanted="c")]
         view.show(run)
         view.focus()
-        await user.press("n")
-        assert view.position == 2
+        for position in (1, 3, 1):
+            await user.press("n")
+            assert view.position == position
 
         await user.press("f3")
         await user.sees("large")

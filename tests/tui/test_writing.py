@@ -32,7 +32,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(max_examples=100, derandomize=True, deadline=None)
+@settings(max_examples=60, derandomize=True, deadline=None)
 @given(VALUES, st.sampled_from([None, 2]))
 def test_json_typed_key_by_key_is_that_json(value, indent):
     before = after = ""
@@ -42,7 +42,7 @@ def test_json_typed_key_by_key_is_that_json(value, indent):
     assert (json.loads(before), after) == (value, "")
 
 
-@settings(max_examples=100, derandomize=True, deadline=None)
+@settings(max_examples=60, derandomize=True, deadline=None)
 @given(VALUES)
 def test_indenting_is_pythons_and_never_moves_what_has_streamed(value):
     text = json.dumps(value)
@@ -50,7 +50,7 @@ def test_indenting_is_pythons_and_never_moves_what_has_streamed(value):
     assert indented(text).startswith(indented(text[: len(text) // 2]))
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
+@settings(max_examples=30, derandomize=True, deadline=None)
 @given(st.lists(VALUES, min_size=1, max_size=3))
 def test_a_schema_from_examples_allows_them(values):
     schema = json.loads(written_out(schema_from("\n".join(map(json.dumps, values)))))

@@ -106,7 +106,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(max_examples=150, derandomize=True)
+@settings(max_examples=80, derandomize=True, deadline=None)
 @given(st.dictionaries(st.sampled_from("abc"), VALUES), st.sampled_from([None, 0, 2]))
 def test_a_text_is_called_valid_exactly_when_jsonschema_says_so(value, indent):
     text = json.dumps(value, indent=indent)

@@ -105,7 +105,7 @@ class ConstraintPane(Pane):
             return
         reviewing = asyncio.ensure_future(self.session.checker.review(self.session.worksheets.current))
         if not (await asyncio.wait([reviewing], timeout=_PATIENCE))[0] and edit == self._edits:
-            self._say("#report", literal("Compiling…", MUTED))
+            self._say("#report", literal("Checking…", MUTED))
         if (review := await reviewing) and edit == self._edits:
             check, verdict = review
             self._show_meaning(check)

@@ -92,11 +92,7 @@ class TokenView(Resilient, ScrollView, can_focus=True):
             self._select_at(cell.row + distance, cell.column)
 
     def action_next_intervention(self) -> None:
-        found = [
-            index
-            for index, kind in enumerate(self.kinds)
-            if kind in ("overridden", "steered") or self.tokens[index].wanted
-        ]
+        found = [index for index, token in enumerate(self.tokens) if _is_intervention(token, self.kinds[index])]
         if found:
             self.select(next((index for index in found if self.position is None or index > self.position), found[0]))
 
@@ -152,3 +148,9 @@ class TokenView(Resilient, ScrollView, can_focus=True):
             self._cells.append(_Cell(len(self._rows) - 1, column, label))
         self.virtual_size = Size(width, len(self._rows) * 2)
         self.refresh()
+
+
+def _is_intervention(token: "localgen.Token", kind: str) -> bool:
+    """A forced token is one only if the model wanted another."""
+    favourite_was_masked = token.trace is not None and any(not one.allowed for one in token.trace.before[:1])
+    return kind in ("overridden", "steered") or bool(token.wanted) or (kind == "forced" and favourite_was_masked)
