@@ -23,7 +23,7 @@ async def test_a_run_at_120_columns_with_its_lists(script):
         await user.press("escape")
         await user.sees("invoice")
         await user.press("ctrl+r")
-        await user.sees("reading 500 of 2,000 tokens")
+        await user.sees("reading 500 of 2,000 tokens", "f9 Settings", "^p palette")
         script.go.set()
         await user.sees('"properties"', '{"name": "Ada Lovelace"', "✓ complete")
         await user.click("#indented")

@@ -87,7 +87,7 @@ async def test_from_shorthand_and_an_example_to_a_schema_that_is_edited(script):
         editor = user.desk.constraint.editor
         await user.press("{", "enter", "tab", "[", "backspace", "shift+tab", '"', "a", '"', "}")
         assert editor.text == '{\n  "a"\n}'
-        await user.press("f7", "tab", "escape")
+        await user.press("ctrl+a", "tab", "escape")
         assert (editor.text, user.main.focused.id) == ('  {\n    "a"\n  }', "sample")
 
         await user.write("#source", "name, age int?")

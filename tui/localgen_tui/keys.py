@@ -46,10 +46,15 @@ COMMANDS = (
 
 
 _NARROW_FOOTER = ("run", "stop", "compare", "follow_up", "help", "next_pane", "models", "cases")
+_MIDDLE_FOOTER = (*_NARROW_FOOTER, "save", "history", "settings")
+_MIDDLE_COLUMNS, _WHOLE_COLUMNS = 114, 142
 
 
-def fit_narrow_footer(binding: Binding, *, busy: bool) -> Binding:
-    has_room = binding.id in _NARROW_FOOTER and not (busy and binding.id == "follow_up")
+def fit_footer(binding: Binding, *, columns: int, busy: bool) -> Binding:
+    if columns >= _WHOLE_COLUMNS:
+        return binding
+    shown = _MIDDLE_FOOTER if columns >= _MIDDLE_COLUMNS else _NARROW_FOOTER
+    has_room = binding.id in shown and not (busy and binding.id == "follow_up")
     return binding if has_room or not binding.show else replace(binding, show=False)
 
 

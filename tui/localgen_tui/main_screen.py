@@ -97,9 +97,7 @@ class MainScreen(Resilient, Screen[None]):
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
         bindings = super().active_bindings
-        if self.has_class("-wide"):
-            return bindings
-        fit = partial(keys.fit_narrow_footer, busy=self._host.busy)
+        fit = partial(keys.fit_footer, columns=self.app.size.width, busy=self._host.busy)
         return {key: active._replace(binding=fit(active.binding)) for key, active in bindings.items()}
 
     def on_resize(self, event: events.Resize) -> None:

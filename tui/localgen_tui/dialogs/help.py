@@ -15,6 +15,7 @@ _KEYS = {
     "Keys": [
         *((", ".join(command.keys.split(",")[:2]), command.help) for command in COMMANDS if command.keys),
         ("tab, shift+tab", "Move between fields"),
+        ("ctrl+a", "Select all of a text"),
         ("ctrl+p", "All commands, such as Copy as command, and themes"),
         ("ctrl+q", "Quit; the draft is kept"),
     ],

@@ -1,6 +1,5 @@
 """Short names that tell constraints and runs apart in a list."""
 
-import functools
 import hashlib
 import json
 
@@ -13,11 +12,11 @@ from localgen_tui.text import one_line, token_label
 
 _LONGEST_GIST = 22
 _LONGEST_READ = 20_000
-_library = functools.cache(lambda: localgen.library())
 
 
 def is_bundled(written: ConstraintText) -> bool:
-    return not written.path and (entry := _library().get(written.name)) is not None and entry.source == written.source
+    entry = localgen.library().get(written.name) if written.name and not written.path else None
+    return entry is not None and entry.source == written.source
 
 
 def constraint_label(written: ConstraintText) -> str:

@@ -1,9 +1,11 @@
 """Text fields that show control characters literally."""
 
 from collections.abc import Callable
+from typing import ClassVar
 
 from rich.highlighter import Highlighter
 from rich.text import Text
+from textual.binding import Binding, BindingType
 from textual.widgets import Input, TextArea
 from textual.widgets.text_area import Edit, EditResult
 
@@ -24,6 +26,8 @@ class Editor(Resilient, TextArea):
 
     It calls `keep` with its text after each edit. A message could arrive after the key that runs or quits.
     """
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+a", "select_all", "Select all", show=False)]
 
     def __init__(
         self, keep: Callable[[str], object], *, id: str, placeholder: str = "", numbered: bool = False
