@@ -8,12 +8,14 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind CONFIG REQUIRED)
+find_package(Threads REQUIRED)
 
 # A top-level module, so that a checkout's localgen/ finds the installed kernel.
 # STABLE_ABI takes effect from Python 3.12 on: one build then serves every later version.
 file(GLOB_RECURSE KERNEL_SOURCES CONFIGURE_DEPENDS localgen/kernel/*.cpp)
 nanobind_add_module(_localgen_kernel STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${KERNEL_SOURCES})
 target_include_directories(_localgen_kernel PRIVATE localgen/kernel)
+target_link_libraries(_localgen_kernel PRIVATE Threads::Threads)
 
 if(MSVC)
     # A program may have loaded an older C++ runtime, as Qt does, in which a constexpr std::mutex crashes.

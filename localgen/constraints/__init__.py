@@ -6,7 +6,7 @@ Pickles name the classes that a constraint is made of by their modules, so each 
 from localgen.constraints.constraint import Constraint
 from localgen.constraints.explanation import Explanation, Fault
 from localgen.constraints.gbnf import grammar
-from localgen.constraints.matching import Automaton, Matcher
+from localgen.constraints.matching import Automaton, Matcher, StepLimitError
 from localgen.constraints.patterns import choice
 from localgen.constraints.schema import (
     ByName,
@@ -28,6 +28,7 @@ __all__ = [
     "Explanation",
     "Fault",
     "Matcher",
+    "StepLimitError",
     "TypeHint",
     "by_name",
     "choice",

@@ -3,21 +3,22 @@
 import json
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cached_property, partial
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from localgen import kernel
 from localgen.constraints.explanation import Explanation, Fault, as_fault, explain
 from localgen.constraints.matching import Automaton
-from localgen.constraints.matching.compiled import CompiledGrammar, Linked, Purpose, Resolution
+from localgen.constraints.matching.compiled import CompiledGrammar, Linked, Purpose, Resolution, feed
 from localgen.constraints.matching.examples import random_example, shortest_example
-from localgen.constraints.term_store import WORK_ALLOWANCE, TermStore, allowance
+from localgen.constraints.term_store import TermStore, allowance
 from localgen.errors import ConstraintError
+from localgen.lazy import cached_property
 from localgen.vocabulary import Vocabulary
 
+T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
 
@@ -36,23 +37,11 @@ class Recipe(ABC):
         return (as_fault(constraint.explain(text), text),)
 
 
-@contextmanager
-def within_limits() -> Iterator[None]:
-    try:
-        with allowance(WORK_ALLOWANCE):
-            yield
-    except kernel.TooComplex:
-        raise ConstraintError("the constraint is too complex: compiling it would take too long") from None
-    except RecursionError:
-        raise ConstraintError("the constraint is nested too deeply") from None
-
-
-def compile_recipe(recipe: Recipe, purpose: Purpose) -> CompiledGrammar:
-    return recipe.build(TermStore.current(), purpose)
-
-
 def _link_to_text(compiled: CompiledGrammar) -> kernel.Machine:
-    return compiled.link(compiled.store.text_reader)
+    machine = compiled.link(compiled.store.text_reader)
+    if not machine.can_match(compiled.root):
+        raise compiled.why_empty(machine)
+    return machine
 
 
 class Constraint(Generic[T_co]):
@@ -64,11 +53,7 @@ class Constraint(Generic[T_co]):
     def __init__(self, kind: str, recipe: Recipe, convert: Callable[[str], T_co]) -> None:
         self._kind, self._recipe, self._convert = kind, recipe, convert
         self._automata: weakref.WeakKeyDictionary[Vocabulary, Automaton] = weakref.WeakKeyDictionary()
-        with within_limits():
-            self._text = Linked(compile_recipe(recipe, "text"), partial(compile_recipe, recipe, "text"), _link_to_text)
-            compiled, machine = self._text.current
-            if not machine.can_match(compiled.root):
-                raise compiled.why_empty(machine)
+        self._text = Linked(partial(recipe.build, purpose="text"), _link_to_text)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Constraint, (self._kind, self._recipe, self._convert)
@@ -113,12 +98,12 @@ class Constraint(Generic[T_co]):
         return tuple(self._text.current[0].warnings())
 
     def accepts(self, text: str) -> bool:
-        data, (_, state) = _encode(text), self._start()
-        return state.feed(data) == len(data) and state.can_finish()
+        data = _encode(text)
+        return self._match(lambda _, state: feed(state, data) == len(data) and state.can_finish())
 
     def explain(self, text: str) -> Explanation:
         """Whether `text` is accepted and, if not, where it fails and what was expected there."""
-        return explain(*self._start(), _encode(text))
+        return self._match(partial(explain, data=_encode(text)))
 
     def faults(self, text: str) -> tuple[Fault, ...]:
         """What is wrong with `text`, for a person to read. JSON is judged in the words of its schema.
@@ -129,8 +114,9 @@ class Constraint(Generic[T_co]):
 
     def example(self, seed: int | None = None) -> str:
         """A shortest accepted text or, given a seed, a random one."""
-        _, state = self._start()
-        return shortest_example(state) if seed is None else random_example(state, seed, self._recipe.is_json)
+        if seed is None:
+            return self._match(lambda _, state: shortest_example(state))
+        return self._match(lambda _, state: random_example(state, seed, self._recipe.is_json))
 
     def parse(self, text: str) -> T_co:
         """The value of an accepted text, as `result.value` gives it."""
@@ -141,10 +127,7 @@ class Constraint(Generic[T_co]):
         if not isinstance(vocabulary, Vocabulary):
             raise ConstraintError(f"expected a Vocabulary, not {type(vocabulary).__name__}")
         if (automaton := self._automata.get(vocabulary)) is None:
-            named = self._recipe.has_named_rules
-            with within_limits():
-                compiled = compile_recipe(self._recipe, "masks") if named else self._text.current[0]
-                automaton = Automaton(compiled, partial(compile_recipe, self._recipe), vocabulary, named)
+            automaton = Automaton(self._text, self._recipe.build, vocabulary, self._recipe.has_named_rules)
             self._automata[vocabulary] = automaton
         return automaton
 
@@ -152,12 +135,11 @@ class Constraint(Generic[T_co]):
         with allowance(None):
             return self._text.current[0].resolve()
 
-    def _start(self) -> tuple[CompiledGrammar, kernel.MatchState]:
-        compiled, state = self._text.start()
-        for reference in compiled.token_references:
+    def _match(self, match: Callable[[CompiledGrammar, kernel.MatchState], T]) -> T:
+        for reference in self._text.current[0].token_references:
             if reference.spelling is None and not reference.negated:
                 raise reference.error("a token id has no text until there is a vocabulary; use compile(vocabulary)")
-        return compiled, state
+        return self._text.run(match)
 
 
 def _encode(text: str) -> bytes:

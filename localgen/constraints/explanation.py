@@ -4,7 +4,7 @@ import itertools
 from dataclasses import dataclass
 
 from localgen import kernel
-from localgen.constraints.matching.compiled import CompiledGrammar
+from localgen.constraints.matching.compiled import CompiledGrammar, feed
 
 _MOST_SHOWN = 12
 _END = "the end of the text"
@@ -63,8 +63,8 @@ def _mismatch(explanation: Explanation) -> str:
 
 
 def explain(compiled: CompiledGrammar, state: kernel.MatchState, data: bytes) -> Explanation:
-    before = data[: state.fork().feed(data)].decode(errors="ignore")  # Back to the start of the character.
-    state.feed(before.encode())
+    before = data[: feed(state.fork(), data)].decode(errors="ignore")  # Back to the start of the character.
+    feed(state, before.encode())
     rest = data[len(before.encode()) :]
     accepted = not rest and state.can_finish()
     return Explanation(

@@ -1,12 +1,12 @@
 """A place in the output: what the constraint allows there, and what the budget still affords."""
 
-import contextlib
 import math
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
+from localgen.constraints import StepLimitError
 from localgen.decoding import masks
 from localgen.decoding.results import FinishReason
 from localgen.errors import ConstraintError
@@ -132,9 +132,13 @@ class BudgetState:
         return "shortened" if steered else "complete"
 
     def _fitting_completion(self, token: int, after: TokenMatcher) -> tuple[int, ...] | None:
-        with contextlib.suppress(ConstraintError):
+        try:
             if len(completion := after.completion()) < self.remaining:
                 return tuple(completion)
+        except StepLimitError:
+            raise
+        except ConstraintError:
+            pass
         plan = self.plan()  # It may not have been spelled out before now.
         return plan[1:] if plan[:1] == (token,) else None
 
@@ -187,5 +191,7 @@ class BudgetState:
 def _completion_size(matcher: TokenMatcher) -> float:
     try:
         return matcher.completion_size()
+    except StepLimitError:
+        raise
     except ConstraintError:  # Too long even to write down, as in a branch with a huge minLength.
         return math.inf

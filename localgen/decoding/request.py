@@ -65,6 +65,8 @@ class CallSetup:
             automaton = constraint.compile(resources.vocabulary)
             self.warnings = tuple(dict.fromkeys([*constraint.warnings, *automaton.warnings]))
             self._matcher = automaton.matcher()
+            if self.settings.trace or (self.settings.speculate and not self.settings.deterministic):
+                _ = self._matcher.location  # What that needs is built here, not on the scheduler's thread.
             if self.settings.stop:
                 _check_stoppable(constraint)
         self._completion = self._check_prefix()

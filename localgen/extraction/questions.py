@@ -7,9 +7,10 @@ more. Asked alone, as the first key of the answer, a field's probability says ho
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
+from localgen.lazy import cached_property
 from localgen.constraints import Constraint, json_schema
 from localgen.extraction.cues import Cues
 from localgen.extraction.slots import KeyPath, Part, Slot

@@ -2,9 +2,9 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from typing import Any, TypeAlias
 
+from localgen.lazy import cached_property
 from localgen.constraints import FREEFORM, Constraint, json_schema
 from localgen.errors import ConstraintError
 from localgen.values import Kind, value_kind

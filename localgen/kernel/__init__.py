@@ -1,11 +1,14 @@
 """The compiled kernel. Its sources are in this folder, and README.md explains them."""
 
+import os
+
 from _localgen_kernel import (
     LOG_WARNINGS,
     MIRRORED_LAYOUTS,
     AbortFlag,
     ArrayRule,
     ChainEnds,
+    Displaced,
     Grammar,
     Layout,
     Machine,
@@ -19,9 +22,18 @@ from _localgen_kernel import (
     TokenIndex,
     TooComplex,
     Variant,
+    note_fork,
     set_allowance,
+    set_checkpoint,
+    set_share,
     spend,
 )
+
+from localgen.kernel.interruption import checkpoint
+
+set_checkpoint(checkpoint)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=note_fork)
 
 # Every store of terms begins with these.
 NOTHING, EMPTY_TEXT, ANY_CHAR, ANY_TEXT = range(4)
@@ -45,6 +57,7 @@ __all__ = [
     "AbortFlag",
     "ArrayRule",
     "ChainEnds",
+    "Displaced",
     "Grammar",
     "Layout",
     "Machine",
@@ -60,5 +73,6 @@ __all__ = [
     "Variant",
     "as_count",
     "set_allowance",
+    "set_share",
     "spend",
 ]

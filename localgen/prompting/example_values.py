@@ -4,9 +4,9 @@ import difflib
 import json
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
-from functools import cached_property
 from typing import Any
 
+from localgen.lazy import cached_property
 from localgen.constraints import Constraint, validator_of
 from localgen.errors import InputError
 

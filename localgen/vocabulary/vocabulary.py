@@ -73,12 +73,15 @@ class Vocabulary:
     @property
     def index(self) -> "TokenIndex":
         """The trie of all pieces, built on first use."""
-        with self._index_locks.setdefault(os.getpid(), threading.Lock()):
+        with self._index_lock():
             if self._index is None:
                 from localgen.kernel import TokenIndex
 
                 self._index = TokenIndex(list(self.pieces), sorted(self.end_tokens))
             return self._index
+
+    def _index_lock(self) -> threading.Lock:
+        return self._index_locks.setdefault(os.getpid(), threading.Lock())
 
     def warmup(self) -> None:
         """Does now the work that the first constraint would otherwise wait for."""

@@ -2,14 +2,15 @@
 
 import weakref
 from collections.abc import Callable
-from functools import cached_property, partial
 
 from localgen import kernel
 from localgen.constraints.matching.compiled import CompiledGrammar, Linked, Purpose
-from localgen.constraints.matching.matcher import Matcher
+from localgen.constraints.matching.matcher import Matcher, RuleNames
 from localgen.constraints.matching.missing import unspellable
 from localgen.constraints.matching.token_sets import resolve_tokens
+from localgen.constraints.term_store import TermStore
 from localgen.errors import ConstraintError
+from localgen.lazy import cached_property
 from localgen.vocabulary import Vocabulary
 
 MASK_CACHE_BYTES = 64 * 2**20  # For each vocabulary, shared by all constraints.
@@ -20,26 +21,23 @@ class Automaton:
 
     def __init__(
         self,
-        compiled: CompiledGrammar,
-        build: Callable[[Purpose], CompiledGrammar],
+        text: Linked,
+        build: Callable[[TermStore, Purpose], CompiledGrammar],
         vocabulary: Vocabulary,
         has_names: bool,
     ) -> None:
-        self._index = vocabulary.index
-        # Weakly, so that a constraint's cache of automata does not keep closed models' vocabularies alive.
-        self._link = partial(
-            _link, weakref.ref(vocabulary), self._index, *resolve_tokens(compiled.token_references, vocabulary)
-        )
-        self._build, self._has_names, self._size = build, has_names, len(vocabulary)
-        self._linked = Linked(compiled, partial(build, "masks"), self._link)
-        if not vocabulary.end_tokens:
-            raise ConstraintError("this vocabulary has no end token, so it cannot finish any constraint")
-        if not self._linked.current[1].can_match(compiled.root):
-            lacking = (
-                unspellable(compiled.mentions, self._index) or _missing_ascii(vocabulary) or "the text that it needs"
-            )
-            note = "; a token that the grammar names is not matched as text" if compiled.token_references else ""
-            raise ConstraintError(f"this vocabulary cannot finish the constraint: no token spells {lacking}{note}")
+        def build_for(purpose: Purpose) -> Callable[[TermStore], CompiledGrammar]:
+            return lambda store: build(store, purpose)
+
+        self._index, self._size = vocabulary.index, len(vocabulary)
+        link = _Linker(vocabulary)
+        self._linked = Linked(build_for("masks"), link, None if has_names else text.current[0])
+
+        def link_names() -> Linked:
+            compiled = text.current[0]  # It differs from what is wanted only in its token references.
+            return Linked(build_for("names"), link, None if compiled.token_references else compiled)
+
+        self._names = RuleNames(link_names) if has_names else None
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
@@ -48,33 +46,46 @@ class Automaton:
         return (f"no token spells {lacking}, so the model cannot write what needs it",) if lacking else ()
 
     def matcher(self) -> Matcher:
-        compiled, state = self._linked.start()
-        return Matcher(state, compiled, self._size, self._start_naming if self._has_names else None)
+        return Matcher(self._linked, *self._linked.start(), self._size, self._names)
 
-    @cached_property
-    def _naming(self) -> Linked:
-        return Linked(self._build("names"), partial(self._build, "names"), self._link)
 
-    def _start_naming(self) -> tuple[CompiledGrammar, kernel.MatchState]:
-        return self._naming.start()
+class _Linker:
+    """Makes a machine for one vocabulary of each compilation of one constraint."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        # Weakly, so that a constraint's cache of automata does not keep closed models' vocabularies alive.
+        self._vocabulary, self._index = weakref.ref(vocabulary), vocabulary.index
+        self._tokens: tuple[list[list[int]], list[int]] | None = None
+
+    def __call__(self, compiled: CompiledGrammar) -> kernel.Machine:
+        vocabulary = self._vocabulary()
+        if self._tokens is None:
+            assert vocabulary is not None, "the caller of `compile` holds it"
+            self._tokens = resolve_tokens(compiled.token_references, vocabulary)
+        token_sets, banned = self._tokens
+        shared, key = compiled.store.token_readers, None if banned else vocabulary
+        reader = None if key is None else shared.get(key)
+        if reader is None:
+            reader = kernel.Reader(compiled.store.terms, self._index, banned, MASK_CACHE_BYTES)
+            if key is not None:
+                shared[key] = reader
+        machine = compiled.link(reader, token_sets)
+        if vocabulary is not None:
+            _check_finishes(compiled, machine, vocabulary)
+        return machine
+
+
+def _check_finishes(compiled: CompiledGrammar, machine: kernel.Machine, vocabulary: Vocabulary) -> None:
+    if not vocabulary.end_tokens:
+        raise ConstraintError("this vocabulary has no end token, so it cannot finish any constraint")
+    if not machine.can_match(compiled.root):
+        lacking = unspellable(compiled.mentions, vocabulary.index) or _missing_ascii(vocabulary)
+        note = "; a token that the grammar names is not matched as text" if compiled.token_references else ""
+        raise ConstraintError(
+            f"this vocabulary cannot finish the constraint: no token spells {lacking or 'the text that it needs'}{note}"
+        )
 
 
 def _missing_ascii(vocabulary: Vocabulary) -> str:
     missing = bytes(byte for byte in vocabulary.missing_bytes if 0x20 <= byte < 0x7F).decode()
     return missing and f"any of {missing!r}"
-
-
-def _link(
-    vocabulary: "weakref.ref[Vocabulary]",
-    index: kernel.TokenIndex,
-    token_sets: list[list[int]],
-    banned: list[int],
-    compiled: CompiledGrammar,
-) -> kernel.Machine:
-    shared, key = compiled.store.token_readers, None if banned else vocabulary()
-    reader = None if key is None else shared.get(key)
-    if reader is None:
-        reader = kernel.Reader(compiled.store.terms, index, banned, MASK_CACHE_BYTES)
-        if key is not None:
-            shared[key] = reader
-    return compiled.link(reader, token_sets)

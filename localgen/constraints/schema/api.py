@@ -15,7 +15,7 @@ from localgen.constraints.constraint import Constraint, Recipe
 from localgen.constraints.explanation import Fault
 from localgen.constraints.matching.compiled import CompiledGrammar, Purpose
 from localgen.constraints.openai import unwrapped_schema
-from localgen.constraints.schema import review
+from localgen.constraints.schema import nesting, review
 from localgen.constraints.schema.documents import Files
 from localgen.constraints.schema.faults import find_faults
 from localgen.constraints.schema.lower.lowering import compile_node
@@ -97,6 +97,8 @@ def json_schema(
     except DataError as error:
         where = f" (in {error.file})" if error.file else ""
         raise ConstraintError(error.reason + where, line=error.line, column=error.column) from None
+    except RecursionError:
+        raise ConstraintError("the schema is nested too deeply") from None
     source = keywords.with_null_types_named(_as_text(unwrapped_schema(schema)))
     return Constraint("json_schema", _Schema(source, style, files, unenforced), convert)
 
@@ -194,6 +196,7 @@ def _canonical(value: Any) -> str:
 
 def _parse_json(text: str) -> Any:
     try:
+        nesting.check_text(text)
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise GenerationError(f"the text cannot be read as JSON: {error}", text=text) from error
@@ -210,6 +213,7 @@ def _as_text(schema: Any) -> str:
         raise TypeError(f"{value!r} is not JSON")
 
     try:
+        nesting.check_value(schema)
         return json.dumps(schema, ensure_ascii=False, allow_nan=False, default=plain)
     except (TypeError, ValueError) as error:
         raise ConstraintError(f"the schema cannot be written as JSON: {error}") from None

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cassert>
+#include <cstddef>
 #include <tuple>
 #include <utility>
+
+#include "support/work.hpp"
 
 namespace localgen {
 namespace {
@@ -255,6 +258,7 @@ const Lexer::State &Lexer::expand(DfaState id) {
     State &state = states[id];  // Survives the states that `add_edges` adds.
     state.edges.clear();        // An earlier try may have run out of work.
     add_edges(id, state);
+    spend(cost::DFA_STATE + 2 * state.edges.size());
     std::sort(state.edges.begin(), state.edges.end(),
               [](const ByteEdge &a, const ByteEdge &b) { return a.low < b.low; });
 

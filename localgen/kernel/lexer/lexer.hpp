@@ -11,6 +11,7 @@
 #include "lexer/char_kinds.hpp"
 #include "regex/terms.hpp"
 #include "support/bits.hpp"
+#include "support/disposal.hpp"
 #include "support/ids.hpp"
 #include "support/interner.hpp"
 #include "support/lengths.hpp"
@@ -64,6 +65,7 @@ class Lexer {
 
     // Only texts that can be written in `alphabet` are matched, so missing bytes lead to no dead end.
     Lexer(std::shared_ptr<Terms> terms, const CharSet &alphabet);
+    ~Lexer() { dispose(states); }
 
     Lexeme lexeme(Term term, Spelling spelling, OpeningQuote quote, Term used_words = Terms::NOTHING);
     Lexeme raw_lexeme(Term term) { return {between(spellable(term, Spelling::Raw), Spelling::Raw), DEAD}; }

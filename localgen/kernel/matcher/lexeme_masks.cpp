@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "support/id_maps.hpp"
+#include "support/work.hpp"
 
 namespace localgen {
 namespace {
@@ -48,6 +49,7 @@ std::shared_ptr<const LexemeMask> LexemeMasks::compute(DfaState state, bool with
     auto mask = std::make_shared<LexemeMask>();
     found.clear();
     walk(TokenIndex::ROOT, state, with_exits, mask->exits);
+    spend(10 + found.size() / 4 + mask->exits.size());
     mask->inside = TokenSet(found, index->mask_words());
     std::sort(mask->exits.begin(), mask->exits.end(), [](const auto &a, const auto &b) { return a.byte < b.byte; });
     return mask;
@@ -55,6 +57,7 @@ std::shared_ptr<const LexemeMask> LexemeMasks::compute(DfaState state, bool with
 
 // Only tokens longer than the horizon can tell a counted lexeme from its relaxed twin.
 std::shared_ptr<const LexemeMask> LexemeMasks::narrow(const LexemeMask &relaxed, DfaState state, Count horizon) {
+    spend(10 + relaxed.inside.bytes() / 16 + relaxed.exits.size() / 4);
     auto mask = std::make_shared<LexemeMask>(relaxed);
     mask->inside.remove_long(*index, horizon, [&](Token token) { return run(state, index->pieces[token]) != DEAD; });
     const auto overshoots = [&](const LexemeMask::Exit &exit) {

@@ -5,6 +5,8 @@
 #include <initializer_list>
 #include <utility>
 
+#include "support/work.hpp"
+
 namespace localgen {
 namespace {
 
@@ -48,7 +50,11 @@ std::shared_ptr<const Machine::StateMask> Machine::fill(StateId id, uint32_t *ma
         remember(id, parts);
     }
     std::fill_n(mask, masks->index->mask_words(), 0);
-    for (DfaState lexeme : parts->lexemes) masks->of(lexeme, with_exits)->inside.add_to(mask);
+    for (DfaState lexeme : parts->lexemes) {
+        const std::shared_ptr<const LexemeMask> part = masks->of(lexeme, with_exits);
+        spend(1 + part->inside.bytes() / 256);
+        part->inside.add_to(mask);
+    }
     parts->crossing.add_to(mask);
     for (Token token : parts->excluded) forbid(mask, token);
     for (Token token : masks->banned) forbid(mask, token);
@@ -71,6 +77,7 @@ std::shared_ptr<const Machine::StateMask> Machine::compute(StateId state) {
     std::vector<std::pair<DfaState, StateId>> handovers;  // A lexeme, and the state after its end.
     for (const Item &item : parser[state].items) {        // These survive the states that `after` adds.
         if (item.awaits_token()) continue;
+        spend(2);
         const Lexeme lexeme = item.lexeme;
         mask->lexemes.push_back(lexeme.state);
         if (lexeme.excluded != DEAD) exclusions.push_back(lexeme.excluded);
@@ -105,6 +112,7 @@ void Machine::remember(StateId state, const std::shared_ptr<const StateMask> &ma
 // Walks on with the parser from each exit of a lexeme whose byte the state `after` it can take.
 void Machine::cross(DfaState lexeme, StateId after, Tokens &allowed, Tokens &undecided) {
     const std::shared_ptr<const LexemeMask> mask = masks->of(lexeme, with_exits);
+    const size_t before = allowed.size() + undecided.size();
     auto exit = mask->exits.begin();
     const auto end = mask->exits.end();
     parser[after].first.each([&](uint8_t byte) {
@@ -114,6 +122,7 @@ void Machine::cross(DfaState lexeme, StateId after, Tokens &allowed, Tokens &und
         const bool in_later_item = starts_later_item(parser[after], byte);
         for (; exit != end && exit->byte == byte; ++exit) walk(exit->node, next, in_later_item, allowed, undecided);
     });
+    spend(4 + allowed.size() + undecided.size() - before);
 }
 
 // Where a set's comma is itself the lexeme being read, `cross` does not see it.
@@ -152,6 +161,7 @@ void Machine::exclude(StateId state, DfaState excluded, StateMask &mask) {
     masks->find_closings(excluded, TokenIndex::ROOT, closings);
     Tokens allowed;
     for (TrieNode node : closings) {
+        spend(2 + index.all_tokens(index.nodes[node]).size / 4);
         StateId reached = state;
         for (char byte : index.path(node))
             if (reached != Parser::UNDECIDED) reached = parser.guess(reached, uint8_t(byte));

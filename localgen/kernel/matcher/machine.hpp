@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "matcher/lexeme_masks.hpp"
@@ -13,6 +14,7 @@
 #include "parser/parser.hpp"
 #include "parser/positions.hpp"
 #include "sets/set_parser.hpp"
+#include "support/turn.hpp"
 
 namespace localgen {
 
@@ -46,6 +48,7 @@ class Machine {
     Parser parser;
     SetParser sets;
     SetMasks set_masks;
+    std::optional<StepLimits> limits;
 
   private:
     std::shared_ptr<const StateMask> compute(StateId state);

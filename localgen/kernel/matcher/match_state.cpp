@@ -6,8 +6,14 @@
 
 #include "parser/json_text.hpp"
 #include "sets/way_out.hpp"
+#include "support/work.hpp"
 
 namespace localgen {
+namespace {
+
+constexpr Size EARNED_BY_BYTE = 200;  // A completion that is long, and no more than that, is not too complex.
+
+}  // namespace
 
 // Where the parser alone gets with the bytes, which is all that matters in a grammar with no sets.
 StateId MatchState::parsed(std::string_view bytes) {
@@ -34,6 +40,7 @@ bool MatchState::can_go_on(const Cursor &reached) {
 
 // `moving` stands at the end of `text`, which stays as it is.
 bool MatchState::take_bytes(Cursor &moving, std::string_view bytes) {
+    spend(1 + bytes.size() / 2);
     const Rewind rewind{text};
     for (char byte : bytes) {
         text.push_back(byte);
@@ -43,6 +50,7 @@ bool MatchState::take_bytes(Cursor &moving, std::string_view bytes) {
 }
 
 size_t MatchState::feed(std::string_view bytes) {
+    spend_freely(bytes.size() / 2);
     if (machine->positions.has_sets()) return feed_by_bisection(bytes);
     for (size_t i = 0; i < bytes.size(); i++) {
         const StateId next = parsed(bytes.substr(i, 1));
@@ -206,6 +214,8 @@ RuleId MatchState::rule_in_force() {
 
 // A step of a completion. False leaves this state spoilt.
 bool MatchState::write(char byte, std::string &written) {
+    if (machine->limits) meter.raise_allowance(EARNED_BY_BYTE);
+    spend(2);
     written.push_back(byte);
     text.push_back(byte);
     return step(cursor);

@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "support/work.hpp"
+
 namespace localgen {
 namespace {
 
@@ -189,6 +191,7 @@ bool TokenIndex::spell(std::string_view text, const Tokens &banned, Tokens &toke
     Tokens first(text.size());
     needed.back() = 0;
     for (size_t start = text.size(); start-- > 0;) {
+        spend_freely(2);
         TrieNode node = ROOT;
         for (size_t end = start + 1; end <= text.size(); end++) {
             node = child(node, uint8_t(text[end - 1]));

@@ -9,11 +9,6 @@
 #include "support/work.hpp"
 
 namespace localgen {
-namespace {
-
-constexpr Count DEEPEST_SEARCH = 1200;  // Items planned one by one, each a level of recursion.
-
-}  // namespace
 
 // With no progress, the state before the opening bracket.
 Positions::ArrayState Positions::array_state(RuleId id, ProgressId progress) const {
@@ -43,13 +38,14 @@ Size Positions::array_length(RuleId id) {
 Size Positions::array_rest(RuleId id, ProgressId progress) { return array_rest(id, array_state(id, progress)); }
 
 // The length of the items that are still needed, each with a comma, or NEVER.
-Size Positions::array_rest(RuleId id, const ArrayState &state, Count depth) {
+Size Positions::array_rest(RuleId id, const ArrayState &state) {
     if (state.can_close()) return 0;
     const ArrayRule &rule = state.rule;
     const Size comma = length(punctuation(Rule::Kind::Array, 0).comma);
 
     if (rule.tallies.empty()) {  // Each place takes its cheapest variant.
         Size total = 0;
+        spend_freely(rule.places.size() / 4);
         for (Index index = state.items(); index < rule.least; index++) {
             const bool last = index + 1 >= rule.places.size();
             Size cheapest = NEVER;
@@ -69,14 +65,19 @@ Size Positions::array_rest(RuleId id, const ArrayState &state, Count depth) {
                 best = std::min(best, times(plus(comma, length(variant.value)), rule.least - state.items()));
         if (best != NEVER) return best;
     }
-    return search_array_rest(id, state, comma, depth);
+    const ProgressId progress = progresses.intern(state.cells());
+    if (const auto known = array_rests.find(pair_key(id, progress)); known != array_rests.end()) return known->second;
+    planning.run({id, progress}, [this](const auto &pair) { search_array_rest(pair.first, pair.second); });
+    return array_rests.at(pair_key(id, progress));
 }
 
 // Tries each variant for the next item, with the results memoized.
-Size Positions::search_array_rest(RuleId id, const ArrayState &state, Size comma, Count depth) {
-    const uint64_t key = pair_key(id, progresses.intern(state.cells()));
-    if (const auto known = array_rests.find(key); known != array_rests.end()) return known->second;
-    if (depth > DEEPEST_SEARCH) refuse_if_metered();
+void Positions::search_array_rest(RuleId id, ProgressId progress) {
+    const uint64_t key = pair_key(id, progress);
+    if (array_rests.count(key)) return;
+    const ArrayState state = array_state(id, progress);
+    const Size comma = length(punctuation(Rule::Kind::Array, 0).comma);
+    spend_freely(state.choices().size() * 2);
     spend(cost::ARRAY_SEARCH_STEP);
 
     // Order is free in the tail, so the items that a tally lacks can be planned first.
@@ -87,10 +88,9 @@ Size Positions::search_array_rest(RuleId id, const ArrayState &state, Size comma
         if (lacking_first && std::none_of(variant.marks.begin(), variant.marks.end(), lacking)) continue;
         ArrayState next = state;
         if (length(variant.value) == NEVER || !next.add(variant)) continue;
-        best = std::min(best, plus(plus(comma, length(variant.value)), array_rest(id, next, depth + 1)));
+        best = std::min(best, plus(plus(comma, length(variant.value)), array_rest(id, next)));
     }
     array_rests[key] = best;
-    return best;
 }
 
 // The moves over an item after which the array can still be finished.

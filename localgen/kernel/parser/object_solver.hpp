@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -24,11 +25,20 @@ class Positions::ObjectSolver {
 
     // The length of the members that are still needed, each with a comma, or NEVER.
     Size solve(const ObjectState &state) {
-        search(state, 0);
+        enter(state, 0, none<ProgressId>);
+        while (!path.empty()) try_next_way();
         return best;
     }
 
   private:
+    // A state on the path of the search, which can be as long as there are clauses.
+    struct Branch {
+        ObjectState state;
+        Size spent;
+        ProgressId id;
+        std::vector<std::tuple<Size, Index, Index>> ways;  // Price, slot and variant of those left, the cheapest last.
+    };
+
     Size price(const ObjectState &state, Literal literal) const {
         if (literal.is_absence()) return 0;
         const Size value = owner.length(state.rule.slots[literal.slot].variants[literal.variant].value);
@@ -53,6 +63,7 @@ class Positions::ObjectSolver {
         std::vector<std::pair<Size, Count>> offers;
         for (Index slot = 0; slot < state.rule.slots.size(); slot++)
             if (!state.rule.slots[slot].required) offers.push_back({cheapest(state, slot), state.room(slot)});
+        spend_freely(offers.size());
         std::sort(offers.begin(), offers.end());
         Size total = 0;
         for (const auto &[each, room] : offers) {
@@ -71,6 +82,7 @@ class Positions::ObjectSolver {
         for (Index clause = 0; clause < state.rule.clauses; clause++) {
             if (state.marked(clause)) continue;
             Count ways = 0;
+            spend_freely(state.link.clauses[clause].size() / 2);
             bool by_default = false;
             for (Literal literal : state.link.clauses[clause]) {
                 if (!possible(state, literal)) continue;
@@ -85,9 +97,10 @@ class Positions::ObjectSolver {
         return tightest;
     }
 
-    void search(const ObjectState &state, Size spent) {
+    // Gives the clause to branch on, or none if the state needs no more search.
+    Index judge(const ObjectState &state, Size spent) {
         if (best != NEVER) {
-            if (branches_left == 0) return;
+            if (branches_left == 0) return none<Index>;
             branches_left--;
         }
         const ObjectRule &rule = state.rule;
@@ -99,41 +112,53 @@ class Positions::ObjectSolver {
             bound = plus(bound, cheapest(state, slot));
             members++;
         }
-        if (std::max<Size>(members, rule.least) > rule.most) return;
+        if (std::max<Size>(members, rule.least) > rule.most) return none<Index>;
         const bool short_of_members = members < rule.least;
         if (short_of_members) bound = plus(bound, padding(state, rule.least - members));
-        if (bound >= best) return;
+        if (bound >= best) return none<Index>;
 
         const Index clause = tightest_clause(state, short_of_members);
-        if (clause == none<Index>)
-            best = bound;
-        else
-            branch(state, clause, spent);
+        if (clause == none<Index>) best = bound;
+        return clause;
     }
 
-    // Tries each way to satisfy a clause, the cheapest first.
-    void branch(const ObjectState &state, Index clause, Size spent) {
-        std::vector<std::tuple<Size, Index, Index>> ways;
+    void enter(const ObjectState &state, Size spent, ProgressId id) {
+        const Index clause = judge(state, spent);
+        if (clause == none<Index>) return leave(id);
+        Branch branch{state, spent, id, {}};
         for (Literal literal : state.link.clauses[clause])
-            if (possible(state, literal)) ways.push_back({price(state, literal), literal.slot, literal.variant});
-        std::sort(ways.begin(), ways.end());
-        for (const auto &[way_price, slot, variant] : ways) {
-            ObjectState next = state;
-            if (variant == none<Index>)
-                next.leave_out(slot);
-            else
-                next.put(slot, variant);
-            const ProgressId id = tried.intern(next.cells());
-            if (dead_ends.has(id)) continue;
-            search(next, plus(spent, way_price));
-            if (best == NEVER) dead_ends.insert(id);
+            if (possible(state, literal)) branch.ways.push_back({price(state, literal), literal.slot, literal.variant});
+        std::sort(branch.ways.begin(), branch.ways.end(), std::greater<>());
+        path.push_back(std::move(branch));
+    }
+
+    void leave(ProgressId id) {
+        if (best == NEVER && id != none<ProgressId>) dead_ends.insert(id);
+    }
+
+    void try_next_way() {
+        Branch &branch = path.back();
+        if (branch.ways.empty()) {
+            leave(branch.id);
+            return path.pop_back();
         }
+        const auto [way_price, slot, variant] = branch.ways.back();
+        branch.ways.pop_back();
+        ObjectState next = branch.state;
+        if (variant == none<Index>)
+            next.leave_out(slot);
+        else
+            next.put(slot, variant);
+        spend_freely(2 + next.cells().size() / 8);
+        const ProgressId id = tried.intern(next.cells());
+        if (!dead_ends.has(id)) enter(next, plus(branch.spent, way_price), id);
     }
 
     Positions &owner;
     int branches_left;
     const Size overhead;  // A member's comma and colon.
     Size best = NEVER;
+    std::vector<Branch> path;
     Interner<ProgressId, Cell> tried;
     IdSet<ProgressId> dead_ends;
 };

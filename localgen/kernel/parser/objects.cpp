@@ -8,6 +8,7 @@
 #include "parser/object_solver.hpp"
 #include "parser/object_state.hpp"
 #include "parser/positions.hpp"
+#include "support/work.hpp"
 
 namespace localgen {
 namespace {
@@ -23,6 +24,7 @@ void Positions::link_object(RuleId id) {
     for (Index i = 0; i < rule.slots.size(); i++) {
         const Slot &slot = rule.slots[i];
         const Lexeme key = lexer->lexeme(slot.key, slot.spelling, OpeningQuote::AlreadyRead);
+        spend_freely(8);
         link.keys.push_back(key);
         if (slot.many) {
             const bool endless = key.excluded != DEAD;  // Only an endless term has its exceptions split off.
@@ -74,6 +76,7 @@ std::vector<Index> Positions::open_slots(const ObjectState &state, size_t enough
     std::vector<Index> open;
     if (length(colon) == NEVER || length(punctuation(Rule::Kind::Object, 0).close) == NEVER) return open;
     for (Index slot = 0; slot < rule.slots.size() && open.size() < enough; slot++) {
+        if (slot % 8 == 7) spend(1);
         if (state.room(slot) == 0) continue;
         for (Index variant = 0; variant < rule.slots[slot].variants.size(); variant++) {
             if (!can_follow(state, slot, variant)) continue;

@@ -4,6 +4,8 @@
 #include <cassert>
 #include <utility>
 
+#include "support/work.hpp"
+
 namespace localgen {
 namespace {
 
@@ -62,6 +64,7 @@ StateId Parser::step(StateId state, const std::string &text) {
 
 // Earley's scan: moves every lexeme over one byte.
 StateId Parser::scan(StateId state, uint8_t byte, EarleySet &set) {
+    spend(states[state].items.size() / 2);
     for (Item item : states[state].items) {
         Lexeme &lexeme = item.lexeme;
         lexeme.state = lexer[lexeme.state].step(byte);
@@ -129,6 +132,7 @@ void Parser::add_waiter(EarleySet &set, const Waiter &waiter) {
     while (!tails.empty()) {
         const Continuation then = tails.back();
         tails.pop_back();
+        spend(1);
         if (!met.insert(then.position, then.origin)) continue;
         if (is_tail(then))
             each_waiter(then.origin, positions.peek(then.position).rule,
@@ -140,6 +144,7 @@ void Parser::add_waiter(EarleySet &set, const Waiter &waiter) {
 
 // Earley's predict: starts whatever may follow a position. A move that can be empty is also passed at once.
 void Parser::predict(EarleySet &set, const Position &position, OriginId origin) {
+    spend(1 + position.moves.size());
     for (const Move &move : position.moves) {
         if (move.kind == Move::Kind::Call) {
             const bool nests = positions.grammar->layout.indent > 0 && position.phase == Phase::BeforeValue;
@@ -159,6 +164,7 @@ StateId Parser::close(EarleySet &set) {
     while (!set.pending.empty()) {
         auto [id, origin] = set.pending.back();
         set.pending.pop_back();
+        spend(1);
         if (positions.peek(id).phase == Phase::Capture) {
             set.captured = true;
             id = positions.capture(id, set.text);
@@ -186,6 +192,7 @@ StateId Parser::close(EarleySet &set) {
 }
 
 StateId Parser::intern(EarleySet &set) {
+    spend(cost::EARLEY_SET + 2 * set.items.size());
     sort_unique(set.items);
     State state{set.accepting, false, set.needs_text, set.starts_item, set.ends_item, false, {}, {}};
     for (const Item &item : set.items) {
@@ -212,6 +219,7 @@ StateId Parser::intern(EarleySet &set) {
 // An item whose lexeme could stop here is covered by its successors.
 Parser::Nearest Parser::nearest(StateId state) {
     Nearest best{nullptr, NEVER};
+    spend(2 * states[state].items.size());
     for (const Item &item : states[state].items) {
         const Size own = item.awaits_token() ? 1 : lexer.distance(lexer.joined(item.lexeme));
         if (own == 0) continue;
@@ -228,10 +236,16 @@ Size Parser::distance_after(const Item &item) {
 
 // How far the end of the text is once a rule that began at a measured origin has ended.
 Size Parser::distance_above(OriginId origin, RuleId rule) const {
-    if (origin == TOP) return 0;
-    const std::vector<Size> &distances = origin_distances.at(origin);
-    Size best = NEVER;
-    each_waiter(origin, rule, [&](Index waiter, Continuation) { best = std::min(best, distances[waiter]); });
+    return origin == TOP ? 0 : nearest_waiter(origin, rule, origin_distances.at(origin));
+}
+
+Size Parser::nearest_waiter(OriginId origin, RuleId rule, const std::vector<Size> &distances) const {
+    Size best = NEVER, visited = 0;
+    each_waiter(origin, rule, [&](Index waiter, Continuation) {
+        best = std::min(best, distances[waiter]);
+        visited++;
+    });
+    spend(1 + visited / 8);
     return best;
 }
 
@@ -247,6 +261,7 @@ void Parser::measure_with_ancestors(OriginId wanted) {
             stack.pop_back();
             continue;
         }
+        spend(1 + origins[origin].size);
         for (const Waiter &waiter : origins[origin]) {
             assert((waiter.then.origin == HERE || waiter.then.origin < origin) && "origins refer only to older ones");
             if (!known(waiter.then.origin)) stack.push_back(waiter.then.origin);
@@ -260,20 +275,21 @@ void Parser::measure(OriginId origin) {
     const Span<Waiter> waiters = origins[origin];
     std::vector<Size> own;
     for (const Waiter &waiter : waiters) own.push_back(positions.distance(waiter.then.position));
-    std::vector<Size> &distances = origin_distances[origin];
-    distances.assign(waiters.size, NEVER);
-    item_bytes += DISTANCES_BYTES + waiters.size * sizeof(Size);
+    std::vector<Size> distances(waiters.size, NEVER);
     for (bool changed = true; changed;) {
         changed = false;
         for (Index i = 0; i < waiters.size; i++) {
             const Continuation then = waiters[i].then;
-            const OriginId from = then.origin == HERE ? origin : then.origin;
-            const Size distance = plus(own[i], distance_above(from, positions.peek(then.position).rule));
-            if (distance >= distances[i]) continue;
-            distances[i] = distance;
+            const RuleId rule = positions.peek(then.position).rule;
+            const Size above =
+                then.origin == HERE ? nearest_waiter(origin, rule, distances) : distance_above(then.origin, rule);
+            if (plus(own[i], above) >= distances[i]) continue;
+            distances[i] = plus(own[i], above);
             changed = true;
         }
     }
+    item_bytes += DISTANCES_BYTES + waiters.size * sizeof(Size);
+    origin_distances.emplace(origin, std::move(distances));
 }
 
 }  // namespace localgen

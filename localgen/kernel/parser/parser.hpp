@@ -13,6 +13,7 @@
 #include "lexer/lexer.hpp"
 #include "parser/positions.hpp"
 #include "support/bits.hpp"
+#include "support/disposal.hpp"
 #include "support/id_maps.hpp"
 #include "support/ids.hpp"
 #include "support/interner.hpp"
@@ -65,6 +66,7 @@ class Parser {
     };
 
     Parser(Positions &positions, RuleId root);
+    ~Parser() { dispose(states); }
 
     // The reference stays valid while more states are added: `states` is a deque.
     const State &operator[](StateId state) const { return states[state]; }
@@ -120,6 +122,7 @@ class Parser {
     template <class Visit> void each_waiter(OriginId origin, RuleId callee, Visit visit) const;
     StateId intern(EarleySet &set);
     Size distance_above(OriginId origin, RuleId rule) const;
+    Size nearest_waiter(OriginId origin, RuleId rule, const std::vector<Size> &distances) const;
     void measure_with_ancestors(OriginId origin);
     void measure(OriginId origin);
 

@@ -5,6 +5,8 @@
 #include <cassert>
 #include <utility>
 
+#include "support/work.hpp"
+
 namespace localgen {
 namespace {
 
@@ -52,6 +54,7 @@ const Position &Positions::expand(PositionId id) {
         expand_array(position);
     else
         expand_plain(position);
+    spend(cost::POSITION + 2 * position.moves.size());
     move_bytes += position.moves.capacity() * sizeof(Move);
     position.expanded = true;
     return position;
@@ -165,6 +168,7 @@ Size Positions::find_distance(PositionId id) {
     }
     if (rule.kind == Rule::Kind::Sequence) {
         Size total = 0;
+        spend((rule.parts.size() - position.index) / 16);
         for (Index i = position.index; i < rule.parts.size(); i++) total = plus(total, length(rule.parts[i]));
         return total;
     }

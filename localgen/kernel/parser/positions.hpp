@@ -9,10 +9,13 @@
 #include <memory>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "lexer/lexer.hpp"
 #include "parser/grammar.hpp"
+#include "support/descent.hpp"
+#include "support/disposal.hpp"
 #include "support/id_maps.hpp"
 #include "support/ids.hpp"
 #include "support/interner.hpp"
@@ -70,6 +73,7 @@ struct Prospects {
 class Positions {
   public:
     Positions(std::shared_ptr<Grammar> grammar, std::shared_ptr<Lexer> lexer, std::vector<bool> usable_token_sets);
+    ~Positions() { dispose(all); }
 
     PositionId start(RuleId rule, Count depth) { return at({rule, Phase::Start, none<ProgressId>, 0, depth}); }
     // The reference stays valid while more positions are added: `all` is a deque.
@@ -159,8 +163,8 @@ class Positions {
     ArrayState array_state(RuleId rule, ProgressId progress) const;
     Size array_length(RuleId rule);
     Size array_rest(RuleId rule, ProgressId progress);
-    Size array_rest(RuleId rule, const ArrayState &state, Count depth = 0);
-    Size search_array_rest(RuleId rule, const ArrayState &state, Size comma, Count depth);
+    Size array_rest(RuleId rule, const ArrayState &state);
+    void search_array_rest(RuleId rule, ProgressId progress);
     void expand_array(Position &position);
     std::vector<Move> next_items(const Position &position, const ArrayState &state);
     Prospects array_prospects(const Position &position);
@@ -172,6 +176,7 @@ class Positions {
     Interner<ProgressId, Cell> progresses;
     std::unordered_map<uint64_t, Punctuation> punctuations;  // By kind and depth. Its values never move.
     std::unordered_map<uint64_t, Size> array_rests;          // By rule and progress.
+    Descent<std::pair<RuleId, ProgressId>> planning;
     Lexeme colon;
     bool any_set = false, any_set_of_doubles = false;
     size_t move_bytes = 0;

@@ -4,11 +4,16 @@
 
 #include <nanobind/nanobind.h>
 
+#include <algorithm>
 #include <cstdint>
-#include <mutex>
+#include <optional>
 #include <stdexcept>
+#include <string>
+#include <utility>
 
+#include "matcher/match_state.hpp"
 #include "parser/grammar.hpp"
+#include "python/call.hpp"
 #include "regex/terms.hpp"
 
 namespace localgen::python {
@@ -17,28 +22,31 @@ namespace nb = nanobind;
 
 using Number = uint32_t;  // An id that has not been checked.
 
-// The GIL alone would do, but that arrays of distinct items call back into Python, which can switch threads.
-class Exclusive {
-  public:
-    Exclusive() {
-        if (mutex().try_lock()) return;
-        const nb::gil_scoped_release release;
-        mutex().lock();
-    }
-    ~Exclusive() { mutex().unlock(); }
-
-  private:
-    static std::recursive_mutex &mutex() {
-        static auto *const lasting = new std::recursive_mutex;  // Daemon threads may outlive static objects.
-        return *lasting;
-    }
+// A result that Python gets as bytes, once the call is over and the GIL is back.
+struct Bytes {
+    std::string data;
 };
 
-// Binds a method that runs under the kernel's one lock.
-template <class Class, class Function, class... Extra>
-void def_locked(Class &type, const char *name, Function function, const Extra &...extra) {
-    type.def(name, function, extra..., nb::call_guard<Exclusive>());
+inline Terms &subject(Terms &terms) { return terms; }
+inline Terms &subject(const Grammar &grammar) { return *grammar.terms; }
+inline Terms &subject(const Machine &machine) { return *machine.positions.lexer->terms; }
+inline Machine &subject(const MatchState &state) { return *state.machine; }
+
+template <class Class, class Result, class Self, class... Arguments, class... Extra>
+void def_call(Class &type, const char *name, Result (*function)(Self &, Arguments...), const Extra &...extra) {
+    const auto in_turn = [function](Self &self, Arguments... arguments) {
+        return Call(subject(self)).run([&] { return function(self, std::forward<Arguments>(arguments)...); });
+    };
+    type.def(name, in_turn, extra...);
 }
+
+// Binds a lambda as a method that runs as a Call.
+template <class Class, class Lambda, class... Extra>
+void def_call(Class &type, const char *name, Lambda lambda, const Extra &...extra) {
+    def_call(type, name, +lambda, extra...);
+}
+
+inline Size as_limit(std::optional<Size> work) { return std::min(work.value_or(UNMETERED), UNMETERED); }
 
 inline void require(bool condition, const char *message) {
     if (!condition) throw std::invalid_argument(message);
@@ -59,9 +67,18 @@ inline RuleId known_rule(const Grammar &grammar, Number number) {
     return RuleId(number);
 }
 
+void bind_calls(nb::module_ &module);
 void bind_terms(nb::module_ &module);
 void bind_grammar(nb::module_ &module);
 void bind_matching(nb::module_ &module);
 void bind_sampler(nb::module_ &module);
 
 }  // namespace localgen::python
+
+template <> struct nanobind::detail::type_caster<localgen::python::Bytes> {
+    NB_TYPE_CASTER(localgen::python::Bytes, const_name("bytes"))
+
+    static handle from_cpp(const Value &result, rv_policy, cleanup_list *) noexcept {
+        return PyBytes_FromStringAndSize(result.data.data(), Py_ssize_t(result.data.size()));
+    }
+};

@@ -116,36 +116,36 @@ void bind_grammar(nb::module_ &module) {
     nb::class_<Grammar> type(module, "Grammar");
     type.def("__init__",
              [](Grammar *self, std::shared_ptr<Terms> terms) { new (self) Grammar{std::move(terms), {}, {}}; });
-    def_locked(type, "set_layout", &set_layout);
-    def_locked(type, "reserve", [](Grammar &grammar) {
+    def_call(type, "set_layout", &set_layout);
+    def_call(type, "reserve", [](Grammar &grammar) {
         const RuleId id = grammar.rules.next_id();
         grammar.rules.push_back({});
         return raw(id);
     });
-    def_locked(type, "text", [](Grammar &grammar, Number rule, Number number, Spelling spelling) {
+    def_call(type, "text", [](Grammar &grammar, Number rule, Number number, Spelling spelling) {
         const Term term = sealed_term(*grammar.terms, number);
         Rule &text = define(grammar, rule, Rule::Kind::Text);
         text.term = term;
         text.spelling = spelling;
     });
-    def_locked(type, "token", [](Grammar &grammar, Number rule, Index token_set) {
+    def_call(type, "token", [](Grammar &grammar, Number rule, Index token_set) {
         define(grammar, rule, Rule::Kind::Token).token_set = token_set;
     });
-    def_locked(type, "sequence", [](Grammar &grammar, Number rule, const std::vector<Number> &parts) {
+    def_call(type, "sequence", [](Grammar &grammar, Number rule, const std::vector<Number> &parts) {
         define_with_parts(grammar, rule, Rule::Kind::Sequence, parts);
     });
-    def_locked(type, "choice", [](Grammar &grammar, Number rule, const std::vector<Number> &options) {
+    def_call(type, "choice", [](Grammar &grammar, Number rule, const std::vector<Number> &options) {
         define_with_parts(grammar, rule, Rule::Kind::Choice, options);
     });
-    def_locked(type, "repeat", [](Grammar &grammar, Number rule, Number number, Count least, Count most) {
+    def_call(type, "repeat", [](Grammar &grammar, Number rule, Number number, Count least, Count most) {
         const RuleId body = known_rule(grammar, number);
         Rule &repeat = define(grammar, rule, Rule::Kind::Repeat);
         repeat.parts = {body};
         repeat.least = least;
         repeat.most = most;
     });
-    def_locked(type, "object", &define_object);
-    def_locked(type, "array", &define_array);
+    def_call(type, "object", &define_object);
+    def_call(type, "array", &define_array);
 }
 
 }  // namespace localgen::python

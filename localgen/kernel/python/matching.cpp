@@ -31,7 +31,6 @@ struct Reader {
 };
 
 std::string_view view(const nb::bytes &bytes) { return {bytes.c_str(), bytes.size()}; }
-nb::bytes to_bytes(const std::string &text) { return nb::bytes(text.data(), text.size()); }
 
 Tokens known_tokens(const Numbers &numbers, size_t vocabulary_size) {
     Tokens tokens;
@@ -84,18 +83,20 @@ void bind_token_index(nb::module_ &module) {
 
 void bind_reader(nb::module_ &module) {
     nb::class_<Reader> type(module, "Reader");
-    def_locked(type, "__init__", [](Reader *self, std::shared_ptr<Terms> terms) {
-        new (self) Reader{std::make_shared<Lexer>(std::move(terms), EVERY_CHAR), nullptr};
+    type.def("__init__", [](Reader *self, std::shared_ptr<Terms> terms) {
+        Call(*terms).run([&] { new (self) Reader{std::make_shared<Lexer>(terms, EVERY_CHAR), nullptr}; });
     });
-    def_locked(type, "__init__",
-               [](Reader *self, std::shared_ptr<Terms> terms, std::shared_ptr<TokenIndex> index,
-                  const Numbers &banned_numbers, size_t cache_bytes) {
-                   Tokens banned = known_tokens(banned_numbers, index->pieces.size());
-                   sort_unique(banned);
-                   const auto masks = std::make_shared<LexemeMasks>(terms, index, std::move(banned), cache_bytes);
-                   new (self) Reader{masks->lexer, masks};
-               });
-    def_locked(type, "cached", [](const Reader &reader) { return reader.masks ? reader.masks->cached_bytes() : 0; });
+    type.def("__init__", [](Reader *self, std::shared_ptr<Terms> terms, std::shared_ptr<TokenIndex> index,
+                            const Numbers &banned_numbers, size_t cache_bytes) {
+        Tokens banned = known_tokens(banned_numbers, index->pieces.size());
+        sort_unique(banned);
+        const auto masks = Call(*terms).run(
+            [&] { return std::make_shared<LexemeMasks>(terms, index, std::move(banned), cache_bytes); });
+        new (self) Reader{masks->lexer, masks};
+    });
+    type.def("cached", [](const Reader &reader) {
+        return Call(*reader.lexer->terms).run([&] { return reader.masks ? reader.masks->cached_bytes() : 0; });
+    });
 }
 
 void construct_machine(Machine *self, std::shared_ptr<Grammar> grammar, Number root_number, const Reader &reader,
@@ -106,33 +107,39 @@ void construct_machine(Machine *self, std::shared_ptr<Grammar> grammar, Number r
     const size_t vocabulary_size = reader.masks ? reader.masks->index->pieces.size() : 0;
     std::vector<TokenChoice> choices;
     for (const Numbers &set : token_sets) choices.push_back(token_choice(known_tokens(set, vocabulary_size)));
-    new (self) Machine(grammar, root, reader.lexer, reader.masks, std::move(choices));
+    Call(*grammar->terms).run([&] {
+        new (self) Machine(grammar, root, reader.lexer, reader.masks, std::move(choices));
+    });
 }
 
 void bind_machine(nb::module_ &module) {
     nb::class_<Machine> type(module, "Machine");
-    def_locked(type, "__init__", &construct_machine);
-    def_locked(type, "can_match", [](const Machine &machine, Number number) {
+    type.def("__init__", &construct_machine);
+    const auto limit = [](Machine &machine, Size work, std::optional<Size> share, size_t bytes) {
+        machine.limits = StepLimits{{as_limit(work), as_limit(share)}, bytes};
+    };
+    def_call(type, "limit", limit, nb::arg(), nb::arg().none(), nb::arg());
+    def_call(type, "can_match", [](const Machine &machine, Number number) {
         const RuleId rule{number};
         return machine.positions.is_linked(rule) && machine.positions.length(rule) != NEVER;
     });
-    def_locked(type, "memory", &Machine::bytes);
+    def_call(type, "memory", [](const Machine &machine) { return machine.bytes(); });
 }
 
 void bind_text_methods(nb::class_<MatchState> &type) {
-    def_locked(type, "fork", [](const MatchState &state) { return state; });
-    def_locked(type, "can_finish", &MatchState::can_finish);
-    def_locked(type, "must_finish", &MatchState::must_finish);
-    def_locked(type, "feed", [](MatchState &state, const nb::bytes &bytes) { return state.feed(view(bytes)); });
-    def_locked(type, "next_bytes", [](MatchState &state) { return to_bytes(state.next_bytes()); });
-    def_locked(type, "forced_bytes", [](MatchState &state) { return to_bytes(state.forced_bytes()); });
-    def_locked(type, "completion", [](const MatchState &state) -> std::optional<nb::bytes> {
+    def_call(type, "fork", [](const MatchState &state) { return state; });
+    def_call(type, "can_finish", [](const MatchState &state) { return state.can_finish(); });
+    def_call(type, "must_finish", [](const MatchState &state) { return state.must_finish(); });
+    def_call(type, "feed", [](MatchState &state, const nb::bytes &bytes) { return state.feed(view(bytes)); });
+    def_call(type, "next_bytes", [](MatchState &state) { return Bytes{state.next_bytes()}; });
+    def_call(type, "forced_bytes", [](MatchState &state) { return Bytes{state.forced_bytes()}; });
+    def_call(type, "completion", [](const MatchState &state) -> std::optional<Bytes> {
         std::optional<MatchState::Completion> way = state.completion();
         if (!way) return std::nullopt;
         way->bytes.append(way->tokens.size(), '\0');  // So that each whole token counts in the length.
-        return to_bytes(way->bytes);
+        return Bytes{std::move(way->bytes)};
     });
-    def_locked(type, "rule_in_force", [](MatchState &state) -> std::optional<Number> {
+    def_call(type, "rule_in_force", [](MatchState &state) -> std::optional<Number> {
         const RuleId rule = state.rule_in_force();
         if (rule == none<RuleId>) return std::nullopt;
         return raw(rule);
@@ -145,21 +152,24 @@ void bind_token_methods(nb::class_<MatchState> &type) {
         require(mask.shape(0) == with_vocabulary(state).machine->masks->index->mask_words(), "wrong mask size");
         state.fill_mask(mask.data());
     };
-    def_locked(type, "fill_mask", fill_mask, nb::arg().noconvert());
-    def_locked(type, "allows",
-               [](MatchState &state, int64_t token) { return with_vocabulary(state).allows(any_token(token)); });
-    def_locked(type, "advance",
-               [](MatchState &state, int64_t token) { return with_vocabulary(state).advance(any_token(token)); });
-    def_locked(type, "allows_longer", [](MatchState &state, const nb::bytes &prefix) {
+    def_call(type, "fill_mask", fill_mask, nb::arg().noconvert());
+    def_call(type, "allows",
+             [](MatchState &state, int64_t token) { return with_vocabulary(state).allows(any_token(token)); });
+    def_call(type, "advance",
+             [](MatchState &state, int64_t token) { return with_vocabulary(state).advance(any_token(token)); });
+    def_call(type, "allows_longer", [](MatchState &state, const nb::bytes &prefix) {
         return with_vocabulary(state).allows_longer(view(prefix));
     });
-    def_locked(type, "completion_tokens", [](MatchState &state) -> std::optional<Numbers> {
+    def_call(type, "completion_tokens", [](MatchState &state) -> std::optional<Numbers> {
         const std::optional<Tokens> tokens = with_vocabulary(state).completion_tokens();
         if (!tokens) return std::nullopt;
         return to_numbers(*tokens);
     });
-    def_locked(type, "tokens_from",
-               [](const MatchState &state, size_t start) { return to_numbers(state.tokens, start); });
+    // This works in a store that is lost too, since the tokens are what carries a match to another one.
+    type.def("tokens_from", [](const MatchState &state, size_t start) {
+        wait_for(subject(*state.machine->positions.grammar).turn);
+        return to_numbers(state.tokens, start);
+    });
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Questions about the language of a term: how short, how many, and what can stand in for it.
 #include <algorithm>
 #include <cassert>
+#include <cstddef>
 #include <functional>
 #include <map>
 #include <queue>
@@ -27,6 +28,7 @@ void propagate_lengths(std::vector<Size> &lengths, const std::vector<std::vector
     while (!nearest.empty()) {
         const auto [length, state] = nearest.top();
         nearest.pop();
+        spend_freely(2 + sources[state].size() / 2);
         if (length != lengths[state]) continue;
         const Size longer = plus(length, 1);
         for (Index source : sources[state]) {
@@ -40,8 +42,14 @@ void propagate_lengths(std::vector<Size> &lengths, const std::vector<std::vector
 }  // namespace
 
 Size Terms::shortest(Term term) {
-    Facts &known = facts[term];  // Survives the terms that solving adds.
-    if (known.solved()) return known.shortest;
+    const Facts &known = facts[term];  // Survives the terms that solving adds.
+    if (!known.solved()) solving.run(term, [this](Term each) { find_shortest(each); });
+    return known.shortest;
+}
+
+void Terms::find_shortest(Term term) {
+    Facts &known = facts[term];
+    if (known.solved()) return;
     if (kind(term) == TermKind::Sized) {
         const auto node = as<SizedNode>(term);
         const Size length = shortest_from(node.body, node.least);
@@ -50,7 +58,6 @@ Size Terms::shortest(Term term) {
         solve(term);
     }
     assert(known.solved() && known.nullable == (known.shortest == 0));
-    return known.shortest;
 }
 
 // Explores every unsolved state behind `root`, so that matching later finds them all solved.
@@ -62,6 +69,7 @@ void Terms::solve(Term root) {
     std::vector<Size> lengths;
     for (Index i = 0; i < found.size(); i++) {
         Size length = nullable(found[i]) ? 0 : NEVER;
+        spend_freely(1 + edges(found[i]).size());
         for (const Edge &edge : edges(found[i])) {
             // A counter would unfold into a state for each count, so it is solved by itself.
             if (facts[edge.target].solved() || kind(edge.target) == TermKind::Sized) {
@@ -135,9 +143,11 @@ Size Terms::count(Term term, Size enough) {
 Term Terms::within(Term term, Term alphabet) {
     if (alphabet == ANY_CHAR || term == NOTHING || term == EMPTY_TEXT) return term;
     if (const Term known = restricted.find(term, alphabet); known != none<Term>) return known;
-    const Term result = restrict(term, alphabet);
-    restricted.set(term, alphabet, result);
-    return result;
+    restricting.run({term, alphabet}, [this](const auto &pair) {
+        if (restricted.find(pair.first, pair.second) == none<Term>)
+            restricted.set(pair.first, pair.second, restrict(pair.first, pair.second));
+    });
+    return restricted.find(term, alphabet);
 }
 
 // Pushes the alphabet down to the leaves where it can, which keeps the term's counters visible to `relax`.
@@ -151,6 +161,7 @@ Term Terms::restrict(Term term, Term alphabet) {
         std::vector<Chars> kept;
         for (Index word = node.begin; word < node.end; word++) {
             const Span<Char> text = suffix(node, word);
+            spend_freely(1 + text.size / 4);
             if (std::all_of(text.begin(), text.end(), [&](Char c) { return covers(allowed, c, c); }))
                 kept.emplace_back(text.begin(), text.end());
         }
@@ -196,6 +207,7 @@ Terms::Survey Terms::survey(Term root) {
             break;
         }
         bool goes_on = false;
+        spend_freely(1 + edges(found[i]).size() / 2);
         for (const Edge &edge : edges(found[i])) {
             if (shortest(edge.target) == NEVER) continue;
             goes_on = true;

@@ -1,6 +1,7 @@
 // The edges of a term: its derivatives, for all characters at once.
 #include <algorithm>
 #include <cassert>
+#include <cstddef>
 #include <utility>
 
 #include "regex/terms.hpp"
@@ -41,20 +42,25 @@ template <class Change> Edges retarget(const Edges &edges, Change change) {
 
 const Edges &Terms::edges(Term term) {
     assert(is_sealed(term));
-    Facts &known = facts[term];  // Survives the terms that `derive` adds.
-    if (!known.derived) {
-        Edges result = derive(term);
-        assert(is_deterministic(result));
-        spend(cost::DERIVATIVE + result.size());
-        edge_bytes += ALLOCATION_BYTES + result.capacity() * sizeof(Edge);
-        known.edges = std::move(result);
-        known.derived = true;
-    }
+    const Facts &known = facts[term];  // Survives the terms that deriving adds.
+    if (!known.derived) deriving.run(term, [this](Term each) { find_edges(each); });
     return known.edges;
+}
+
+void Terms::find_edges(Term term) {
+    Facts &known = facts[term];
+    if (known.derived) return;
+    Edges result = derive(term);
+    assert(is_deterministic(result));
+    spend(cost::DERIVATIVE + result.size());
+    edge_bytes += ALLOCATION_BYTES + result.capacity() * sizeof(Edge);
+    known.edges = std::move(result);
+    known.derived = true;
 }
 
 bool Terms::matches(Term term, const Chars &text) {
     for (Char c : text) {
+        spend_freely(1);
         const Edges &all = edges(term);
         const auto edge = first_reaching(all, c);
         if (edge == all.end() || edge->low > c) return false;
@@ -81,6 +87,7 @@ Edges Terms::derive(Term term) {
     case TermKind::Union:
         for (Term option : members(term)) {
             const Edges &more = edges(option);
+            spend_freely(1 + more.size() / 4);
             result.insert(result.end(), more.begin(), more.end());
         }
         return merge_either(result);
@@ -128,6 +135,7 @@ Edges Terms::derive_concat(Term term) {
         const ConcatNode node = last ? ConcatNode{term, EMPTY_TEXT} : as<ConcatNode>(term);
         Edges more = retarget(edges(node.head), [&](Term target) { return concat(target, node.tail); });
         if (first && !nullable(node.head)) return more;
+        spend_freely(1 + more.size() / 4);
         all.insert(all.end(), more.begin(), more.end());
         if (last || !nullable(node.head)) return merge_either(all);
         term = node.tail;
@@ -198,6 +206,7 @@ Edges Terms::merge_either(const Edges &all) {
 }
 
 Edges Terms::merge_both(const Edges &a, const Edges &b) {
+    spend_freely((a.size() + b.size()) / 4);
     Edges result;
     each_overlap(a, b, [&](const Edge &x, const Edge &y, Range overlap) {
         append(result, overlap.low, overlap.high, both({x.target, y.target}));

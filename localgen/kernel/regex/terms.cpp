@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <cstddef>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -13,6 +14,7 @@ namespace localgen {
 namespace {
 
 constexpr size_t SURVEY_BYTES = 48;  // One entry of `surveys`, with the map's own overhead.
+constexpr Index FEW_MEMBERS = 32;    // Copying and sorting no more is covered by the charge for the result.
 
 // An option of a union, seen as: before body{0,most} after.
 struct OptionalRepeat {
@@ -37,6 +39,15 @@ Terms::Terms() {
 size_t Terms::bytes() const {
     return nodes.bytes() + word_texts.bytes() + word_lists.bytes() + facts.size() * sizeof(Facts) + edge_bytes +
            sealed.bytes() + restricted.bytes() + surveys.size() * SURVEY_BYTES + lexer_bytes;
+}
+
+void Terms::clear() {
+    nodes = {};
+    word_texts = {};
+    word_lists = {};
+    facts = {};
+    sealed = restricted = {};
+    surveys = {};
 }
 
 Term Terms::store(const Cell *cells, size_t size) {
@@ -128,12 +139,16 @@ CharSet Terms::char_set(Term term) const {
 
 Term Terms::words(const std::vector<Chars> &texts) {
     std::vector<WordId> ids;
-    for (const Chars &text : texts) ids.push_back(word_texts.intern(text));
+    for (const Chars &text : texts) {
+        spend_freely(2 + text.size() / 16);
+        ids.push_back(word_texts.intern(text));
+    }
     return word_list(std::move(ids));
 }
 
 Term Terms::word_list(std::vector<WordId> ids) {
     std::sort(ids.begin(), ids.end(), [&](WordId a, WordId b) {
+        spend_freely(1);
         const Span<Char> x = word_texts[a], y = word_texts[b];
         return std::lexicographical_compare(x.begin(), x.end(), y.begin(), y.end());
     });
@@ -144,6 +159,7 @@ Term Terms::word_list(std::vector<WordId> ids) {
 Term Terms::word_range(const WordsNode &node) {
     if (node.begin == node.end) return NOTHING;
     if (node.end - node.begin == 1 && suffix(node, node.begin).size == 0) return EMPTY_TEXT;
+    spend_freely((node.end - node.begin) / 4);
     return make(node);
 }
 
@@ -187,10 +203,12 @@ TermList Terms::flatten(TermKind set_kind, const TermList &terms) const {
     TermList flat;
     flat.reserve(terms.size() + 1);
     for (Term term : terms) {
-        if (kind(term) == set_kind)
+        if (kind(term) == set_kind) {
+            if (members(term).size > FEW_MEMBERS) spend(members(term).size);
             flat.insert(flat.end(), members(term).begin(), members(term).end());
-        else
+        } else {
             flat.push_back(term);
+        }
     }
     return flat;
 }
@@ -253,7 +271,8 @@ Term Terms::both(TermList parts) {
         }
     }
     parts = flatten(TermKind::Intersection, parts);
-    const auto is_part = [&](Term term) { return std::find(parts.begin(), parts.end(), term) != parts.end(); };
+    std::sort(parts.begin(), parts.end());
+    const auto is_part = [&](Term term) { return std::binary_search(parts.begin(), parts.end(), term); };
     if (is_part(NOTHING)) return NOTHING;
     for (Term part : parts)
         if (kind(part) == TermKind::Complement && is_part(as<ComplementNode>(part).body)) return NOTHING;
@@ -321,6 +340,14 @@ Term Terms::seal(Term term, Term rest) {
     assert(is_sealed(rest));
     if (is_sealed(term) || rest == NOTHING) return concat(term, rest);
     if (const Term known = sealed.find(term, rest); known != none<Term>) return known;
+    sealing.run({term, rest}, [this](const auto &pair) {
+        if (sealed.find(pair.first, pair.second) == none<Term>)
+            sealed.set(pair.first, pair.second, seal_parts(pair.first, pair.second));
+    });
+    return sealed.find(term, rest);
+}
+
+Term Terms::seal_parts(Term term, Term rest) {
     Term result = rest;
     if (kind(term) == TermKind::Lookahead) {
         const auto node = as<LookaheadNode>(term);
@@ -328,6 +355,7 @@ Term Terms::seal(Term term, Term rest) {
         result = both({node.sense == LookaheadNode::Negative ? complement(demand) : demand, rest});
     } else if (kind(term) == TermKind::Union) {
         TermList options;
+        spend_freely(members(term).size);
         for (Term option : members(term)) options.push_back(seal(option, rest));
         result = either(std::move(options));
     } else if (kind(term) == TermKind::Concat) {
@@ -336,12 +364,12 @@ Term Terms::seal(Term term, Term rest) {
         for (; kind(link) == TermKind::Concat && !is_sealed(link); link = as<ConcatNode>(link).tail)
             chain.push_back(as<ConcatNode>(link).head);
         chain.push_back(link);
+        spend_freely(chain.size());
         for (auto part = chain.rbegin(); part != chain.rend(); ++part) result = seal(*part, result);
     } else {
         result = make(LoopNode{term, rest});
     }
     assert(is_sealed(result));
-    sealed.set(term, rest, result);
     return result;
 }
 

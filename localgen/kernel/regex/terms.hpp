@@ -9,13 +9,17 @@
 #include <cstddef>
 #include <cstring>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "regex/nodes.hpp"
+#include "support/descent.hpp"
+#include "support/disposal.hpp"
 #include "support/id_maps.hpp"
 #include "support/ids.hpp"
 #include "support/interner.hpp"
 #include "support/lengths.hpp"
+#include "support/turn.hpp"
 #include "support/unicode.hpp"
 
 namespace localgen {
@@ -38,6 +42,7 @@ class Terms {
     };
 
     Terms();
+    ~Terms() { dispose(facts); }
 
     // terms.cpp
     Term chars(const CharSet &set);
@@ -81,7 +86,10 @@ class Terms {
     bool nullable(Term term) const { return facts[term].nullable; }
     bool is_sealed(Term term) const { return !facts[term].looks_ahead; }
     size_t bytes() const;
+    // Frees every term. Nothing but destruction may follow.
+    void clear();
 
+    Turn turn;
     size_t lexer_bytes = 0;  // What lexers have built on these terms. It can only be freed with them.
 
   private:
@@ -140,6 +148,7 @@ class Terms {
     Term make_set(TermKind set_kind, TermList terms, Term neutral);
     TermList flatten(TermKind set_kind, const TermList &terms) const;
     void drop_shorter_repeats(TermList &options) const;
+    Term seal_parts(Term term, Term rest);
     Term word_list(std::vector<WordId> ids);
     Term word_range(const WordsNode &node);
     bool is_word_set(Term term) const;
@@ -150,6 +159,7 @@ class Terms {
     Edges derive_stride(const StrideNode &node);
 
     // derivatives.cpp
+    void find_edges(Term term);
     Edges derive(Term term);
     Edges derive_words(const WordsNode &node);
     Edges derive_concat(Term term);
@@ -160,6 +170,7 @@ class Terms {
     Edges merge_both(const Edges &a, const Edges &b);
 
     // analysis.cpp
+    void find_shortest(Term term);
     void solve(Term root);
     Size shortest_from(Term term, Count least);
     Term restrict(Term term, Term alphabet);
@@ -172,6 +183,9 @@ class Terms {
     PairMap<Term, Term, Term> sealed, restricted;  // The results of `seal` and `within`.
     std::unordered_map<Term, Survey> surveys;
     size_t edge_bytes = 0;
+    // A chain of lookaheads makes a term as deep as the chain is long.
+    Descent<Term> deriving, solving;
+    Descent<std::pair<Term, Term>> sealing, restricting;
 };
 
 }  // namespace localgen

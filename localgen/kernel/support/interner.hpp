@@ -54,6 +54,7 @@ template <class Id, class T> class Interner {
   public:
     Interner() = default;
     Interner(const Interner &) = delete;
+    Interner &operator=(Interner &&) = default;
 
     Id intern(const T *data, size_t size) {
         const uint32_t hash = hash_of(data, size);
