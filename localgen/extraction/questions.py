@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from localgen.lazy import cached_property
 from localgen.constraints import Constraint, json_schema
 from localgen.extraction.cues import Cues
 from localgen.extraction.slots import KeyPath, Part, Slot
+from localgen.lazy import cached_property
 from localgen.prompting.describe import describe
 
 _KIND_NOTES = {"integer": "number", "date-time": "date and time"}

@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
-from localgen.lazy import cached_property
 from localgen.constraints import FREEFORM, Constraint, json_schema
 from localgen.errors import ConstraintError
+from localgen.lazy import cached_property
 from localgen.values import Kind, value_kind
 
 Part: TypeAlias = dict[str, Any]

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
-from localgen.lazy import cached_property
 from localgen.constraints import Constraint, validator_of
 from localgen.errors import InputError
+from localgen.lazy import cached_property
 
 _BRANCHES = ("allOf", "anyOf", "oneOf")
 _MAY_ADD_KEYS = ("additionalProperties", "patternProperties", "unevaluatedProperties", "if", "dependentSchemas")
