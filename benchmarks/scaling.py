@@ -33,8 +33,6 @@ def long_texts(tokens: Tokens) -> None:
         "array, maxItems 100,000": (array(STRING, maxItems=100_000), WORDS),
         "object with free keys": (localgen.json_object(), dict.fromkeys(KEYS, 1)),
         "json.gbnf": (grammar(FOLDER / "gbnf" / "json.gbnf"), {"words": WORDS}),
-        "unique strings": (array(STRING, uniqueItems=True), KEYS),
-        "unique fractions": (array({"type": "number"}, uniqueItems=True), [n + 0.5 for n in range(1100)]),
     }
     print("| mean step, µs | tokens 50-250 | tokens 4,800-5,000 |\n|---|---|---|")
     for name, (constraint, value) in cases.items():
@@ -45,6 +43,37 @@ def long_texts(tokens: Tokens) -> None:
             matcher.advance(token)
             steps.append((time.perf_counter() - began) * 1e6)
         print(f"| {name} | {np.mean(steps[50:250]):,.0f} | {np.mean(steps[4800:5000]):,.0f} |")
+
+
+def sets(tokens: Tokens) -> None:
+    """Arrays of 500 distinct items. A step here also forks and finds the shortest ending, as generation does."""
+    generator, integer = random.Random(0), {"type": "integer"}
+    person = {"type": "object", "properties": {"name": STRING, "age": integer}, "required": ["name", "age"]}
+    cases: dict[str, tuple[Any, list[Any]]] = {
+        "strings": (STRING, KEYS[:500]),
+        "integers": (integer, list(range(500))),
+        "fractions": ({"type": "number"}, [generator.random() for _ in range(500)]),
+        "objects": (person, [{"name": KEYS[n], "age": n % 90} for n in range(500)]),
+        "sets of integers": (
+            {"items": integer, "type": "array", "uniqueItems": True},
+            [[0, n + 1] for n in range(500)],
+        ),
+        "integers from 0 to 999": (integer | {"minimum": 0, "maximum": 999}, generator.sample(range(1000), 500)),
+    }
+    print("\n| uniqueItems: mean step, µs | items 5-25 | items 480-500 | all 500, ms |\n|---|---|---|---|")
+    for name, (items, values) in cases.items():
+        automaton = array(items, uniqueItems=True).compile(tokens.vocabulary)
+        text = tokens.of(json.dumps(values))
+        matcher, steps = automaton.matcher(), []
+        for token in text:
+            began = time.thread_time()
+            matcher.fill_mask(tokens.mask)
+            matcher = matcher.fork()
+            matcher.advance(token)
+            matcher.completion_size()
+            steps.append((time.thread_time() - began) * 1e6)
+        a, b, c = (len(tokens.of(json.dumps(values[:count]))) for count in (5, 25, 480))
+        print(f"| {name} | {np.mean(steps[a:b]):,.0f} | {np.mean(steps[c:]):,.0f} | {sum(steps) / 1e3:,.0f} |")
 
 
 def first_mask(build: Callable[[], localgen.Constraint[Any]], tokens: Tokens) -> str:
@@ -95,5 +124,5 @@ def many_schemas(tokens: Tokens) -> None:
 if __name__ == "__main__":
     llama3 = Tokens(FOLDER / "vocab" / "llama-bpe.gguf")
     llama3.vocabulary.warmup()
-    for part in (many_schemas, long_texts, large_constraints):
+    for part in (many_schemas, long_texts, sets, large_constraints):
         part(llama3)

@@ -246,7 +246,7 @@ std::optional<MatchState::Completion> MatchState::completion() const {
         const Size to_go = plus(own, machine->parser.distance_after(*item));
         if (plus(result.bytes.size() + result.tokens.size(), to_go) > LONGEST_COMPLETION) return std::nullopt;
         if (ahead.cursor.seen.may_repeat()) {
-            if (!way_out) way_out.emplace(machine->sets, cursor, ahead.dead_ends);
+            if (!way_out) way_out.emplace(machine->sets, cursor, dead_ends);
             const std::optional<std::string> way = way_out->shortest(ahead.cursor, ahead.text);
             if (!way) return std::nullopt;
             for (char byte : *way) ahead.write(byte, result.bytes);

@@ -84,8 +84,8 @@ class MatchState {
 
     Cursor cursor;
     std::string text;
-    FingerprintSet dead_ends;  // A cache: see WayOut.
-    bool ended = false;        // By an end token.
+    mutable FingerprintSet dead_ends;  // A cache: see WayOut.
+    bool ended = false;                // By an end token.
 };
 
 }  // namespace localgen

@@ -1,11 +1,14 @@
 #include "matcher/set_masks.hpp"
 
 #include <algorithm>
+#include <initializer_list>
 #include <utility>
 #include <vector>
 
+#include "lexer/char_kinds.hpp"
 #include "matcher/token_set.hpp"
 #include "parser/json_text.hpp"
+#include "support/unicode.hpp"
 #include "support/work.hpp"
 
 namespace localgen {
@@ -25,17 +28,19 @@ void SetMasks::forbid_repeats(const TokenIndex &index, const Cursor &start, std:
         IdRange<TrieNode> children;  // Those that are left.
         bool can_finish;             // As far as is known.
     };
-    const auto visit = [&](Cursor cursor, TrieNode node) {
+    const auto visit = [&](Cursor cursor, TrieNode node, bool can_finish) {
         IdRange<TrieNode> children = index.nodes[node].children();
         if (all_harmless(index, cursor, node)) children.first = children.last;
-        return Visit{std::move(cursor), node, children, node == TokenIndex::ROOT};
+        return Visit{std::move(cursor), node, children, can_finish};
     };
     const auto forbid_all = [&](Span<Token> tokens) {
         for (Token token : tokens) forbid(mask, token);
     };
+    CharKinds blanks;
+    for (unsigned blank : {' ', '\t', '\n', '\r'}) blanks.add(blank);
 
     const Rewind rewind{text};
-    std::vector<Visit> path{visit(start, TokenIndex::ROOT)};
+    std::vector<Visit> path{visit(start, TokenIndex::ROOT, true)};
     while (!path.empty()) {
         Visit &here = path.back();
         const TokenIndex::Node &node = index.nodes[here.node];
@@ -55,12 +60,18 @@ void SetMasks::forbid_repeats(const TokenIndex &index, const Cursor &start, std:
         if (!sets.parser[here.cursor.state].first.has(index.labels[child])) continue;
         text.push_back(char(index.labels[child]));
         Cursor next = here.cursor;
-        if (!sets.step(next, text) || way_out.is_known_dead_end(next))
+        if (!sets.step(next, text) || way_out.is_known_dead_end(next)) {
             forbid_all(index.all_tokens(index.nodes[child]));
-        else if (!next.seen.may_repeat())
+        } else if (!next.seen.may_repeat()) {
             here.can_finish = true;
-        else
-            path.push_back(visit(std::move(next), child));
+        } else if (!is_blank(index.labels[child]) || sets.blanks_choose(next)) {
+            path.push_back(visit(std::move(next), child, false));
+        } else if ((here.can_finish && !here.cursor.seen.in_word()) || way_out.exists(next, text)) {
+            here.can_finish = true;  // And more blanks change nothing.
+            if (!index.below[child].within(blanks)) path.push_back(visit(std::move(next), child, true));
+        } else {
+            forbid_all(index.all_tokens(index.nodes[child]));
+        }
     }
 }
 

@@ -38,6 +38,7 @@ class SeenValues {
     bool at_key_start() const { return scalar.kind == Kind::Key && scalar.length == 0; }
     // Of the number being written, where rounding could make its later digits count for nothing. Else 0.
     Count digits_at_risk() const { return rounds && !scalar.mantissa.ended ? scalar.mantissa.digits : 0; }
+    bool in_fraction() const { return scalar.mantissa.pointed && !scalar.mantissa.ended; }
     bool past_a_double() const { return scalar.mantissa.pointed && digits_at_risk() >= Mantissa::DECIDING_DIGITS; }
 
     // These three mean something while `may_repeat`. They are about the outermost item that may.

@@ -13,6 +13,7 @@ namespace {
 
 constexpr Size STEP_COST = 2;
 constexpr Count SURVIVING_DIGITS = 15;
+constexpr Count MOST_ZEROS = 400;  // No number that a schema allows is as long.
 
 }  // namespace
 
@@ -49,12 +50,59 @@ bool SetParser::is_safe(const Cursor &cursor) {
 
 SetParser::Way SetParser::shortest_way(StateId state) {
     if (!ways.has(state)) ways.resize(raw(state) + 1);
-    if (ways[state].length != UNSOLVED) return ways[state];
-    if (parser[state].accepting) return ways[state] = {0, 0};
+    if (ways[state].rest != UNSOLVED) return ways[state];
     Lexer &lexer = *positions.lexer;
-    const auto [item, length] = parser.nearest(state);
-    const bool is_text = item && !item->awaits_token();
-    return ways[state] = {length, is_text ? lexer.shortest_byte(lexer.joined(item->lexeme)) : uint8_t(0)};
+    Way way;
+    const Item *nearest = parser.nearest(state).item;
+    if (nearest && !nearest->awaits_token()) way.byte = lexer.shortest_byte(lexer.joined(nearest->lexeme));
+    way.rest = rest_after(state, way.byte);
+    for (const Item &item : parser[state].items) {
+        const Size after = parser.distance_after(item);
+        for (const Lexer::ByteEdge &edge : lexer[item.lexeme.state].edges) {
+            if (edge.low == way.byte && edge.high == way.byte) continue;
+            const Size rest = plus(lexer.distance(edge.target), after);
+            way.least_detour = std::min(way.least_detour, rest - std::min(rest, way.rest));
+        }
+    }
+    return ways[state] = way;
+}
+
+Size SetParser::rest_after(StateId state, uint8_t byte) {
+    Lexer &lexer = *positions.lexer;
+    spend(parser[state].items.size());
+    Size best = NEVER;
+    for (const Item &item : parser[state].items)
+        if (const DfaState next = lexer[item.lexeme.state].step(byte); next != DEAD)
+            best = std::min(best, plus(lexer.distance(next), parser.distance_after(item)));
+    return best;
+}
+
+Size SetParser::detour(StateId state, uint8_t byte) {
+    const Way way = shortest_way(state);
+    const Size rest = byte == way.byte ? way.rest : rest_after(state, byte);
+    return rest - std::min(rest, way.rest);
+}
+
+bool SetParser::zero_is_padding(StateId state) {
+    const std::vector<Item> &items = parser[state].items;
+    return std::all_of(items.begin(), items.end(), [&](const Item &item) { return only_pads(item.lexeme.state); });
+}
+
+// True if any run of zeros opens no way that is not open now.
+bool SetParser::only_pads(DfaState number) {
+    if (const Index known = paddings.find(number, 0); known != none<Index>) return known != 0;
+    Lexer &lexer = *positions.lexer;
+    const Lexer::State &now = lexer[number];
+    bool result = true;
+    Count zeros = 0;
+    for (DfaState later = now.step('0'); result && later != DEAD; later = lexer[later].step('0')) {
+        spend(cost::SEARCH_LEVEL);
+        const Lexer::State &then = lexer[later];
+        result = ++zeros < MOST_ZEROS && then.first.within(now.first) && (now.accepting || !then.accepting);
+        for (unsigned digit = '1'; digit <= '9'; digit++) result &= !then.first.has(digit);
+    }
+    paddings.set(number, 0, result);
+    return result;
 }
 
 StateId SetParser::with_one_key_order(StateId state) {

@@ -20,7 +20,8 @@ namespace localgen {
 // It serves cursors that all continue the text of one `origin`. `text` is always the cursor's own, and is restored.
 class WayOut {
   public:
-    // Seen values only grow in number, so a dead end stays one. `dead_ends` carries them from step to step.
+    // Seen values only grow in number, so a search that has failed would fail again. `dead_ends` carries those from
+    // step to step; it changes no answer.
     WayOut(SetParser &parser, const Cursor &origin, FingerprintSet &dead_ends)
         : sets(parser), real_items(origin.seen.earlier_items()), lasting(dead_ends) {}
 
