@@ -1,48 +1,90 @@
 """Fits a conversation to a chat template, so that the template neither refuses nor drops a message."""
 
+import itertools
 import re
 from collections.abc import Callable
+from typing import Any
 
 from localgen.errors import GenerationError
 from localgen.prompting.messages import THOUGHT_KEYS, Message, paragraphs
 from localgen.prompting.turns import TurnForm
 
 _Arrangement = Callable[[list[Message]], list[Message]]
+_MARK = re.compile(r"Sentinel\d+message")
 
 
 def render_whole(messages: list[Message], render: Callable[[list[Message]], str]) -> tuple[str, str | None]:
     """The text of the least changed conversation that the template shows whole; or else its text and a warning."""
     if len(messages) == 1 and messages[0]["role"] == "user":
         return render(messages), None
-    marks = {n: f"Sentinel{n}message" for n, m in enumerate(messages) if m["content"]}
-    marked = [message | {"content": marks.get(n, message["content"])} for n, message in enumerate(messages)]
+    marked, marks = _marked(messages)
     refusals: list[GenerationError] = []
-    partial: list[tuple[list[int], str]] = []
-    for arrange in _ARRANGEMENTS:
+    partial: list[tuple[list[str], str]] = []
+    speaks_beside_calls = any(message["content"] and message.get("tool_calls") for message in messages)
+    for arrange, separate in itertools.product(_ARRANGEMENTS, _SEPARATIONS if speaks_beside_calls else [list]):
         try:
-            shown = set(re.findall(r"Sentinel\d+message", render(arrange(marked))))
-            text = render(arrange(messages))
+            shown = set(_MARK.findall(render(separate(arrange(marked)))))
+            text = render(separate(arrange(messages)))
         except GenerationError as error:
             refusals.append(error)
             continue
-        if not (missing := [n for n, mark in marks.items() if mark not in shown]):
-            return text, _unshown_call(messages, text)
+        if not (missing := [what for mark, what in marks.items() if mark not in shown]):
+            return text, None
         partial.append((missing, text))
     if not partial:
         raise refusals[0]
     missing, text = min(partial, key=lambda attempt: len(attempt[0]))
-    lost = messages[missing[0]]
     more = f", and {len(missing) - 1} more" if missing[1:] else ""
-    return text, f"the model's chat template leaves out the {lost['role']} message {lost['content'][:40]!r}{more}"
+    return text, f"the model's chat template leaves out {missing[0]}{more}"
 
 
-def _unshown_call(messages: list[Message], text: str) -> str | None:
-    for calls in (message.get("tool_calls") for message in messages):
-        for call in calls if isinstance(calls, list) else ():
-            match call:
-                case {"function": {"name": str(name)}} if name not in text:
-                    return f"the model's chat template leaves out the call of {name!r}"
-    return None
+def _marked(messages: list[Message]) -> tuple[list[Message], dict[str, str]]:
+    """With a mark in the place of each text and of each call's name; and what each mark stands for."""
+    marks: dict[str, str] = {}
+
+    def mark(what: str) -> str:
+        marks[key := f"Sentinel{len(marks)}message"] = what
+        return key
+
+    def marked_call(call: Any) -> Any:
+        match call:
+            case {"function": {"name": str(name)} as function}:
+                return {**call, "function": {**function, "name": mark(f"the call of {name!r}")}}
+        return call
+
+    marked = [dict(message) for message in messages]
+    for message in marked:
+        if message["content"]:
+            message["content"] = mark(f"the {message['role']} message {message['content'][:40]!r}")
+        if isinstance(message.get("tool_calls"), list):
+            message["tool_calls"] = list(map(marked_call, message["tool_calls"]))
+    return marked, marks
+
+
+def _text_before_calls(messages: list[Message]) -> list[Message]:
+    """Some templates show either the text of a message or its calls."""
+    separate: list[Message] = []
+    for message in messages:
+        if message["content"] and message.get("tool_calls"):
+            separate += [{"role": "assistant", "content": message["content"]}, message | {"content": ""}]
+        else:
+            separate.append(message)
+    return separate
+
+
+def _text_with_answer(messages: list[Message]) -> list[Message]:
+    """Some also allow the assistant only one text for each of the user's, so it joins the last."""
+    backwards: list[Message] = []
+    last = None
+    for message in reversed(_text_before_calls(messages)):
+        if message["role"] != "assistant" or message.get("tool_calls"):
+            last = None if message["role"] == "user" else last
+            backwards.append(message)
+        elif last is None:
+            backwards.append(last := dict(message))
+        else:
+            last["content"] = paragraphs(message["content"], last["content"])
+    return backwards[::-1]
 
 
 def _one_system(messages: list[Message]) -> list[Message]:
@@ -71,6 +113,7 @@ def _joined(messages: list[Message]) -> list[Message]:
     return joined
 
 
+_SEPARATIONS: list[_Arrangement] = [list, _text_before_calls, _text_with_answer]
 _ARRANGEMENTS: list[_Arrangement] = [
     list,
     _one_system,
