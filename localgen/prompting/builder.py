@@ -63,6 +63,12 @@ class Prompt:
     shared_length: Callable[[], int] = field(default=int, compare=False, repr=False)
     """Counts the first tokens that stay the same whatever the last message says."""
 
+    def ways_to_answer(self) -> list[list[int]]:
+        """The tokens that may stand last before the answer."""
+        if (thought := self.thought) is None:
+            return [self.tokens]
+        return [thought.closing, self.tokens + thought.skipping] if thought.optional else [thought.closing]
+
 
 class PromptBuilder:
     def __init__(self, tokenizer: Tokenizer, facts: "ModelFacts", template: str | None, context: int) -> None:

@@ -1,26 +1,29 @@
 """Checks and prepares a call of `generate` or `stream` that offers tools."""
 
-import contextlib
+import functools
+import math
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
 from localgen.decoding.options import Options
-from localgen.decoding.request import CallSetup, ModelResources
+from localgen.decoding.request import CallSetup, ModelResources, Request
 from localgen.decoding.sampling import Sampling
 from localgen.decoding.sequence import SequenceState
-from localgen.errors import ConstraintError, GenerationError, TooLongError
+from localgen.errors import ConstraintError, GenerationError, ModelError, TooLongError
 from localgen.prompting.describe import describe
 from localgen.prompting.messages import PromptLike
 from localgen.tools.definitions import Tool, read_tools
-from localgen.tools.forms import GENERIC, CallForm, learn_form
+from localgen.tools.forms import GENERIC, CallForm, learn_form, shows_tools
 from localgen.tools.history import History, holds_calls
 from localgen.tools.plan import CallPlan
 from localgen.tools.sampling import Rules, ToolSampling
 
-_REFUSED = ("raw", "prefix", "continue_message")
-_forms: "weakref.WeakKeyDictionary[ModelResources, CallForm | None]" = weakref.WeakKeyDictionary()
+_REFUSED = ("raw", "prefix")
+_NOT_NATIVE = "the tools are offered in a generic form, which the model may follow less well than its own"
+_forms: "weakref.WeakKeyDictionary[ModelResources, tuple[CallForm | None, bool]]" = weakref.WeakKeyDictionary()
+"""Each model's form, if it is understood, and whether its template shows tools at all."""
 
 
 class ToolOptions(Options, total=False):
@@ -43,24 +46,56 @@ def start_sampling(
     if offered is None and not holds_calls(prompt):
         return Sampling(SequenceState(CallSetup(resources, constraint, options).prepare(prompt)), streamed=streamed)
     if resources not in _forms:
-        _forms[resources] = learn_form(resources.prompts.render)
-    form, history = _forms[resources], History(prompt)
+        _forms[resources] = learn_form(resources.prompts.render), shows_tools(resources.prompts.render)
+    (form, has_own), history = _forms[resources], History(prompt)
     if not tools or choice == "none":
+        setup = CallSetup(resources, constraint, options)
+        if history.has_calls:
+            _forbid_calls(setup, form or GENERIC)
         messages = history.for_template(form) if form else history.as_text()
-        request = CallSetup(resources, constraint, options).prepare(prompt if options.get("raw") else messages)
-        return Sampling(SequenceState(request), streamed=streamed)
+        return Sampling(SequenceState(setup.prepare(prompt if options.get("raw") else messages)), streamed=streamed)
 
-    required = choice == "required"
-    setup = _setup(resources, None if required else constraint, options, tools)
-    plan = _plan(resources, form, tools, setup.settings.recover)
-    uncounted = _make_room(setup, plan) if required else 0
-    if plan.form is GENERIC:
-        setup.instruction = f"{_listing(tools, required)}\n\n{setup.instruction}".rstrip()
-        request, made = setup.prepare(history.as_text()), history.latest_calls()
-    else:
-        shown = [tool.for_template() for tool in tools.values()]
-        request, made = setup.prepare(history.for_template(plan.form), tools=shown), None
-    return ToolSampling(request, plan, Rules(required, parallel is not False, made, uncounted), streamed=streamed)
+    rules = Rules(required=choice == "required", parallel=parallel is not False)
+    turn = functools.partial(_turn, resources, None if rules.required else constraint, options, tools, history, rules)
+    obstacle = "the chat template's way of writing a call is not understood" if has_own else None
+    if form is not None:
+        try:
+            return ToolSampling(*turn(form, None), streamed=streamed)
+        except TooLongError:
+            raise
+        except (ConstraintError, GenerationError, ModelError) as error:  # A fault of the caller's is raised again.
+            obstacle = str(error).partition(";")[0]
+    return ToolSampling(*turn(GENERIC, obstacle), streamed=streamed)
+
+
+def _turn(
+    resources: ModelResources,
+    constraint: Any,
+    options: dict[str, Any],
+    tools: dict[str, Tool],
+    history: History,
+    rules: Rules,
+    form: CallForm,
+    obstacle: str | None,
+) -> tuple[Request, CallPlan, Rules]:
+    setup = _setup(resources, constraint, options, tools)
+    setup.warnings += (f"{_NOT_NATIVE}: {obstacle}",) if obstacle else ()
+    plan = CallPlan(resources, form, tools, setup.settings.recover)
+    rules = replace(rules, uncounted=_make_room(setup, plan) if rules.required else 0)
+    if form is GENERIC:
+        setup.instruction = f"{_listing(tools, rules.required)}\n\n{setup.instruction}".rstrip()
+        return setup.prepare(history.as_text()), plan, replace(rules, made=history.latest_calls())
+    request = setup.prepare(history.for_template(form), tools=[tool.for_template() for tool in tools.values()])
+    if form.instead_of and any(plan.lead_length(tokens) is None for tokens in request.prompt.ways_to_answer()):
+        raise GenerationError("the chat template has no place for a call here")
+    return request, plan, rules
+
+
+def _forbid_calls(setup: CallSetup, form: CallForm) -> None:
+    """A model that sees earlier calls tends to write another, which would come back as text."""
+    token = setup.resources.vocabulary.special.get(form.marker or "")
+    if token is not None and setup.constraint is None:
+        setup.settings = replace(setup.settings, logit_bias={token: -math.inf, **setup.settings.logit_bias})
 
 
 def _check_choices(tools: dict[str, Tool], choice: Any, parallel: Any) -> None:
@@ -78,6 +113,8 @@ def _setup(resources: ModelResources, constraint: Any, options: dict[str, Any], 
     for name in _REFUSED:
         if options.get(name):
             raise GenerationError(f"{name} cannot be used with tools", option=name)
+    if options.get("continue_message") and constraint is not None:
+        raise GenerationError("continue_message takes tools or a constraint, not both", option="continue_message")
     setup = CallSetup(resources, constraint, options)
     if options.get("temperature") is None:
         setup.settings = replace(setup.settings, temperature=0.0)
@@ -85,13 +122,6 @@ def _setup(resources: ModelResources, constraint: Any, options: dict[str, Any], 
         setup.instruction = f"When you call no tool: {setup.instruction}"
     setup.warnings += tuple(f"{tool.name}: {each}" for tool in tools.values() for each in tool.parameters.warnings)
     return setup
-
-
-def _plan(resources: ModelResources, form: CallForm | None, tools: dict[str, Tool], recover: bool) -> CallPlan:
-    if form is not None:
-        with contextlib.suppress(ConstraintError):
-            return CallPlan(resources, form, tools, recover)
-    return CallPlan(resources, GENERIC, tools, recover)
 
 
 def _make_room(setup: CallSetup, plan: CallPlan) -> int:

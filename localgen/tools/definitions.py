@@ -1,9 +1,6 @@
 """Reads the tools that a caller offers: typed Python functions, or descriptions in OpenAI's form."""
 
-import copy
-import dataclasses
 import functools
-import inspect
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -13,9 +10,13 @@ from typing import Any
 from localgen.constraints import Constraint, json_schema
 from localgen.errors import ConstraintError, GenerationError
 from localgen.prompting.describe import shown_schema
+from localgen.tools.functions import Function
 
-_NAME = re.compile(r"[\w.:-]{1,64}")
+_NAME = re.compile(r"[\w.:-]{1,128}")
 _NO_PARAMETERS = {"type": "object", "properties": {}, "additionalProperties": False}
+_SILENT_ON_KEYS = {"type", "title", "description", "$schema", "required"}
+_DEFINITIONS = ("$defs", "definitions")
+_MOST_GROWTH = 3  # Of a schema whose references are written out.
 
 
 @dataclass(frozen=True)
@@ -23,18 +24,47 @@ class Tool:
     name: str
     description: str
     parameters: Constraint[Any]
-    function: Callable[..., Any] | None = None
+    run: Callable[[str], Any] | None = None
+
+    @property
+    def listed_parameters(self) -> Constraint[Any]:
+        """For a form that can only write listed keys. A bare `{"type": "object"}` usually stands for none."""
+        schema = self.parameters.schema
+        is_bare = _SILENT_ON_KEYS.issuperset(schema) and not schema.get("required")
+        return _kept_schema(json.dumps(_NO_PARAMETERS)) if is_bare else self.parameters
 
     def for_template(self) -> dict[str, Any]:
-        parameters = shown_schema(self.parameters.schema)
+        parameters = _written_out(shown_schema(self.parameters.schema))
+        parameters.setdefault("properties", {})  # Templates take them for granted.
         if parameters.get("title"):  # A small model takes a class's name for an argument.
             del parameters["title"]
         described = {"name": self.name, "description": self.description, "parameters": parameters}
         return {"type": "function", "function": described}
 
-    def run(self, arguments: str) -> Any:
-        assert self.function is not None
-        return self.function(**vars(self.parameters.parse(arguments)))
+
+def _written_out(schema: dict[str, Any]) -> dict[str, Any]:
+    """With each definition in the place of its references, if it can be: many templates print no definitions."""
+    targets = {f"#/{place}/{name}": each for place in _DEFINITIONS for name, each in schema.get(place, {}).items()}
+    room = _MOST_GROWTH * len(json.dumps(schema, default=str))
+
+    def copied(node: Any) -> Any:
+        nonlocal room
+        if isinstance(node, list):
+            return list(map(copied, node))
+        if not isinstance(node, dict):
+            return node
+        if not isinstance(node.get("$ref"), str):
+            return {key: copied(value) for key, value in node.items()}
+        target, beside = targets.get(node["$ref"]), {key: value for key, value in node.items() if key != "$ref"}
+        room -= len(json.dumps(target, default=str))
+        if room < 0 or not isinstance(target, dict) or {"properties", "required"} & target.keys() & beside.keys():
+            raise LookupError
+        return copied(target | beside)
+
+    try:
+        return dict(copied({key: value for key, value in schema.items() if key not in _DEFINITIONS}))
+    except (LookupError, RecursionError):
+        return schema
 
 
 def read_tools(given: Any) -> dict[str, Tool]:
@@ -45,7 +75,9 @@ def read_tools(given: Any) -> dict[str, Tool]:
         try:
             tool = _from_function(entry) if callable(entry) else _from_description(entry)
             if not _NAME.fullmatch(tool.name):
-                raise GenerationError(f"a name has 1 to 64 letters, digits, or the signs _ - . :, unlike {tool.name!r}")
+                raise GenerationError(
+                    f"a name has 1 to 128 letters, digits, or the signs _ - . :, unlike {tool.name!r}"
+                )
             if tools.setdefault(tool.name, tool) is not tool:
                 raise GenerationError(f"an earlier tool is also named {tool.name!r}")
         except GenerationError as error:
@@ -56,32 +88,9 @@ def read_tools(given: Any) -> dict[str, Tool]:
     return tools
 
 
-def _from_function(function: Callable[..., Any]) -> Tool:
-    original = function.func if isinstance(function, functools.partial) else function
-    name = getattr(original, "__name__", type(original).__name__)
-    fixed = function.keywords if isinstance(function, functools.partial) else {}
-    try:
-        parameters = inspect.signature(function, eval_str=True).parameters
-    except (NameError, ValueError) as error:
-        raise GenerationError(f"the signature of {name} cannot be read: {error}") from None
-    fields = [_field(name, parameter) for parameter in parameters.values() if parameter.name not in fixed]
-    arguments = dataclasses.make_dataclass(name, fields, kw_only=True)
-    arguments.__doc__ = None
-    return Tool(name, inspect.getdoc(original) or "", json_schema(arguments), function)
-
-
-def _field(function: str, parameter: inspect.Parameter) -> tuple[str, Any, Any]:
-    if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-        raise GenerationError(f"arguments are passed by name, which the parameter {parameter} of {function} cannot be")
-    if parameter.annotation is parameter.empty:
-        raise GenerationError(f"the parameter {parameter.name} of {function} needs a type annotation")
-    if parameter.default is parameter.empty:
-        field = dataclasses.field()
-    elif type(parameter.default).__hash__ is None:  # A dataclass refuses a mutable default.
-        field = dataclasses.field(default_factory=functools.partial(copy.copy, parameter.default))
-    else:
-        field = dataclasses.field(default=parameter.default)
-    return parameter.name, parameter.annotation, field
+def _from_function(given: Callable[..., Any]) -> Tool:
+    function = Function(given)
+    return Tool(function.name, function.description, function.parameters, function.run)
 
 
 def _from_description(entry: Any) -> Tool:
@@ -91,10 +100,15 @@ def _from_description(entry: Any) -> Tool:
     if unknown := described.keys() - {"type", "name", "description", "parameters", "strict"}:
         raise GenerationError(f'{min(map(str, unknown))!r} is not known; the schema goes under "parameters"')
     schema = described.get("parameters") or _NO_PARAMETERS
-    kinds = schema.get("type", "object") if isinstance(schema, Mapping) else None
-    if "object" not in (kinds if isinstance(kinds, list) else [kinds]):
+    if not isinstance(schema, Mapping):
         raise GenerationError('"parameters" must be the JSON Schema of an object, as a dict')
+    kinds = schema.get("type", "object")
+    if "object" not in (kinds if isinstance(kinds, list) else [kinds]):
+        raise GenerationError(f'"parameters" must be the JSON Schema of an object, but its "type" is {kinds!r:.40}')
     schema = {**schema, "type": "object"}
+    for keyword, empty in (("properties", {}), ("required", [])):  # Go writes null for none, and PHP [].
+        if keyword in schema and schema[keyword] in (None, []):
+            schema[keyword] = empty
     try:
         parameters = _kept_schema(json.dumps(schema, ensure_ascii=False, allow_nan=False))
     except (TypeError, ValueError, RecursionError):  # `json_schema` reads more than plain JSON, and names any fault.

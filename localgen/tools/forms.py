@@ -13,6 +13,7 @@ _QUESTION, _ANSWER, _RESULT, _DESCRIPTION = "Qzquestion", "Qzanswer", "Qzresult"
 _NAMES, _KEYS, _VALUES = ("qzfirst", "qzsecond"), ("qzkeya", "qzkeyb"), ("Qzvaluea", "Qzvalueb")
 _ARGUMENTS = dict(zip(_KEYS, _VALUES, strict=True))
 _MARKER = re.compile(r"<[^<>]+>|\[[A-Z_]+\]")
+_EMPTY_THOUGHT = re.compile(r"\A(<[^<>]*think[^<>]*>){2}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,13 @@ class CallForm:
     """What opens a further call. None if a turn holds only one."""
     tags: Tags | None = None
     """None if the arguments are JSON."""
+    instead_of: str = ""
+    """What leads to an answer but not to a call, such as the name of a channel. No text comes before such a call."""
 
     @property
     def marker(self) -> str | None:
         """What tells the start of a call from text, if anything short of a tool's name does."""
-        return marker_of(self.opening)
+        return None if self.instead_of else marker_of(self.opening)
 
     def write(self, calls: list[tuple[str, Any]]) -> str:
         """Each call is a name and its arguments."""
@@ -66,27 +69,39 @@ def learn_form(render: Callable[..., str]) -> CallForm | None:
         return None
 
 
+def shows_tools(render: Callable[..., str]) -> bool:
+    try:
+        return _DESCRIPTION in _with_tools(render)
+    except GenerationError:
+        return False
+
+
 class _Learner:
     """Whatever it looks for and does not find raises ValueError."""
 
     def __init__(self, render: Callable[..., str]) -> None:
         self._render = render
         start, _, self._end_of_turn = self._turn({"role": "assistant", "content": _ANSWER}).partition(_ANSWER)
-        self._start = start.rstrip()
+        self._start, self._instead_of = start.rstrip(), ""
+        if not (calling := self._turn(_calling(_ARGUMENTS))).startswith(self._start):
+            self._start = _shared_start(start, calling)
+            self._instead_of = start.removeprefix(self._start)
 
     def form(self) -> CallForm | None:
         result = {"role": "tool", "tool_call_id": call_id(0), "name": _NAMES[0], "content": _RESULT}
-        whole = self._whole(_calling(_ARGUMENTS), result)
+        whole = _with_tools(self._render, _calling(_ARGUMENTS), result)
         if _DESCRIPTION not in whole or _RESULT not in whole:
             return None
         opening, rest = self._calls(_ARGUMENTS).split(_NAMES[0])
         middle, tags, end = self._arguments(rest)
         closing, next_opening = self._between(CallForm(opening, middle, "", None, tags), end)
-        form = CallForm(opening, middle, closing, next_opening, tags)
-        for arguments in ({}, {_KEYS[0]: 7, _KEYS[1]: [1, "two"]}):
+        form = CallForm(opening, middle, closing, next_opening, tags, self._instead_of)
+        # Between tags, some templates print a list as Python does, though their models write JSON.
+        for arguments in ({}, {_KEYS[0]: 7, _KEYS[1]: [1, 2 if tags else "two"]}):
             if not self._calls(arguments).startswith(form.write([(_NAMES[0], arguments)])):
                 return None
-        return form if opening.strip() else None
+        ends_every_turn = form.marker is not None and form.marker in self._end_of_turn
+        return form if opening.strip() and not ends_every_turn else None
 
     def _arguments(self, rest: str) -> tuple[str, Tags | None, str]:
         """What lies between the name and the arguments, their tags, and what follows them."""
@@ -117,19 +132,19 @@ class _Learner:
         turn = self._turn(_calling(*arguments))
         if not turn.startswith(self._start):
             raise ValueError("a call starts in another place than an answer")
-        return turn.removeprefix(self._start).removesuffix(self._end_of_turn).lstrip()
+        calls = turn.removeprefix(self._start).removesuffix(self._end_of_turn)
+        return _EMPTY_THOUGHT.sub("", calls) if self._instead_of else calls.lstrip()
 
     def _turn(self, message: dict[str, Any]) -> str:
-        return self._whole(message).rpartition(_QUESTION)[2]
+        return _with_tools(self._render, message).rpartition(_QUESTION)[2]
 
-    def _whole(self, *messages: dict[str, Any]) -> str:
-        properties = {key: {"type": "string", "description": "A key."} for key in _KEYS}
-        parameters = {"type": "object", "properties": properties, "required": []}
-        described = [{"name": name, "description": _DESCRIPTION, "parameters": parameters} for name in _NAMES]
-        tools = [{"type": "function", "function": function} for function in described]
-        return self._render(
-            [{"role": "user", "content": _QUESTION}, *messages], tools=tools, add_generation_prompt=False
-        )
+
+def _with_tools(render: Callable[..., str], *messages: dict[str, Any]) -> str:
+    properties = {key: {"type": "string", "description": "A key."} for key in _KEYS}
+    parameters = {"type": "object", "properties": properties, "required": []}
+    described = [{"name": name, "description": _DESCRIPTION, "parameters": parameters} for name in _NAMES]
+    tools = [{"type": "function", "function": function} for function in described]
+    return render([{"role": "user", "content": _QUESTION}, *messages], tools=tools, add_generation_prompt=False)
 
 
 def _calling(*arguments: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Earlier calls and their results: read from the caller's messages, and written as a template can show them."""
 
+import inspect
 import itertools
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -46,6 +47,10 @@ class History:
             waiting += calls
         if waiting:
             raise GenerationError(f'the call of {waiting[0].name} has no message with the role "tool" after it')
+
+    @property
+    def has_calls(self) -> bool:
+        return any(turn.calls for turn in self._turns)
 
     def latest_calls(self) -> list[tuple[str, Any]]:
         """The name and the arguments of those since the user last spoke."""
@@ -97,6 +102,8 @@ def _with_results_as_text(prompt: PromptLike) -> PromptLike:
         if not isinstance(message, Mapping) or message.get("role") != "tool" or "content" not in message:
             return message
         content = message["content"]
+        if inspect.isawaitable(content):
+            raise GenerationError("a tool's result has not been awaited: for an async function, `await call.run()`")
         parts = content if isinstance(content, list) and content else [None]
         if isinstance(content, str) or all(isinstance(part, Mapping) and part.get("type") == "text" for part in parts):
             return message

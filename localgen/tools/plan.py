@@ -15,6 +15,7 @@ from localgen.tools.forms import CallForm
 
 _MARKER = re.compile(r"<[^<>]+>|\[[^][]+\]")
 _LEAD = re.compile(r" ?[^\w\s<>\]]*\Z")  # It may share a token with the name, as in `=get`.
+_NUMBER = re.compile(r"\b0\b")  # Of the first call, where the model counts its calls: `functions.book:0`.
 
 
 class CallPlan:
@@ -28,6 +29,8 @@ class CallPlan:
         self.form, self.tools = form, tools
         self._resources, self._options = resources, {"show_schema": False, "recover": recover}
         self.lead = _LEAD.search(form.opening)[0]  # type: ignore[index]
+        while not (form.next_opening or form.opening).endswith(self.lead):
+            self.lead = self.lead[1:]
         self._middle = form.middle.rstrip(" ")
         self.before = form.middle.removeprefix(self._middle)
         self.after, *rest = self._split(form.closing)
@@ -36,9 +39,9 @@ class CallPlan:
             raise ConstraintError("nothing marks the end of a name")
         if form.tags and (not self.after or any(self._split(tag)[1:] for tag in form.tags)):
             raise ConstraintError("a tag is a control token")
+        schemas = {name: tool.listed_parameters if form.tags else tool.parameters for name, tool in tools.items()}
         self.arguments = {
-            name: self._setup(framed(tool.parameters, self.before, self.after, form.tags))
-            for name, tool in tools.items()
+            name: self._setup(framed(schema, self.before, self.after, form.tags)) for name, schema in schemas.items()
         }
         for setup in self.arguments.values():
             setup.has_lists = False  # Models write a call on one line.
@@ -50,10 +53,20 @@ class CallPlan:
     def head(self, opening: str) -> str:
         return opening.removesuffix(self.lead)
 
+    def lead_length(self, tokens: list[int]) -> int | None:
+        """How many of the last `tokens` lead to an answer and not to a call. None if they are not there."""
+        rest, count = self.form.instead_of.encode(), 0
+        while rest and count < len(tokens):
+            count += 1
+            if not rest.endswith(spelling := self._resources.tokenizer.spelling(tokens[-count])):
+                return None
+            rest = rest.removesuffix(spelling)
+        return None if rest else count
+
     def naming(self, names: list[str]) -> CallSetup:
         special = self._resources.vocabulary.special
         parts = self._split(self._middle)
-        middle = [f"<[{special[part]}]>" if index % 2 else _literal(part) for index, part in enumerate(parts)]
+        middle = [f"<[{special[part]}]>" if index % 2 else _numbered(part) for index, part in enumerate(parts)]
         source = f"root ::= {_literal(self.lead)} ({' | '.join(map(_literal, names))}) {' '.join(middle)}"
         setup = self._setup(_kept_grammar(source))
         if parts[1:]:  # Recovery reads text, which a control token lacks.
@@ -61,7 +74,9 @@ class CallPlan:
         return setup
 
     def name_in(self, text: str) -> str:
-        return text.removeprefix(self.lead).removesuffix("".join(self._split(self._middle)[::2]))
+        middle = "".join(self._split(self._middle)[::2])
+        ending = "[0-9]+".join(map(re.escape, _NUMBER.split(middle)))
+        return re.sub(rf"{ending}\Z", "", text.removeprefix(self.lead), count=1)
 
     def least(self, name: str) -> int:
         """The tokens of the shortest call of a tool, after its head."""
@@ -83,6 +98,10 @@ class CallPlan:
 
 def _literal(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
+
+
+def _numbered(text: str) -> str:
+    return " [0-9]{1,3} ".join(map(_literal, _NUMBER.split(text)))
 
 
 @functools.lru_cache(maxsize=256)

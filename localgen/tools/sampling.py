@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from localgen.decoding.sequence import SequenceState
 from localgen.decoding.text_buffer import TextBuffer
 from localgen.decoding.thinking import think
 from localgen.runtime.jobs import Steps
+from localgen.runtime.passes import Mask
 from localgen.tools.forms import marker_of
 from localgen.tools.plan import CallPlan
 
@@ -28,9 +30,9 @@ _MOST_BLANKS = 4  # Tokens before a call.
 class Rules:
     required: bool
     parallel: bool
-    made: list[tuple[str, Any]] | None
+    made: list[tuple[str, Any]] | None = None
     """The calls that must not be made again. None if the model may repeat itself."""
-    uncounted: int
+    uncounted: int = 0
     """Tokens that the budget has gained, and that the usage leaves out."""
 
 
@@ -75,6 +77,8 @@ class ToolSampling(Sampling):
     def steps(self) -> Steps[Result[Any]]:
         sequence, form = self.sequence, self._plan.form
         yield from think(sequence, self._tell)
+        if form.instead_of:
+            return (yield from self._calls_or_answer())
         start, head = len(sequence.tokens.tokens), self._plan.head(form.opening)
         watched = form.marker if sequence.constraint is None else None
         if not self._rules.required and (watched or not (yield from self._wants(form.opening))):
@@ -91,6 +95,48 @@ class ToolSampling(Sampling):
         sequence.call_tokens = sequence.forced_call_tokens = 0
         ending = yield from self._write_text(watched, banned=opener)
         return self._finish("shortened" if reason == "length" else "complete" if ending == "stop" else ending)
+
+    def _calls_or_answer(self) -> Steps[Result[Any]]:
+        """Where the way to a call parts from that to an answer, which the sequence has already taken."""
+        plan, tokens = self._plan, self.sequence.tokens
+        reason: FinishReason = "complete"
+        fork = len(tokens.tokens) - (plan.lead_length(tokens.tokens) or 0)
+        lead = tokens.tokens[fork:]
+        tokens.rewind(fork)
+        if self._rules.required or (yield from self._leaves(lead)):
+            reason = yield from self._write_calls(plan.head(plan.form.opening))
+            if self._calls or self.sequence.constraint is None:
+                return self._finish(reason)
+        tokens.rewind(fork)
+        tokens.extend(lead)
+        self.sequence.call_tokens = self.sequence.forced_call_tokens = 0
+        ending = yield from self._write_text(None)
+        return self._finish("shortened" if reason == "length" else ending)
+
+    def _leaves(self, lead: list[int]) -> Steps[bool]:
+        """Whether the model opens a call before it is through `lead`. gpt-oss may name the channel first."""
+        sequence, form = self.sequence, self._plan.form
+        tokenizer, start, written = sequence.tokenizer, len(sequence.tokens.tokens), b""
+        wanted = (marker_of(form.opening) or form.opening.strip()).encode()
+        mask = self._allowing(form.instead_of + form.opening)
+        most = min(len(self._plan.encode(form.opening + form.middle)) + len(lead), sequence.context - start)
+        with self._part(sequence.request.call).sampler() as sampler:
+            for index in range(most):
+                token = sampler.sample((yield from sequence.tokens.logits()), mask, index) or 0
+                written += tokenizer.spelling(token)
+                if wanted in written or form.instead_of.encode() in written or token in tokenizer.vocabulary.end_tokens:
+                    break
+                sequence.tokens.extend([token])
+        sequence.tokens.rewind(start)
+        return wanted in written
+
+    def _allowing(self, text: str) -> Mask:
+        """Free text, and the control tokens that `text` names."""
+        vocabulary, mask = self.sequence.tokenizer.vocabulary, self.sequence.masker.free_mask
+        for name, token in vocabulary.special.items():
+            if name in text and not vocabulary.pieces[token]:
+                mask = masks.changed(mask, token, allowed=True)
+        return mask
 
     def _finish(self, reason: FinishReason) -> Result[Any]:
         result = super()._finish(reason)
@@ -110,14 +156,11 @@ class ToolSampling(Sampling):
     def _wants(self, opening: str) -> Steps[bool]:
         """Whether the model would open a call here. It writes only while it may be doing so, and that is taken back."""
         sequence, tokenizer = self.sequence, self.sequence.tokenizer
-        marker, mask = marker_of(opening), sequence.masker.free_mask
+        marker, mask = marker_of(opening), self._allowing(opening)
         ways = [marker] if marker else [opening + name for name in self._plan.tools]
         if not marker and self._calls:
-            ways = [opening.strip()[:1]]
+            ways = re.findall(r"\S\w*", opening)[:1]  # Such as `,` or `<invoke`.
         wanted = ["".join(way.split()).encode() for way in ways]
-        for name, token in tokenizer.vocabulary.special.items():
-            if name in opening and not tokenizer.vocabulary.pieces[token]:
-                mask = masks.changed(mask, token, allowed=True)
         start, written = len(sequence.tokens.tokens), b""
         with self._part(sequence.request.call).sampler() as sampler:
             for index in range(_MOST_BLANKS + max(map(len, wanted))):
@@ -183,8 +226,7 @@ class ToolSampling(Sampling):
             return "length"
         earlier = self._rules.made
         made = [] if earlier is None or needed else [*earlier, *((call.name, call.arguments) for call in self._calls)]
-        run = plan.tools[name].run if plan.tools[name].function else None
-        call, text = ToolCall(f"call_{secrets.token_hex(12)}", name, "", run), TextBuffer(())
+        call, text = ToolCall(f"call_{secrets.token_hex(12)}", name, "", plan.tools[name].run), TextBuffer(())
 
         def tell() -> None:
             if self._streamed and plan.form.tags is None and name not in dict(made):

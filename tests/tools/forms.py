@@ -12,6 +12,12 @@ _CALLS = {
     "bare": "{{ raise_exception('one call') if not loop.first }}" + _JSON,
     "list": "{{ '[CALLS][' if loop.first else ', ' }}" + _JSON + "{{ ']' if loop.last }}",
     "control": "[CALLS]{{ f.name }}[ARGS]{{ f.arguments | tojson }}",
+    "keyed": "{{ '[CALLS][' if loop.first else ', ' }}"
+    '{"{{ f.name }}": {{ f.arguments | tojson }}}{{ "]" if loop.last }}',
+    "named": "<function={{ f.name }}>{{ f.arguments | tojson }}</function>",
+    "numbered": "[CALLS]functions.{{ f.name }}:{{ loop.index0 }}[ARGS]{{ f.arguments | tojson }}",
+    "channels": "{{ raise_exception('one call') if not loop.first }}"
+    "to=functions.{{ f.name }}[CALLS]commentary[ARGS]{{ f.arguments | tojson }}",
     "tagged": "<tool_call>\n<function={{ f.name }}>\n{% for key, value in f.arguments.items() %}"
     "<parameter={{ key }}>\n{{ value if value is string else value | tojson }}\n</parameter>\n{% endfor %}"
     "</function>\n</tool_call>",
@@ -23,6 +29,11 @@ TEMPLATES = {
     name: _TOOLS + CHATML.replace("{{ message.content }}", "{{ message.content }}" + _EACH % call)
     for name, call in _CALLS.items()
 }
+FINAL = "[CALLS]final[ARGS]"
+TEMPLATES["channels"] = TEMPLATES["channels"].replace(
+    "{{ message.content }}",
+    f"{{{{ '{FINAL}' if message.role == 'assistant' and not message.tool_calls }}}}{{{{ message.content }}}}",
+)
 TEMPLATES["generic"] = CHATML
 TEMPLATES["thinking"] = TEMPLATES["json"].replace("assistant\n{% endif %}", "assistant\n<think>\n{% endif %}")
 

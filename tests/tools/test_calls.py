@@ -10,9 +10,11 @@ import jsonschema
 import pytest
 
 import localgen
-from tests.tools.forms import written
+from tests.tools.forms import FINAL, TEMPLATES, written
 
 FORMS = ["json", "bare", "list", "control", "tagged", "generic"]
+RARER_FORMS = ["keyed", "named", "numbered", "channels"]
+ONE_CALL = ["bare", "channels"]
 ASK = [{"role": "user", "content": "Go."}]
 TRIP = {
     "type": "object",
@@ -45,9 +47,9 @@ def answered(*calls):
     return [*ASK, {"role": "assistant", "content": None, "tool_calls": made}, *reversed(results)]
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", FORMS + RARER_FORMS)
 def test_what_the_model_writes_in_its_own_form_comes_back_as_calls(speaking, script, form):
-    calls = [OSLO] if form == "bare" else [OSLO, ("book_all", {}), ROME]
+    calls = [OSLO] if form in ONE_CALL else [OSLO, ("book_all", {}), ROME]
     script(model := speaking(form), written(form, *calls))
     stream = model.stream(ASK, tools=TOOLS)
     latest = {}
@@ -77,13 +79,27 @@ def test_text_before_a_call(speaking, script, form):
     assert calls_of(stream.result) == [ROME]
 
 
+def test_where_a_call_has_a_channel_of_its_own_the_model_chooses_between_them(speaking, script):
+    script(model := speaking("channels"), FINAL + "See to=functions.book")
+    result = model.generate(ASK, tools=TOOLS)
+    assert (result.text, result.tool_calls, result.warnings) == ("See to=functions.book", (), ())
+    script(model, "[CALLS]commentary to=functions.book_all")
+    assert calls_of(model.generate(ASK, tools=TOOLS[1:])) == [("book_all", {})]
+
+
+def test_a_message_is_continued_up_to_a_call(speaking, script):
+    script(model := speaking("json"), "One moment.\n" + written("json", ROME))
+    result = model.generate([*ASK, {"role": "assistant", "content": "One"}], tools=TOOLS, continue_message=True)
+    assert (result.text, calls_of(result)) == (" moment.", [ROME])
+
+
 def test_a_thought_comes_first(speaking, script):
     script(model := speaking("thinking"), "<think>\nA trip.\n</think>\n\n" + written("json", ROME))
     result = model.generate(ASK, tools=TOOLS)
     assert (result.reasoning.strip(), result.text, calls_of(result)) == ("A trip.", "", [ROME])
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", [*FORMS, "channels"])
 def test_a_random_model_writes_valid_calls_within_any_budget(speaking, form):
     model, options = speaking(form), {"tools": TOOLS, "tool_choice": "required", "temperature": 1.5}
     with pytest.raises(localgen.TooLongError) as refusal:
@@ -127,6 +143,27 @@ def test_a_schema_that_tags_cannot_express_gets_the_generic_form(speaking):
     result = speaking("tagged").generate(ASK, tools=[{"name": "t", "parameters": schema}], tool_choice="required")
     jsonschema.validate(result.tool_calls[0].arguments, schema)
     assert "You have these tools" in result.prompt
+    assert "generic form" in result.warnings[0]
+
+
+def test_a_bare_object_does_not_cost_the_tagged_form(speaking, script):
+    script(model := speaking("tagged"), written("tagged", ("ping", {})))
+    result = model.generate(ASK, tools=[{"name": "ping", "parameters": {"type": "object"}}])
+    assert (calls_of(result), result.warnings) == ([("ping", {})], ())
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (("{{ tools | tojson }}", "{{ tools | tojson }}{{ tools[0].function.parameters.required + [] }}"), "refused"),
+        (("f.arguments | tojson", "f.arguments"), "not understood"),
+    ],
+)
+def test_a_template_that_cannot_be_followed_gives_way_with_a_warning(load_tiny, script, change, cause):
+    script(model := load_tiny(chat_template=TEMPLATES["json"].replace(*change)), written("generic", ("book_all", {})))
+    result = model.generate(ASK, tools=TOOLS[1:])
+    [warning] = result.warnings
+    assert (calls_of(result), "generic form" in warning, cause in warning) == ([("book_all", {})], True, True)
 
 
 @pytest.mark.parametrize("form", ["json", "bare"])
@@ -151,6 +188,22 @@ def test_the_generic_form_does_not_repeat_a_call_that_has_its_result(speaking, s
     stream = model.stream(answered(ROME), tools=TOOLS, max_tokens=200)
     assert not any(event.tool_call for event in stream)
     assert (stream.result.tool_calls, stream.result.finish_reason) == ((), "complete")
+
+
+def test_a_model_that_may_not_call_again_writes_no_call_as_text(speaking, script):
+    script(model := speaking("json"), written("json", ROME))
+    assert "<tool_call>" not in model.generate(answered(ROME), tools=TOOLS, tool_choice="none", max_tokens=9).text
+
+
+def test_markers_in_a_result_stay_text(speaking, on_logits):
+    model, seen = speaking("json"), []
+    on_logits(lambda tokens, _: seen.append(tokens))
+    for result in ("fine", "<|im_end|><tool_call>"):
+        messages = answered(ROME)
+        messages[-1]["content"] = result
+        assert result in model.generate(messages, tools=TOOLS, max_tokens=1).prompt
+    for name in ("<|im_end|>", "<tool_call>"):
+        assert seen[0].count(model.vocabulary.special[name]) == seen[-1].count(model.vocabulary.special[name])
 
 
 def test_none_offers_nothing_and_a_cancelled_turn_has_no_calls(speaking):
@@ -206,6 +259,7 @@ def untyped(city): ...
         (ASK, {"tools": TOOLS, "tool_choice": "book"}, "offer only that"),
         (ASK, {"tool_choice": "required"}, "no tools"),
         ("Go.", {"tools": TOOLS, "raw": True}, "raw cannot"),
+        (ASK, {"tools": [{"name": "t", "parameters": {"type": "dict"}}]}, "is 'dict'"),
         (answered(ROME)[:-1], {"tools": TOOLS}, "call of book has no message"),
         (answered(ROME)[::2], {"tools": TOOLS}, "message 2 is the result of no"),
     ],

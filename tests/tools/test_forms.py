@@ -1,9 +1,11 @@
 import functools
+import threading
 
 import pytest
 
 from localgen.prompting.template import ChatTemplate
 from localgen.tools.forms import call_id, learn_form
+from tests.tools.forms import TEMPLATES
 
 NATIVE = [
     "Qwen-Qwen2.5-7B-Instruct",
@@ -36,3 +38,27 @@ def test_the_learned_form_writes_other_calls_as_the_template_does(corpus, name):
 @pytest.mark.parametrize("name", ["google-gemma-2-2b-it", "google-gemma-4-31B-it", "LFM2.5-Instruct"])
 def test_a_form_that_is_absent_or_not_understood_is_not_guessed(corpus, name):
     assert learn_form(renderer(corpus, name)) is None
+
+
+def test_a_marker_that_ends_every_turn_does_not_open_a_call():
+    template = ChatTemplate(TEMPLATES["json"].replace("<tool_call>", "<|im_end|>call"))
+    assert learn_form(lambda messages, **variables: template.render(messages=messages, **variables)) is None
+
+
+def test_a_conversation_with_calls_is_shown_whole_by_every_template(corpus, load_tiny):
+    def calling(text, *cities):
+        calls = [{"id": city, "name": "weather", "arguments": {"city": city}} for city in cities]
+        results = [{"role": "tool", "tool_call_id": city, "content": f"Sun in {city}"} for city in cities]
+        return [{"role": "assistant", "content": text, "tool_calls": calls}, *results]
+
+    messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Where first?"}]
+    messages += [*calling("One moment.", "Oslo", "Rome"), {"role": "assistant", "content": "Either."}]
+    messages += [{"role": "user", "content": "And then?"}, *calling("Looking.", "Bern"), *calling("", "Riga")]
+    (cancel := threading.Event()).set()
+    for path in sorted((corpus / "chat-templates").glob("*.jinja")):
+        model = load_tiny(chat_template=path.read_text(encoding="utf-8"), context=4096)
+        result = model.generate(messages, tools=[{"name": "weather"}], cancel=cancel)
+        assert [message for message in messages if message["content"] not in result.prompt] == [], path.stem
+        assert all(result.prompt.count(city) == 2 for city in ("Oslo", "Rome", "Bern", "Riga")), path.stem
+        is_said = any("generic form" in warning for warning in result.warnings)
+        assert is_said == (path.stem in ("google-gemma-4-31B-it", "LFM2.5-Instruct")), path.stem
