@@ -1,5 +1,6 @@
 """Generates one choice of a completion: a text, tool calls, or both."""
 
+import contextlib
 import math
 import threading
 from collections.abc import Awaitable, Callable
@@ -75,19 +76,26 @@ class Choice:
 
     async def _start(self) -> localgen.Stream[Any]:
         """`Model.stream` compiles and tokenizes, and raises whatever is the request's fault."""
-        turns, shape = self._request.turns, self._request.format
-        constraint = shape.constraint if shape else None
         options = {**self._options, "trace": self._request.top_logprobs is not None, **(self._request.toolbox or {})}
-        if any("tool_calls" in turn for turn in turns):
+        if any("tool_calls" in turn for turn in self._request.turns):
             options.setdefault("tools", [])
         try:
-            return await in_thread(lambda: self._model.stream(turns, constraint, **options))
+            return await in_thread(lambda: self._stream(options))
         except localgen.TooLongError as error:
             if error.part == "prompt":
                 raise ApiError(str(error), param="messages", code="context_length_exceeded") from error
             raise ApiError(str(error), param="max_tokens", code="budget_too_small") from error
         except localgen.GenerationError as error:
             raise ApiError(str(error), param=error.option, code="invalid_value") from error
+
+    def _stream(self, options: dict[str, Any]) -> localgen.Stream[Any]:
+        turns, shape, effort = self._request.turns, self._request.format, self._request.effort
+        constraint = shape.constraint if shape else None
+        if effort:
+            variables = {"reasoning_effort": effort, **options.get("template_variables", {})}
+            with contextlib.suppress(localgen.GenerationError):  # Hy3's template refuses "medium".
+                return self._model.stream(turns, constraint, **options | {"template_variables": variables})
+        return self._model.stream(turns, constraint, **options)
 
     async def _follow(self, stream: localgen.Stream[Any]) -> None:
         async for event in stream:

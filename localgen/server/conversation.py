@@ -11,7 +11,7 @@ Turns = list[dict[str, Any]]
 
 MOST_MESSAGES = 4096
 _MOST_PARTS = 4096
-_ECHOED = ("annotations", "parsed", "id")  # Clients send back whole messages as they got them.
+_ECHOED = ("annotations", "parsed", "id", "provider_specific_fields")  # Clients send back what they got.
 
 
 def read_conversation(request: Fields) -> Turns:
@@ -37,9 +37,9 @@ def _turn(message: Fields) -> dict[str, Any]:
     role = message.one_of("role", "system", "developer", "user", "assistant", "tool")
     if role is None:
         raise message.refusal("role", "is required", "missing_required_parameter")
-    text, speaker = _content(message, required=role != "assistant"), message.optional("name", str)
+    text, speaker = _content(message, required=role not in ("assistant", "tool")), message.optional("name", str)
     turn: dict[str, Any] = {"role": "system" if role == "developer" else role}
-    thoughts = [message.take(name) for name in ("reasoning_content", "reasoning")]
+    thoughts = [message.take(name) for name in ("reasoning_content", "reasoning", "thinking")]
     if role == "tool":
         turn["tool_call_id"] = message.required("tool_call_id", str)
     elif speaker and text:
@@ -77,8 +77,7 @@ def _content(message: Fields, *, required: bool) -> str:
 
 
 def _text_part(part: Fields) -> str:
-    part.one_of("type", "text")
-    text = part.required("text", str)
+    text = part.required(part.one_of("type", "text", "refusal") or "text", str)
     part.finish("cache_control", "prompt_cache_breakpoint")
     return text
 
@@ -86,9 +85,11 @@ def _text_part(part: Fields) -> str:
 def _call(call: Fields) -> dict[str, Any]:
     call.one_of("type", "function")
     function = call.child("function")
-    key, name, text = call.required("id", str), function.required("name", str), function.required("arguments", str)
+    key, name, text = call.required("id", str), function.required("name", str), function.take("arguments")
+    if not isinstance(text, str | dict):
+        raise function.refusal("arguments", "must be a string that holds JSON, or an object", "invalid_type")
     arguments = None
     with contextlib.suppress(ValueError):
-        arguments = json.loads(text.strip() or "{}")
+        arguments = text if isinstance(text, dict) else json.loads(text.strip() or "{}")
     # Another model may have written a broken call, which its result then complains of.
     return {"id": key, "name": name, "arguments": arguments if isinstance(arguments, dict) else {"arguments": text}}

@@ -35,6 +35,7 @@ _WITHOUT_EFFECT = (
     "prompt_cache_options",
     "cache_prompt",
     "id_slot",
+    "n_keep",
     "timings_per_token",
     "keep_alive",
     "ttl",
@@ -50,10 +51,13 @@ _ONLY_AT_REST = {
     "min_tokens": 0,
     "ignore_eos": False,
     "echo": False,
+    "skip_special_tokens": True,
+    "reasoning_format": "auto",
 }
 """Parameters that are not implemented, each with the value at which it does nothing."""
 _VERBOSITY = {"low": "Answer briefly.", "medium": None, "high": "Answer in full detail."}
 _THINK_TOKENS = {"minimal": 64, "low": 256, "medium": 1024, "high": 4096, "xhigh": 16384, "max": 65536}
+_NEAREST_EFFORT = {"minimal": "low", "xhigh": "high", "max": "high"}  # Few templates know these.
 _VARIED_TEMPERATURE = 0.7
 
 
@@ -81,6 +85,8 @@ class ChatRequest:
     """None when no log-probabilities are wanted."""
     stream: bool
     stream_usage: bool
+    effort: str | None = None
+    """For the template's variable `reasoning_effort`, if the template accepts it."""
 
 
 def check_model_name(name: str, model_names: Sequence[str]) -> None:
@@ -106,7 +112,8 @@ def read_request(body: object, served: Served) -> ChatRequest:
     turns = read_conversation(request)
     choices = request.count("n", 1, MOST_CHOICES) or 1
     top_logprobs = _top_logprobs(request)
-    options = _options(request) | _thinking(request) | _template_options(request)
+    effort = request.one_of("reasoning_effort", "none", *_THINK_TOKENS)
+    options = _options(request) | _thinking(effort) | _template_options(request)
     if top_logprobs:
         options["trace_candidates"] = top_logprobs
     if choices > 1:
@@ -114,12 +121,14 @@ def read_request(body: object, served: Served) -> ChatRequest:
     stream = request.optional("stream", bool) or False
     stream_options = request.child("stream_options")
     stream_usage = stream_options.optional("include_usage", bool) or False
+    stream_options.one_of("continuous_usage_stats", False)
     stream_options.finish("include_obfuscation")
     for name, value in _ONLY_AT_REST.items():
         request.one_of(name, value)
     answer_format, toolbox = read_format(request, served.spelling), read_tools(request)
     request.finish(*_WITHOUT_EFFECT)
-    return ChatRequest(turns, answer_format, toolbox, options, choices, top_logprobs, stream, stream_usage)
+    effort = None if effort == "none" else _NEAREST_EFFORT.get(effort, effort)
+    return ChatRequest(turns, answer_format, toolbox, options, choices, top_logprobs, stream, stream_usage, effort)
 
 
 def _options(request: Fields) -> dict[str, Any]:
@@ -156,8 +165,7 @@ def _token_limit(request: Fields) -> int | None:
     return min(limits, default=None)
 
 
-def _thinking(request: Fields) -> dict[str, Any]:
-    effort = request.one_of("reasoning_effort", "none", *_THINK_TOKENS)
+def _thinking(effort: str | None) -> dict[str, Any]:
     if effort is None:
         return {}
     return {"think": False} if effort == "none" else {"think": True, "think_tokens": _THINK_TOKENS[effort]}

@@ -9,7 +9,7 @@ from localgen.server.formats import schema_format
 Toolbox: TypeAlias = dict[str, Any]
 
 MOST_TOOLS = 128
-_NAME = re.compile(r"[\w.:-]{1,64}", re.ASCII)
+_NAME = re.compile(r"[\w.:-]{1,128}")
 
 
 def read_tools(request: Fields) -> Toolbox | None:
@@ -42,14 +42,15 @@ def _tool(entry: Fields) -> dict[str, Any]:
     entry.finish("cache_control")
     name = function.required("name", str)
     if not _NAME.fullmatch(name):
-        raise function.refusal("name", "must be 1 to 64 letters, digits, or the signs _ - . :")
+        raise function.refusal("name", "must be 1 to 128 letters, digits, or the signs _ - . :")
     description = function.optional("description", str) or ""
     schema = function.optional("parameters", dict) or {}
     function.finish("strict")
     kinds = schema.get("type", "object")
     if "object" not in (kinds if isinstance(kinds, list) else [kinds]):
         raise function.refusal("parameters", "must describe an object")
-    schema_format({**schema, "type": "object"}, function.place("parameters"))  # So that a refusal names its place.
+    stated = {key: value for key, value in schema.items() if value or key not in ("properties", "required")}
+    schema_format({**stated, "type": "object"}, function.place("parameters"))  # So that a refusal names its place.
     return {"name": name, "description": description, "parameters": schema}
 
 

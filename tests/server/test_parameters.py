@@ -7,6 +7,7 @@ from openai.types.chat import ChatCompletion
 
 import localgen
 from tests.server.serving import CHAT, HELLO, Watched, serving
+from tests.tiny_models import CHATML
 
 PAIR = {"properties": {"a": {"const": 1}, "b": {"const": 2}}, "required": ["a", "b"], "type": "object"}
 
@@ -95,3 +96,11 @@ def test_a_request_overrides_the_servers_whitespace_and_key_order(tiny, script):
         assert text(response_format={"type": "json_schema", "json_schema": {"schema": PAIR}}) == '{"b":2,"a":1}'
         assert text(json_schema=PAIR, key_order="schema") == '{"a":1,"b":2}'
         assert text(json_schema=PAIR, key_order="schema", whitespace="indent") == json.dumps({"a": 1, "b": 2}, indent=2)
+
+
+def test_the_effort_reaches_a_template_that_accepts_it(load_tiny):
+    says = "{{ raise_exception('no') if reasoning_effort == 'medium' }}Effort: {{ reasoning_effort }}."
+    with serving(Watched(load_tiny(chat_template=says + CHATML))) as site:
+        for effort, shown in [("minimal", "low"), ("high", "high"), ("medium", "")]:
+            chat(site, reasoning_effort=effort, max_tokens=4)
+            assert site.model.streams[-1].prompt.startswith(f"Effort: {shown}.")

@@ -3,7 +3,8 @@
 import pytest
 from openai.types import Completion
 
-from tests.server.serving import HELLO, error_of
+from tests.server.serving import HELLO, error_of, serving
+from tests.tools.forms import TEMPLATES
 
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated")  # OpenAI's client says so of the route.
 
@@ -54,3 +55,10 @@ def test_each_prompt_gets_n_choices_under_the_constraint(tiny_site, tiny):
 )
 def test_refused_with_the_parameter_named(tiny_site, fields, param):
     assert error_of(tiny_site.send("POST", ROUTE, {"prompt": "a", **fields}), 400)["param"] == param
+
+
+def test_a_thought_that_the_prompt_opens_is_not_lost(load_tiny, script):
+    script(model := load_tiny(chat_template=TEMPLATES["thinking"]), "<think>\nHm.\n</think>\n\nYes.")
+    with serving(model) as site:
+        (choice,) = site.client.completions.create(model="default", prompt="assistant\n<think>\n").choices
+    assert (choice.reasoning_content.strip(), choice.text) == ("Hm.", "Yes.")

@@ -137,3 +137,17 @@ def test_calls_share_one_budget(wanting):
 )
 def test_faults_are_refused_with_their_place(site, fields, param):
     assert site.refusal({"messages": ASK, **fields})["param"] == param
+
+
+def test_declarations_and_echoes_as_other_clients_write_them(wanting):
+    site = wanting(written("json", ("天气", {})))
+    made = {"id": "1", "type": "function", "function": {"name": "天气", "arguments": {"day": 1}}}
+    messages = [
+        *HELLO,
+        {"role": "assistant", "content": [{"type": "refusal", "refusal": "No."}], "provider_specific_fields": {}},
+        *ASK,
+        {"role": "assistant", "tool_calls": [made]},
+        {"role": "tool", "tool_call_id": "1", "content": None},
+    ]
+    answer = site.chat(messages, tools=[tool("天气", {"type": "object", "properties": [], "required": None})])
+    assert answer.choices[0].message.tool_calls[0].function.name == "天气"

@@ -57,6 +57,8 @@ class CompletionsEndpoint(ChatEndpoint):
         worded = dict(choice)
         message = worded.pop("delta" if "delta" in choice else "message")
         worded["text"] = self._echoes.pop(choice["index"], "") + (message.get("content") or "")
+        if thought := message.get("reasoning_content"):  # The prompt has opened one.
+            worded["reasoning_content"] = thought
         if choice["logprobs"]:
             worded["logprobs"] = self._logprobs(choice["index"], choice["logprobs"]["content"])
         return worded
