@@ -21,7 +21,8 @@ def render_whole(messages: list[Message], render: Callable[[list[Message]], str]
     refusals: list[GenerationError] = []
     partial: list[tuple[list[str], str]] = []
     speaks_beside_calls = any(message["content"] and message.get("tool_calls") for message in messages)
-    for arrange, separate in itertools.product(_ARRANGEMENTS, _SEPARATIONS if speaks_beside_calls else [list]):
+    separations = _SEPARATIONS if speaks_beside_calls else _SEPARATIONS[:1]
+    for arrange, separate in itertools.product(_ARRANGEMENTS, separations):
         try:
             shown = set(_MARK.findall(render(separate(arrange(marked)))))
             text = render(separate(arrange(messages)))

@@ -93,8 +93,9 @@ class Choice:
         constraint = shape.constraint if shape else None
         if effort:
             variables = {"reasoning_effort": effort, **options.get("template_variables", {})}
+            with_effort: dict[str, Any] = {**options, "template_variables": variables}
             with contextlib.suppress(localgen.GenerationError):  # Hy3's template refuses "medium".
-                return self._model.stream(turns, constraint, **options | {"template_variables": variables})
+                return self._model.stream(turns, constraint, **with_effort)
         return self._model.stream(turns, constraint, **options)
 
     async def _follow(self, stream: localgen.Stream[Any]) -> None:

@@ -30,7 +30,7 @@ class Tool:
     def listed_parameters(self) -> Constraint[Any]:
         """For a form that can only write listed keys. A bare `{"type": "object"}` usually stands for none."""
         schema = self.parameters.schema
-        is_bare = _SILENT_ON_KEYS.issuperset(schema) and not schema.get("required")
+        is_bare = isinstance(schema, dict) and _SILENT_ON_KEYS.issuperset(schema) and not schema.get("required")
         return _kept_schema(json.dumps(_NO_PARAMETERS)) if is_bare else self.parameters
 
     def for_template(self) -> dict[str, Any]:

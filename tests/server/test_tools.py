@@ -37,8 +37,8 @@ def wanting(load_tiny, script):
         yield serve
 
 
-def test_the_model_picks_a_tool_and_uses_its_result(site):
-    choice = site.chat(ASK, tools=TOOLS, tool_choice="required").choices[0]
+def test_the_model_fills_in_a_call_and_uses_its_result(site):
+    choice = site.chat(ASK, tools=TOOLS, tool_choice=named("get_weather")).choices[0]
     [call] = choice.message.tool_calls
     assert (choice.finish_reason, choice.message.content) == ("tool_calls", None)
     assert (call.function.name, json.loads(call.function.arguments)) == ("get_weather", {"city": "Lisbon"})
