@@ -428,7 +428,8 @@ def _cancelled(options: Mapping[str, Any]) -> dict[str, Any]:
     cancel = threading.Event()
     cancel.set()
     kept = ("seed", "raw", "system", "continue_message", "template_variables")
-    return {name: options[name] for name in kept if name in options} | {"cancel": cancel}
+    tools: dict[str, Any] = {} if options.get("tools") is None else {"tools": []}  # Earlier calls are still read.
+    return {name: options[name] for name in kept if name in options} | tools | {"cancel": cancel}
 
 
 def _never_started(seed: int) -> Result[Any]:

@@ -1,5 +1,4 @@
 import functools
-import threading
 
 import pytest
 
@@ -54,10 +53,11 @@ def test_a_conversation_with_calls_is_shown_whole_by_every_template(corpus, load
     messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Where first?"}]
     messages += [*calling("One moment.", "Oslo", "Rome"), {"role": "assistant", "content": "Either."}]
     messages += [{"role": "user", "content": "And then?"}, *calling("Looking.", "Bern"), *calling("", "Riga")]
-    (cancel := threading.Event()).set()
     for path in sorted((corpus / "chat-templates").glob("*.jinja")):
         model = load_tiny(chat_template=path.read_text(encoding="utf-8"), context=4096)
-        result = model.generate(messages, tools=[{"name": "weather"}], cancel=cancel)
+        with model.stream(messages, tools=[{"name": "weather"}]) as stream:
+            stream.cancel()
+        result = stream.result
         assert [message for message in messages if message["content"] not in result.prompt] == [], path.stem
         assert all(result.prompt.count(city) == 2 for city in ("Oslo", "Rome", "Bern", "Riga")), path.stem
         is_said = any("generic form" in warning for warning in result.warnings)
