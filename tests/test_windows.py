@@ -6,8 +6,9 @@ import os
 import sys
 import threading
 import time
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from types import SimpleNamespace
+from urllib.parse import unquote
 
 import click
 import psutil
@@ -16,6 +17,7 @@ import pytest
 import localgen
 from localgen import ancestry, cli
 from localgen.cli import stdin
+from localgen.constraints.schema.read import references
 from localgen.server import process as server_process
 from localgen.store import importing, moving
 from localgen.store.cache import Cache
@@ -208,3 +210,18 @@ def test_a_folder_is_called_a_folder(tmp_path, monkeypatch):
     monkeypatch.setattr("localgen.files.text.open", refuse, raising=False)
     with pytest.raises(localgen.InputError, match="is a folder"):
         localgen.read_text(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("schema_file", "uri", "found"),
+    [
+        (r"\\Office\Forms\main.json", "file://office/forms/my%20part.json", r"\\office\forms\my part.json"),
+        (r"\\office\forms\main.json", "file://other/forms/part.json", None),
+        (r"C:\forms\main.json", "file://other/forms/part.json", None),
+        (r"C:\forms\main.json", "file:////other/forms/part.json", None),
+    ],
+)
+def test_a_reference_reaches_no_network_share_but_the_schemas_own(monkeypatch, schema_file, uri, found):
+    monkeypatch.setattr(references, "Path", PureWindowsPath)
+    monkeypatch.setattr("urllib.request.url2pathname", unquote)
+    assert references._path_of(uri, PureWindowsPath(schema_file)) == (found and PureWindowsPath(found))

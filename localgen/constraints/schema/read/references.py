@@ -43,6 +43,17 @@ def _joined(base: str, reference: str) -> str:
     return urljoin(base, reference) if scheme == "file" else scheme + urljoin(f"http:{rest}", reference)[4:]
 
 
+def _path_of(uri: str, schema_file: Path) -> Path | None:
+    """On Windows a path can name another machine. Of those, only the share that holds the schema is read."""
+    from urllib.request import url2pathname
+
+    scheme, host, rest, *_ = urlsplit(uri)
+    if scheme != "file" or (host and not schema_file.drive):
+        return None
+    path = Path(url2pathname(f"//{host}{rest}" if host else rest))
+    return None if path.drive.startswith("\\") and path.drive.lower() != schema_file.drive.lower() else path
+
+
 class Documents:
     def __init__(self, text: str, files: Files | None) -> None:
         self._files = files
@@ -193,12 +204,9 @@ class Documents:
 
     def _file_of(self, uri: str, origin: SchemaPlace, reference: str, files: Files) -> Path | None:
         """A relative reference names a file beside the referring one, and so does a URI beside the schema's $id."""
-        from urllib.request import url2pathname
-
         published_folder = _joined(self._top.base, ".")
         if origin.base in self._sources and not urlsplit(reference).scheme:
             uri = urljoin(self._sources[origin.base], reference.partition("#")[0])
         elif uri.startswith(published_folder):
             uri = urljoin(files.path.as_uri(), "./" + uri.removeprefix(published_folder))
-        parts = urlsplit(uri)
-        return Path(url2pathname(parts.path)) if parts.scheme == "file" and not parts.netloc else None
+        return _path_of(uri, files.path)
