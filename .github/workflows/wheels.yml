@@ -69,6 +69,8 @@ jobs:
         working-directory: ${{ runner.temp }}
         run: localgen run "Ada Lovelace, 36, lives in London." --schema person --model smollm2-135m --no-stdin
       - run: python -m pytest
+        env:
+          PYTHONUTF8: "1"  # The tests write files in the default encoding, which on Windows is a code page.
 
   portable:
     if: github.event_name == 'workflow_dispatch' || github.ref_type == 'tag'
