@@ -3,7 +3,6 @@
 import contextlib
 import datetime
 import functools
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -13,7 +12,7 @@ from localgen.prompting.conversation import render_whole, split_thought, with_th
 from localgen.prompting.messages import Message, PromptLike, map_strings, map_text, paragraphs, read_messages
 from localgen.prompting.overflow import beyond_context
 from localgen.prompting.tokenizer import SpecialTokenEscape, Tokenizer
-from localgen.prompting.turns import THOUGHT_WORDS, TurnForm, TurnLearner, Ways, usual_markers
+from localgen.prompting.turns import THOUGHT_WORDS, TurnForm, TurnLearner, Ways, common_length, usual_markers
 
 if TYPE_CHECKING:
     from localgen.prompting.template import ChatTemplate
@@ -156,7 +155,7 @@ class PromptBuilder:
 
         @functools.cache
         def shared_length() -> int:
-            return len(os.path.commonprefix([built.tokens[:-1], *(again(other).tokens for other in others)]))  # noqa: RUF071
+            return min(common_length(built.tokens[:-1], again(other).tokens) for other in others)
 
         warnings = (escape.remove(form.warning),) if form.warning else ()
         return replace(built, warnings=warnings, shared_length=shared_length)

@@ -122,7 +122,7 @@ def _rest(text: str, path: str) -> str | None:
     longest, cut = 0, None
     for piece in _PIECE.finditer(path):
         before.insert(0, piece[0])
-        alike = _shared_length(last, before)
+        alike = common_length(last, before)
         if alike > longest:
             longest, cut = alike, piece.end()
     if cut is None:
@@ -131,7 +131,8 @@ def _rest(text: str, path: str) -> str | None:
     return rest.removeprefix(blanks) if rest.startswith(blanks) else rest.lstrip()
 
 
-def _shared_length(first: Iterable[str], second: Iterable[str]) -> int:
+def common_length(first: Iterable[object], second: Iterable[object]) -> int:
+    """Of the start that the two have in common."""
     return sum(itertools.takewhile(bool, map(operator.eq, first, second)))
 
 
@@ -217,8 +218,8 @@ class TurnLearner:
 
     def _default_system(self, prompt: str, variables: Mapping[str, Any]) -> str:
         other = self._prompt(variables, {"role": "system", "content": _SYSTEM}) or prompt
-        start = _shared_length(prompt, other)
-        end = _shared_length(reversed(prompt[start:]), reversed(other[start:]))
+        start = common_length(prompt, other)
+        end = common_length(reversed(prompt[start:]), reversed(other[start:]))
         return prompt[start : len(prompt) - end]
 
     def _prompt(self, variables: Mapping[str, Any], *first: Message) -> str | None:
