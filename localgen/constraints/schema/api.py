@@ -78,15 +78,16 @@ def json_schema(
     """
     style = Style.chosen(whitespace, key_order, extra_keys, formats)
     convert: Callable[[str], Any] = _parse_json
-    files, unenforced = None, tuple[str, ...]()
+    files, unenforced, doubts = None, tuple[str, ...](), list[str]()
+    shorthand = partial(read_shorthand, warn=doubts.extend)
     try:
         if isinstance(schema, os.PathLike):
             files = Files(Path(schema).absolute(), encoding)
-            schema = read_data(schema, read_shorthand, encoding=encoding)
+            schema = read_data(schema, shorthand, encoding=encoding)
         elif isinstance(schema, str):
             if re.fullmatch(r"(?!.*: )[^{\n]*\.(json|ya?ml)", schema):
                 raise ConstraintError(f"{schema!r} is taken as the schema's text; to read a file, pass a pathlib.Path")
-            schema = parse_data(schema, read_shorthand)
+            schema = parse_data(schema, shorthand)
         elif is_python_type(schema):
             from localgen.constraints.schema.python_types import PythonType
 
@@ -100,7 +101,7 @@ def json_schema(
     except RecursionError:
         raise ConstraintError("the schema is nested too deeply") from None
     source = keywords.with_null_types_named(_as_text(unwrapped_schema(schema)))
-    return Constraint("json_schema", _Schema(source, style, files, unenforced), convert)
+    return Constraint("json_schema", _Schema(source, style, files, (*unenforced, *doubts)), convert)
 
 
 def is_python_type(value: object) -> bool:
@@ -117,7 +118,7 @@ class _Schema(Recipe):
     source: str
     style: Style
     files: Files | None
-    unenforced: tuple[str, ...] = ()  # Warnings about the Python type that it was made from.
+    unenforced: tuple[str, ...] = ()  # Warnings about the Python type or the shorthand that it was made from.
     is_json = True
 
     def build(self, store: TermStore, purpose: Purpose) -> CompiledGrammar:

@@ -81,6 +81,24 @@ def test_a_file_may_hold_it_unless_it_is_named_as_json(tmp_path):
         json_schema(tmp_path / "a.json")
 
 
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("order date?", "'order_date date'"),
+        ("a int: in years, badge number: on the card", "'badge_number'"),
+        ("legs [{start time}]", "'start: time'"),
+    ],
+)
+def test_a_type_that_may_be_a_part_of_the_name_is_warned_of(text, advice):
+    [warning] = json_schema(text).warnings
+    assert advice in warning
+
+
+def test_a_type_that_is_plainly_one_is_not():
+    text = 'signed date?, born date, order_date date, start: time, "phone" number, order number|letter, size: number'
+    assert not json_schema(text).warnings
+
+
 def test_generate_takes_it(tiny):
     value = tiny.generate("Hello", "paid bool, size S|M", seed=1).value
     assert value in [{"paid": paid, "size": size} for paid in (True, False) for size in "SM"]
@@ -98,6 +116,8 @@ def test_what_is_absent_is_null_and_times_need_no_zone():
         ("name, age itn", "line 1, column 11: 'itn' is not a type; did you mean 'int'"),
         ("name\nborn dates", "line 2, column 6: .*did you mean 'date'"),
         ("first name, age int", "column 7: .*write first_name"),
+        ("name, phone number?", "column 13: .*write 'phone_number'"),
+        ("name str: in full, Invoice Number: as printed", "write 'Invoice_Number'"),
         ("name, name", "column 7: the field 'name' appears twice"),
         ("tags [str, age int", r"column 6: this \[ is not closed"),
         ("lines [sku, n int]", "stand in braces"),

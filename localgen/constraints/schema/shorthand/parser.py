@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from localgen.constraints.schema.read.keywords import FREEFORM
+from localgen.constraints.schema.shorthand.two_words import doubt_about, is_one_name
 from localgen.errors import ConstraintError
 
 Schema = dict[str, Any]
@@ -31,6 +32,7 @@ _DEEPEST = 32
 _PUNCTUATION = r"""\s,;:?|\[\]{}()<>"“”=，、；：？"""
 NAME = re.compile(rf"[^{_PUNCTUATION}'./\\*+#!^$-][^{_PUNCTUATION}./\\*+!^]*")
 _WORD = re.compile(rf"[^{_PUNCTUATION}]+")
+_SECOND_WORD = re.compile(r"[^\S\n]+(\w+)(?![\w-]|[^\S\n]*\|)")
 _QUOTED = re.compile(r""""((?:[^"\\\n]|\\.)*+)"|'([^'\n]*)'|“([^”\n]*)”""")
 _BLANKS = re.compile(r"[^\S\n]*(?:(?<!\S)#[ \t][^\n]*)?")
 _GAP = re.compile(r"(?:[\s,;，、；]|#[^\n]*)*+")
@@ -44,8 +46,10 @@ class Parser:
         self._text = text
         self._at = 0
         self._depth = 0
+        self._is_trial = False
         self.has_types = False
         """Whether a type or a question mark was met."""
+        self.warnings: list[str] = []
 
     def schema(self) -> Schema:
         schema = self._fields()
@@ -71,13 +75,14 @@ class Parser:
 
     def _heading(self) -> tuple[str, Schema]:
         """A field, up to its description."""
-        name = self._quoted()
+        name, second = self._quoted(), None
         if name is None:
             if not (word := self._match(NAME)):
                 raise self._unexpected("a field's name")
             name = word[0]
             if self._text[self._at : self._at + 1] in (".", "/"):
                 raise self._unexpected("the end of a name")
+            second = _SECOND_WORD.match(self._text, self._at)
         is_nullable, is_free = self._take("?？"), self._take_mark()
         if self._is_at_end_of_field() or self._peek("?？"):
             schema = None
@@ -85,11 +90,19 @@ class Parser:
             schema = self._type_after_colon(name)
         else:
             schema = self._type(name)
+        if second:
+            self._mind_two_words(name, second)
         is_free |= self._take_mark()
         is_nullable |= self._take("?？")
         self.has_types |= is_nullable or is_free or schema is not None
         schema = schema or {"type": "string"}
         return name, (_nullable(schema) if is_nullable else schema) | ({FREEFORM: True} if is_free else {})
+
+    def _mind_two_words(self, name: str, second: re.Match[str]) -> None:
+        if doubt := doubt_about(name, second[1]):
+            if is_one_name(name, second[1]) and not self._is_trial:
+                raise self._error(doubt, second.start(1))
+            self.warnings.append(doubt)
 
     def _type_after_colon(self, name: str) -> Schema | None:
         """As in "age: int". Anything else after a colon is a description."""
@@ -195,7 +208,7 @@ class Parser:
     def _starts_field(self, at: int) -> bool:
         """Whether what follows a comma in a description is plainly the next field."""
         trial = Parser(self._text)
-        trial._at, trial._depth = at, self._depth
+        trial._at, trial._depth, trial._is_trial = at, self._depth, True
         try:
             trial._heading()
         except ConstraintError:

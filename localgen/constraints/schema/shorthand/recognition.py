@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Callable
 from typing import Any
 
 from localgen.constraints.schema.read import keywords
@@ -21,7 +22,7 @@ _SCHEMA_LINE = re.compile(
 _WRAPPERS = {"schema", "json_schema", "response_format"}
 
 
-def read_shorthand(text: str) -> dict[str, Any] | None:
+def read_shorthand(text: str, warn: Callable[[list[str]], None] = lambda _: None) -> dict[str, Any] | None:
     """None if the text is JSON or YAML, or is meant to be."""
     opening = _COMMENTS.match(text)
     body = text[opening.end() if opening else 0 :].rstrip()
@@ -36,7 +37,10 @@ def read_shorthand(text: str) -> dict[str, Any] | None:
         raise ConstraintError(f"{body!r} is taken as the schema's text; to read a file, pass a pathlib.Path")
     if isinstance(value, str) and NAME.fullmatch(body):  # Likelier a mistyped name of a schema than a field.
         raise ConstraintError(f"{body!r} is not a schema; for an object with that one field, write '{body} str'")
-    return _parsed(text, body)
+    parser = Parser(text)
+    if (schema := _parsed(parser, body)) is not None:
+        warn(parser.warnings)
+    return schema
 
 
 def _is_schema(value: Any) -> bool:
@@ -48,15 +52,14 @@ def _is_schema(value: Any) -> bool:
     return is_nested or bool(active or _WRAPPERS & value.keys()) or not unknown
 
 
-def _parsed(text: str, body: str) -> dict[str, Any] | None:
+def _parsed(parser: Parser, body: str) -> dict[str, Any] | None:
     key = _LEADING_KEY.match(body)
     if key is None:
-        return None if body in ("null", "~") else Parser(text).schema()
+        return None if body in ("null", "~") else parser.schema()
     # It opens as YAML does, so it must show that it is not: by a type, a question mark, or several keys on a line.
     is_keyword = keywords.in_force({key[1]: None}, keywords.UNDECLARED)[0] or sorted(key[1].lower()) == sorted("type")
     if is_keyword:
         return None
-    parser = Parser(text)
     try:
         schema = parser.schema()
     except ConstraintError:
