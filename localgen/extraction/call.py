@@ -19,6 +19,7 @@ from localgen.extraction.guide import QuoteGuide
 from localgen.extraction.judging import Labeller, judging_call
 from localgen.extraction.matcher import TokenTable
 from localgen.extraction.questions import FieldQuestion, plan_for
+from localgen.extraction.sorting import Sorter
 from localgen.extraction.spans import Span
 from localgen.extraction.windows import Window
 from localgen.prompting.builder import Prompt
@@ -69,6 +70,10 @@ class ExtractionCall:
         checked = [each for each in self.plan.questions if each.is_list or not examples]
         self.names = {each: tokens for each in checked if (tokens := name_tokens(each, resources.tokenizer))}
         """For the questions whose quotes are checked."""
+        self.sorter = Sorter(resources, self.plan.questions, examples)
+        judged = [each for each in self.plan.questions if each.slot.constants and not each.slot.quoted]
+        self.may_be_unsaid = {each for each in judged if each.slot.nullable and each.cues.name and not examples}
+        """The judgements that are checked. Examples teach the model when to write null."""
         self.may_share = not examples or any(shares_words(json.loads(answer)) for _, answer in shown)
         """Whether two fields may quote the same words."""
         self._window_room = (room - self._examples.most_tokens) // 2  # The other half is for the answer.
@@ -100,8 +105,10 @@ class ExtractionCall:
         """The same for all questions, so that the model reads the window once."""
         return self._build(self._examples.before(window.text))
 
-    def sampling(self, question: FieldQuestion, window: Window, prompt: Prompt, seed: int) -> Sampling:
-        guide = None if question.slot.free else QuoteGuide(question, self.plan.slot, window, self._table)
+    def guide(self, question: FieldQuestion, window: Window) -> QuoteGuide | None:
+        return None if question.slot.free else QuoteGuide(question, self.plan.slot, window, self._table)
+
+    def sampling(self, question: FieldQuestion, guide: QuoteGuide | None, prompt: Prompt, seed: int) -> Sampling:
         return Sampling(SequenceState(replace(self._setups[question].request(prompt), seed=seed)), guide=guide)
 
     def _build(self, prompt: Any) -> Prompt:

@@ -5,7 +5,7 @@ import json
 import math
 import secrets
 import time
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 from localgen.decoding.results import Evidence, Result, Token, Usage
@@ -13,20 +13,22 @@ from localgen.documents import Document
 from localgen.errors import GenerationError, MissingFieldsError
 from localgen.extraction.assembly import Assembly, assemble
 from localgen.extraction.call import ExtractionCall
-from localgen.extraction.checking import NameCheck, to_check, weigh
+from localgen.extraction.checking import Checker
 from localgen.extraction.findings import DOUBTFUL, Finding, Tree, read_answer, settle
 from localgen.extraction.judging import judged, needs_judging
 from localgen.extraction.merging import ListMerger, SingleMerger
+from localgen.extraction.probes import Asking, Chances, Probe
 from localgen.extraction.questions import FieldQuestion
+from localgen.extraction.roles import introductions
 from localgen.extraction.slots import pointer
+from localgen.extraction.sorting import complete
+from localgen.extraction.spans import Span
 from localgen.extraction.windows import Window
-from localgen.runtime.jobs import Work
 
 _WINDOWS_AT_ONCE = 2  # While the next window to read depends on the answers.
 _SUMMED = ("output_tokens", "reasoning_tokens", "forced_tokens", "drafted_tokens", "budget", "mask_seconds")
 
-Rounds: TypeAlias = Generator[list[Work[Any]], list[Any], None]
-"""Yields work that can share batches, and is sent the outcomes."""
+Rounds: TypeAlias = Asking[None]
 
 
 class Extraction:
@@ -39,8 +41,9 @@ class Extraction:
             each: ListMerger(each) if each.is_list else SingleMerger(each, document.text, self._windows)
             for each in call.plan.questions
         }
-        self._has_lists = any(each.is_list for each in self._mergers)
-        self._order = self._likeliest_first()
+        self._lists = {each: merger for each, merger in self._mergers.items() if isinstance(merger, ListMerger)}
+        self._checker = Checker(call.resources, call.names, document.text)
+        self._steps = self._in_order()
         self._open = self.windows_read = 0
         self._is_exhausted = self._is_shortened = self.is_cancelled = False
         self._usage, self._prompt, self._reasoning = Usage(), "", ""
@@ -57,38 +60,88 @@ class Extraction:
 
     def next_window(self) -> Rounds | None:
         """None if there is nothing to ask, for now or for good."""
-        while not self.is_done and (self._has_lists or self._open < _WINDOWS_AT_ONCE):
-            if (cancel := self._call.settings.cancel) is not None and cancel.is_set():
-                self.is_cancelled = True
-                return None
-            if (index := next(self._order, None)) is None:
-                self._is_exhausted = True
-                return None
+        if (cancel := self._call.settings.cancel) is not None and cancel.is_set() and not self.is_done:
+            self.is_cancelled = True
+        if self.is_done or (rounds := next(self._steps, None)) is None:
+            return None
+        self._open += 1
+        return self._counted(rounds)
+
+    def _counted(self, rounds: Rounds) -> Rounds:
+        yield from rounds
+        self._open -= 1
+
+    def _in_order(self) -> Iterator[Rounds | None]:
+        """Yields None while what comes next depends on answers that are still open."""
+        if self._lists:
+            yield self._read_introductions()
+            yield from self._until_fewer_than(1)
+        open_lists = {each: merger for each, merger in self._lists.items() if not merger.is_whole}
+        for index in self._likeliest_first(reads_all=bool(open_lists)):
             window = Window(self._document.text, self._windows[index], self._values)
             asked = [each for each, merger in self._mergers.items() if merger.wants(index)]
             if answerable := [each for each in asked if _is_answerable(each, window)]:
-                self._open += 1
-                return self._read(index, window, answerable)
-            self._merge(index, {})
-        return None
+                yield self._read(index, window, answerable)
+            else:
+                self._merge(index, {})
+            yield from () if open_lists else self._until_fewer_than(_WINDOWS_AT_ONCE)
+        unsorted = [each for each in open_lists if each.lists_strings and each not in self._call.sorter.questions]
+        if unsorted and len(self._windows) > 1:
+            yield from self._until_fewer_than(1)
+            yield complete({each: open_lists[each] for each in unsorted}, self._checker, self._ask)
+        self._is_exhausted = True
+
+    def _until_fewer_than(self, count: int) -> Iterator[None]:
+        while self._open >= count:
+            yield None
+
+    def _read_introductions(self) -> Rounds:
+        source = self._document.text
+        for question, introduction in (yield from introductions(self._lists, self._checker, self._ask)).items():
+            start, end = introduction.span
+            for part in self._call.cut(source[start:end]):
+                window = Window(source, Span(start + part.start, start + part.end), self._values)
+                trees = yield from self._answers(window, [question])
+                trees = {question: introduction.members(question, trees.get(question), window)}
+                yield from self._checker.check_strings(trees, self._ask)
+                self._lists[question].add(0, settle(trees, window, may_share=True)[question])
+            self._lists[question].is_whole = self._lists[question].merged() is not None
 
     def _read(self, index: int, window: Window, questions: list[FieldQuestion]) -> Rounds:
-        prompt = self._call.prompt(window)
-        answers = yield [self._call.sampling(each, window, prompt, self._seed) for each in questions]
+        sorter = self._call.sorter
+        trees = yield from self._answers(window, questions)
+        yield from self._judge(trees, window)
+        yield from sorter.sort(trees, window, self._ask)
+        yield from self._checker.check_numbers(trees, self._ask)
+        yield from self._checker.check_strings({k: v for k, v in trees.items() if k not in sorter.questions}, self._ask)
+        if not self.is_cancelled:
+            self._merge(index, settle(trees, window, may_share=self._call.may_share))
+
+    def _answers(self, window: Window, questions: list[FieldQuestion]) -> Asking[dict[FieldQuestion, Tree]]:
+        """Empty if it was cancelled."""
+        call, prompt = self._call, self._call.prompt(window)
+        guides = {each: call.guide(each, window) for each in questions}
+        answers = yield [call.sampling(each, guide, prompt, self._seed) for each, guide in guides.items()]
         self._count(answers)
         if any(answer.finish_reason == "cancelled" for answer in answers):
             self.is_cancelled = True
-            return
+            return {}
         trees = {}
         for question, answer in zip(questions, answers, strict=True):
             trees[question] = read_answer(question, answer.text, answer.confidence or {}, window)
             self._is_shortened |= answer.finish_reason == "shortened"
             place = pointer(question.path)
             self._warnings |= dict.fromkeys(each for each in answer.answer_warnings if each.startswith(place))
-        yield from self._judge(trees, window)
-        yield from self._check(trees)
-        self._open -= 1
-        self._merge(index, settle(trees, window, may_share=self._call.may_share))
+        for_null = {each: guide.for_null for each, guide in guides.items() if guide and each in call.may_be_unsaid}
+        yield from self._checker.check_judgements(trees, for_null, window.text, self._ask)
+        return trees
+
+    def _ask(self, probes: Mapping[Any, Probe]) -> Asking[dict[Any, Chances]]:
+        outcomes = (yield list(probes.values())) if probes else []
+        self.is_cancelled |= None in outcomes
+        read = self._usage.prompt_tokens + sum(len(probe.tokens) for probe in probes.values())
+        self._usage = dataclasses.replace(self._usage, prompt_tokens=read)
+        return {key: outcome or {} for key, outcome in zip(probes, outcomes, strict=True)}
 
     def _judge(self, trees: dict[FieldQuestion, Tree], window: Window) -> Rounds:
         judges = self._call.judges
@@ -100,26 +153,6 @@ class Extraction:
         self._usage = dataclasses.replace(self._usage, prompt_tokens=read)
         for question, outcome in () if self.is_cancelled else zip(works, outcomes, strict=True):
             trees[question] = judged(outcome.value, outcome.text)
-
-    def _check(self, trees: Mapping[FieldQuestion, Tree]) -> Rounds:
-        call, source = self._call, self._document.text
-        doubtful = {
-            question: to_check(question, tree, source) if question in call.names else []
-            for question, tree in trees.items()
-        }
-        unchecked = {(each.json, question.is_list): each for question in trees for each in doubtful[question]}
-        checks = {
-            key: NameCheck(call.resources, source, finding.places[0], call.names, is_item=key[1])
-            for key, finding in unchecked.items()
-        }
-        outcomes = yield list(checks.values())
-        self.is_cancelled |= None in outcomes
-        chances = dict(zip(checks, outcomes, strict=True))
-        read = self._usage.prompt_tokens + sum(len(check.tokens) for check in checks.values())
-        self._usage = dataclasses.replace(self._usage, prompt_tokens=read)
-        for question, findings in () if self.is_cancelled else doubtful.items():
-            found = {each: chances[each.json, question.is_list].get(question, 1.0) for each in findings}
-            weigh(question, trees[question], found)
 
     def result(self) -> Result[Any]:
         """Raises MissingFieldsError, or whatever the caller's validators raise."""
@@ -146,7 +179,7 @@ class Extraction:
             raise _missing(made, dataclasses.replace(result, value=json.loads(result.text)))
         return dataclasses.replace(result, value=self._call.constraint.parse(result.text))
 
-    def _likeliest_first(self) -> Iterator[int]:
+    def _likeliest_first(self, *, reads_all: bool) -> Iterator[int]:
         """Each single field in turn names its likeliest unread window. Lists then need all that are left."""
         orders = {merger: iter(merger.order) for merger in self._mergers.values() if isinstance(merger, SingleMerger)}
         unread = dict.fromkeys(range(len(self._windows)))
@@ -155,7 +188,7 @@ class Extraction:
                 if merger.wants(0) and (index := next(filter(unread.__contains__, orders[merger]), None)) is not None:
                     del unread[index]
                     yield index
-        if self._has_lists:
+        if reads_all:
             yield from unread
 
     def _merge(self, index: int, trees: Mapping[FieldQuestion, Tree]) -> None:

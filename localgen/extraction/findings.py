@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from localgen.extraction.cues import Cues
+from localgen.extraction.names import whole_name
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.slots import KeyPath, Slot, pointer
 from localgen.extraction.spans import Span, single_spaced
@@ -60,7 +61,7 @@ def read_answer(question: FieldQuestion, text: str, scores: Mapping[str, float],
             if slot.nullable and not slot.free and score < DOUBTFUL:
                 return None
             return Finding(json.dumps(value, ensure_ascii=False), score, is_free=slot.free)
-        return None if cues.is_label(value) else _quoted(value, slot, score, window, cues)
+        return None if cues.is_label(value) else quoted(value, slot, score, window, cues)
 
     value = json.loads(text)
     for key in question.path:
@@ -68,9 +69,13 @@ def read_answer(question: FieldQuestion, text: str, scores: Mapping[str, float],
     return read(value, question.slot, question.path, question.cues)
 
 
-def _quoted(quote: str, slot: Slot, score: float, window: Window, cues: Cues) -> Finding | None:
+def quoted(quote: str, slot: Slot, score: float, window: Window, cues: Cues) -> Finding | None:
     places = window.quotable(slot).places(quote)
     places = sorted(places, key=lambda place: -cues.nearness(window.source, place))
+    if places and slot.kind is None and (whole := whole_name(window.source, places[0])) != places[0]:
+        longer = single_spaced(window.source[whole.start : whole.end])
+        if found := window.quotable(slot).places(longer):
+            quote, places = longer, sorted(found, key=lambda place: place != whole)
     return Finding(json.dumps(quote, ensure_ascii=False), score, places, slot=slot) if places else None
 
 

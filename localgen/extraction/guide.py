@@ -30,10 +30,14 @@ _SHORT_QUOTE = 3  # Choices.
 _NEVER = 1e-3  # A model that is less ready than this to answer may write null.
 _REFUSAL = re.compile(rb' ?\[?(n|\]|"")')
 
+_NULL = re.compile(rb" ?n")
+
 
 class QuoteGuide:
     def __init__(self, question: FieldQuestion, root: Slot, window: Window, table: TokenTable) -> None:
         self._question, self._root, self._window, self._table = question, root, window, table
+        self.for_null = 0.0
+        """The probability that the model gave to null, where it was to judge."""
         self._scores: dict[int, float] = {}
         self._value_score, self._choices = 0.0, 0
         self._loops = Loops(b"")
@@ -54,6 +58,8 @@ class QuoteGuide:
             banned += self._weigh_opening(position, chances)
         elif place.mode == "between" and self._source_at(self._path(place)) is None:
             self._scores = {token: math.log(chance) for token, chance in chances.items() if _is_bare(pieces[token])}
+            if self._is_asked(place):
+                self.for_null += sum(chance for token, chance in chances.items() if _NULL.match(pieces[token]))
         else:
             self._scores = {}
         raised = {token: math.log(chance) - (float(logits[token]) - total) for token, chance in chances.items()}

@@ -24,7 +24,7 @@ class ListWatch:
     def __init__(self, question: FieldQuestion, table: TokenTable, window_size: int) -> None:
         items = question.slot.items
         self._pieces, self._is_long = table.pieces, window_size > _LONG_WINDOW
-        self._lists_strings = question.is_list and items is not None and items.quoted and items.kind is None
+        self._lists_strings = question.lists_strings
         self._most_misses = _MOST_MISSES if items and items.quoted else _MOST_MISSES_IN_OBJECTS
         self._written = Counter[tuple[Slot | None, bytes]]()
         self._misses = 0

@@ -17,15 +17,16 @@ _PATIENCE = 3  # A field's likeliest windows, after which a likely value will do
 
 
 class ListMerger:
-    """Reads every window."""
+    """Reads every window, unless the list is known to be whole."""
 
     def __init__(self, question: FieldQuestion) -> None:
         self._question = question
+        self.is_whole = False
         self._items: list[Tree] = []
         self._seen: set[object] = set()
 
     def wants(self, window: int) -> bool:
-        return True
+        return not self.is_whole
 
     def add(self, window: int, tree: Tree) -> None:
         earlier = len(self._items)
@@ -40,6 +41,9 @@ class ListMerger:
                 self._items.append(item)
             elif _size(item) > _size(self._items[twin]):
                 self._items[twin] = item
+
+    def remove(self, item: Finding) -> None:
+        self._items.remove(item)
 
     def merged(self) -> Tree:
         items, most = self._items, self._question.slot.most_items

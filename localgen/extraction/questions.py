@@ -30,6 +30,11 @@ class FieldQuestion:
     def is_list(self) -> bool:
         return self.slot.items is not None and not self.slot.free and not self.slot.quoted
 
+    @property
+    def lists_strings(self) -> bool:
+        items = self.slot.items
+        return self.is_list and items is not None and items.quoted and items.kind is None
+
     @cached_property
     def cues(self) -> Cues:
         return Cues(str(self.path[-1]) if self.path else "", self.slot.description)

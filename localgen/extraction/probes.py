@@ -1,0 +1,37 @@
+"""A question that the model answers in one pass, by how likely it is to go on with certain words."""
+
+import math
+from collections.abc import Callable, Generator, Mapping
+from typing import Any, TypeAlias, TypeVar
+
+from localgen.decoding.logits import log_sum
+from localgen.decoding.request import ModelResources
+from localgen.runtime.cache import Query
+from localgen.runtime.jobs import BatchStats, Steps, Work
+
+T = TypeVar("T")
+Chances: TypeAlias = dict[Any, float]
+Asking: TypeAlias = Generator[list[Work[Any]], list[Any], T]
+"""Yields work that can share batches, and is sent the outcomes."""
+Ask: TypeAlias = Callable[[Mapping[Any, "Probe"]], Asking[dict[Any, Chances]]]
+"""Runs probes. One that was cancelled, or does not fit the context, gives no chances."""
+
+
+class Probe:
+    """Work whose outcome is the probability of each set of tokens after a plain text; None if it was cancelled."""
+
+    def __init__(self, resources: ModelResources, text: str, wanted: Mapping[Any, list[int]]) -> None:
+        self.stats = BatchStats()
+        self.tokens = resources.prompts.build(text, raw=True, think=False).tokens
+        self._fits = len(self.tokens) < resources.backend.context
+        self._wanted = wanted
+
+    def steps(self) -> Steps[Chances | None]:
+        if not self._fits:
+            return {}
+        yield [query := Query(self.tokens)]
+        row, total = query.logits[0], log_sum(query.logits[0])
+        return {key: math.exp(log_sum(row[tokens]) - total) for key, tokens in self._wanted.items() if tokens}
+
+    def cancelled(self) -> Chances | None:
+        return None
