@@ -97,6 +97,7 @@ def test_a_type_that_may_be_a_part_of_the_name_is_warned_of(text, advice):
 def test_a_type_that_is_plainly_one_is_not():
     text = 'signed date?, born date, order_date date, start: time, "phone" number, order number|letter, size: number'
     assert not json_schema(text).warnings
+    assert not json_schema("total number, unit_price number?").warnings
 
 
 def test_generate_takes_it(tiny):
