@@ -15,7 +15,7 @@ _LEGAL_FORMS = (
     r"|(?:L\.L\.[CP]|L\.P|N\.[AV]|B\.V|S\.A|S\.p\.A)\."
 )
 _LEGAL_FORM = re.compile(rf"(?:,\s+|[^\S\n]*\n\s*)(?=[A-Z])(?:{_LEGAL_FORMS})(?![^\S\n]+[A-Z][a-z])")
-_WITH_LEGAL_FORM = re.compile(rf"(?s).+\s(?:{_LEGAL_FORMS})")
+_WITH_LEGAL_FORM = re.compile(rf"(?s).+\s(?:{_LEGAL_FORMS})(?=\Z|(?<!(?i:corporation))\s+of\s)")
 _ARTICLE = re.compile(r"\ban?\s+\Z")
 _REST_OF_NAME = re.compile(r"[^\S\n]*\n((?:[^\s,.;:()]+ ){0,3}?[^\s,.;:()]+)(?=[,.;)]| [a-z(])")
 _FULL_LINE, _LIKE_WIDTH = 50, 0.8
@@ -47,12 +47,11 @@ def names_in(text: str, common: Set[str]) -> Iterator[Span]:
 
 
 def companies_in(text: str) -> Iterator[Span]:
-    """The names that end in a legal form."""
+    """The names that end in a legal form, without a seat that follows: "Acme Ltd" of Leeds."""
     for run in names_in(text, frozenset()):
-        span = whole_name(text, run)
-        form = _WITH_LEGAL_FORM.fullmatch(text, span.start, span.end)
-        if form and not _ARTICLE.search(text, max(span.start - 8, 0), span.start):
-            yield span
+        form = _WITH_LEGAL_FORM.match(text, *whole_name(text, run))
+        if form and not _ARTICLE.search(text, max(run.start - 8, 0), run.start):
+            yield Span(*form.span())
 
 
 def starts_sentence(text: str, at: int) -> bool:

@@ -20,6 +20,7 @@ from localgen.extraction.probes import Ask, Asking, Probe
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.spans import Span, single_spaced
 from localgen.extraction.windows import Window
+from localgen.prompting.example_files import Example
 
 _OTHER = "other"
 _FEWEST, _MOST, _MOST_IN_ALL = 2, 8, 40  # Known items of one list that are shown, and of all lists.
@@ -53,7 +54,7 @@ class Sorter:
     """For the lists of strings that the caller's examples have items for."""
 
     def __init__(
-        self, resources: ModelResources, questions: Sequence[FieldQuestion], examples: Sequence[tuple[str, Any]]
+        self, resources: ModelResources, questions: Sequence[FieldQuestion], examples: Sequence[Example]
     ) -> None:
         known: dict[FieldQuestion, list[str]] = {each: [] for each in questions if each.lists_strings}
         self._common = common_words(" ".join(text for text, _ in examples)) if known else set()
@@ -121,7 +122,7 @@ def complete(mergers: Mapping[FieldQuestion, ListMerger], checker: Checker, ask:
         (question, quote): quote.lower()
         for question in legend.tokens
         for quote in items[question]
-        if len(quote) < 2 or all(word.lower() in common for word in quote.split()) and quote not in names
+        if len(quote) < 2 or (all(word.lower() in common for word in quote.split()) and quote not in names)
     }
     unlisted = [name for name in names if name.casefold() not in listed]
     kinds = yield from ask(legend.probes([*plain.values(), *unlisted]))

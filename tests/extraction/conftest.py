@@ -8,10 +8,11 @@ def believes(on_logits):
     """Makes a ChatML model want, for each field, what `answer(text)` gives for it.
 
     In a check it thinks of no field's name, unless the quote is a key of `names`.
+    After any other plain text it wants what `goes_on(text)` gives.
     `then(written, row)` has the last word.
     """
 
-    def install(model, answer, *, names=None, then=None):
+    def install(model, answer, *, names=None, goes_on=None, then=None):
         spellings = list(model.vocabulary.pieces)
         for name, token in model.vocabulary.special.items():
             spellings[token] = name.encode()
@@ -21,7 +22,8 @@ def believes(on_logits):
             text = prompt.decode().rpartition("user\n")[2].removesuffix("<|im_end|>\n<|im_start|>")
             if not prompt:
                 quote = written.decode().rpartition('In this text, "')[2].partition('" is')[0]
-                wanted = [written + (names or {}).get(quote, ".").encode()]
+                following = (names or {}).get(quote) or (goes_on and goes_on(written.decode())) or "."
+                wanted = [written + following.encode()]
             else:
                 wanted = [json.dumps(each, ensure_ascii=False).encode() for each in _alone(answer(text))]
             rest = next((each[len(written) :] for each in wanted if each.lower().startswith(written.lower())), b"")

@@ -1,0 +1,91 @@
+"""What happens to a model's answer after it was written. The model is scripted to make a small model's mistakes."""
+
+import re
+import threading
+
+import pytest
+
+from tests.answers import token_of
+from tests.tiny_models import small_vocabulary
+
+WORDS = [" parties", " people", " places", " other", " total", " tip", " does"]
+CONTRACT = (
+    'This lease is between Acme Tools, Inc. (the "Landlord") and Bo Chen (the "Tenant"). '
+    "The parties agree as follows.\n\n"
+)
+KINDS = dict.fromkeys(["Ada", "Bo", "Cy", "Dee", "Eli", "Flo Ray"], " people")
+KINDS |= dict.fromkeys(["Oslo", "Rome", "Lima", "Kyiv"], " places")
+TRAVELS = [
+    (f"so {person} went to {place}", {"people": [person], "places": [place]})
+    for person, place in [("Ada", "Oslo"), ("Bo", "Rome"), ("Cy", "Lima")]
+]
+
+
+@pytest.fixture
+def worded(load_tiny):
+    return load_tiny(vocabulary=small_vocabulary(user_defined=WORDS), load={"context": 2048})
+
+
+def kind_of_last_line(text):
+    return KINDS.get(text.rpartition("\n")[2].removesuffix(":"), " other")
+
+
+def filler(count):
+    return "".join(f"and clause {number} says little, " for number in range(count))
+
+
+def test_a_contracts_parties_are_read_from_their_introduction(worded, believes):
+    names = dict.fromkeys(["Landlord", "Tenant", "Bo Chen", "Acme Tools, Inc.", "Dr Other"], " parties")
+    believes(worded, lambda text: {"parties": re.findall("Landlord|Bo Chen|Tenant|Dr Other", text)}, names=names)
+    text = f"{CONTRACT}{filler(200)}says Dr Other."
+    result = worded.extract(text, "parties [str]")
+    assert result.value == {"parties": ["Acme Tools, Inc.", "Bo Chen"]}
+    assert result.evidence["/parties/1"].start == text.index("Bo Chen")
+    assert result.usage.prompt_tokens < len(text) / 3
+
+
+def test_a_list_that_the_terms_do_not_belong_to_is_read_to_the_end(worded, believes):
+    names = {"Landlord": " parties", "Tenant": " parties", "Dr Other": " people"}
+    believes(worded, lambda text: {"people": re.findall("Dr Other", text)}, names=names)
+    text = f"{CONTRACT}{filler(50)}the people include Dr Other."
+    assert worded.extract(text, "people [str]").value == {"people": ["Dr Other"]}
+
+
+def test_examples_sort_names_into_their_lists_and_add_those_passed_over(worded, believes):
+    believes(worded, lambda _: {"people": ["Kyiv", "Dee"], "places": ["Dee"]}, goes_on=kind_of_last_line)
+    result = worded.extract("so Dee met Flo Ray in Kyiv on Monday", "people [str], places [str]", examples=TRAVELS)
+    assert result.value == {"people": ["Dee", "Flo Ray"], "places": ["Kyiv"]}
+
+
+def test_a_long_texts_list_gains_the_names_that_are_like_its_surest(worded, believes):
+    names = dict.fromkeys(["Ada", "Bo", "Eli"], " people")
+    believes(worded, lambda text: {"people": re.findall("Ada|Bo", text)}, names=names, goes_on=kind_of_last_line)
+    text = f"so Ada met Bo {filler(50)}and Eli went to Kyiv."
+    result = worded.extract(text, "people [str]")
+    assert result.value == {"people": ["Ada", "Bo", "Eli"]}
+    assert result.evidence["/people/2"].start == text.index("Eli")
+
+
+def test_a_cancel_during_a_second_opinion(worded, believes):
+    cancel = threading.Event()
+    believes(worded, lambda _: {"people": ["Dee"], "places": []}, goes_on=lambda _: cancel.set())
+    result = worded.extract("so Dee left", "people [str], places [str]", examples=TRAVELS, cancel=cancel)
+    assert (result.finish_reason, result.value) == ("cancelled", None)
+
+
+@pytest.mark.parametrize(("text", "tip"), [("Tea\nTotal: 4.50", None), ("Tea\nTip, in total: 4.50", 4.5)])
+def test_a_number_is_not_taken_from_under_another_label(worded, believes, text, tip):
+    believes(worded, lambda _: {"tip": "4.50"}, names={"4.50": " total"})
+    assert worded.extract(text, "tip number?").value == {"tip": tip}
+
+
+@pytest.mark.parametrize(("reply", "paid"), [(" does", None), (" other", False)])
+def test_a_judgement_is_null_where_the_model_says_that_the_text_is_silent(worded, believes, reply, paid):
+    def think_of_null(written, row):
+        if written == b'{"paid":':
+            row[token_of(worded, " ")] = row.max()
+        if written == b'{"paid": ':
+            row[token_of(worded, "null")] = row.max() - 3
+
+    believes(worded, lambda _: {"paid": False}, goes_on=lambda _: reply, then=think_of_null)
+    assert worded.extract("One tea", "paid bool?").value == {"paid": paid}
