@@ -27,7 +27,7 @@ import localgen
 
 ALLOWED_GROWTH_MB = 25
 PROMPTS = ["Two kettles for Omar in Cairo.", "Name some cities.", "What is 12 times 7?", "Écris un mot 🦀", "Go on."]
-EXTRACTION_SHARE = 0.1
+EXTRACTION_SHARE = 0.05
 REMARKS = ["", ' Marked "urgent" \\ 🦀', "\nDue on 3 March 2021.", " 配送先は大阪です。", " Total: 1.603,53 €"]
 FIELDS = {
     "customer": {"type": ["string", "null"]},
@@ -108,7 +108,7 @@ def run_one(model: localgen.Model, seed: int) -> str:
     if generator.random() < EXTRACTION_SHARE:
         return extract_one(model, seed)
     constraint, is_valid = pick_constraint(generator)
-    budget = generator.randint(2, 48)
+    budget = generator.randint(2, 32)
     options = {"temperature": generator.choice([0, 0.7, 1.5]), "trace": generator.random() < 0.1, "show_schema": False}
     start = functools.partial(model.stream, generator.choice(PROMPTS), constraint, seed=seed, **options)
     try:
@@ -139,7 +139,7 @@ def main() -> None:
     megabytes = []
     with (
         localgen.load(arguments.model, threads=arguments.threads) as model,
-        concurrent.futures.ThreadPoolExecutor(8) as pool,
+        concurrent.futures.ThreadPoolExecutor(16) as pool,
     ):
         for outcome in pool.map(lambda seed: run_one(model, seed), range(arguments.generations)):
             outcomes[outcome] += 1
