@@ -44,7 +44,7 @@ async def test_from_a_folder_to_a_scored_table_by_keys(reader):
         await user.press("f7")
         await user.sees("run 2: 4 answers", "Δ 4 changed", "Δ✎ Ada Lovelace", "✎ Porto")
         await user.press("c")
-        await user.sees("4 of 8 cells differ", "system prompt: short", "✗ Oslo or Be", "✓ Oslo")
+        await user.sees("4 of 8 cells changed", "system prompt: short", "✗ Oslo or Be", "✓ Oslo")
         await user.press("escape", "ctrl+g")
         await user.until(lambda: "--extract" in user.app.clipboard)
     async with workbench(NARROW) as user:

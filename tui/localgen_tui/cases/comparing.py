@@ -126,7 +126,7 @@ def _facts(run: CaseRun, differences: list[str], card: Scorecard) -> Content:
 
 def _conclusion(compared: RunComparison) -> Content:
     left, right = compared.cards
-    parts = [f"{len(compared.differing):,} of {counted(len(compared.pairs), 'cell')} differ."]
+    parts = [f"{len(compared.differing):,} of {counted(len(compared.pairs), 'cell')} changed."]
     if len(left) and left.score == right.score:
         parts.append(f"On {counted(len(left), 'checked row')} the scores are equal.")
     elif len(left):

@@ -132,7 +132,8 @@ class CaseFileActions:
                 return
             origin = replace(origin, options=options)
         for remark in remarks:
-            self._table.notify(printable(sentence(remark)), severity="warning", markup=False, timeout=12)
+            advice = " For that, choose Read the cases again in the palette." * (" --" in remark)
+            self._table.notify(printable(sentence(remark) + advice), severity="warning", markup=False, timeout=12)
         self._arrive()
 
     def _arrive(self) -> None:

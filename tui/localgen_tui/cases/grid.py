@@ -151,16 +151,20 @@ class CellGrid(Resilient, ScrollView, can_focus=True):
             if short := [index for index, column in enumerate(self._columns) if widths[index] < column.wanted]:
                 widths[min(short, key=widths.__getitem__)] += 1
         self._edges = [0, *itertools.accumulate(width + _PADDING for width in widths)]
-        self.virtual_size = Size(self._edges[-1], self.count + 1)
+        furthest = self._scroll_to_see(self._edges[-1])
+        self.virtual_size = Size(furthest + self.size.width - 1 if furthest else self._edges[-1], self.count + 1)
         self.refresh()
+
+    def _scroll_to_see(self, edge: int) -> int:
+        """The least that leaves no column cut on its left."""
+        stops = [left - self._edges[self._pinned] for left in self._edges[self._pinned : -1]] or [0]
+        return next((stop for stop in stops if edge - stop < self.size.width), stops[-1])
 
     def _reveal(self) -> None:
         if len(self._columns) <= self._pinned or not self.size.height:
             return
         left, right = self._edges[self._pinned + self.column :][:2]
-        x = min(
-            max(self.scroll_offset.x, right - self.scrollable_content_region.width), left - self._edges[self._pinned]
-        )
+        x = min(max(self.scroll_offset.x, self._scroll_to_see(right)), left - self._edges[self._pinned])
         y = min(max(self.scroll_offset.y, self.row - self._rows_in_sight + 1), self.row)
         self.scroll_to(x, y, animate=False, force=True, immediate=True)
 

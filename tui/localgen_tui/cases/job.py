@@ -53,7 +53,7 @@ class JobPane(Pane):
             yield Label(id="kind")
             yield self._constraint
         yield Static(id="fault")
-        with Horizontal(classes="line"):
+        with Horizontal(id="prompts", classes="line"):
             yield Label("System")
             yield self._system
             yield Label("Prompt", classes="-second")

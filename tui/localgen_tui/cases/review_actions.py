@@ -78,12 +78,17 @@ class ReviewActions:
             return
         chosen = await self._table.app.push_screen_wait(CompareDialog(self._book))
         if isinstance(chosen, CaseRun):
-            self._book.restore(chosen.job, with_model=True)
-            self._job.load()
+            self.restore(chosen)
         elif chosen:
             columns = self._book.review.columns
             self._table.go_to(chosen.case, columns.index(chosen.column) if chosen.column in columns else None)
             self._table.grid.action_move(0, 0)
+
+    def restore(self, run: CaseRun | None = None) -> None:
+        if (run := run or self._book.review.run) is None:
+            raise localgen.InputError("these cases have not been run yet")
+        self._book.restore(run.job, with_model=True)
+        self._job.load()
 
     @property
     def _case(self) -> Case:

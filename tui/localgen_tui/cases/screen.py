@@ -83,6 +83,7 @@ class CasesScreen(Resilient, Screen[None]):
             "all_examples": self._review.use_checked_as_examples,
             "no_examples": book.labeller.use_no_examples,
             "sort": self._review.sort,
+            "restore": self._review.restore,
             "compare": self._review.compare,
             "run": self._run,
             "stop": self._session.runner.stop,
@@ -132,7 +133,7 @@ class CasesScreen(Resilient, Screen[None]):
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
-        bindings = super().active_bindings
+        bindings = dict(sorted(super().active_bindings.items(), key=lambda item: keys.place_of(item[1].binding)))
         shown = [one.binding for one in bindings.values() if one.binding.show]
         fitting = keys.footer_room(shown, self.app.size.width - _PALETTE_KEY_WIDTH)
         return {

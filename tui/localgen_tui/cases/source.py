@@ -190,7 +190,7 @@ class SourceView(Resilient, ScrollView, can_focus=True):
 
     @property
     def _width(self) -> int:
-        return max(self.size.width - 2, 10)  # Two are for the scroll bar and a gap.
+        return max((self.size.width or 80) - 2, 10)  # Two are for the scroll bar and a gap.
 
     def _style(self, highlight: Highlight) -> str:
         is_current = highlight == self._current

@@ -163,14 +163,14 @@ class TablePane(Pane):
         def wanted(index: int) -> int:
             return min(max((width_of(self._cell(row, index)) for row in measured), default=0), _WIDEST)
 
-        yield GridColumn([("  case", MUTED)], 12, wanted(0))
+        yield GridColumn([("  case", MUTED)], 10, wanted(0))
         yield GridColumn([("sure", MUTED)], 6, 6)
         for index, column in enumerate(review.columns):
             title = [(one_line(column.name), field_colour(self.app, index))]
             if review.earlier and column.key not in review.earlier_keys:
                 title.append((" new", "not bold $text-warning"))
             width = max(wanted(index + _PINNED), width_of(title))
-            yield GridColumn(title, min(width, 11), width)
+            yield GridColumn(title, min(width, 10), width)
 
     def _cell(self, row: int, index: int) -> Pieces:
         review, case = self._book.review, self.rows[row]
@@ -186,7 +186,7 @@ class TablePane(Pane):
             return [(sure, MUTED), (" !" if answer and answer.remarks else "", "bold $text-warning")]
         column = review.columns[index - _PINNED]
         if answer is None and column.key not in case.labels:
-            earlier = review.earlier_answer(case) if self._book.progress else None
+            earlier = review.earlier_answer(case) if self._book.progress and column.key in review.earlier_keys else None
             return [(value_text(column.cell(earlier.outcome.value)), "$foreground 25%")] if earlier else []
         value = review.value(case, column)
         is_wrong, has_changed = column.key in standing.wrong, column.key in standing.changed
@@ -203,6 +203,8 @@ class TablePane(Pane):
             yield Content.assemble((score, "bold $text-success"), (rows, MUTED))
         elif review.run and not review.run.answers:
             yield literal("The table fills as the model answers", MUTED)
+        elif tally.states["partly"]:
+            yield literal("Accept (a) the rest of the ◐ rows to get a score", MUTED)
         elif review.run:
             yield literal("Accept (a) or correct (e) rows to get a score", MUTED)
         else:
@@ -212,6 +214,7 @@ class TablePane(Pane):
             (tally.states["partly"], f"◐ {tally.states['partly']:,} partly checked", "$text-warning"),
             (tally.states["misfit"], f"? {tally.states['misfit']:,} to check again", "$text-warning"),
             (tally.states["example"], f"★ {counted(tally.states['example'], 'example')}", "$text-accent"),
+            (tally.idle_examples, f"{counted(tally.idle_examples, 'example')} unused until checked", "$text-warning"),
             (tally.warned, f"! {tally.warned:,} with warnings", "$text-warning"),
         )
         yield from (literal(text, style) for count, text, style in counts if count)

@@ -117,7 +117,7 @@ class Casebook:
         return job
 
     async def open(self, origin: sources.Origin) -> list[str]:
-        """What was opened before is read again, and keeps its labels and its job. Returns remarks for the user."""
+        """What was opened before keeps its labels and the job of its last run. Returns remarks for the user."""
         job, remarks = None, list[str]()
         if origin.kind == "task":
             job, read = await asyncio.to_thread(task_folders.read_task, origin.path, self.job.spec)
@@ -135,7 +135,11 @@ class Casebook:
         self.store.save_cases(case_set.id, cases, dropped=[case for case in known if case.id not in rows])
         if lost := sum(not case.is_typed for case in cases[len(read) :]):
             remarks.append(f"checked rows that {origin.path.name} does not have any more are kept at the end: {lost}")
-        self._load(case_set, restore=True)
+        is_other = case_set.id != self.case_set.id
+        self._load(case_set, restore=is_other and not job)
+        if job:
+            self.restore(job)
+            self._show_newest()
         return remarks
 
     def known(self, path: Path) -> CaseSet | None:
@@ -247,7 +251,7 @@ class Casebook:
         self.case_set, self.cases, self.runs = case_set or CaseSet("typed texts", CaseJob(RunSpec())), cases, runs
         self._saved_job = self.case_set.job
         if case_set and restore:
-            self.restore(case_set.job)
+            self.restore(runs[-1].job if runs else case_set.job)
         self._show_newest()
 
     def _show_newest(self) -> None:

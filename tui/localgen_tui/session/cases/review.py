@@ -32,6 +32,8 @@ class Tally:
     states: Counter[State] = field(default_factory=Counter)
     changed_cells: int = 0
     warned: int = 0
+    idle_examples: int = 0
+    """They were chosen, but their labels do not make a whole answer to this job."""
 
 
 class Review:
@@ -84,7 +86,8 @@ class Review:
     def tally(self) -> Tally:
         standings, answers = self._standings.values(), self.run.answers.values() if self.run else ()
         changed, warned = sum(len(one.changed) for one in standings), sum(bool(one.remarks) for one in answers)
-        return Tally(Counter(one.state for one in standings), changed, warned)
+        idle = sum(case.is_example and one.state != "example" for case, one in self._standings.items())
+        return Tally(Counter(one.state for one in standings), changed, warned, idle)
 
     def _may_have_turned(self, case: Case) -> bool:
         was_example = case in self._standings and self._standings[case].state == "example"

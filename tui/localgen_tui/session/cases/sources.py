@@ -1,5 +1,6 @@
 """Makes cases of a table or a folder, read as `localgen batch` reads them, or of one document."""
 
+import itertools
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,8 @@ from localgen.batch import InputOptions, InputRow, cell_text, open_input
 from localgen_tui.session.cases.case import Case
 
 OriginKind = Literal["rows", "document", "task"]
+
+MOST_CASES = 5000
 
 _DOCUMENTS = (".pdf", ".docx", ".eml", ".mht", ".mhtml", ".html", ".htm", ".xhtml")
 _TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".xlsm", ".parquet", ".pq")
@@ -44,8 +47,10 @@ def read_cases(origin: Origin, wanted: Sequence[str] = ()) -> tuple[list[Case], 
         row = InputRow(fields, None, {"text": document.text.rstrip()}, document.page_starts, document.warnings)
         return [Case(origin.path.name, row)], list(document.warnings)
     with open_input(str(origin.path), InputOptions(**origin.options, wanted=wanted)) as source:
-        cases = [Case(_name(row, number), _storable(row)) for number, row in enumerate(source.rows(), 1)]
-        return cases, [*source.warnings, *source.notes]
+        rows = enumerate(itertools.islice(source.rows(), MOST_CASES), 1)
+        cases = [Case(_name(row, number), _storable(row)) for number, row in rows]
+        cut = f"these are the first {MOST_CASES:,} of {source.count:,} rows; Copy as batch command runs them all"
+        return cases, [*[cut] * (source.count > MOST_CASES), *source.warnings, *source.notes]
 
 
 def merged(known: list[Case], read: list[Case], text_of: Callable[[Case], str]) -> list[Case]:
