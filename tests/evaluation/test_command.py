@@ -151,6 +151,8 @@ def test_the_review_page_and_the_terminal_keep_text_as_text(parrot):
     [
         ('{"options": ["a", "b"],\n oops}', "task.json, line 2"),
         ('{"instructions": "x"}', "either 'schema' or 'options'"),
+        ('{"regex": 7}', "'regex' must be a string"),
+        ('{"options": ["a", "b"], "method": "sort"}', "'method' must be"),
         ('{"options": "yes,no"}', "must be a list"),
         ('{"schema": {"type": "strnig"}}', "task.json: "),
     ],

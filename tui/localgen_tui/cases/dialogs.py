@@ -90,8 +90,8 @@ class CorrectionDialog(Dialog[tuple[T]], Generic[T]):
     """Stays open until `read` takes what is typed. The value comes in a tuple, since it may be None."""
 
     def __init__(self, name: str, text: str, read: Callable[[str], T], hint: str, problem: str = "") -> None:
-        super().__init__(classes="-small")
-        self._title, self._read, self._hint, self._problem = f"The right {name}", read, hint, problem
+        super().__init__(classes="-small -over-table")
+        self._title, self._read, self._hint, self._problem = f"Correct “{name}”", read, hint, problem
         self._lines = Editor(lambda _: None, id="lines") if "\n" in text else None
         self._line = line_input(text, id="value")
 

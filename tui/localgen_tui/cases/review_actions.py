@@ -52,8 +52,9 @@ class ReviewActions:
             if number is not None:
                 self._labeller.correct(case, column, options[number])
 
-        dialog = PickDialog(f"The right {column.name}", [value_text(option) for option in options], current)
-        self._table.app.push_screen(dialog, keep)
+        lines = ["– no value" if option is None else value_text(option) for option in options]
+        dialog = PickDialog(f"Correct “{column.name}”", lines, current)
+        self._table.app.push_screen(dialog.add_class("-over-table"), keep)
 
     def take_words(self, start: int, end: int, *, adding: bool) -> None:
         """Words that are no such value, such as a date without its year, are handed over to be mended."""

@@ -192,7 +192,9 @@ class TablePane(Pane):
         is_wrong, has_changed = column.key in standing.wrong, column.key in standing.changed
         style = "$text-warning" if has_changed else FAINT if value in (None, []) else ""
         marks = [(CHANGED * has_changed, "bold $text-warning"), (CORRECTED * is_wrong, "bold $text-error")]
-        return [*marks, (" " * (is_wrong or has_changed) + value_text(value, 2 * _WIDEST), style)]
+        pieces = [*marks, (" " * (is_wrong or has_changed) + value_text(value, 2 * _WIDEST), style)]
+        given = review.given(case, column) if is_wrong else None
+        return pieces if given in (None, []) else [*pieces, (" ", ""), (value_text(given, _WIDEST), f"strike {FAINT}")]
 
     def _findings(self) -> Iterator[Content]:
         review = self._book.review

@@ -8,9 +8,8 @@ import contextlib
 import queue
 import shutil
 import threading
-import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 import localgen
@@ -20,6 +19,7 @@ from localgen_tui.session.cases.answers import CaseAnswer, CaseRun, answer_cases
 from localgen_tui.session.cases.case import Case, columns_of, text_column
 from localgen_tui.session.cases.job import CaseJob, CompiledJob
 from localgen_tui.session.cases.labelling import Labeller
+from localgen_tui.session.cases.progress import RunProgress
 from localgen_tui.session.cases.review import Review
 from localgen_tui.session.cases.store import MOST_RUNS, CaseSet, CaseStore, pack_tokens
 from localgen_tui.session.changes import Change
@@ -28,17 +28,6 @@ from localgen_tui.session.spec import RunSpec
 from localgen_tui.session.storage import StorageError
 
 _FRAME_SECONDS = 0.25
-
-
-@dataclass
-class RunProgress:
-    total: int
-    done: int = 0
-    started: float = field(default_factory=time.monotonic)
-
-    @property
-    def seconds_left(self) -> float | None:
-        return (time.monotonic() - self.started) * (self.total - self.done) / self.done if self.done else None
 
 
 class Casebook:
@@ -219,7 +208,6 @@ class Casebook:
         progress = self.progress = RunProgress(len(cases))
 
         def work(model: "localgen.Model", cancel: threading.Event) -> None:
-            progress.started = time.monotonic()
             for case, answer, tokens in answer_cases(model, job, cases, examples, cancel):
                 finished.put((case, answer, pack_tokens(tokens)))
 
@@ -232,7 +220,7 @@ class Casebook:
                 if answers := [finished.get() for _ in range(finished.qsize())]:
                     self.store.add_answers(self.case_set.id, run, answers)
                     run.answers.update((case.id, answer) for case, answer, _ in answers)
-                    progress.done += len(answers)
+                    progress.add(len(answers))
                     self._updated([case for case, _, _ in answers])
                 self.session.changes.announce(Change.ACTIVITY)
         finally:
