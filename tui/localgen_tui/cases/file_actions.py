@@ -3,8 +3,6 @@
 import asyncio
 from dataclasses import replace
 
-from textual.content import Content
-
 import localgen
 from localgen_tui import terminal
 from localgen_tui.cases.dialogs import NewTextDialog, PickDialog, ReadingDialog
@@ -15,7 +13,7 @@ from localgen_tui.dialogs.base import AskPath, Confirm
 from localgen_tui.session.cases import exports, sources, task_folders
 from localgen_tui.session.cases.casebook import Casebook
 from localgen_tui.text import one_line, printable, sentence
-from localgen_tui.widgets.content import MUTED, cell
+from localgen_tui.widgets.content import cell
 
 
 class CaseFileActions:
@@ -56,8 +54,7 @@ class CaseFileActions:
     async def choose_set(self) -> None:
         sets = self._book.store.sets()
         lines = [
-            cell(one_line(one.case_set.name), 24, "bold")
-            + Content.styled(f"{counted(one.cases, 'case')}, {one.labelled:,} checked", MUTED)
+            cell(one_line(one.case_set.name), 24, "bold") + f"{counted(one.cases, 'case')}, {one.labelled:,} checked"
             for one in sets
         ]
         number = await self._table.app.push_screen_wait(PickDialog("Earlier cases", [*lines, "Start with no cases"]))

@@ -1,11 +1,9 @@
 """The job: its method, its constraint and its prompts. The constraint and the system prompt are the worksheet's."""
 
 import asyncio
-from typing import ClassVar
 
 from textual import on, work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Label, Static, Tab, Tabs
@@ -35,7 +33,6 @@ _CONSTRAINTS = {
 class JobPane(Pane):
     BORDER_TITLE = "Job"
     FIRST_FOCUS = "#wanted"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+a", "select_all", "Select all", priority=True)]
 
     def __init__(self, book: Casebook) -> None:
         super().__init__(book.session, id="job")
@@ -65,7 +62,7 @@ class JobPane(Pane):
         self.query_one(Tabs).active = job.method
         label, placeholder = _CONSTRAINTS.get(kind, ("Answer", ""))
         if kind == "choice" and job.method == "generate":
-            placeholder = "the options, one on each line"
+            placeholder = "the options, between commas or one on each line"
         self.query_one("#kind", Label).update(label)
         self._constraint.kind, self._constraint.read_only = kind, kind == "none"
         self._constraint.placeholder = Content(placeholder)
@@ -86,10 +83,6 @@ class JobPane(Pane):
         """What is typed next takes its place."""
         self._constraint.focus()
         self._constraint.select_all()
-
-    def action_select_all(self) -> None:
-        if isinstance(editor := self.screen.focused, Editor):
-            editor.select_all()
 
     @on(Tabs.TabActivated)
     def _choose_method(self, event: Tabs.TabActivated) -> None:
@@ -112,6 +105,9 @@ class JobPane(Pane):
         self._edited()
 
     def _edited(self) -> None:
+        editor = self._constraint
+        is_one_line = editor.kind == "json_schema" and "\n" not in editor.value.strip()
+        editor.lexer = "shorthand" if is_one_line and not editor.value.lstrip().startswith("{") else ""
         self._edits += 1
         self._report(self._edits)
 

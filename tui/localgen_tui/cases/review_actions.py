@@ -13,6 +13,7 @@ from localgen_tui.session.cases.case import Case
 from localgen_tui.session.cases.casebook import Casebook
 from localgen_tui.session.cases.form import spelled
 from localgen_tui.session.cases.review import ORDERS
+from localgen_tui.text import one_line
 
 
 class ReviewActions:
@@ -32,7 +33,8 @@ class ReviewActions:
             self._table.notify("Unchecked. Press u to undo.", timeout=3)
 
     def undo(self) -> None:
-        self._table.go_to(self._labeller.undo())
+        self._table.go_to(case := self._labeller.undo())
+        self._table.notify(f"Took back the last step in {one_line(case.name, 40)}.", markup=False, timeout=2)
         self._table.grid.action_move(0, 0)
 
     def use_checked_as_examples(self) -> None:

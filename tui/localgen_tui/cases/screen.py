@@ -1,5 +1,6 @@
 """The Cases screen: it keeps the panes on the selected cell, and hands each command to what carries it out."""
 
+import importlib
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
@@ -116,6 +117,8 @@ class CasesScreen(Resilient, Screen[None]):
             self.notify(one_line(self.book.store.problem, 500), severity="error", markup=False, timeout=30)
         self._show()
         self.table.enter()
+        # Checking a label loads this, which would hold up the first correction for over a second.
+        self.run_worker(partial(importlib.import_module, "jsonschema"), thread=True)
 
     def on_screen_resume(self) -> None:
         self.book.adopt_worksheet_prompt()
@@ -160,6 +163,7 @@ class CasesScreen(Resilient, Screen[None]):
 
     def key_escape(self) -> None:
         if not (self._session.runner.host.busy or self.source.has_focus_within or self.table.has_class("-filtered")):
+            self.minimize()
             self._reveal(self.table)
 
     def _spawn(self, task: Callable[[], object]) -> None:
@@ -264,7 +268,7 @@ class CasesScreen(Resilient, Screen[None]):
         found = highlights(review, case, document.text) if case else []
         self._evidence = [one for one in found if one.column == index]
         self.fields.show(review, case, index)
-        self.source.border_title = literal(one_line(case.name, 40) if case else "Source")
+        self.source.border_title = literal("Source" + (f": {one_line(case.name, 40)}" if case else ""))
         self.source.field_name = self.table.column.name
         self.source.view.show(document, found, self._current_evidence)
         if self._tokens_timer:

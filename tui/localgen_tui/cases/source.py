@@ -224,7 +224,6 @@ class SourceView(Resilient, ScrollView, can_focus=True):
 
 
 class SourcePane(Pane):
-    FIRST_FOCUS = "SourceView"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("slash", "find", "Find"),
         Binding("n", "find_next", show=False),
@@ -240,9 +239,12 @@ class SourcePane(Pane):
         yield self.view
         yield self._sought
 
+    def enter(self) -> None:
+        self.screen.set_focus(self.view)  # At once, so that the next key is the source's.
+
     def action_find(self) -> None:
         self.add_class("-finding")
-        self._sought.focus()
+        self.screen.set_focus(self._sought)
 
     @on(Input.Submitted)
     def action_find_next(self) -> None:

@@ -33,6 +33,7 @@ from localgen_tui.widgets.pane import Pane
 _PINNED = 2
 _ROWS_MEASURED = 60
 _WIDEST = 40
+_ROWS_BESIDE_CASES = 6  # Borders, titles, the filter, a scroll bar and the score.
 _WELCOME = (
     "Run one job over many texts, and check its answers.\n\n"
     "1  Open a table, a folder of documents or a file, or add texts.\n"
@@ -42,7 +43,6 @@ _WELCOME = (
 
 
 class TablePane(Pane):
-    FIRST_FOCUS = "CellGrid"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "end_filter", "Show all")]
 
     def __init__(self, book: Casebook) -> None:
@@ -75,7 +75,7 @@ class TablePane(Pane):
         return self._book.review.columns[self.grid.column]
 
     def enter(self) -> None:
-        (self.grid if self._book.cases else self.query_one("#open")).focus()
+        self.screen.set_focus(self.grid if self._book.cases else self.query_one("#open"))
 
     def show(self) -> None:
         """Rows keep their places while they are answered or checked."""
@@ -84,6 +84,7 @@ class TablePane(Pane):
             self._listed = listed
             self._list()
         self.set_class(not book.cases, "-empty")
+        self.styles.max_height = len(book.cases) + _ROWS_BESIDE_CASES if book.cases else None
         self.grid.show(list(self._columns()), len(self.rows))
         self.show_summary()
 
@@ -102,7 +103,7 @@ class TablePane(Pane):
 
     def start_filter(self) -> None:
         self.add_class("-filtered")
-        self._filter.focus()
+        self.screen.set_focus(self._filter)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "end_filter" or self.has_class("-filtered")

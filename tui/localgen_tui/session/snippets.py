@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -78,7 +79,7 @@ def constraint_flags(spec: RunSpec) -> list[str]:
     if isinstance(source, list):  # The command splits a lone --choice at its commas.
         return [f"--choice={option}" for option in (source * 2 if len(source) == 1 else source)]
     if kind == "json_schema":  # The newline marks it as text rather than the name of a file.
-        is_marked = isinstance(source, Path) or source.startswith("{")
+        is_marked = isinstance(source, Path) or source.startswith("{") or re.fullmatch(r"[^.]*[,?][^.]*", source)
         return [f"--schema={source}" if is_marked else f"--schema={source}\n"]
     return [f"--{kind}={source}"]
 

@@ -5,6 +5,8 @@ from typing import Any
 
 from localgen.batch import InputRow, cell_text
 
+NAMING_COLUMNS = ("file", "id", "line")
+
 
 @dataclass(frozen=True)
 class CheckedValue:
@@ -27,7 +29,8 @@ class Case:
 
     @property
     def longest_text(self) -> str:
-        return max((cell_text(value) for name, value in self.row.fields.items() if name != "file"), key=len, default="")
+        texts = (cell_text(value) for name, value in self.row.fields.items() if name.casefold() not in NAMING_COLUMNS)
+        return max(texts, key=len, default="")
 
 
 def columns_of(cases: list[Case]) -> list[str]:

@@ -1,6 +1,7 @@
 """What is asked of every case."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -57,7 +58,9 @@ class CompiledJob:
         self.job, written = job, job.spec.constraint
         if written.kind != "none" and not written.source.strip():
             raise localgen.InputError(f"write the {'labels' if written.kind == 'choice' else 'constraint'} first")
-        self.descriptions = _labels_of(written.source) if job.method == "classify" else {}
+        is_listed = written.kind == "choice" and re.fullmatch(r"[^\n:]+,[^\n:]+", written.source.strip())
+        self.descriptions = _labels_of(written.source) if job.method == "classify" or is_listed else {}
+        """Each label, with its description if it has one."""
         self.constraint = localgen.choice(list(self.descriptions)) if self.descriptions else None
         self.constraint = self.constraint or written.build(job.spec.settings)
         self.form = AnswerForm(self.constraint)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import localgen
 from localgen.batch import InputOptions, InputRow, cell_text, open_input
-from localgen_tui.session.cases.case import Case
+from localgen_tui.session.cases.case import NAMING_COLUMNS, Case
 
 OriginKind = Literal["rows", "document", "task"]
 
@@ -78,7 +78,7 @@ def merged(known: list[Case], read: list[Case], text_of: Callable[[Case], str]) 
 
 def _name(row: InputRow, number: int) -> str:
     named = {name.casefold(): value for name, value in row.fields.items()}
-    return next((text for key in ("file", "id", "line") if (text := cell_text(named.get(key)).strip())), str(number))
+    return next((text for key in NAMING_COLUMNS if (text := cell_text(named.get(key)).strip())), str(number))
 
 
 def _storable(row: InputRow) -> InputRow:

@@ -1,6 +1,7 @@
 """Checked cases as a folder that `localgen eval` reads, and such a folder as cases."""
 
 import json
+import re
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -80,6 +81,8 @@ def _settings(job: CompiledJob) -> dict[str, Any]:
         return settings
     if constraint.choices:
         return settings | {"options": job.descriptions if any(job.descriptions.values()) else constraint.choices}
+    if constraint.kind == "json_schema" and re.fullmatch(r"[^{.\n][^.\n]*", line := spec.constraint.source.strip()):
+        return settings | {"schema": line}
     if constraint.kind == "json_schema":
         return settings | {"schema": spec.constraint.path if constraint.referenced_files else constraint.schema}
     return settings | {constraint.kind: KINDS[constraint.kind].argument(spec.constraint.source)}
