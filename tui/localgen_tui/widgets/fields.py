@@ -20,7 +20,7 @@ _DOUBTFUL, _SURE = 0.5, 0.9
 
 
 @dataclass(frozen=True)
-class Field:
+class AnswerField:
     key: str
     value: str
     role: str
@@ -28,7 +28,7 @@ class Field:
     confidence: float | None
 
 
-class FieldTree(Tree[Field]):
+class FieldTree(Tree[AnswerField]):
     BINDINGS: ClassVar[list[BindingType]] = VI_KEYS
 
     def __init__(self) -> None:
@@ -40,7 +40,7 @@ class FieldTree(Tree[Field]):
         self.root.data = _field("answer", value, 0, confidence.get(""))
         self.root.allow_expand = isinstance(value, dict | list)
         self.root.expand()
-        pending: list[tuple[TreeNode[Field], object, str, int]] = [(self.root, value, "", 1)]
+        pending: list[tuple[TreeNode[AnswerField], object, str, int]] = [(self.root, value, "", 1)]
         while pending:
             node, parent, pointer, depth = pending.pop()
             items = (
@@ -68,7 +68,7 @@ class FieldTree(Tree[Field]):
     def on_resize(self) -> None:
         self._invalidate()  # Labels are as wide as the widget.
 
-    def render_label(self, node: TreeNode[Field], base_style: Style, style: Style) -> Text:
+    def render_label(self, node: TreeNode[AnswerField], base_style: Style, style: Style) -> Text:
         label = super().render_label(node, base_style, style)
         if (field := node.data) is None:
             return label
@@ -89,11 +89,11 @@ class FieldTree(Tree[Field]):
         return self.app.stylesheet.parse_style(style).rich_style
 
 
-def _field(key: str, value: object, depth: int, confidence: float | None) -> Field:
+def _field(key: str, value: object, depth: int, confidence: float | None) -> AnswerField:
     if isinstance(value, dict | list):
         noun = "field" if isinstance(value, dict) else "item"
         shown, role = f"{len(value)} {noun}{'s' * (len(value) != 1)}", "comment"
     else:
         shown = json.dumps(value, ensure_ascii=False)
         role = "string" if isinstance(value, str) else "constant" if shown in ("true", "false", "null") else "number"
-    return Field(printable(json.dumps(key, ensure_ascii=False)[1:-1]), printable(shown), role, depth, confidence)
+    return AnswerField(printable(json.dumps(key, ensure_ascii=False)[1:-1]), printable(shown), role, depth, confidence)
