@@ -17,7 +17,7 @@ import json, localgen
 
 class Recorder:
     warnings = ()
-    def __init__(self, name=None, progress=None, **options):
+    def __init__(self, name=None, progress=None, prompt_cache=None, **options):
         self.asked = {"model": name, **options}
         self.vocabulary = localgen.Vocabulary([bytes([byte]) for byte in range(256)] + [b""], [256])
     def __enter__(self): return self
