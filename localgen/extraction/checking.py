@@ -26,7 +26,8 @@ _NAME_POWER = 0.35
 _AMONG_NAMES = 0.6  # For an item in lower case, in a list that starts with a capital.
 _MOST = 0.7
 _LABEL = re.compile(r"([A-Za-z]{3,})(?:[^\w\n]+[A-Z]{2,3})?[^\w\n]*\Z")  # As in "Total: USD ".
-_LIKELY_LABEL, _AGAINST_LABEL = 0.1, 0.01
+_LIKELY_LABEL, _AGAINST_LABEL = 0.03, 0.01
+_CONFIRMS_NUMBER = 0.02
 _NO_NOUN = re.compile(r"\w+ed|paid|due|spent")  # These cannot follow "the", so their probability says nothing.
 _READY_FOR_NULL, _UNSAID = 0.0005, 0.25
 
@@ -58,16 +59,29 @@ class Checker:
             _weigh(question, trees[question], found)
 
     def check_numbers(self, trees: dict[FieldQuestion, Tree], ask: Ask) -> Asking[None]:
-        """An optional field loses a number that the text labels as something else, as a tip does the total."""
-        probes = {}
-        for question, tree in trees.items():
-            if isinstance(tree, Finding) and (label := self._other_label(question, tree)):
-                wanted = {"label": _word_tokens([label], self.resources.tokenizer), "name": self._names[question]}
-                probes[question] = self.probe(tree.places[0], is_item=False, wanted=wanted)
+        """An optional field loses a number that the text labels as something else, as a tip does the total.
+
+        A number that was one guess among several is kept if the model then names the field.
+        """
+        numbers = {
+            question: tree
+            for question, tree in trees.items()
+            if isinstance(tree, Finding) and question.slot.kind in ("number", "integer") and question in self._names
+        }
+        probes, tokenizer = {}, self.resources.tokenizer
+        for question, found in numbers.items():
+            labels = self._other_labels(question, found)
+            if found.places and (labels or LEAST**2 <= found.score < LEAST):
+                # The first word: "amount" does not tell a tip_amount from a total_amount.
+                first = _word_tokens(question.cues.name.split()[:1], tokenizer)
+                wanted = {"label": _word_tokens(labels, tokenizer), "name": self._names[question], "first": first}
+                probes[question] = self.probe(found.places[0], is_item=False, wanted=wanted)
         for question, chances in (yield from ask(probes)).items():
-            as_labelled = chances.get("label", 0.0)
+            as_labelled, found = chances.get("label", 0.0), numbers[question]
             if as_labelled >= _LIKELY_LABEL and chances["name"] < _AGAINST_LABEL * as_labelled:
                 trees[question] = None
+            elif found.score < LEAST and chances.get("first", 0.0) >= _CONFIRMS_NUMBER:
+                found.score **= 0.5
 
     def check_judgements(
         self, trees: dict[FieldQuestion, Tree], for_null: Mapping[FieldQuestion, float], text: str, ask: Ask
@@ -91,15 +105,14 @@ class Checker:
         most = _SURE if len(self.source) > _SHORT_TEXT else math.inf  # There each check reads its own part of the text.
         return [each for each in strings(question, tree) if LEAST / 2 <= each.score < most]
 
-    def _other_label(self, question: FieldQuestion, found: Finding) -> str | None:
-        if question.slot.kind not in ("number", "integer") or not question.is_optional or question not in self._names:
-            return None
-        if not found.places or found.score < LEAST or any(map(_NO_NOUN.fullmatch, question.cues.name.split())):
-            return None
+    def _other_labels(self, question: FieldQuestion, found: Finding) -> list[str]:
+        is_noun = not any(map(_NO_NOUN.fullmatch, question.cues.name.split()))
+        if not (question.is_optional and is_noun and found.places) or found.score < LEAST:
+            return []
         start = found.places[0].start
         label = _LABEL.search(self.source, max(start - _AROUND, 0), start)
         line = self.source[max(start - _AROUND, 0) : start].rpartition("\n")[2]
-        return label[1].lower() if label and not question.cues.occur_in(line) else None
+        return [label[1].lower()] if label and not question.cues.occur_in(line) else []
 
 
 def name_tokens(question: FieldQuestion, tokenizer: Tokenizer) -> list[int]:

@@ -17,7 +17,7 @@ from localgen.extraction.checking import Checker
 from localgen.extraction.findings import DOUBTFUL, Finding, Tree, read_answer, settle
 from localgen.extraction.judging import judged, needs_judging
 from localgen.extraction.merging import ListMerger, SingleMerger
-from localgen.extraction.probes import Asking, Chances, Probe
+from localgen.extraction.probes import Asking, Chances, Probe, size
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.roles import introductions
 from localgen.extraction.slots import pointer
@@ -139,8 +139,7 @@ class Extraction:
     def _ask(self, probes: Mapping[Any, Probe]) -> Asking[dict[Any, Chances]]:
         outcomes = (yield list(probes.values())) if probes else []
         self.is_cancelled |= None in outcomes
-        read = self._usage.prompt_tokens + sum(len(probe.tokens) for probe in probes.values())
-        self._usage = dataclasses.replace(self._usage, prompt_tokens=read)
+        self._usage = dataclasses.replace(self._usage, prompt_tokens=self._usage.prompt_tokens + size(probes.values()))
         return {key: outcome or {} for key, outcome in zip(probes, outcomes, strict=True)}
 
     def _judge(self, trees: dict[FieldQuestion, Tree], window: Window) -> Rounds:

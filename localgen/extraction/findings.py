@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from localgen.extraction.cues import Cues
-from localgen.extraction.names import whole_name
+from localgen.extraction.names import whole_address, whole_name
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.slots import KeyPath, Slot, pointer
 from localgen.extraction.spans import Span, single_spaced
@@ -72,9 +72,10 @@ def read_answer(question: FieldQuestion, text: str, scores: Mapping[str, float],
 def quoted(quote: str, slot: Slot, score: float, window: Window, cues: Cues) -> Finding | None:
     places = window.quotable(slot).places(quote)
     places = sorted(places, key=lambda place: -cues.nearness(window.source, place))
-    if places and slot.kind is None and (whole := whole_name(window.source, places[0])) != places[0]:
+    if places and slot.kind is None:
+        whole = whole_address(window.source, whole_name(window.source, places[0]))
         longer = single_spaced(window.source[whole.start : whole.end])
-        if found := window.quotable(slot).places(longer):
+        if whole != places[0] and (found := window.quotable(slot).places(longer)):
             quote, places = longer, sorted(found, key=lambda place: place != whole)
     return Finding(json.dumps(quote, ensure_ascii=False), score, places, slot=slot) if places else None
 

@@ -1,4 +1,4 @@
-"""Proper names, as far as capitals and punctuation show them."""
+"""Proper names and addresses, as far as capitals and punctuation show them."""
 
 import re
 from collections.abc import Iterator, Set
@@ -18,6 +18,7 @@ _LEGAL_FORM = re.compile(rf"(?:,\s+|[^\S\n]*\n\s*)(?=[A-Z])(?:{_LEGAL_FORMS})(?!
 _WITH_LEGAL_FORM = re.compile(rf"(?s).+\s(?:{_LEGAL_FORMS})(?=\Z|(?<!(?i:corporation))\s+of\s)")
 _ARTICLE = re.compile(r"\ban?\s+\Z")
 _REST_OF_NAME = re.compile(r"[^\S\n]*\n((?:[^\s,.;:()]+ ){0,3}?[^\s,.;:()]+)(?=[,.;)]| [a-z(])")
+_ADDRESS_PARTS = re.compile(r"(?:\A|(?<=[\n,:]))[^\S\n]*((?=[^\n,:]*\d)(?:[^\n,:]{1,40},[^\S\n]*\n?){1,4})\s*\Z")
 _FULL_LINE, _LIKE_WIDTH = 50, 0.8
 _REACH = 200  # Characters: more than a printed line has.
 
@@ -72,6 +73,15 @@ def whole_name(text: str, span: Span) -> Span:
             span = Span(span.start, rest.end())
     form = _LEGAL_FORM.match(text, span.end)
     return Span(span.start, form.end()) if form else span
+
+
+def whole_address(text: str, span: Span) -> Span:
+    """A model may begin a block of short lines in its middle, and leave out the house number before a comma."""
+    start = max(span.start - _REACH, 0)
+    parts = _ADDRESS_PARTS.search(text, start, span.start)
+    lines = text[text.rfind("\n", start, parts.start(1)) + 1 : span.end].splitlines() if parts else []
+    is_block = "\n" in text[span.start : span.end] and all(len(line) < _FULL_LINE for line in lines)
+    return Span(parts.start(1), span.end) if parts and is_block else span
 
 
 def _is_wrapped(text: str, at: int) -> bool:

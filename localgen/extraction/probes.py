@@ -1,7 +1,9 @@
 """A question that the model answers in one pass, by how likely it is to go on with certain words."""
 
+import itertools
 import math
-from collections.abc import Callable, Generator, Mapping
+import os
+from collections.abc import Callable, Generator, Iterable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 from localgen.decoding.logits import log_sum
@@ -35,3 +37,9 @@ class Probe:
 
     def cancelled(self) -> Chances | None:
         return None
+
+
+def size(probes: Iterable[Probe]) -> int:
+    """The tokens that the model reads for them. A start that they share counts once."""
+    pairs = itertools.pairwise([[], *sorted(probe.tokens for probe in probes)])
+    return sum(len(tokens) - len(os.path.commonprefix([before, tokens])) for before, tokens in pairs)  # noqa: RUF071

@@ -7,13 +7,13 @@ from the introduction alone.
 import itertools
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from localgen.extraction.checking import EVEN, Checker, strings
 from localgen.extraction.findings import Finding, Tree, quoted
-from localgen.extraction.names import companies_in
+from localgen.extraction.names import companies_in, names_in
 from localgen.extraction.probes import Ask, Asking
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.spans import Span, single_spaced
@@ -22,7 +22,7 @@ from localgen.extraction.windows import Window
 _OPENING, _MOST_TERMS = 20_000, 10  # Characters, which leave room for a cover page and a table of contents.
 # Characters: from a name to its term, from one term to the next, and from the last to the end of its sentence.
 _BEFORE, _GAP, _AFTER = 300, 500, 200
-_COMPANY = 0.3  # The score of a company that the model did not list.
+_UNLISTED = 0.3  # The score of a member that the model did not list.
 _PARAGRAPH, _BLANK = re.compile(r"\n\s*\n\s*(?=\S.{20})", re.DOTALL), re.compile(r"\s+")
 _DEFINITION = re.compile(
     r"""\((?![Tt]his\b)[^()"“]{0,80}?(?<!\w)["“‘'](?P<quoted>[^()"“”]{2,40}?)[,.]?["”’'](?!\w)[^()]{0,120}\)"""
@@ -30,8 +30,15 @@ _DEFINITION = re.compile(
     r"|\((?:(?:the|as)\s+|(?=[A-Z]))(?P<bare>[^\W\d_][\w&\s]{1,30})\)"
     r"|[,\n]\s*as\s+(?:(?:the|an?)\s+)?(?P<capacity>[A-Z]\w+(?: [A-Z]\w+)*)"
 )
+_PREAMBLE = re.compile(
+    r"\bthis\s[^.]{0,80}?\b(?:agreement|contract|lease|deed)\b[^.]{0,200}?"
+    r"\b(?P<members>(?:between|among)\b.{1,400}?\sand\s+\w[^.:\n]{0,200})",
+    re.IGNORECASE | re.DOTALL,
+)
 _SENTENCE_END = re.compile(r"(?<![A-Z])(?<![A-Z][a-z])[.:]\s+(?=[A-Z\d(])|\n\s*\n")
+_PARTIES = re.compile(r"(?:(?:contract\w*|agreement|signing) |counter)?part(?:y|ies)(?: names?| involved)?")
 _GROUP = re.compile(r"\bpart(?:y|ies)(?: \w+to)?\Z", re.IGNORECASE)  # As in "the Lenders party hereto".
+_OPENS_MEMBER = re.compile(r"(?:\b(?i:between|among|and|by)\b:?|\(\w\)|\d\.)\s+\Z")
 _ARTICLE = re.compile(r"\A(?:the|an?|each) ")
 
 
@@ -43,13 +50,14 @@ class Term(NamedTuple):
 @dataclass(frozen=True)
 class Introduction:
     source: str
-    roles: Sequence[Term]
+    roles: Sequence[Span]
+    """The definitions that follow the members. Where there are none, two empty ones enclose them."""
     terms: Sequence[Term]
     """The roles, and whatever else the opening defines."""
 
     @property
     def span(self) -> Span:
-        first, last = self.roles[0].definition.start, self.roles[-1].definition.end
+        first, last = self.roles[0].start, self.roles[-1].end
         start = max(first - _BEFORE, 0)
         if paragraphs := list(_PARAGRAPH.finditer(self.source, start, first)):
             start = paragraphs[-1].end()
@@ -59,15 +67,19 @@ class Introduction:
         return Span(start, last + end.start() if end and end.start() <= _AFTER else last)
 
     def members(self, question: FieldQuestion, tree: Tree, window: Window) -> list[Tree]:
-        """The items that are names, each in its longest form, and the companies that the model passed over."""
+        """The items that are names, each in its longest form, and the members that the model passed over."""
         assert question.slot.items is not None
         ranked = sorted(filter(self._is_name, strings(question, tree)), key=lambda each: each.score)
         found = {_plain(json.loads(each.json)): each for each in ranked}
-        for span in companies_in(window.text):
-            quote = single_spaced(window.text[slice(*span)])
-            company = quoted(quote, question.slot.items, _COMPANY, window, question.cues)
-            if company and not any(_holds(_plain(quote), name) and found[name].score >= _COMPANY for name in found):
-                found[_plain(json.loads(company.json))] = company
+        companies = [
+            Span(window.span.start + start, window.span.start + end) for start, end in companies_in(window.text)
+        ]
+        taken = [*companies, *(place for each in found.values() if each.score >= _UNLISTED for place in each.places)]
+        for start, end in (*companies, *self._bearers(taken)):
+            quote = single_spaced(self.source[start:end])
+            member = quoted(quote, question.slot.items, _UNLISTED, window, question.cues)
+            if member and not any(_holds(_plain(quote), name) and found[name].score >= _UNLISTED for name in found):
+                found[_plain(json.loads(member.json))] = member
         pairs = {name for name in found if len(parts := name.split(" and ")) > 1 and found.keys() >= set(parts)}
         names = found.keys() - pairs
         return [
@@ -75,6 +87,15 @@ class Introduction:
             for name, each in found.items()
             if name in names and not any(name != other and _holds(other, name) for other in names)
         ]
+
+    def _bearers(self, taken: Sequence[Span]) -> Iterator[Span]:
+        """For each role that no member stands before, the names that follow a word such as "between" or "and"."""
+        ends = [self.span.start, *(role.end for role in self.roles)]
+        for start, role in zip(ends, self.roles, strict=False):
+            text = self.source[start : role.start]
+            if not any(map(Span(start, role.start).overlaps, taken)):
+                names = (name for name in names_in(text, frozenset()) if _OPENS_MEMBER.search(text, 0, name.start))
+                yield from (Span(start + name.start, start + name.end) for name in names)
 
     def _is_name(self, item: Finding) -> bool:
         quote = json.loads(item.json)
@@ -92,40 +113,39 @@ class Introduction:
 def introductions(
     questions: Iterable[FieldQuestion], checker: Checker, ask: Ask
 ) -> Asking[dict[FieldQuestion, Introduction]]:
-    """For each list that the text speaks of as a known group, if it defines terms that the model takes for members."""
+    """For each list of a closed group, the first terms in a row that the model takes for its members."""
     source = checker.source
-    groups = [each for each in questions if each.lists_strings and _is_known_group(each.cues.name, source)]
+    groups = [each for each in questions if each.lists_strings and _is_closed_group(each.cues.name, source)]
     defined = itertools.islice(_DEFINITION.finditer(source, 0, _OPENING), _MOST_TERMS if groups else 0)
     terms = [Term(Span(*each.span(each.lastindex or 0)), Span(*each.span())) for each in defined]
     chances = yield from ask({term: checker.probe(term.words, is_item=True) for term in terms if terms[1:]})
     found = {}
     for question in groups:
-        roles = list[Term]()
-        for term in (each for each in chances if chances[each].get(question, 0.0) >= EVEN):
-            if roles and term.definition.start - roles[-1].definition.end > _GAP:
-                if roles[1:]:
-                    break
-                roles.clear()
-            roles.append(term)
-        if roles[1:]:
+        roles = _first_run(each.definition for each in chances if chances[each].get(question, 0.0) >= EVEN)
+        preamble = _PREAMBLE.search(source, 0, _OPENING)
+        if preamble and not (roles and roles[0].start < preamble.end() + _AFTER):
+            roles = [Span(at, at) for at in preamble.span("members")]
+        if roles:
             found[question] = Introduction(source, roles, terms)
     return found
 
 
-def _is_known_group(name: str, source: str) -> bool:
-    """As by "the parties" or "either party"."""
-    for word in name.split():
-        one, many = _forms(word)
-        pattern = rf"\b(?:(?:the|both)\s+{re.escape(many)}\b(?!\s+of\b)|(?:each|n?either)\s+{re.escape(one)}\b)"
-        if re.search(pattern, source, re.IGNORECASE):
-            return True
-    return False
+def _first_run(definitions: Iterable[Span]) -> list[Span]:
+    """Of at least two that are near each other."""
+    run = list[Span]()
+    for definition in definitions:
+        if run and definition.start - run[-1].end > _GAP:
+            if run[1:]:
+                break
+            run.clear()
+        run.append(definition)
+    return run if run[1:] else []
 
 
-def _forms(word: str) -> tuple[str, str]:
-    """The singular and the plural."""
-    one = word[:-3] + "y" if word.endswith("ies") else word.removesuffix("s")
-    return one, one[:-1] + "ies" if one.endswith("y") else one + "s"
+def _is_closed_group(name: str, source: str) -> bool:
+    """One that the document cannot add to later. Any other list must be read to the end."""
+    either = rf"\bn?either\s+{re.escape(name.rpartition(' ')[2].removesuffix('s'))}\b"
+    return bool(_PARTIES.fullmatch(name) or (name and re.search(either, source, re.IGNORECASE)))
 
 
 def _plain(quote: str) -> str:

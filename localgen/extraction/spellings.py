@@ -8,9 +8,10 @@ import numpy as np
 from localgen.decoding import masks
 from localgen.decoding.path import Position
 from localgen.extraction.matcher import Quote, TokenTable, quote_at
-from localgen.extraction.spans import Quotable
+from localgen.extraction.spans import Quotable, Shortlist
 
 _WISHES = 16  # How many of the model's likeliest tokens are looked at.
+_RIVAL = 0.2  # The share of a token's probability that a longer one needs to be what was meant.
 _LIKE_SIGNS = str.maketrans("‘’“”–—‑", "''\"\"---")
 _LINE_BREAK = re.compile(rb"\\n|\\r|,|\s+")
 
@@ -30,17 +31,34 @@ class SpellingPool:
             token = wish if masks.holds(position.mask, wish) else self._stand_in(position, wish)
             if token is not None:
                 chances[token] = chances.get(token, 0.0) + max(math.exp(float(logits[wish]) - total), 1e-300)
+        if position.place.mode == "string" and (quote := quote_at(position)) and not quote.size:
+            self._join_cases(chances)
         return chances
+
+    def _join_cases(self, chances: dict[int, float]) -> None:
+        """A model that wants "Laws" for the text's "laws" starts with "L", which the mask would lead on to "Lane"."""
+        pieces, first = self._table.pieces, max(chances, key=chances.__getitem__)
+        for token, chance in chances.items():
+            is_other_case = pieces[first][:1].isupper() and pieces[token].startswith(pieces[first].lower())
+            if is_other_case and len(pieces[token]) > len(pieces[first]) and chance >= _RIVAL * chances[first]:
+                chances[token], chances[first] = chance + chances[first], 1e-300
+                return
 
     def _stand_in(self, position: Position, wish: int) -> int | None:
         pieces, piece = self._table.pieces, self._table.pieces[wish]
         if position.place.mode == "string" and b'"' not in piece:
             quote = quote_at(position)
-            return self._respelled(position, quote, piece) if quote and piece else None
+            token = self._respelled(position, quote, piece) if quote and piece else None
+            goes_on = quote and isinstance(quote.source, Shortlist) and quote.is_whole and piece[:1].isspace()
+            # A date is no less the right one because the model would add its time, nor a number for its unit.
+            return self._closer(position) if token is None and goes_on else token
         # The model does not know that its answer ends after this field, or that it has no line breaks.
         least = piece.find(b'"') if position.place.mode == "string" else len(piece) - len(piece.lstrip()) + 1
         shorter = (token for token in self._table.starting(piece) if len(pieces[token]) >= least)
         return next((token for token in shorter if masks.holds(position.mask, token)), None)
+
+    def _closer(self, position: Position) -> int | None:
+        return next((token for token in self._table.starting(b'"') if masks.holds(position.mask, token)), None)
 
     def _respelled(self, position: Position, quote: Quote, piece: bytes) -> int | None:
         """The source's token for one that differs in case, in the style of a sign, or in how it breaks a line."""

@@ -54,6 +54,7 @@ def test_a_new_text_compiles_nothing(tiny, monkeypatch):
         ("No. 000817", "int", "000817", 817),
         ("a table for six", "int", "6", 6),
         ("am 23.11.2024", "date", "23.11.2024", "2024-11-23"),
+        ("am 23.11.2024 14:22", "date", "23.11.2024 14:22", "2024-11-23"),
         ("on March 3rd, 2021", "date", "2021-03-03", "2021-03-03"),
     ],
 )
@@ -150,6 +151,15 @@ def test_words_go_to_the_surer_of_two_fields(tiny, believes):
 def test_a_quote_keeps_the_sources_case(tiny, believes):
     believes(tiny, lambda _: {"shop": "a"})
     assert tiny.extract("to A now", "shop?").value == {"shop": "A"}
+
+
+def test_a_capital_does_not_lead_the_model_to_another_word(tiny, believes):
+    def capitalise(written, row):
+        if written == b'{"part": "':
+            row[token_of(tiny, "N")] = row.max() + 0.5
+
+    believes(tiny, lambda _: {"part": "name plate"}, then=capitalise)
+    assert tiny.extract("Nils has a name plate", "part?").value == {"part": "name plate"}
 
 
 def test_a_list_is_in_the_texts_order_without_repeats(tiny, believes):

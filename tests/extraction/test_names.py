@@ -2,7 +2,7 @@
 
 import pytest
 
-from localgen.extraction.names import common_words, companies_in, names_in, whole_name
+from localgen.extraction.names import common_words, companies_in, names_in, whole_address, whole_name
 from localgen.extraction.spans import Span
 
 PROSE = "the goods are sold and will be sent by sea at the cost of "
@@ -39,4 +39,20 @@ def test_a_company_has_a_legal_form_and_is_no_description():
 )
 def test_a_name_goes_on_over_a_wrapped_line_and_its_legal_form(text, begun, whole):
     start, end = whole_name(text, Span(text.index(begun), text.index(begun) + len(begun)))
+    assert " ".join(text[start:end].split()) == whole
+
+
+@pytest.mark.parametrize(
+    ("before", "whole"),
+    [
+        ("ACME\nNO. 14, MILL ROAD,\n", "NO. 14, MILL ROAD, Elm Park Leeds"),
+        ("Ship to: Acme Ltd, 5 Dock Lane, ", "5 Dock Lane, Elm Park Leeds"),
+        ("Tel 555 0100\n", "Elm Park Leeds"),
+        ("Regards,\n", "Elm Park Leeds"),
+        (f"{PROSE}them, on May 3, ", "Elm Park Leeds"),
+    ],
+)
+def test_a_block_of_lines_begins_with_its_house_number(before, whole):
+    text = f"{before}Elm Park\nLeeds"
+    start, end = whole_address(text, Span(len(before), len(text)))
     assert " ".join(text[start:end].split()) == whole

@@ -44,11 +44,26 @@ def test_a_contracts_parties_are_read_from_their_introduction(worded, believes):
     assert result.usage.prompt_tokens < len(text) / 3
 
 
-def test_a_list_that_the_terms_do_not_belong_to_is_read_to_the_end(worded, believes):
-    names = {"Landlord": " parties", "Tenant": " parties", "Dr Other": " people"}
-    believes(worded, lambda text: {"people": re.findall("Dr Other", text)}, names=names)
+@pytest.mark.parametrize(
+    "opening",
+    [
+        'A lease between Ada Li (hereinafter "Landlord") and Bo Chen, of Rome (the "Tenant").',
+        "This lease is made between Ada Li and Bo Chen.",
+        "THIS LEASE is between:\n\nAda Li\n\nand\n\nBo Chen\n\n",
+    ],
+)
+def test_people_are_found_where_the_model_gives_only_their_roles(worded, believes, opening):
+    names = dict.fromkeys(["Landlord", "Tenant", "Ada Li", "Bo Chen", "Rome", "Dr Other"], " parties")
+    believes(worded, lambda text: {"parties": re.findall("Landlord|Tenant|Dr Other", text)}, names=names)
+    text = f"{opening} So {filler(20)}says Dr Other."
+    assert worded.extract(text, "parties [str]").value == {"parties": ["Ada Li", "Bo Chen"]}
+
+
+def test_an_open_list_is_read_to_the_end(worded, believes):
+    names = dict.fromkeys(["Landlord", "Tenant", "Bo Chen", "Dr Other"], " people")
+    believes(worded, lambda text: {"people": re.findall("Bo Chen|Dr Other", text)}, names=names)
     text = f"{CONTRACT}{filler(50)}the people include Dr Other."
-    assert worded.extract(text, "people [str]").value == {"people": ["Dr Other"]}
+    assert worded.extract(text, "people [str]").value == {"people": ["Bo Chen", "Dr Other"]}
 
 
 def test_examples_sort_names_into_their_lists_and_add_those_passed_over(worded, believes):
@@ -77,6 +92,16 @@ def test_a_cancel_during_a_second_opinion(worded, believes):
 def test_a_number_is_not_taken_from_under_another_label(worded, believes, text, tip):
     believes(worded, lambda _: {"tip": "4.50"}, names={"4.50": " total"})
     assert worded.extract(text, "tip number?").value == {"tip": tip}
+
+
+@pytest.mark.parametrize(("thought", "total"), [(" total", 4), (" other", None)])
+def test_a_guessed_number_is_kept_if_the_model_then_names_its_field(worded, believes, thought, total):
+    def waver(written, row):
+        if written == b'{"total": "':
+            row[[token_of(worded, digit) for digit in "12356"]] = row.max() - 0.1
+
+    believes(worded, lambda _: {"total": "4"}, names={"4": thought}, then=waver)
+    assert worded.extract("4 in all", "total float?").value == {"total": total}
 
 
 @pytest.mark.parametrize(("reply", "paid"), [(" does", None), (" other", False)])
