@@ -14,6 +14,7 @@ from localgen.errors import GenerationError, MissingFieldsError
 from localgen.extraction.assembly import Assembly, assemble
 from localgen.extraction.call import ExtractionCall
 from localgen.extraction.checking import Checker
+from localgen.extraction.completing import complete
 from localgen.extraction.findings import DOUBTFUL, Finding, Tree, read_answer, settle
 from localgen.extraction.judging import judged, needs_judging
 from localgen.extraction.merging import ListMerger, SingleMerger
@@ -21,11 +22,11 @@ from localgen.extraction.probes import Asking, Chances, Probe, size
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.roles import introductions
 from localgen.extraction.slots import pointer
-from localgen.extraction.sorting import complete
 from localgen.extraction.spans import Span
 from localgen.extraction.windows import Window
 
 _WINDOWS_AT_ONCE = 2  # While the next window to read depends on the answers.
+_PROBES_AT_ONCE = 64
 _SUMMED = ("output_tokens", "reasoning_tokens", "forced_tokens", "drafted_tokens", "budget", "mask_seconds")
 
 Rounds: TypeAlias = Asking[None]
@@ -137,9 +138,12 @@ class Extraction:
         return trees
 
     def _ask(self, probes: Mapping[Any, Probe]) -> Asking[dict[Any, Chances]]:
-        outcomes = (yield list(probes.values())) if probes else []
-        self.is_cancelled |= None in outcomes
-        self._usage = dataclasses.replace(self._usage, prompt_tokens=self._usage.prompt_tokens + size(probes.values()))
+        works, outcomes = list(probes.values()), list[Chances | None]()
+        for start in range(0, len(works), _PROBES_AT_ONCE):
+            part = works[start : start + _PROBES_AT_ONCE]
+            outcomes += [None] * len(part) if self.is_cancelled else (yield list(part))
+            self.is_cancelled |= None in outcomes[start:]
+        self._usage = dataclasses.replace(self._usage, prompt_tokens=self._usage.prompt_tokens + size(works))
         return {key: outcome or {} for key, outcome in zip(probes, outcomes, strict=True)}
 
     def _judge(self, trees: dict[FieldQuestion, Tree], window: Window) -> Rounds:

@@ -29,7 +29,6 @@ _NULL_WEIGHT = 0.15  # The exponent of the probability that the model would have
 _SHORT_QUOTE = 3  # Choices.
 _NEVER = 1e-3  # A model that is less ready than this to answer may write null.
 _REFUSAL = re.compile(rb' ?\[?(n|\]|"")')
-
 _NULL = re.compile(rb" ?n")
 
 

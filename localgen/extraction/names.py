@@ -25,7 +25,7 @@ _REACH = 200  # Characters: more than a printed line has.
 
 def common_words(text: str) -> set[str]:
     """Those that it has in lower case, whose capital at the start of a sentence is no sign of a name."""
-    return {word for word in _WORD.findall(text) if word.islower()}
+    return {word[0] for word in _WORD.finditer(text) if word[0].islower()}
 
 
 def names_in(text: str, common: Set[str]) -> Iterator[Span]:

@@ -14,7 +14,7 @@ CONTRACT = (
     "The parties agree as follows.\n\n"
 )
 KINDS = dict.fromkeys(["Ada", "Bo", "Cy", "Dee", "Eli", "Flo Ray"], " people")
-KINDS |= dict.fromkeys(["Oslo", "Rome", "Lima", "Kyiv"], " places")
+KINDS |= dict.fromkeys(["Oslo", "Rome", "Lima", "Kyiv", "Alps"], " places")
 TRAVELS = [
     (f"so {person} went to {place}", {"people": [person], "places": [place]})
     for person, place in [("Ada", "Oslo"), ("Bo", "Rome"), ("Cy", "Lima")]
@@ -67,9 +67,11 @@ def test_an_open_list_is_read_to_the_end(worded, believes):
 
 
 def test_examples_sort_names_into_their_lists_and_add_those_passed_over(worded, believes):
-    believes(worded, lambda _: {"people": ["Kyiv", "Dee"], "places": ["Dee"]}, goes_on=kind_of_last_line)
-    result = worded.extract("so Dee met Flo Ray in Kyiv on Monday", "people [str], places [str]", examples=TRAVELS)
-    assert result.value == {"people": ["Dee", "Flo Ray"], "places": ["Kyiv"]}
+    believes(worded, lambda _: {"people": ["Kyiv", "Dee"], "places": ["Dee", "the Alps"]}, goes_on=kind_of_last_line)
+    result = worded.extract(
+        "so Dee met Flo Ray in Kyiv and the Alps on Monday", "people [str], places [str]", examples=TRAVELS
+    )
+    assert result.value == {"people": ["Dee", "Flo Ray"], "places": ["Kyiv", "Alps"]}
 
 
 def test_a_long_texts_list_gains_the_names_that_are_like_its_surest(worded, believes):
