@@ -1,6 +1,7 @@
 """Turns nodes into rules of the kernel's grammar."""
 
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from localgen import kernel
@@ -46,9 +47,7 @@ def lower_shapes(rules: RuleTable, rule: int, shapes: Shapes) -> None:
         grammar.text(rule, kernel.ANY_TEXT, Spelling.FREE)
         return
     shapes = _writable(shapes)
-    texts = [(rules.terms.words(sorted(shapes.constants)), Spelling.RAW)] if shapes.constants else []
-    texts += [(term, Spelling.RAW) for shape in shapes.numbers for term in _numerals(rules, shape, label)]
-    texts += [_string(rules, shape) for shape in shapes.strings]
+    texts = _texts(rules, shapes, label)
     array_rules = [array for shape in shapes.arrays if (array := arrays.lower(rules, shape, label))]
     object_rules = [made for shape in shapes.objects if (made := objects.lower(rules, shape, label))]
     alone = len(texts) + len(array_rules) + len(object_rules) == 1
@@ -68,6 +67,15 @@ def lower_shapes(rules: RuleTable, rule: int, shapes: Shapes) -> None:
         grammar.object(next_option(), object_rule)
     if not alone:
         grammar.choice(rule, options)
+
+
+def _texts(rules: RuleTable, shapes: Shapes, label: str) -> list[tuple[int, Spelling]]:
+    texts = [(rules.terms.words(sorted(shapes.constants)), Spelling.RAW)] if shapes.constants else []
+    for number in shapes.numbers:
+        texts += [(term, Spelling.RAW) for term in _numerals(rules, number, label)]
+    for string in shapes.strings:
+        texts.append(_string(rules, string))
+    return texts
 
 
 def _numerals(rules: RuleTable, shape: NumberShape, label: str) -> list[int]:
@@ -128,7 +136,7 @@ def _why_empty(rules: RuleTable, node: Node, machine: kernel.Machine) -> Constra
 def _writable(shapes: Shapes) -> Shapes:
     """Leaves out what no output is long enough for, such as the negation of a vast maxLength."""
     parts: list[Any] = [shapes.strings, shapes.arrays, shapes.objects]
-    if not any(parts) or all(shape.least <= LARGEST_MINIMUM for part in parts for shape in part):
+    if max(map(attrgetter("least"), parts[0] + parts[1] + parts[2]), default=0) <= LARGEST_MINIMUM:
         return shapes
     parts = [tuple(shape for shape in part if shape.least <= LARGEST_MINIMUM) for part in parts]
     return Shapes(shapes.constants, shapes.numbers, *parts)

@@ -72,6 +72,7 @@ class Numerals:
         self.zero_fraction = self._optional(terms.concat([self.point, self._text("0"), self.zeros]))
         self.mantissa = terms.concat([self._digits_from(1), self.any_fraction])
         self._exponents: dict[tuple[int, int], int] = {}
+        self._padded_ranges: dict[tuple[int, int, int], int] = {}
 
     def spellings(self, shape: NumberShape) -> list[int]:
         """Terms whose union is the shape. They stay apart where their caps on length differ."""
@@ -192,22 +193,29 @@ class Numerals:
         lowest, highest = max(lowest, _LOWEST_EXPONENT), min(highest, _HIGHEST_EXPONENT)
 
         def sizes(first: int, last: int) -> int:
-            """Grouped by all but the last digit, so that the automaton has few states."""
-            ends: dict[str, list[tuple[int, int]]] = {}
-            for size in range(max(first, 0), last + 1):
-                for text in {str(size), f"{size:02}"}:
-                    ends.setdefault(text[:-1], []).append((ord(text[-1]), ord(text[-1])))
-            spelled = [
-                [*(terms.chars([(ord(c), ord(c))]) for c in start), terms.chars(end)] for start, end in ends.items()
-            ]
-            return terms.either(list(map(terms.concat, spelled)))
+            """A size under 10 may have a leading zero."""
+            widths = ((1, max(first, 0), min(last, 9)), (2, max(first, 0), min(last, 99)), (3, max(first, 100), last))
+            return terms.either([self._padded(*each) for each in widths if each[1] <= each[2]])
 
         if (lowest, highest) not in self._exponents:
-            spend(30 * max(highest - lowest, 0))
+            spend(1000)
             upward = terms.concat([self._optional(self._text("+")), sizes(lowest, highest)])
             signed = terms.either([upward, terms.concat([self.minus, sizes(-highest, -lowest)])])
             self._exponents[lowest, highest] = terms.concat([terms.words(["e", "E"]), signed])
         return self._exponents[lowest, highest]
+
+    def _padded(self, width: int, first: int, last: int) -> int:
+        """The whole numbers from `first` to `last`, each written with `width` digits."""
+        if not width:
+            return EMPTY_TEXT
+        if (width, first, last) not in self._padded_ranges:
+            unit, leads = 10 ** (width - 1), dict[tuple[int, int], list[tuple[int, int]]]()
+            for lead in range(first // unit, last // unit + 1):
+                rest = max(first - lead * unit, 0), min(last - lead * unit, unit - 1)
+                leads.setdefault(rest, []).append((0x30 + lead, 0x30 + lead))
+            parts = [[self.terms.chars(digits), self._padded(width - 1, *rest)] for rest, digits in leads.items()]
+            self._padded_ranges[width, first, last] = self.terms.either(list(map(self.terms.concat, parts)))
+        return self._padded_ranges[width, first, last]
 
     def _signed(self, shape: NumberShape, forms: int) -> int:
         terms = self.terms

@@ -62,7 +62,8 @@ def lower(rules: RuleTable, original: ObjectShape, label: str) -> ObjectRule | N
         inviting = set() if everything_asked else {keys.term for keys in shape.invited}
         for term, inside, base in _classes(terms, shape, {keys.term for keys in tested_keys} | inviting):
             asked = everything_asked or not inviting.isdisjoint(inside)
-            if (asked or spares) and not terms.is_empty(others := terms.both([term, unnamed])):
+            others = terms.both([term, unnamed])
+            if (asked or spares) and (term == ANY_TEXT or not terms.is_empty(others)):
                 choices = values(base, [tests[keys] for keys in tested_keys if keys.term in inside])
                 slots.append(
                     Slot(

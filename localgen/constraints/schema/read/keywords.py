@@ -104,6 +104,17 @@ _KEYWORDS: dict[str, tuple[_Form, int, int]] = {
     for name in names.split()
 }
 
+# Without any of these, a schema allows every value of that type. Most do, which spares compiling much work.
+OF_NUMBERS = frozenset(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "format", BARE))
+OF_STRINGS = frozenset(("minLength", "maxLength", "pattern", "format"))
+OF_ARRAYS = frozenset(("items", "prefixItems", "additionalItems", "minItems", "maxItems", "uniqueItems", "contains"))
+OF_OBJECTS = frozenset(
+    (
+        *("properties", "patternProperties", "additionalProperties", "propertyNames", "required", "minProperties"),
+        *("maxProperties", "dependencies", "dependentRequired", "discriminator"),
+    )
+)
+
 _ANNOTATIONS = frozenset(
     (
         *("$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary", "$comment", "$defs"),

@@ -62,6 +62,7 @@ class Documents:
         self._sources: dict[str, str] = {}  # Where each document with an $id of its own was read from.
         self._anchors: dict[tuple[str, str], SchemaPlace] = {}
         self._dynamic_anchors: dict[str, list[str]] = {}
+        self._targets: dict[tuple[object, ...], SchemaPlace] = {}
         uri = Path(os.path.abspath(files.path)).as_uri() if files else _NAMELESS  # As its siblings spell it: no "..".
         self._top = self._open(text, uri, "", keywords.UNDECLARED)
         self.root = self._in_scope(self._top, ())
@@ -70,9 +71,7 @@ class Documents:
         schema = parent.schema
         for step in path:
             schema = schema[step]
-        place = SchemaPlace(
-            schema, pointer_below(parent.pointer, path), parent.base, parent.dialect, parent.document, parent.scope
-        )
+        place = SchemaPlace._make((schema, pointer_below(parent.pointer, path), *parent[2:]))
         if isinstance(schema, dict) and ("$id" in schema or "id" in schema):
             place = self._identified(place)
             if place.base != parent.base:
@@ -81,6 +80,12 @@ class Documents:
         return place
 
     def referred(self, origin: SchemaPlace, keyword: str) -> SchemaPlace:
+        key = origin.base, origin.scope, keyword, origin.schema[keyword]
+        if key not in self._targets:
+            self._targets[key] = self._target(origin, keyword)
+        return self._targets[key]
+
+    def _target(self, origin: SchemaPlace, keyword: str) -> SchemaPlace:
         reference = origin.schema[keyword]
         uri, fragment = (origin.base, reference[1:]) if reference.startswith("#") else self._split(origin, reference)
         fragment = unquote(fragment)

@@ -73,8 +73,9 @@ class Algebra:
             raise place.error(f"expected a schema (an object, true or false), not {place.schema!r:.40}")
         if not place.schema:
             return TRUE
-        claim = self.atom((id(place.schema), place.scope), partial(self._reduce_subschema, place))
-        self.places.setdefault(claim, place)
+        if (claim := self._atoms.get(key := (id(place.schema), place.scope))) is None:
+            claim = self.atom(key, partial(self._reduce_subschema, place))
+            self.places[claim] = place
         return claim
 
     def node(self, place: SchemaPlace, *path: str | int) -> Node:
@@ -170,8 +171,8 @@ class Algebra:
         return shape
 
     def meet(self, a: Shapes, b: Shapes) -> Shapes:
-        if a is ANY_VALUE or b is ANY_VALUE:
-            return b if a is ANY_VALUE else a
+        if a == ANY_VALUE or b == ANY_VALUE:
+            return b if a == ANY_VALUE else a
         objects = self._product(a.objects, b.objects, ANY_VALUE.objects)
         if len(objects) > max(_FEW_SHAPES, len(a.objects) + len(b.objects)):
             folded = self._product(a.objects, clauses.fold(b.objects), ANY_VALUE.objects)

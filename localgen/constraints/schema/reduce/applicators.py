@@ -29,7 +29,7 @@ REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _IN_PLACE = frozenset(
     (*REFERENCES, "allOf", "anyOf", "oneOf", "not", "if", "enum", "const", "dependencies", "dependentSchemas")
 )
-_SCALARS = ("string", "integer", "number", "boolean", "null")
+SCALARS = ("string", "integer", "number", "boolean", "null")
 
 
 def with_key(name: str) -> Shapes:
@@ -73,7 +73,7 @@ class Applicators:
 
     def holding(self) -> Shapes:
         algebra, found = self.algebra, self.found
-        if found.get("type") in _SCALARS and _IN_PLACE.isdisjoint(found):  # Most schemas, and few differ.
+        if found.get("type") in SCALARS and _IN_PLACE.isdisjoint(found):  # Most schemas, and few differ.
             key = (repr(found), self.place.dialect, algebra.style)
             return algebra.store.once(key, lambda: Assertions(algebra, self.place, found).holding())
         result = own = Assertions(algebra, self.place, found).holding()

@@ -8,7 +8,16 @@ from localgen.constraints.regex.engines import parse_for_engine
 from localgen.constraints.regex.parser import parse_regex
 from localgen.constraints.regex.to_terms import search
 from localgen.constraints.schema.read import formats
-from localgen.constraints.schema.read.keywords import BARE, DRAFT_4, DRAFT_2020, ENGINE
+from localgen.constraints.schema.read.keywords import (
+    BARE,
+    DRAFT_4,
+    DRAFT_2020,
+    ENGINE,
+    OF_ARRAYS,
+    OF_NUMBERS,
+    OF_OBJECTS,
+    OF_STRINGS,
+)
 from localgen.constraints.schema.read.references import SchemaPlace
 from localgen.constraints.schema.reduce import clauses
 from localgen.constraints.schema.reduce.algebra import Algebra
@@ -35,6 +44,7 @@ from localgen.kernel import ANY_TEXT, UNBOUNDED, as_count
 
 _CONSTANTS = {"null": ("null",), "boolean": ("true", "false")}
 _ALL_TYPES = ("null", "boolean", "number", "string", "array", "object")
+_ANY_NUMBER, _ANY_STRING = NumberShape(), StringShape()
 
 
 def pattern_term(algebra: Algebra, source: str, place: SchemaPlace, *path: str, engine: str | None = None) -> int:
@@ -71,15 +81,19 @@ class Assertions:
         self.format = found.get("format", "") if algebra.style.formats else ""
 
     def holding(self) -> Shapes:
-        types, terms = self.types, self.algebra.terms
-        number = self._number().meet(NumberShape(), terms) if "number" in types or "integer" in types else None
-        string = self._string(True).meet(StringShape(), terms) if "string" in types else None
+        types, found, terms = self.types, self.found, self.algebra.terms
+        number = _ANY_NUMBER if "number" in types or "integer" in types else None
+        if number and not ("number" in types and OF_NUMBERS.isdisjoint(found)):
+            number = self._number().meet(number, terms)
+        string = _ANY_STRING if "string" in types else None
+        if string and not OF_STRINGS.isdisjoint(found):
+            string = self._string(True).meet(string, terms)
         return Shapes(
             self.constants,
             () if number is None else (number,),
             () if string is None else (string,),
-            (self._array(),) if "array" in types else (),
-            (self._object(),) if "object" in types else (),
+            () if "array" not in types else ANY_VALUE.arrays if OF_ARRAYS.isdisjoint(found) else (self._array(),),
+            () if "object" not in types else ANY_VALUE.objects if OF_OBJECTS.isdisjoint(found) else (self._object(),),
         )
 
     def failing(self) -> Shapes:

@@ -2,18 +2,22 @@
 
 from localgen.constraints.schema.read.references import SchemaPlace
 from localgen.constraints.schema.reduce.algebra import Algebra
-from localgen.constraints.schema.reduce.applicators import Applicators
+from localgen.constraints.schema.reduce.applicators import SCALARS, Applicators
 from localgen.constraints.schema.reduce.shapes import ANY_STRING, Shapes
 from localgen.constraints.schema.reduce.unevaluated import restrict
 
-_ONLY_A_TYPE = frozenset(("type", "title", "description", "default"))
+_ONLY_A_TYPE = frozenset(("type", "title", "description", "default", "examples", "example", "$id", "id", "readOnly"))
 _NULL = Shapes(frozenset(["null"]))
 
 
 def reduce(place: SchemaPlace, algebra: Algebra, positive: bool) -> Shapes:
     """The values that the subschema accepts or, unless `positive`, those that it rejects."""
-    if positive and place.schema.keys() <= _ONLY_A_TYPE and place.schema.get("type") == "string":
-        return ANY_STRING
+    if positive and place.schema.keys() <= _ONLY_A_TYPE:
+        named = place.schema.get("type")
+        if named == "string":
+            return ANY_STRING
+        if named in SCALARS:
+            return algebra.store.once((named, place.dialect), lambda: Applicators(algebra, place).holding())
     schema = Applicators(algebra, place)
     found = schema.found
     shapes = schema.holding() if positive else schema.failing()

@@ -54,6 +54,8 @@ def one_of_values(algebra: Algebra, members: list[Any]) -> Claim:
 
 def _reduce(members: list[Any], algebra: Algebra, positive: bool) -> Shapes:
     spend(20 * len(members))
+    if positive and set(map(type, members)) == {str}:
+        return Shapes(strings=(StringShape(values=frozenset(members)),))
     constants = frozenset(_CONSTANTS[v] for v in members if v is None or isinstance(v, bool))
     numbers = frozenset(exact(v) for v in members if type(v) in (int, float, Decimal))
     strings = frozenset(v for v in members if isinstance(v, str))
