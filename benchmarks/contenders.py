@@ -49,15 +49,12 @@ def _load_llama(path: str, threads: int) -> None:
     _loaded = llama_cpp.Llama(path, n_ctx=4096, n_threads=threads, n_threads_batch=threads, verbose=False)
 
 
-def ask_localgen(
-    work: Workload, *, many: bool = False, constrained: bool = True, speculate: bool = True
-) -> list[Answer]:
-    schema = work.schema if constrained else None
+def ask_localgen(work: Workload, *, many: bool = False, speculate: bool = True) -> list[Answer]:
     options = {"max_tokens": work.max_tokens, "temperature": 0, "show_schema": False, "speculate": speculate}
     if many:
-        results = _loaded.generate_many(work.conversations(), schema, **options)
+        results = _loaded.generate_many(work.conversations(), work.schema, **options)
     else:
-        results = [_loaded.generate(messages, schema, **options) for messages in work.conversations()]
+        results = [_loaded.generate(messages, work.schema, **options) for messages in work.conversations()]
     return [
         Answer(result.text, len(result.tokens), None if many else result.usage.forward_passes) for result in results
     ]

@@ -1,6 +1,6 @@
 """Time to a valid record, beside llama-cpp-python and llama.cpp's own server.
 
-python benchmarks/end_to_end.py --llama-server PATH [--plot docs/end-to-end.svg]
+python benchmarks/end_to_end.py --llama-server PATH [--workload NAME ...] [--plot docs/end-to-end.svg]
 """
 
 import argparse
@@ -15,24 +15,43 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from contenders import Answer, Contender, Workload, ask_llama, ask_localgen, llama_server, own_process
-from tasks import CITIES, ORDER, order_cases, record, share_right
+from tasks import CITIES, ORDER, RECEIPT, order_cases, receipt_cases, record, share_right
 
 import localgen
 
 SLOTS = 12
 STORY = record(story={"type": "string"})
+IDEAS = record(ideas={"type": "array", "items": {"type": "string"}, "minItems": 5, "maxItems": 5})
+# The fastest settings known for llama-server where an answer copies its prompt. Its default is no speculation.
+SPECULATING = "--spec-type ngram-mod --spec-ngram-mod-n-match 2 --spec-ngram-mod-n-min 1 --spec-ngram-mod-n-max 4"
 Round = tuple[Workload, list[Any]]
 
 
+def _copying(noun: str, schema: dict[str, Any], cases: list[tuple[str, Any]]) -> Round:
+    messages, expected = zip(*cases, strict=True)
+    system = f"Extract the {noun} as JSON that follows this schema:\n{json.dumps(schema, separators=(',', ':'))}"
+    return Workload(system, list(messages), schema, 120), list(expected)
+
+
 def orders(count: int, seed: int) -> Round:
-    messages, expected = zip(*order_cases(count, seed), strict=True)
-    system = f"Extract the order as JSON that follows this schema:\n{json.dumps(ORDER, separators=(',', ':'))}"
-    return Workload(system, list(messages), ORDER, 120), list(expected)
+    return _copying("order", ORDER, order_cases(count, seed))
+
+
+def receipts(count: int, seed: int) -> Round:
+    return _copying("receipt", RECEIPT, receipt_cases(count, seed))
+
+
+def _cities(count: int, seed: int) -> list[str]:
+    return [CITIES[(seed * count + number) % len(CITIES)] for number in range(count)]
+
+
+def ideas(count: int, seed: int) -> Round:
+    messages = [f"Give five short ideas for a rainy day in {city}." for city in _cities(count, seed)]
+    return Workload('Answer in JSON: {"ideas": ["...", ...]}', messages, IDEAS, 128), []
 
 
 def stories(count: int, seed: int) -> Round:
-    cities = [CITIES[(seed * count + number) % len(CITIES)] for number in range(count)]
-    messages = [f"Write a long story about a winter night in {city}." for city in cities]
+    messages = [f"Write a long story about a winter night in {city}." for city in _cities(count, seed)]
     return Workload('Answer in JSON: {"story": "..."}', messages, STORY, 128), []
 
 
@@ -81,7 +100,8 @@ def race(
             answers = contenders[name](work)
             tallies[name].add((time.perf_counter() - started) * 1000, answers, expected)
             print(f"round {number + 1}, {name}: {tallies[name].per_record[-1]:.0f} ms", file=sys.stderr)
-    print("| | ms per record (range) | ms per token | tokens | passes | fields right |\n|---|---|---|---|---|---|")
+    print(f"\n| {make.__name__} | ms per record (range) | ms per token | tokens | passes | fields right |")
+    print("|---|---|---|---|---|---|")
     for name, tally in tallies.items():
         print(f"| {name} | {' | '.join(tally.cells())} |", flush=True)
     return tallies
@@ -102,42 +122,47 @@ def plot(tallies: dict[str, Tally], title: str, path: str) -> None:
 
 
 def main() -> None:
+    workloads = ["orders", "many", "receipts", "ideas", "stories"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llama-server", help="a llama-server compiled for this CPU")
-    parser.add_argument("--server-flags", default="", help="more flags for it")
-    parser.add_argument("--model", default="smollm2-360m")
+    parser.add_argument("--server-flags", default=SPECULATING, help="for a second server, beside one at its defaults")
+    parser.add_argument("--model", default="granite-4.0-350m")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--records", type=int, default=12)
+    parser.add_argument("--records", type=int, default=SLOTS, help="orders in a round")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--workload", nargs="+", choices=["orders", "stories"], default=["orders", "stories"])
-    parser.add_argument("--plot")
+    parser.add_argument("--workload", nargs="+", choices=workloads, default=workloads)
+    parser.add_argument("--more", action="store_true", help="add llama-cpp-python, and localgen with no drafts")
+    parser.add_argument("--plot", help="of the orders")
     arguments = parser.parse_args()
-    path, threads = str(localgen.models.path(arguments.model)), arguments.threads
+    path, threads, rounds = str(localgen.models.path(arguments.model)), arguments.threads, arguments.rounds
     with contextlib.ExitStack() as stack:
 
         def ours(**options: bool) -> Contender:
             # A process each, or one would find the messages of the other in its cache.
             return stack.enter_context(own_process("localgen", path, threads))(ask_localgen, **options)
 
-        single = {"llama-cpp-python": stack.enter_context(own_process("llama", path, threads))(ask_llama)}
-        batched = {}
-        if program := arguments.llama_server:
-            flags = shlex.split(arguments.server_flags)
-            single["llama-server"] = stack.enter_context(llama_server(program, path, threads, 1, flags))
-            batched[f"llama-server, {SLOTS} slots"] = stack.enter_context(
-                llama_server(program, path, threads, SLOTS, flags)
-            )
-        single["localgen"] = ours()
-        ablations = {"localgen, no constraint": ours(constrained=False), "localgen, no drafts": ours(speculate=False)}
-        batched["localgen, generate_many"] = ours(many=True)
+        def servers(name: str, slots: int) -> dict[str, Contender]:
+            flags = {name: [], f"{name}, speculating": shlex.split(arguments.server_flags)}
+            return {
+                name: stack.enter_context(llama_server(arguments.llama_server, path, threads, slots, flags[name]))
+                for name in (flags if arguments.llama_server else ())
+            }
 
+        single = {"localgen": ours(), **servers("llama-server", 1)}
+        if arguments.more:
+            single["llama-cpp-python"] = stack.enter_context(own_process("llama", path, threads))(ask_llama)
+            single["localgen, no drafts"] = ours(speculate=False)
+        tallies: dict[str, Tally] = {}
         if "orders" in arguments.workload:
-            tallies = race(single | ablations | batched, orders, arguments.records, arguments.rounds)
-            if arguments.plot:
-                plot(tallies, f"Six-field records, {arguments.model}, {threads} threads", arguments.plot)
-        if "stories" in arguments.workload:
-            print("\nOne long free-text field:\n")
-            race(single, stories, 1, 3 * arguments.rounds)
+            tallies |= race(single, orders, arguments.records, rounds)
+        if "many" in arguments.workload:
+            batched = {"localgen, generate_many": ours(many=True), **servers(f"llama-server, {SLOTS} slots", SLOTS)}
+            tallies |= race(batched, orders, arguments.records, rounds)
+        if arguments.plot:
+            plot(tallies, f"Six-field records, {arguments.model}, {threads} threads", arguments.plot)
+        for make in (receipts, ideas, stories):
+            if make.__name__ in arguments.workload:
+                race(single, make, 1, 2 * rounds)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Generated orders with known answers, for the benchmarks of speed."""
+"""Generated orders and receipts with known answers, for the benchmarks of speed."""
 
 import random
 from typing import Any
@@ -26,6 +26,7 @@ ORDER = record(
     city={"type": "string"},
     shipping={"enum": ["standard", "express"]},
 )
+RECEIPT = record(shop={"type": "string"}, date={"type": "string"}, total={"type": "number"})
 
 
 def share_right(found: Any, expected: Any) -> float:
@@ -56,3 +57,21 @@ def order_cases(count: int, seed: int) -> list[tuple[str, Any]]:
     """Messages with their right answers."""
     generator = random.Random(seed)
     return [_order(generator) for _ in range(count)]
+
+
+def _receipt(generator: random.Random) -> tuple[str, Any]:
+    shop = f"{generator.choice(LAST_NAMES)} {generator.choice(['Stores', 'Trading', 'Home Goods', 'Market'])}"
+    date = f"{generator.randint(13, 28)}/{generator.randint(1, 12):02}/{generator.randint(2019, 2025)}"
+    lines, cents = [shop, f"{generator.randint(1, 200)} Station Road, {generator.choice(CITIES)}", f"Date: {date}"], 0
+    for _ in range(generator.randint(22, 42)):
+        count, price = generator.randint(1, 3), generator.randint(99, 1500)
+        lines.append(f"{count} x {generator.choice(PRODUCTS)} @ {price / 100:.2f} = {count * price / 100:.2f}")
+        cents += count * price
+    lines += [f"Total: {cents / 100:.2f}", f"Served by {_name(generator)}. Thank you!"]
+    return "\n".join(lines), {"shop": shop, "date": date, "total": cents / 100}
+
+
+def receipt_cases(count: int, seed: int) -> list[tuple[str, Any]]:
+    """Texts of 300 to 600 tokens, with their right answers."""
+    generator = random.Random(seed)
+    return [_receipt(generator) for _ in range(count)]
