@@ -14,7 +14,7 @@ from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.spans import Span, single_spaced
 
 _SAMPLED = 100_000  # Characters.
-_FREQUENT = 30  # The text's commonest words, which are shown as belonging in no list.
+_FREQUENT = 30  # The text's commonest words, which belong in no list of names.
 
 
 def complete(mergers: Mapping[FieldQuestion, ListMerger], checker: Checker, ask: Ask) -> Asking[None]:
@@ -27,8 +27,8 @@ def complete(mergers: Mapping[FieldQuestion, ListMerger], checker: Checker, ask:
     listed = {quote.casefold() for found in items.values() for quote in found}
     known = {question: _surest_names(found, names.keys()) for question, found in items.items()}
     words = PLAIN_WORDS.findall(source, 0, _SAMPLED)
-    frequent = Counter(filter(common.__contains__, source[:_SAMPLED].split())).most_common(_FREQUENT)
-    legend = Legend(checker.resources, known, in_turns(apart(words, listed), (word for word, _ in frequent)))
+    frequent = dict(Counter(filter(common.__contains__, source[:_SAMPLED].split())).most_common(_FREQUENT))
+    legend = Legend(checker.resources, known, in_turns(apart(words, listed), frequent))
     if not legend.tokens:
         return
     plain = {
@@ -40,7 +40,7 @@ def complete(mergers: Mapping[FieldQuestion, ListMerger], checker: Checker, ask:
     unlisted = [name for name in names if name.casefold() not in listed]
     kinds = yield from ask(legend.probes([*plain.values(), *unlisted]))
     for (question, quote), shown in plain.items():
-        if len(quote) < 2 or kinds[shown].get(question, 1.0) * UNPROPOSED < LEAST:
+        if len(quote) < 2 or shown in frequent or kinds[shown].get(question, 1.0) * UNPROPOSED < LEAST:
             mergers[question].remove(items[question][quote])
     likely = {name: each for name in unlisted for each, chance in kinds[name].items() if chance * UNPROPOSED >= LEAST}
     checks = yield from ask({name: checker.probe(names[name], is_item=True) for name in likely})

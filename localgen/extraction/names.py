@@ -7,12 +7,13 @@ from localgen.extraction.spans import Span
 
 _WORD = re.compile(r"[^\W\d_](?:\w|[-.&](?=\w)|['’](?=\w\w))*")
 _SHORTENED = re.compile(r"\w|(\w\.)+\w|Mrs?|Ms|Dr|St|Prof|Rev")
+_INITIALS = re.compile(r"(?:[^\W\d]\.)+[^\W\d]")
 _BETWEEN = re.compile(r"\s+(?:(?:of(?:\s+the)?|de|del|der|di|du|la|van|von|&)\s+)?")
 _AFTER_A_DOT = re.compile(r"\.\s+")
 _SENTENCE_END = re.compile(r"(?:\A|[.!?:;\"“‘(—\n-])[\s_]*\Z")
 _LEGAL_FORMS = (
     r"(?i:inc|ltd|corp)\b\.?|(?i:incorporated|limited|corporation|gmbh|plc|llc|llp|(?:pty|pte|pvt)\.?\s+ltd|sdn\.?\s+bhd)\b"
-    r"|(?:L\.L\.[CP]|L\.P|N\.[AV]|B\.V|S\.A|S\.p\.A)\."
+    r"|(?:L\.L\.[CP]|L\.P|N\.[AV]|B\.V|S\.A|S\.p\.A|S\.r\.l)\b\.?|(?:AG|SARL|SAS)\b"
 )
 _LEGAL_FORM = re.compile(rf"(?:,\s+|[^\S\n]*\n\s*)(?=[A-Z])(?:{_LEGAL_FORMS})(?![^\S\n]+[A-Z][a-z])")
 _WITH_LEGAL_FORM = re.compile(rf"(?s).+\s(?:{_LEGAL_FORMS})(?=\Z|(?<!(?i:corporation))\s+of\s)")
@@ -71,6 +72,8 @@ def whole_name(text: str, span: Span) -> Span:
         is_plain = re.search(rf"\b{re.escape(first.lower())}\b", text[max(span.end - 5000, 0) : span.end + 5000])
         if all(word[0].isupper() for word in (first, *others)) and len(first) > 1 and (others or not is_plain):
             span = Span(span.start, rest.end())
+    if text.startswith(".", span.end) and _INITIALS.fullmatch(words[-1]):
+        return Span(span.start, span.end + 1)
     form = _LEGAL_FORM.match(text, span.end)
     return Span(span.start, form.end()) if form else span
 

@@ -38,7 +38,7 @@ _PREAMBLE = re.compile(
 _SENTENCE_END = re.compile(r"(?<![A-Z])(?<![A-Z][a-z])[.:]\s+(?=[A-Z\d(])|\n\s*\n")
 _PARTIES = re.compile(r"(?:(?:contract\w*|agreement|signing) |counter)?part(?:y|ies)(?: names?| involved)?")
 _GROUP = re.compile(r"\bpart(?:y|ies)(?: \w+to)?\Z", re.IGNORECASE)  # As in "the Lenders party hereto".
-_OPENS_MEMBER = re.compile(r"(?:\b(?i:between|among|and|by)\b:?|\(\w\)|\d\.)\s+\Z")
+_OPENS_MEMBER = re.compile(r"(?:\b(?i:between|among|and|by)\b:?|\(\w\)|\A[,;])\s+\Z")
 _ARTICLE = re.compile(r"\A(?:the|an?|each) ")
 
 
@@ -90,7 +90,8 @@ class Introduction:
 
     def _bearers(self, taken: Sequence[Span]) -> Iterator[Span]:
         """For each role that no member stands before, the names that follow a word such as "between" or "and"."""
-        ends = [self.span.start, *(role.end for role in self.roles)]
+        first = self.roles[0]
+        ends = [self.span.start if first.start < first.end else first.start, *(role.end for role in self.roles)]
         for start, role in zip(ends, self.roles, strict=False):
             text = self.source[start : role.start]
             if not any(map(Span(start, role.start).overlaps, taken)):
@@ -123,11 +124,15 @@ def introductions(
     for question in groups:
         roles = _first_run(each.definition for each in chances if chances[each].get(question, 0.0) >= EVEN)
         preamble = _PREAMBLE.search(source, 0, _OPENING)
-        if preamble and not (roles and roles[0].start < preamble.end() + _AFTER):
+        if preamble and not (roles and (roles[0].start < preamble.end() + _AFTER or _has_company(source, roles))):
             roles = [Span(at, at) for at in preamble.span("members")]
         if roles:
             found[question] = Introduction(source, roles, terms)
     return found
+
+
+def _has_company(source: str, roles: Sequence[Span]) -> bool:
+    return any(companies_in(source[roles[0].start : roles[-1].end]))
 
 
 def _first_run(definitions: Iterable[Span]) -> list[Span]:

@@ -23,8 +23,12 @@ def test_runs_of_capitals(text, names):
 
 
 def test_a_company_has_a_legal_form_and_is_no_description():
-    text = "between Acme Tools, Inc., a Delaware Corporation, Bo Chen, and Nordlicht GmbH of Hamburg"
-    assert [text[start:end] for start, end in companies_in(text)] == ["Acme Tools, Inc.", "Nordlicht GmbH"]
+    text = "between Acme Tools, Inc., a Delaware Corporation, Bo Chen, Van der Meer B.V., and Nordlicht GmbH of Hamburg"
+    assert [text[start:end] for start, end in companies_in(text)] == [
+        "Acme Tools, Inc.",
+        "Van der Meer B.V.",
+        "Nordlicht GmbH",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ CONTRACT = (
     'This lease is between Acme Tools, Inc. (the "Landlord") and Bo Chen (the "Tenant"). '
     "The parties agree as follows.\n\n"
 )
-KINDS = dict.fromkeys(["Ada", "Bo", "Cy", "Dee", "Eli", "Flo Ray"], " people")
+KINDS = dict.fromkeys(["Ada", "Bo", "Cy", "Dee", "Eli", "Flo Ray", "she"], " people")
 KINDS |= dict.fromkeys(["Oslo", "Rome", "Lima", "Kyiv", "Alps"], " places")
 TRAVELS = [
     (f"so {person} went to {place}", {"people": [person], "places": [place]})
@@ -75,9 +75,9 @@ def test_examples_sort_names_into_their_lists_and_add_those_passed_over(worded, 
 
 
 def test_a_long_texts_list_gains_the_names_that_are_like_its_surest(worded, believes):
-    names = dict.fromkeys(["Ada", "Bo", "Eli"], " people")
-    believes(worded, lambda text: {"people": re.findall("Ada|Bo", text)}, names=names, goes_on=kind_of_last_line)
-    text = f"so Ada met Bo {filler(50)}and Eli went to Kyiv."
+    names = dict.fromkeys(["Ada", "Bo", "Eli", "She"], " people")
+    believes(worded, lambda text: {"people": re.findall("Ada|Bo|She", text)}, names=names, goes_on=kind_of_last_line)
+    text = f"so Ada met Bo. She said that she had read {filler(50)}and Eli went to Kyiv."
     result = worded.extract(text, "people [str]")
     assert result.value == {"people": ["Ada", "Bo", "Eli"]}
     assert result.evidence["/people/2"].start == text.index("Eli")
