@@ -11,7 +11,7 @@ from localgen.decoding.scoring import Answer, score_answers
 from localgen.decoding.token_sequence import TokenSequence
 from localgen.runtime.jobs import Steps
 
-_LEAD = "The answer is:"  # After it the model names a thing, and does not begin a sentence.
+LEAD = "The answer is:"  # After it the model names a thing, and does not begin a sentence.
 _AFTER_LABEL = (".", ".\n", ".\n\n", "\n", "\n\n")
 # Below this log-probability the model does not mean to give a label at all, and the differences are noise.
 _FLOOR = -14.0
@@ -25,7 +25,7 @@ _BIAS_SHARE = 0.5  # The rest of what the model likes for no reason is what it k
 class AnswerReader:
     def __init__(self, resources: ModelResources, labels: Labels, words: LabelWords) -> None:
         self._tokenizer, self._labels, self._words = resources.tokenizer, labels, words
-        self._lead = self._encode(_LEAD)
+        self._lead = self._encode(LEAD)
         spellings = labels.spellings()
         self._answers = [self._encode(f" {form}") for forms in spellings for form in forms]
         self._starts = np.cumsum([0, *map(len, spellings)])[:-1]

@@ -7,6 +7,7 @@ import numpy as np
 
 from localgen.classification.labels import Labels, Scores
 
+ENOUGH_EXAMPLES, ENOUGH_FOR_A_LABEL = 50, 5
 _UNKNOWN_SHARE = 0.2  # Of texts that fit no label, where the examples do not say.
 
 
@@ -36,10 +37,19 @@ def fit_blend(labels: Labels, wording: Scores, held_out: Scores, targets: Scores
         strangeness += 50 * (blend.cut - usual.cut) ** 2
         return float(weights @ _surprise(labels, blend.log_odds(wording, held_out), targets)) + strangeness
 
-    blend = Blend()
-    for name in [*_CHOICES] * 3:
-        blend = min((blend._replace(**{name: float(value)}) for value in _CHOICES[name]), key=loss)
-    return blend
+    def fitted(blend: Blend, names: list[str]) -> Blend:
+        for name in names * 3:
+            blend = min((blend._replace(**{name: float(value)}) for value in _CHOICES[name]), key=loss)
+        return blend
+
+    def rightness(blend: Blend) -> float:
+        return float(targets[np.arange(len(targets)), blend.log_odds(wording, held_out).argmax(axis=1)].sum())
+
+    blend = fitted(Blend(), [*_CHOICES])
+    if labels.multiple or labels.none is not None or len(targets) < ENOUGH_EXAMPLES or min(counts) < ENOUGH_FOR_A_LABEL:
+        return blend
+    # The wording rules out far-fetched labels, which lowers the loss, but it can mislead between close ones.
+    return max(fitted(Blend(wording=0.0), ["examples"]), blend, key=rightness)
 
 
 def _surprise(labels: Labels, odds: Scores, targets: Scores) -> Scores:

@@ -31,7 +31,7 @@ class Lesson:
     examples: tuple[LabelledText, ...] = field(hash=False)  # A lesson is looked up for every row.
     prior: tuple[str, ...]
     trusts_answer: bool
-    """The caller or the model's reasoning shapes the answer, or it is a yes or a no, so it is taken as it is."""
+    """The caller or the model's reasoning shapes the answer, so it is taken as it is."""
     raw: bool
     deterministic: bool
 
@@ -63,15 +63,13 @@ class ClassificationCall:
         # A small model picks from a list by position, but one that reasons has to know what to choose from.
         lists = given.get("show_schema")
         lists = thinks and resources.prompts.thinks and not settings.raw if lists is None else lists
-        examples = _read_examples(settings.examples, self.keys, labels.multiple)
-        is_verdict = labels.are_yes_and_no and not examples
         self.lesson = Lesson(
             labels,
             system=settings.system or "",
             listing=labels.listing() if lists else "",
-            examples=examples,
+            examples=_read_examples(settings.examples, self.keys, labels.multiple),
             prior=_read_prior(prior),
-            trusts_answer=thinks or settings.raw or bool(settings.logit_bias) or is_verdict,
+            trusts_answer=thinks or settings.raw or bool(settings.logit_bias),
             raw=settings.raw,
             deterministic=settings.deterministic,
         )

@@ -7,8 +7,9 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from localgen.classification.answers import AnswerReader
-from localgen.classification.blend import Blend, fit_blend
+from localgen.classification.blend import ENOUGH_EXAMPLES, ENOUGH_FOR_A_LABEL, Blend, fit_blend
 from localgen.classification.call import ClassificationCall, Lesson
+from localgen.classification.checks import BIAS_SHARE, Checker, check_question
 from localgen.classification.labels import Scores, evenly
 from localgen.classification.regression import Regression
 from localgen.classification.topics import NO_CONTENT, Impression, LabelWords, TopicReader
@@ -24,10 +25,11 @@ from localgen.runtime.jobs import Steps
 
 T = TypeVar("T")
 
-# With this many examples, the answer adds too little to be worth a second reading of each text.
-_ENOUGH_EXAMPLES = 50
-_ENOUGH_FOR_A_LABEL = 5
 _MOST_BLENDED = 1000
+_FEW_LABELS = 16
+_MOST_LABELS_READ = 100
+_TEXTS_AT_ONCE = 6
+_QUESTION_MARKS = "?\uff1f\u061f"
 
 
 class Run(Protocol):
@@ -42,6 +44,8 @@ class Readings(NamedTuple):
     text: str
     topic: list[SequenceState]
     answer: SequenceState | None
+    checks: dict[int, SequenceState]
+    """By the index of the label whose description each asks about."""
 
 
 class Classifier:
@@ -51,32 +55,37 @@ class Classifier:
         self._lesson, self._resources, labels = lesson, call.resources, lesson.labels
         words = LabelWords(self._resources, labels)
         self._topics = TopicReader(self._resources, labels, words, lesson.system, has_examples=bool(lesson.examples))
-        self._answers = AnswerReader(self._resources, labels, words)
+        self._answers, self._checker = AnswerReader(self._resources, labels, words), Checker(self._resources)
         self._blend = Blend()
         self._regression: Regression | None = None
         self._prior: Scores | float = 0.0
-        is_taught = len(lesson.examples) >= max(_ENOUGH_EXAMPLES, _ENOUGH_FOR_A_LABEL * len(labels.names))
-        judges_each = labels.multiple or labels.none is not None
-        self._reads_answer = lesson.trusts_answer or not (is_taught or labels.multiple)
-        self._reads_topic = not lesson.trusts_answer or bool(lesson.examples) or judges_each
+        # With this many examples, the answer adds too little to be worth a second reading of each text.
+        is_taught = len(lesson.examples) >= max(ENOUGH_EXAMPLES, ENOUGH_FOR_A_LABEL * len(labels.names))
+        self._asks = not (lesson.trusts_answer or is_taught or labels.multiple)
+        self._corrects = self._asks and not labels.are_yes_and_no
+        self._reads_topic = self._corrects or bool(lesson.examples) or labels.multiple or labels.none is not None
 
+        if self._corrects:
+            run(self._answers.learn_bias(self._answer_sequence(NO_CONTENT, call.for_answers, lesson.system).tokens))
+        checks = self._checks(NO_CONTENT, call).items()
+        self._leanings = {label: BIAS_SHARE * run(self._checker.log_odds(check.tokens)) for label, check in checks}
         if self._reads_topic:
-            self._topics.take_probes(self._impressions(self._topics.probe_texts(), lambda _: "a label", run))
-        if self._reads_answer and not lesson.trusts_answer:
-            empty = self.readings(NO_CONTENT, call).answer
-            assert empty is not None
-            run(self._answers.learn_bias(empty.tokens))
-        if lesson.examples:
-            self._learn_examples(call, run)
+            named = self._learn_labels(run)
+            if lesson.examples:
+                self._learn_examples(named, call, run)
         if lesson.prior:
             self._learn_prior(call, run)
 
     def readings(self, prompt: PromptLike, call: ClassificationCall) -> Readings:
         """Raises whatever is wrong with the prompt."""
-        text = read_messages(prompt)[-1]["content"]
-        answer = self._answer_sequence(prompt, call.for_answers) if self._reads_answer else None
-        topic = self._topics.prompts(text) if self._reads_topic else []
-        return Readings(text, [SequenceState(call.for_topics.request(each)) for each in topic], answer)
+        lesson, text = self._lesson, read_messages(prompt)[-1]["content"]
+        checks = self._checks(text, call)
+        has_question = bool(lesson.system) or any(mark in text for mark in _QUESTION_MARKS)
+        answers = lesson.trusts_answer or (self._asks and (has_question or not checks))
+        answer = self._answer_sequence(prompt, call.for_answers, lesson.system) if answers else None
+        prompts = self._topics.prompts(text) if self._reads_topic else []
+        topic = [SequenceState(call.for_topics.request(each)) for each in prompts]
+        return Readings(text, topic, answer, checks)
 
     def log_odds(self, readings: Readings) -> Steps[Scores]:
         """Of each label against "none", which has 0."""
@@ -88,12 +97,18 @@ class Classifier:
             impression = self._topics.impression(readings.text, queries)
             wording = self._topics.scores(impression)
             learnt = self._regression.predict(impression) if self._regression else None
-        if readings.answer is not None:
-            wording = yield from self._with_answer(wording, readings.answer)
-        return self._blend.log_odds(wording, learnt) - self._prior
+        return self._blend.log_odds((yield from self._with_answers(wording, readings)), learnt) - self._prior
 
-    def _answer_sequence(self, prompt: PromptLike, setup: CallSetup) -> SequenceState:
-        lesson, system = self._lesson, self._lesson.system
+    def _checks(self, text: str, call: ClassificationCall) -> dict[int, SequenceState]:
+        described = enumerate(self._lesson.labels.descriptions if self._asks and not self._corrects else ())
+        return {
+            label: self._answer_sequence(text, call.for_answers, check_question(description))
+            for label, description in described
+            if description
+        }
+
+    def _answer_sequence(self, prompt: PromptLike, setup: CallSetup, system: str) -> SequenceState:
+        lesson = self._lesson
         if isinstance(prompt, str) and system and not lesson.raw:  # A small model answers what it has read last.
             prompt, system = f"{prompt}\n\n{system}", ""
         built = self._resources.prompts.build(
@@ -114,50 +129,69 @@ class Classifier:
                 raise TooLongError(message, part="answer", needed=size, available=room)
         return SequenceState(request)
 
-    def _with_answer(self, topic: Scores, sequence: SequenceState) -> Steps[Scores]:
-        yield from think(sequence)
-        if self._lesson.raw:
-            scores = yield from self._answers.literal(sequence.tokens, sequence.request.prompt.text)
-        elif self._lesson.trusts_answer:
-            scores = yield from self._answers.uncorrected(sequence.tokens)
-        else:
-            scores = topic + (yield from self._answers.corrected(sequence.tokens))
-        return scores - float(
-            scores.max() - topic.max()
-        )  # An answer says which label is best, but not whether it fits.
+    def _with_answers(self, topic: Scores, readings: Readings) -> Steps[Scores]:
+        scores = np.zeros_like(topic) if readings.checks else topic
+        if (sequence := readings.answer) is not None:
+            yield from think(sequence)
+            if self._lesson.raw:
+                scores = yield from self._answers.literal(sequence.tokens, sequence.request.prompt.text)
+            elif self._corrects:
+                scores = topic + (yield from self._answers.corrected(sequence.tokens))
+            else:
+                scores = yield from self._answers.uncorrected(sequence.tokens)
+        for label, check in readings.checks.items():
+            scores[label] += (yield from self._checker.log_odds(check.tokens)) - self._leanings[label]
+        # An answer says which label is best, but not whether it fits.
+        return scores - float(scores.max() - topic.max())
 
     def _impressions(self, texts: Sequence[str], place: Callable[[int], str], run: Run) -> list[Impression]:
-        prompts: list[list[Prompt]] = []
-        context = self._resources.backend.context
-        for index, text in enumerate(texts):
-            prompts.append(self._topics.prompts(text))
-            if (size := max(len(each.tokens) for each in prompts[-1])) > context:
-                raise beyond_context(
-                    f"{place(index)}: with the instructions it has {size} tokens, and the context holds {context}",
-                    "it",
-                    maximum=self._resources.maximum_context,
-                    needed=size,
-                    available=context,
-                )
-        return run(self._topics.read(texts, prompts))
+        found: list[Impression] = []
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            some = texts[start : start + _TEXTS_AT_ONCE]
+            prompts = [self._fitting_prompts(text, place(index)) for index, text in enumerate(some, start)]
+            found += run(self._topics.read(some, prompts))
+        return found
 
-    def _learn_examples(self, call: ClassificationCall, run: Run) -> None:
+    def _fitting_prompts(self, text: str, place: str) -> list[Prompt]:
+        prompts, context = self._topics.prompts(text), self._resources.backend.context
+        if (size := max(len(each.tokens) for each in prompts)) > context:
+            raise beyond_context(
+                f"{place}: with the instructions it has {size} tokens, and the context holds {context}",
+                "it",
+                maximum=self._resources.maximum_context,
+                needed=size,
+                available=context,
+            )
+        return prompts
+
+    def _learn_labels(self, run: Run) -> dict[int, Impression]:
+        """Reads labels as texts: all of them where they can serve as examples at a fair cost, and else a few."""
+        meanings, examples = self._lesson.labels.meanings, len(self._lesson.examples)
+        reads_all = examples and len(meanings) <= max(examples, _MOST_LABELS_READ)
+        read = evenly(range(len(meanings)), len(meanings) if reads_all else _FEW_LABELS)
+        empty, *seen = self._impressions([NO_CONTENT, *(meanings[label] for label in read)], lambda _: "a label", run)
+        named = dict(zip(read, seen, strict=True))
+        self._topics.take_probes(empty, named)
+        return named
+
+    def _learn_examples(self, named: dict[int, Impression], call: ClassificationCall, run: Run) -> None:
         labels, examples = self._lesson.labels, self._lesson.examples
         seen = self._impressions([each.text for each in examples], lambda index: examples[index].place, run)
-        columns, targets = (
-            {name: column for column, name in enumerate(labels.names)},
-            np.zeros((len(seen), len(labels.names))),
-        )
-        for target, example in zip(targets, examples, strict=True):
-            target[[columns[name] for name in example.labels if name != labels.none]] = 1
-        self._regression = Regression(seen, targets, self._topics.probes)
-        asks = self._reads_answer and not self._lesson.trusts_answer
-        rows = evenly(range(len(seen)), _ENOUGH_EXAMPLES if asks else _MOST_BLENDED)
-        wording = np.array([self._topics.scores(seen[row]) for row in rows])
-        for index, row in enumerate(rows if asks else ()):
+        columns = {name: column for column, name in enumerate(labels.names)}
+        right = [[columns[name] for name in example.labels if name != labels.none] for example in examples]
+        if len(named) == len(columns):  # A few among many would be favoured.
+            seen += named.values()
+            right += [[label] for label in named]
+        targets = np.zeros((len(seen), len(columns)))
+        for target, applying in zip(targets, right, strict=True):
+            target[applying] = 1
+        self._regression = Regression(seen, targets)
+
+        rows = evenly(range(len(examples)), ENOUGH_EXAMPLES if self._asks else _MOST_BLENDED)
+        wording = np.array([self._topics.scores(seen[row]) for row in rows]).reshape(len(rows), len(columns))
+        for index, row in enumerate(rows if self._asks else ()):
             with contextlib.suppress(TooLongError):  # It fits one prompt and not the other.
-                sequence = self._answer_sequence(seen[row].text, call.for_answers)
-                wording[index] = run(self._with_answer(wording[index], sequence))
+                wording[index] = run(self._with_answers(wording[index], self.readings(seen[row].text, call)))
         blend = fit_blend(labels, wording, self._regression.held_out[rows], targets[rows], targets.sum(axis=0))
         self._blend = blend._replace(wording=1.0) if self._lesson.trusts_answer else blend
 

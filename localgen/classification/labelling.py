@@ -20,7 +20,8 @@ class Labelling:
     def __init__(self, call: ClassificationCall, classifier: Classifier, prompt: PromptLike) -> None:
         self._call, self._classifier = call, classifier
         self._readings = readings = classifier.readings(prompt, call)
-        self._sequences = [each for each in (*readings.topic[:1], readings.answer) if each is not None]
+        sequences = (*readings.topic[:1], *readings.checks.values(), readings.answer)
+        self._sequences = [each for each in sequences if each is not None]
         self.stats = self._sequences[-1].stats
 
     def steps(self) -> Steps[Result[dict[str, float]]]:

@@ -38,8 +38,9 @@ class Labels:
     @property
     def are_yes_and_no(self) -> bool:
         """These name no topic, and a text with no content is not neutral between them."""
-        is_plain = not (any(self.descriptions) or self.multiple) and self.none is None
-        return is_plain and sorted(name.lower() for name in self.names) in (["no", "yes"], ["false", "true"])
+        names = {name.lower() for name in self.names}
+        is_choice = len(names) <= 3 and not self.multiple  # The third may be "maybe".
+        return is_choice and (names >= {"no", "yes"} or names >= {"false", "true"})
 
     def spellings(self) -> list[list[str]]:
         """For each label, the answers that mean it and no other."""

@@ -4,7 +4,7 @@ The prompt lists no labels, so none has a position. A label scores the mean logi
 count, less the same for texts that it does not fit, so the commonness of its words does not either.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,12 +21,12 @@ from localgen.runtime.passes import Logits
 
 NO_CONTENT = "N/A"
 
-_ENDING = "The message is about:"
-_MORE_ENDINGS = ('In other words, "', "Keywords:")  # Each draws out another side of a text, for examples to be told by.
-_MOST_PROBES = 16
-_TEXTS_AT_ONCE = 4
+_ENDING = "Keywords:"
+_SECOND_ENDING = (
+    'In one word: "'  # For examples to be told by. It draws out a text's tone, as the first does its topic.
+)
 _SPELLING_WEIGHT = 4.0
-_MISS_SHARE = 0.5
+_MISS_SHARE, _LEAST_LIFT = 0.25, 1.25
 _BEST_SHARE = 0.5
 # Logits are a linear image of the model's last hidden state, so a sample of them can stand for it.
 _STATE_SIZE = 2048
@@ -68,12 +68,11 @@ class TopicReader:
     def __init__(
         self, resources: ModelResources, labels: Labels, words: LabelWords, system: str, *, has_examples: bool
     ) -> None:
-        self._endings = (_ENDING, *_MORE_ENDINGS) if has_examples else (_ENDING,)
+        self._endings = (_ENDING, _SECOND_ENDING) if has_examples else (_ENDING,)
         self._prompts, self._labels, self._words, self._system = resources.prompts, labels, words, system
         self._meanings = TextIndex(labels.meanings)
         self._usual_logits = np.zeros(len(labels.names))
-        self._applies_from = 1.0
-        self.probes: list[Impression] = []
+        self._applies_from = _LEAST_LIFT
 
     def prompts(self, text: str) -> list[Prompt]:
         texts = (f"Message: {text.strip()}\n{ending}" for ending in self._endings)
@@ -85,27 +84,20 @@ class TopicReader:
         return Impression(text, self._words.states(rows), self._words.logits(rows[0]))
 
     def read(self, texts: Sequence[str], prompts: Sequence[list[Prompt]]) -> Steps[list[Impression]]:
-        found: list[Impression] = []
-        for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            groups = [[Query(each.tokens) for each in group] for group in prompts[start : start + _TEXTS_AT_ONCE]]
-            yield [query for group in groups for query in group]
-            found += [self.impression(texts[index], group) for index, group in enumerate(groups, start)]
-        return found
+        groups = [[Query(each.tokens) for each in group] for group in prompts]
+        yield [query for group in groups for query in group]
+        return list(map(self.impression, texts, groups))
 
-    def probe_texts(self) -> list[str]:
-        """Texts of the labels' own domain, to be had with no rows: the labels themselves. Each fits only its own."""
-        return [NO_CONTENT, *evenly(self._labels.meanings, _MOST_PROBES)]
-
-    def take_probes(self, probes: list[Impression]) -> None:
+    def take_probes(self, empty: Impression, named: Mapping[int, Impression]) -> None:
+        """Labels, read as texts, are texts of the job's own domain that fit only themselves. `named` has some."""
+        probes = [empty, *named.values()]
         counts = np.ones((len(probes), len(self._labels.names)))
-        for probe, label in enumerate(evenly(range(len(self._labels.names)), _MOST_PROBES), 1):
-            counts[probe, label] = 0
+        counts[range(1, len(probes)), list(named)] = 0
         self._usual_logits = np.average([probe.label_logits for probe in probes], axis=0, weights=counts)
-        self.probes = probes
         if len(self._labels.names) > 1:
             # Without its own label, a probe is a near miss. That sets the scale, which differs from job to job.
             misses = [self._lifts(probe)[count > 0].max() for probe, count in zip(probes[1:], counts[1:], strict=True)]
-            self._applies_from = _MISS_SHARE * float(np.mean(misses))
+            self._applies_from += _MISS_SHARE * float(np.mean(misses))
 
     def scores(self, impression: Impression) -> Scores:
         """Above 0 for a label that seems to apply."""

@@ -8,6 +8,7 @@ import pytest
 
 import localgen
 from localgen.classification import regression
+from localgen.classification.checks import Checker
 from localgen.classification.labels import read_labels
 from localgen.runtime.context import Context
 
@@ -81,6 +82,36 @@ def test_examples_teach_labels_that_mean_nothing(tiny):
 def test_one_example_for_each_label_counts(tiny):
     examples = [(words, label) for label, words in WORDS.items()]
     assert [best(tiny.classify(text, WORDS.keys(), examples=examples)) for text, _ in examples] == list(WORDS)
+
+
+def test_a_label_needs_no_example_of_its_own(tiny):
+    assert best(tiny.classify("violin", [*WORDS, "violin"], examples=EXAMPLES * 3)) == "violin"
+
+
+@pytest.mark.parametrize(("text", "system", "prompts"), [("Win!", None, 2), ("Win!", "Spam?", 3), ("Spam?", None, 3)])
+def test_described_yes_and_no_go_by_whether_each_description_fits(tiny, monkeypatch, text, system, prompts):
+    def fits(_, given):
+        yield from ()
+        read = b"".join(tiny.vocabulary.pieces[token] for token in given.tokens)
+        return 50.0 if b"junk" in read and b"N/A" not in read else 0.0
+
+    monkeypatch.setattr(Checker, "log_odds", fits)
+    for label, other in itertools.permutations(["yes", "no"]):
+        [result] = tiny.classify_many([text], {label: "junk", other: "mail"}, system=system)
+        assert (result.text, result.prompt.count(text + "\n\nDoes this")) == (label, 2)
+        assert result.prompt.count(text) == prompts
+
+
+def test_a_check_that_says_yes_to_anything_counts_for_less(load_tiny, monkeypatch):
+    model = load_tiny()
+
+    def fits(_, given):
+        yield from ()
+        read = b"".join(model.vocabulary.pieces[token] for token in given.tokens)
+        return 4.0 if b"junk" in read else 3.0 * (b"Hello" in read)
+
+    monkeypatch.setattr(Checker, "log_odds", fits)
+    assert [best(model.classify(text, {"yes": "junk", "no": "mail"})) for text in ("Hello", "Win!")] == ["no", "yes"]
 
 
 def test_a_rare_label_survives_a_common_one(tiny):

@@ -20,5 +20,5 @@ def test_yes_and_no_are_decided_by_the_answer_alone(model):
 
     assert prompt(["Yes", "No"]).count("Is ice hot?") == 1
     assert prompt(["true", "false"]).count("Is ice hot?") == 1
+    assert prompt(["yes", "no", "maybe"]).count("Is ice hot?") == 1
     assert prompt(["yes", "no"], none="other").count("Is ice hot?") == 2
-    assert prompt({"yes": "spam", "no": "real mail"}).count("Is ice hot?") == 2
