@@ -8,6 +8,7 @@ import itertools
 import json
 import random
 import time
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -59,16 +60,24 @@ def none(model: localgen.Model) -> None:
 
 
 def multiple(model: localgen.Model) -> None:
-    """On each text alone, and joined to one of another label."""
-    right = named = 0
+    """On each text alone, and joined to one of another label. Then as a list field of `extract`, and of `generate`."""
+    marks: dict[str, list[tuple[set[str], set[str]]]] = defaultdict(list)
     for job in TOPICAL:
         pairs = zip(job.rows[::2], job.rows[5::2] + job.rows[1:5:2], strict=False)
         rows = [(f"{text}. And: {more}", {label, other}) for (text, label), (more, other) in pairs]
         rows += [(text, {label}) for text, label in job.rows]
         found = labels(model, [text for text, _ in rows], job.options, system=job.system, multiple=True)
-        for answer, (_, truth) in zip(map(json.loads, found), rows, strict=True):
-            right, named = right + len(truth & set(answer)), named + len(truth) + len(answer)
-    print(f"multiple: F1 {2 * right / named:.2f}")
+        marks["classify"] += [(set(json.loads(each)), truth) for each, (_, truth) in zip(found, rows, strict=True)]
+        if job is JOBS["shop aisles"]:
+            field = {"type": "array", "items": {"enum": list(job.texts)}, "uniqueItems": True}
+            schema = {"type": "object", "properties": {"aisles": field}, "required": ["aisles"]}
+            for method in (model.extract, model.generate):
+                marks[method.__name__] = [(set(method(text, schema).value["aisles"]), truth) for text, truth in rows]
+    for name, each in marks.items():
+        f1 = (
+            2 * sum(len(given & truth) for given, truth in each) / sum(len(given) + len(truth) for given, truth in each)
+        )
+        print(f"multiple, {name}: F1 {f1:.2f} on {len(each)} texts")
 
 
 def _banking() -> tuple[dict[str, Any], list[tuple[str, str]]]:
@@ -79,7 +88,7 @@ def _banking() -> tuple[dict[str, Any], list[tuple[str, str]]]:
 
 def order(model: localgen.Model) -> None:
     task, rows = _banking()
-    texts = [text for text, _ in rows[:25]]
+    texts = [text for text, _ in rows[:50]]
     forwards, backwards = (labels(model, texts, task["options"][::way], system=task["instructions"]) for way in (1, -1))
     print(f"with the labels reversed, {same(forwards, backwards)} answers stay")
 

@@ -78,6 +78,16 @@ JOBS = {
             "no": "The bus was late.|I painted the fence.|Dinner is at eight.|Prices rose again.|Call me tomorrow",
         },
     ),
+    "described yes or no": Job(
+        None,
+        {
+            "yes": "Please close my account.|I will not renew next month.|Stop my membership today"
+            "|How do I end my contract?|I am leaving for another provider",
+            "no": "Can I add a second user?|I love the new app.|Please send me last month's invoice"
+            "|What does the family plan cost?|I have moved house",
+        },
+        {"yes": "the customer wants to cancel", "no": "any other request"},
+    ),
 }
 
 UNRELATED = [

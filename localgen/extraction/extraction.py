@@ -155,7 +155,7 @@ class Extraction:
         read = self._usage.prompt_tokens + sum(each.usage.prompt_tokens for each in outcomes)
         self._usage = dataclasses.replace(self._usage, prompt_tokens=read)
         for question, outcome in () if self.is_cancelled else zip(works, outcomes, strict=True):
-            trees[question] = judged(outcome.value, outcome.text)
+            trees[question] = judged(question, trees[question], outcome, window.text)
 
     def result(self) -> Result[Any]:
         """Raises MissingFieldsError, or whatever the caller's validators raise."""

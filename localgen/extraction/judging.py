@@ -1,9 +1,10 @@
-"""Lets `classify` choose the member of an enum, since a small model picks from the schema's list by position.
+"""Lets `classify` choose an enum's members, since a small model picks them by position, or copies them all to a list.
 
-The field's own answer still says whether it is null. It is also kept where its words stand in the text: only that
-answer can tell two fields with the same members apart, such as the currency paid and the one received.
+The field's own answer still says whether it is null or empty. A member that it names is kept if its words stand in the
+text: only that answer can tell two fields with the same members apart, such as the currency paid and the one received.
 """
 
+import itertools
 import json
 import re
 from collections.abc import Callable, Sequence
@@ -13,8 +14,10 @@ from localgen.classification.call import ClassificationCall
 from localgen.classification.labelling import Labelling
 from localgen.decoding.options import Settings
 from localgen.decoding.request import ModelResources
+from localgen.decoding.results import Result
 from localgen.extraction.findings import Finding, Tree
 from localgen.extraction.questions import FieldQuestion
+from localgen.extraction.slots import Slot
 
 Labeller: TypeAlias = Callable[[ClassificationCall, str], Labelling | None]
 """Gives the work for one text, or None if the call was cancelled."""
@@ -24,27 +27,58 @@ def judging_call(
     resources: ModelResources, question: FieldQuestion, settings: Settings, examples: Sequence[tuple[str, Any]]
 ) -> ClassificationCall | None:
     """None unless the field is a choice among texts, and nothing of the caller's steers the model's own answer."""
-    slot, members = question.slot, question.slot.constants
-    is_choice = len(members) > 1 and all(isinstance(each, str) for each in members) and slot.types <= {"null"}
-    if not is_choice or slot.free or settings.think or settings.logit_bias or settings.temperature:
+    slot, name = question.slot, question.cues.name
+    is_list = question.is_list and slot.types <= {"array", "null"} and not slot.constants
+    members = _members(slot.items if is_list else slot)
+    if not members or settings.think or settings.logit_bias or settings.temperature:
         return None
-    name = question.cues.name
-    asked = [settings.system, slot.description if settings.show_schema else "", f"What is the {name}?" if name else ""]
-    pairs = [(text, member) for text, value in examples if (member := _at(value, question)) in members]
+    which = f"What {'are' if is_list else 'is'} the {name}?" if name else ""
+    system = "\n".join(filter(None, [settings.system, slot.description if settings.show_schema else "", which]))
+    pairs = [(text, value) for text, whole in examples if _holds(value := _at(whole, question), members, is_list)]
     options = {"examples": pairs, "think": False, "cancel": settings.cancel, "deterministic": settings.deterministic}
-    return ClassificationCall(resources, members, options | {"system": "\n".join(filter(None, asked))})
+    return ClassificationCall(resources, members, options | {"system": system}, multiple=is_list)
 
 
-def needs_judging(tree: Tree, text: str) -> bool:
-    if not isinstance(tree, Finding):
-        return False
-    words = re.escape(json.loads(tree.json).replace("_", " "))
+def needs_judging(own: Tree, text: str) -> bool:
+    return bool(own) if isinstance(own, list) else isinstance(own, Finding) and not _is_written(own, text)
+
+
+def judged(question: FieldQuestion, own: Tree, outcome: Result[dict[str, float]], text: str) -> Tree:
+    """From the field's `own` answer and what `classify` made of the text."""
+    chances = outcome.value
+    if not isinstance(own, list):
+        return _finding(outcome.text, chances)
+    ranked = {each.json: each for each in own if isinstance(each, Finding) and _is_written(each, text)}
+    written = set(ranked)
+    for member in sorted(chances, key=lambda member: (-chances[member], member)):
+        finding = _finding(member, chances)
+        ranked.setdefault(finding.json, finding)
+    wanted = sum(key in written or each.score > 0.5 for key, each in ranked.items())
+    for size in sorted(range(len(ranked) + 1), key=lambda size: abs(size - wanted)):  # The schema may want another.
+        if question.slot.accepts(f"[{', '.join(list(ranked)[:size])}]"):
+            return [*itertools.islice(ranked.values(), size)]
+    return own
+
+
+def _is_written(member: Finding, text: str) -> bool:
+    words = re.escape(json.loads(member.json).replace("_", " "))
     # "a" and "us" are no sign of the members A and US.
-    return not re.search(rf"(?<!\w){words}(?!\w)", text, re.IGNORECASE if len(words) > 2 else re.NOFLAG)
+    return bool(re.search(rf"(?<!\w){words}(?!\w)", text, re.IGNORECASE if len(words) > 2 else re.NOFLAG))
 
 
-def judged(probabilities: dict[str, float], member: str) -> Finding:
-    return Finding(json.dumps(member, ensure_ascii=False), probabilities[member])
+def _finding(member: str, chances: dict[str, float]) -> Finding:
+    return Finding(json.dumps(member, ensure_ascii=False), chances[member])
+
+
+def _holds(value: Any, members: list[str], is_list: bool) -> bool:
+    return isinstance(value, list) and all(each in members for each in value) if is_list else value in members
+
+
+def _members(slot: Slot | None) -> list[str]:
+    """Empty unless it is a choice among texts."""
+    if slot is None or slot.free or not slot.types <= {"null"} or len(slot.constants) < 2:
+        return []
+    return slot.constants if all(isinstance(each, str) for each in slot.constants) else []
 
 
 def _at(value: Any, question: FieldQuestion) -> Any:

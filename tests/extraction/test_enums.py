@@ -5,6 +5,9 @@ import itertools
 import threading
 
 import pydantic
+import pytest
+
+from tests.answers import object_of
 
 WORDS = {"A1": "rain cloud storm", "B2": "goal match referee", "C3": "loan bank interest"}
 SCHEMA = {"type": "object", "properties": {"kind": {"enum": [*WORDS, None]}}, "required": ["kind"]}
@@ -41,3 +44,28 @@ def test_a_cancel_while_the_labels_are_learnt(load_tiny, believes):
     model, cancel = load_tiny(), threading.Event()
     believes(model, lambda _: {"kind": "A1"}, then=lambda written, _: b"Message:" in written and cancel.set())
     assert model.extract("rain", SCHEMA, cancel=cancel).finish_reason == "cancelled"
+
+
+@pytest.mark.parametrize(
+    ("limits", "text", "own", "expected"),
+    [
+        ({}, "loan bank interest", list(WORDS), {"C3"}),
+        ({}, "loan bank interest goal match referee", ["A1"], {"B2", "C3"}),
+        ({}, "loan bank interest A1", ["A1", "B2"], {"A1", "C3"}),
+        ({}, "loan bank interest", [], set()),
+        ({}, "violin", list(WORDS), set()),
+        ({"maxItems": 1}, "loan bank interest A1", ["A1"], {"A1"}),
+        ({"minItems": 2}, "loan bank interest, goal", ["A1", "B2"], {"B2", "C3"}),
+    ],
+)
+def test_a_list_of_members_is_classified_within_its_limits(load_tiny, believes, limits, text, own, expected):
+    model = load_tiny(load={"context": 2048})
+    believes(model, lambda _: {"kind": own})
+    given = [
+        (f"{WORDS[one]} {WORDS[other]}", {"kind": [one, other]}) for one, other in itertools.permutations(WORDS, 2)
+    ]
+    given += [*examples(lambda label: [label]), ("a violin", {"kind": []}), ("violins", {"kind": []})]
+    sizes = range(limits.get("minItems", 0), limits.get("maxItems", 3) + 1)
+    schema = object_of(kind={"type": "array", "items": {"enum": list(WORDS)}, **limits})
+    result = model.extract(text, schema, examples=[each for each in given if len(each[1]["kind"]) in sizes])
+    assert set(result.value["kind"]) == expected
