@@ -59,6 +59,8 @@ async def measure(origin):
                 started = time.process_time()
                 if asyncio.iscoroutine(outcome := action()):
                     await outcome
+                while app.has_keys_in_hand:
+                    await asyncio.sleep(0.02)
                 await pilot.pause(0.15)  # The tokens follow the cursor after a pause.
                 spent.append(1000 * (time.process_time() - started))
             times[name] = statistics.median(spent)
@@ -78,6 +80,7 @@ async def measure(origin):
         if len(book.cases) > 1:
             await timed("Accept a row, and show the next", lambda: pilot.press("a"), REPEATS)
             await timed("Sort", lambda: screen.table.sort("", ORDERS["least sure first"]), 3)
+        await timed("Correct a cell in its dialog (three keys)", lambda: pilot.press("e", "x", "enter"), 3)
         await timed("Make a row an example, or stop", lambda: pilot.press("x"), 5)
         await pilot.press("w")
         await timed("Page down in the source", lambda: pilot.press("pagedown"), REPEATS)

@@ -177,6 +177,7 @@ class _Table:
         if reading.json is None or reading.warning:
             form = {"date": "2025-12-31", "time": "18:45:00", "date-time": "2025-12-31T18:45:00"}.get(str(kind))
             cause = (reading.problem or reading.warning or "").removesuffix(": give a locale to settle it")
+            cause = cause.removesuffix("; give today's date to take the nearest")  # A cell is read with neither.
             raise InputError(f"{cause}; write it like {form or '1250 or 1.25'}" if reading.warning else cause)
         return json.loads(reading.json)
 

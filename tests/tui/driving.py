@@ -4,6 +4,9 @@ import asyncio
 import contextlib
 import time
 
+from textual import events
+from textual.keys import _character_to_key, key_to_character
+
 from localgen_tui.app import Workbench
 
 WIDE, MEDIUM, NARROW = (160, 50), (144, 40), (80, 24)
@@ -14,17 +17,26 @@ class User:
     def __init__(self, pilot):
         self.pilot, self.app, self.main = pilot, pilot.app, pilot.app.main
         self.session, self.desk = self.app.session, self.main.desk
-        self.press, self.click = pilot.press, pilot.click
+        self.click = pilot.click
 
     @property
     def screen(self):
         return "\n".join(strip.text.rstrip() for strip in self.app.screen._compositor.render_strips())
 
-    async def until(self, condition):
+    async def press(self, *keys):
+        """All at once, as a terminal delivers what was typed while the app was busy."""
+        for key in keys:
+            name, character = (_character_to_key(key), key) if len(key) == 1 else (key, key_to_character(key))
+            self.app.post_message(events.Key(name, character))
+        await self.pilot.pause(0)
+        await self.until(lambda: not self.app.has_keys_in_hand or self.app.return_code is not None, every=0.005)
+        await self.pilot.pause(0)
+
+    async def until(self, condition, every=0.05):
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not condition():
             assert time.monotonic() < deadline, f"waited in vain at:\n{self.screen}"
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(every)
 
     async def sees(self, *texts):
         await self.until(lambda: all(text in screen for screen in [self.screen] for text in texts))

@@ -17,27 +17,29 @@ SCHEMA = """{
 ENTRY = localgen.LibraryEntry("person", "A name and an age", "Ada Lovelace, 36.", "json_schema", SCHEMA, (), ())
 
 
+async def assert_looks_like(user, name):
+    path = Path(__file__).parent / "snapshots" / f"{name}.txt"
+    if os.environ.get("UPDATE_SNAPSHOTS"):
+        await user.pilot.pause(2)
+        await user.pilot.pause()
+        path.write_text(user.screen + "\n", encoding="utf-8")
+    expected = path.read_text(encoding="utf-8")
+    with contextlib.suppress(AssertionError):
+        await user.until(lambda: user.screen + "\n" == expected)
+    assert user.screen + "\n" == expected
+
+
 @pytest.mark.parametrize(
-    ("name", "size", "keys"),
+    ("size", "steps"),
     [
-        ("design-80x24", NARROW, []),
-        ("result-80x24", NARROW, ["ctrl+r"]),
-        ("settings-80x24", NARROW, ["f9"]),
-        ("models-80x24", NARROW, ["f3"]),
-        ("result-160x50", WIDE, ["ctrl+r"]),
+        (NARROW, {"design": [], "settings": ["f9"], "models": ["escape", "f3"], "result": ["escape", "ctrl+r"]}),
+        (WIDE, {"result": ["ctrl+r"]}),
     ],
 )
-async def test_snapshot(script, monkeypatch, name, size, keys):
+async def test_snapshots(script, monkeypatch, size, steps):
     monkeypatch.setattr(localgen, "library", lambda: {"person": ENTRY})
-    path = Path(__file__).parent / "snapshots" / f"{name}.txt"
     async with workbench(size) as user:
         await user.settle()
-        await user.press(*keys)
-        if os.environ.get("UPDATE_SNAPSHOTS"):
-            await user.pilot.pause(2)
-            await user.pilot.pause()
-            path.write_text(user.screen + "\n", encoding="utf-8")
-        expected = path.read_text(encoding="utf-8")
-        with contextlib.suppress(AssertionError):
-            await user.until(lambda: user.screen + "\n" == expected)
-        assert user.screen + "\n" == expected
+        for name, keys in steps.items():
+            await user.press(*keys)
+            await assert_looks_like(user, f"{name}-{size[0]}x{size[1]}")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from textual.app import App, SystemCommand
+from textual.app import SystemCommand
 from textual.screen import Screen
 from textual.theme import Theme
 
@@ -16,6 +16,7 @@ from localgen_tui.session.storage import StorageError
 from localgen_tui.terminal import data_folder, log_file
 from localgen_tui.text import printable
 from localgen_tui.widgets.resilient import Resilient
+from localgen_tui.widgets.typing_ahead import KeysInTurn
 
 if TYPE_CHECKING:
     from localgen_tui.cases.screen import CasesScreen
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 _DEFAULT_THEME = "tokyo-night"
 
 
-class Workbench(Resilient, App[None]):
+class Workbench(Resilient, KeysInTurn):
     TITLE = "localgen"
     CSS_PATH = "workbench.tcss"
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from textual.binding import Binding, BindingType
+from textual.binding import ActiveBinding, Binding, BindingType
 
 
 class Command(NamedTuple):
@@ -56,6 +56,12 @@ def fit_footer(binding: Binding, *, columns: int, busy: bool) -> Binding:
     shown = _MIDDLE_FOOTER if columns >= _MIDDLE_COLUMNS else _NARROW_FOOTER
     has_room = binding.id in shown and not (busy and binding.id == "follow_up")
     return binding if has_room or not binding.show else replace(binding, show=False)
+
+
+def in_order(active: dict[str, ActiveBinding], commands: tuple[Command, ...]) -> dict[str, ActiveBinding]:
+    """Textual lists first the keys that the focused widget binds too, so they would jump about in the footer."""
+    places = {command.action: place for place, command in enumerate(commands)}
+    return dict(sorted(active.items(), key=lambda item: places.get(item[1].binding.id or "", -1)))
 
 
 def bindings() -> list[BindingType]:

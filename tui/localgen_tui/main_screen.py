@@ -96,7 +96,7 @@ class MainScreen(Resilient, Screen[None]):
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
-        bindings = super().active_bindings
+        bindings = keys.in_order(super().active_bindings, keys.COMMANDS)
         fit = partial(keys.fit_footer, columns=self.app.size.width, busy=self._host.busy)
         return {key: active._replace(binding=fit(active.binding)) for key, active in bindings.items()}
 

@@ -26,11 +26,11 @@ class Reader:
     """With the system prompt "short", it gives only a value's first word."""
 
     def __init__(self):
-        self.asked, self.examples = [], []
+        self.asked, self.examples, self.options = [], [], {}
         self.hold, self.go = None, threading.Event()
 
-    def extract_many(self, documents, constraint, *, cancel, system="", examples=(), **_):
-        self.examples = list(examples)
+    def extract_many(self, documents, constraint, *, cancel, system="", examples=(), **options):
+        self.examples, self.options = list(examples), options
         for document in documents:
             while len(self.asked) == self.hold and not self.go.wait(0.005):
                 if cancel.is_set():

@@ -106,8 +106,9 @@ async def test_a_stopped_run_keeps_its_answers_and_goes_on(reader, new_book):
     book.session.runner.stop()
     await running
     book, reader.hold = new_book(), None
+    assert book.review.unanswered() in (2, 3)  # The empty text may have failed before the stop.
     await book.run()
-    assert (reader.asked, len(book.runs)) == (list(MAIL.values()), 1)
+    assert (reader.asked, len(book.runs), book.review.unanswered()) == (list(MAIL.values()), 1, 0)
     assert "nothing in" in book.review.answer(book.cases[1]).outcome.error
     with pytest.raises(localgen.InputError, match="no answer to accept"):
         book.labeller.accept(book.cases[1])

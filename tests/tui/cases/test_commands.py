@@ -29,6 +29,7 @@ async def checked(new_book, tiny_path, job):
     source, kind, generates = JOBS[job]
     Path("it's.csv").write_text("n,body\n" + "".join(f"{n},{text}\n" for n, text in enumerate(TEXTS)))
     settings = {"threads": 1, "temperature": 0.0, "max_tokens": 60 if source else 3}
+    settings |= {"locale": "de", "today": "2025-03-01"}  # Only extraction may be given these.
     book = new_book(source, kind, model=str(tiny_path), system="Don't $guess", settings=settings)
     await book.open(Origin(Path("it's.csv").absolute()))
     book.edit_job(prompt="Note: {body}", generates=generates)

@@ -40,7 +40,13 @@ def test_an_answer_survives_being_typed_cell_by_cell(answer):
 
 @pytest.mark.parametrize(
     ("field", "text", "cause"),
-    [(0, "03/04/2025", "could be"), (1, "1.250", "could be"), (1, "lots", "no number"), (2, "a, b", "semicolons")],
+    [
+        (0, "03/04/2025", "could be"),
+        (0, "3 March", "no year$"),
+        (1, "1.250", "could be"),
+        (1, "lots", "no number"),
+        (2, "a, b", "semicolons"),
+    ],
 )
 def test_a_doubtful_cell_is_refused_with_its_cause(field, text, cause):
     form = AnswerForm(localgen.json_schema("due date, total number, tags [str]"))
@@ -61,6 +67,7 @@ def test_a_value_is_found_among_the_tokens_of_many_windows():
     assert found(tokens, "/who/2", "Cy\n{x}") == (answers[2], "Cy {x}")
     assert found(tokens, "/id", "7") == (answers[1], "7")
     assert found(tokens, "/at") == (answers[4], "[]")
+    assert [tokens.has_value(pointer) for pointer in ("/who", "/at", "/wh")] == [True, False, False]
     assert tokens.of("/wh") == ([], range(0))
     assert found(FieldTokens(tokens.needed_for([("/who/1", "Bo")])), "/who/0") == (answers[2], "Bo")
 

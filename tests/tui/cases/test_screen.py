@@ -1,3 +1,4 @@
+import datetime
 from pathlib import Path
 
 from textual import events
@@ -36,17 +37,18 @@ async def test_from_a_folder_to_a_scored_table_by_keys(reader):
         await user.press("t", "w", "enter")  # The selection starts as the evidence.
         await user.press("w", "shift+left", "shift+left", "enter", "a")
         await user.sees("✎ Oslo", "F1 0.75", "on 2 checked rows")
-        await user.press("e")
-        await user.fill("#value", "Porto")
-        await user.press("enter", "f6")
+        await user.press("e", *"Porto", "enter", "f6")  # As commands, its letters would leave the table.
         await user.sees("Library", "name?, city?")
         await user.write("#system", "short")
-        await user.press("f7")
+        await user.press("f9")
+        await user.fill("#today", "2025-03-01")
+        await user.press("enter", "f7")
         await user.sees("run 2: 4 answers", "Δ 4 changed", "Δ✎ Ada Lovelace", "✎ Porto")
+        assert reader.options["today"] == datetime.date(2025, 3, 1)
         await user.press("c")
         await user.sees("4 of 8 cells changed", "system prompt: short", "✗ Oslo or Be", "✓ Oslo")
         await user.press("escape", "ctrl+g")
-        await user.until(lambda: "--extract" in user.app.clipboard)
+        await user.until(lambda: "--today=2025-03-01" in user.app.clipboard)
     async with workbench(NARROW) as user:
         await user.press("f6")
         await user.sees("mail: 4 cases", "F1 0.50", "✎ Porto")

@@ -49,7 +49,7 @@ class CompareDialog(Dialog[CellPair | CaseRun]):
             yield self._grid
             with Horizontal(classes="buttons"):
                 yield button("All cells a", "all_cells")
-                yield button("Restore the left job", "restore")
+                yield button("Restore the job", "restore")
                 yield button("Close", "close", primary=True)
 
     def action_all_cells(self) -> None:
@@ -78,7 +78,8 @@ class CompareDialog(Dialog[CellPair | CaseRun]):
         differences = runs[0].differences(runs[1].job, runs[1].example_digest)
         for run, card, facts in zip(runs, compared.cards, self._facts, strict=True):
             facts.update(_facts(run, differences, card))
-        self.query_one("#conclusion", Static).update(_conclusion(compared))
+        self.query_one("#conclusion", Static).update(_conclusion(compared, runs[1]))
+        self.query_one("#restore", Button).label = f"Restore the job of run {runs[0].number}"
         self._pairs = compared.pairs if self._shows_all else compared.differing
         titles = ("case", "field", *(f"run {run.number}" for run in runs), "checked")
         widths = ((10, 24), (8, 18), (12, 60), (12, 60), (10, 40))
@@ -124,7 +125,7 @@ def _facts(run: CaseRun, differences: list[str], card: Scorecard) -> Content:
     return Content("\n").join(lines + [literal("the same job", MUTED)] * (not differences))
 
 
-def _conclusion(compared: RunComparison) -> Content:
+def _conclusion(compared: RunComparison, second: CaseRun) -> Content:
     left, right = compared.cards
     parts = [f"{len(compared.differing):,} of {counted(len(compared.pairs), 'cell')} changed."]
     if len(left) and left.score == right.score:
@@ -132,7 +133,8 @@ def _conclusion(compared: RunComparison) -> Content:
     elif len(left):
         p_value, way = left.p_value(right), "higher" if right.score > left.score else "lower"
         doubt = ", which could be chance" * (p_value >= _SIGNIFICANT)
-        parts.append(f"On {counted(len(left), 'checked row')} the right run scores {way}{doubt} (p = {p_value:.2g}).")
+        rows = counted(len(left), "checked row")
+        parts.append(f"On {rows}, run {second.number} scores {way}{doubt} (p = {p_value:.2g}).")
     if alone := [name for names in compared.only for name in names]:
         parts.append(f"Only one run has {one_line(', '.join(alone), 60)}.")
     return literal(" ".join(parts))

@@ -6,17 +6,15 @@ from typing import Any, ClassVar, Generic, TypeVar
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Grid, Horizontal, VerticalScroll
+from textual.containers import Grid, Horizontal
 from textual.content import Content
 from textual.widgets import Input, Label, OptionList, Select, Static
 
 import localgen
-from localgen_tui.cases import keys
-from localgen_tui.cases.looks import CHANGED, CORRECTED, ROW_MARKS
 from localgen_tui.dialogs.base import Dialog, button, frame
 from localgen_tui.session.settings import Setting
 from localgen_tui.text import one_line, sentence
-from localgen_tui.widgets.content import MUTED, cell, literal
+from localgen_tui.widgets.content import MUTED, literal
 from localgen_tui.widgets.editor import Editor, line_input
 
 T = TypeVar("T")
@@ -35,13 +33,6 @@ _READING = (
         str,
         choices=(("by the extension", None), *((one, one) for one in ("csv", "jsonl", "lines", "xlsx", "parquet"))),
     ),
-)
-_SOURCE_KEYS = (
-    ("arrows, click", "Select a word"),
-    ("shift+arrows", "Select more words; so do dragging, and space"),
-    ("enter", "Take them as the cell's value"),
-    ("+", "Add them to the cell's list"),
-    ("/, n", "Find words; find them again"),
 )
 
 
@@ -189,39 +180,3 @@ class ReadingDialog(Dialog[dict[str, Any]]):
             self.query_one("#hint", Static).update(literal(sentence(str(error)), "$text-error"))
             return
         self.dismiss({name: value for name, value in values.items() if value is not None})
-
-
-class CasesHelpDialog(Dialog[None]):
-    def compose(self) -> ComposeResult:
-        commands = [(", ".join(keys.key_names(one)[:2]), one.help) for one in keys.COMMANDS if one.keys]
-        key_style = "bold $text-accent"
-        sections = {
-            "Keys": [
-                ("arrows, hjkl", "Select a cell, which shows its evidence; enter corrects it", key_style),
-                *((key, text, key_style) for key, text in commands),
-                ("ctrl+p", "All commands, and themes", key_style),
-            ],
-            "In the source": [(key, text, key_style) for key, text in _SOURCE_KEYS],
-            "With the mouse": [
-                ("a row's mark", "Accept the row", key_style),
-                ("double click", "Correct the cell", key_style),
-                ("a title", "Sort by that column", key_style),
-            ],
-            "Marks": [
-                *(
-                    (mark.glyph, mark.name + f": {mark.more}" * bool(mark.more), mark.style)
-                    for mark in ROW_MARKS.values()
-                ),
-                (CORRECTED, "your value, where the model gave another", "$text-error"),
-                (CHANGED, "the model's value is not that of the run before", "$text-warning"),
-                ("!", "a warning, which the Fields pane spells out", "$text-warning"),
-                ("sure", "the model's raw confidence: not the chance of being right", MUTED),
-            ],
-        }
-        with frame("Help"):
-            with VerticalScroll():
-                for title, lines in sections.items():
-                    yield Label(title, classes="heading")
-                    yield Static(Content("\n").join(cell(key, 16, style) + text for key, text, style in lines))
-            with Horizontal(classes="buttons"):
-                yield button("Close", "close")

@@ -50,6 +50,7 @@ class JobPane(Pane):
             yield Label(id="kind")
             yield self._constraint
         yield Static(id="fault")
+        yield Static(id="doubt")
         with Horizontal(id="prompts", classes="line"):
             yield Label("System")
             yield self._system
@@ -76,8 +77,12 @@ class JobPane(Pane):
         self._edited()
 
     def show_outdated(self) -> None:
-        news = ", ".join(self._book.outdated)
-        self.border_subtitle = literal(f"ctrl+r reruns with the new {news}", "bold $text-warning") if news else ""
+        book, advice = self._book, ""
+        if news := ", ".join(book.outdated):
+            advice = f"ctrl+r reruns with the new {news}"
+        elif book.review.run and not book.progress and (left := book.review.unanswered()):
+            advice = f"ctrl+r answers the remaining {counted(left, 'case')}"
+        self.border_subtitle = literal(advice, "bold $text-warning") if advice else ""
 
     def offer_constraint(self) -> None:
         """What is typed next takes its place."""
@@ -116,13 +121,14 @@ class JobPane(Pane):
         await asyncio.sleep(_TYPING_PAUSE)
         if edit != self._edits:
             return
-        meaning, fault = Content(), ""
+        meaning, fault, doubt = Content(), "", ""
         try:
             self._book.save_job()
         except Exception as error:
             report(self, error)
         try:
-            meaning = _meaning(await self._book.compile())
+            job = await self._book.compile()
+            meaning, doubt = _meaning(job), " ".join(map(sentence, job.constraint.warnings if job.constraint else ()))
         except Exception as error:
             fault = describe(error).replace("--prompt ", "Prompt: ")
         if edit == self._edits:
@@ -130,6 +136,8 @@ class JobPane(Pane):
             self.query_one("#meaning", Static).update(meaning)
             self.query_one("#fault", Static).update(literal(f"✗ {sentence(fault)}", "$text-error"))
             self.query_one("#fault").display = bool(fault) and not is_unwritten
+            self.query_one("#doubt", Static).update(literal(f"! {doubt}", "$text-warning"))
+            self.set_class(bool(doubt), "-doubtful")
             self.show_outdated()
 
 
@@ -139,9 +147,10 @@ def _meaning(job: CompiledJob) -> Content:
     elif job.form.shape.fields:
         how = "quoted from the text" if job.job.method == "extract" else "in the model's own words"
         what = f"{counted(len(job.form.columns), 'field')}, {how}"
+        if "\n" in job.job.spec.constraint.source.strip():  # Only its first lines are in sight.
+            what += ": " + ", ".join(column.name for column in job.form.columns)
     else:
         what = "one answer for each case"
-    warnings = job.constraint.warnings if job.constraint else ()
-    if warnings:
-        return literal(f"! {one_line(sentence(warnings[0]))}", "$text-warning")
-    return Content.assemble(("✓ ", "$text-success"), (one_line(what), MUTED))
+    count = len(job.constraint.warnings) if job.constraint else 0
+    mark = (f"! {counted(count, 'warning')} · ", "$text-warning") if count else ("✓ ", "$text-success")
+    return Content.assemble(mark, (one_line(what), MUTED))

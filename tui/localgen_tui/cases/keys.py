@@ -53,10 +53,6 @@ def key_names(command: Command) -> list[str]:
     return [_KEY_NAMES.get(key, key) for key in command.keys.split(",") if key]
 
 
-def place_of(binding: Binding) -> int:
-    return next((place for place, command in enumerate(COMMANDS) if command.action == binding.id), -1)
-
-
 def footer_room(shown: list[Binding], width: int) -> set[Binding]:
     """Those that fit. The keys of the focused widget, which have no id, come first."""
     ranks = {action: rank for rank, action in enumerate(_FIRST_IN_THE_FOOTER)}

@@ -18,25 +18,24 @@ from textual.widgets import OptionList
 import localgen
 from localgen_tui.actions.runs import RunActions
 from localgen_tui.cases import keys
-from localgen_tui.cases.dialogs import CasesHelpDialog
+from localgen_tui.cases.cell_tokens import CellTokensPane
 from localgen_tui.cases.fields import FieldsPane
 from localgen_tui.cases.file_actions import CaseFileActions
 from localgen_tui.cases.grid import CellGrid
+from localgen_tui.cases.help import CasesHelpDialog
 from localgen_tui.cases.job import JobPane
 from localgen_tui.cases.review_actions import ReviewActions
 from localgen_tui.cases.source import SourcePane, SourceView
 from localgen_tui.cases.status import RunStatusLine
 from localgen_tui.cases.table import TablePane
+from localgen_tui.keys import in_order
 from localgen_tui.main_screen import MainScreen
 from localgen_tui.session.cases.casebook import Casebook
 from localgen_tui.session.cases.evidence import Highlight, highlights
-from localgen_tui.session.cases.field_tokens import FieldTokens
 from localgen_tui.session.changes import Change
-from localgen_tui.session.run import TracedRun
 from localgen_tui.text import one_line
 from localgen_tui.widgets.content import literal
 from localgen_tui.widgets.footer import SteadyFooter
-from localgen_tui.widgets.inspector import InspectorPane
 from localgen_tui.widgets.pane import Pane
 from localgen_tui.widgets.resilient import Resilient, report
 
@@ -57,11 +56,10 @@ class CasesScreen(Resilient, Screen[None]):
         super().__init__()
         self.book, self._session, self._main = book, book.session, main
         self.job, self.table, self.fields = JobPane(book), TablePane(book), FieldsPane(book.session)
-        self.source, self.inspector = SourcePane(book.session), InspectorPane(book.session, standalone=True)
+        self.source, self.inspector = SourcePane(book.session), CellTokensPane(book)
         self._status = RunStatusLine(book)
         self._evidence_number, self._evidence = 0, list[Highlight]()
         self._selected: object = None
-        self._inspected: object = None
         self._tokens_timer: Timer | None = None
         self._was_busy = False
         files, self._review = CaseFileActions(book, self.table, self.job), ReviewActions(book, self.table, self.job)
@@ -136,7 +134,7 @@ class CasesScreen(Resilient, Screen[None]):
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
-        bindings = dict(sorted(super().active_bindings.items(), key=lambda item: keys.place_of(item[1].binding)))
+        bindings = in_order(super().active_bindings, keys.COMMANDS)
         shown = [one.binding for one in bindings.values() if one.binding.show]
         fitting = keys.footer_room(shown, self.app.size.width - _PALETTE_KEY_WIDTH)
         return {
@@ -280,19 +278,7 @@ class CasesScreen(Resilient, Screen[None]):
         return self._evidence[self._evidence_number % len(self._evidence)] if self._evidence else None
 
     def _show_tokens(self) -> bool:
-        review, case, column, evidence = self.book.review, self.table.case, self.table.column, self._current_evidence
-        answer = review.answer(case) if case else None
-        if self._inspected != (inspected := (answer, column, evidence)):
-            self._inspected, tokens, marked = inspected, list[localgen.Token](), range(0)
-            if case and answer and review.run:
-                own = evidence if evidence and evidence.pointer else None
-                quote = review.document(case).text[own.start : own.end] if own else ""
-                tokens, marked = FieldTokens(self.book.store.tokens(review.run, case)).of(
-                    own.pointer if own else column.pointer, quote
-                )
-            self.inspector.show(TracedRun(self._session.spec, tokens=tokens), marked)
-            self.inspector.set_class(not tokens, "-empty")
-        return not self.inspector.has_class("-empty")
+        return self.inspector.follow(self.table.case, self.table.column, self._current_evidence)
 
     @on(CellGrid.Chosen)
     def _correct(self) -> None:

@@ -1,5 +1,6 @@
 """The settings that a person can change, described once for the form, the run and the copied code."""
 
+import datetime
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -27,6 +28,11 @@ class Setting:
             return text.replace("\\n", "\n") or None
         if not text.strip():
             return None
+        if self.type is datetime.date:
+            try:
+                return datetime.date.fromisoformat(text.strip()).isoformat()  # As text, to be stored as JSON.
+            except ValueError:
+                raise localgen.InputError(f"{self.label} must be a date like 2025-12-31") from None
         try:
             value = self.type(text)
         except ValueError:
@@ -81,7 +87,11 @@ LOADING = (
     Setting("threads", "Threads", int, "auto", 1),
     Setting("gpu_layers", "GPU layers", int, "auto", -1),
 )
-GROUPS = {"Sampling": SAMPLING, "Answer": ANSWER, "Constraint": CONSTRAINT, "Model": LOADING}
+EXTRACTION = (
+    Setting("locale", "Locale", str, "to extract: en-GB"),
+    Setting("today", "Today", datetime.date, "to extract: a date"),
+)
+GROUPS = {"Sampling": SAMPLING, "Answer": ANSWER + EXTRACTION, "Constraint": CONSTRAINT, "Model": LOADING}
 ALL = tuple(setting for group in GROUPS.values() for setting in group)
 
 

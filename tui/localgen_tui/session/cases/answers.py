@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import localgen
-from localgen.batch import RowOutcome, local_answerer
+from localgen.batch import Answerer, RowOutcome, local_answerer
 from localgen.evaluation import Scorecard
 from localgen_tui.session.cases.case import Case
 from localgen_tui.session.cases.field_tokens import FieldTokens
@@ -79,24 +79,21 @@ def answer_cases(
     examples: list[tuple[str, Any]],
     cancel: threading.Event,
 ) -> "Iterator[tuple[Case, CaseAnswer, list[localgen.Token]]]":
-    for start, end in itertools.pairwise((*_GROUP_STARTS, len(cases))):
-        if cases[start:end] and not cancel.is_set():
-            yield from _answer_group(model, job, cases[start:end], examples, cancel)
-
-
-def _answer_group(
-    model: "localgen.Model",
-    job: CompiledJob,
-    cases: list[Case],
-    examples: list[tuple[str, Any]],
-    cancel: threading.Event,
-) -> "Iterator[tuple[Case, CaseAnswer, list[localgen.Token]]]":
     question, results = job.question(examples), list[Any]()
     question = replace(question, options=question.options | {"cancel": cancel})
     answerer = local_answerer(model, model.name, question, on_result=results.append)
+    for start, end in itertools.pairwise((*_GROUP_STARTS, len(cases))):
+        if cases[start:end] and not cancel.is_set():
+            yield from _answer_group(answerer, results, job, cases[start:end], cancel)
+
+
+def _answer_group(
+    answerer: Answerer, results: list[Any], job: CompiledJob, cases: list[Case], cancel: threading.Event
+) -> "Iterator[tuple[Case, CaseAnswer, list[localgen.Token]]]":
+    """The answerer adds each outcome's whole result to `results`."""
     to_ask, to_give = itertools.tee(_prompt(job, case) for case in cases)
     documents = (prompt for prompt in to_ask if not isinstance(prompt, RowOutcome))
-    prompts = documents if question.method == "extract" else (document.text for document in documents)
+    prompts = documents if job.job.method == "extract" else (document.text for document in documents)
     with contextlib.closing(answerer.answer(prompts)) as outcomes:
         for case, prompt in zip(cases, to_give, strict=True):
             if isinstance(prompt, RowOutcome):
@@ -109,7 +106,7 @@ def _answer_group(
             result = result.result if isinstance(result, localgen.MissingFieldsError) else result
             if not isinstance(result, localgen.Result):
                 yield case, CaseAnswer(outcome), []
-            elif question.method == "classify":
+            elif job.job.method == "classify":
                 likeliest = heapq.nlargest(_LABELS_KEPT, result.value.items(), key=lambda label: label[1])
                 yield case, CaseAnswer(outcome, dict(likeliest)), []
             else:

@@ -39,6 +39,9 @@ class FieldTokens:
         whole, marked = self._covering(*leaf.answer), self._covering(*leaf.span)
         return self._tokens[whole.start : whole.stop], range(marked.start - whole.start, marked.stop - whole.start)
 
+    def has_value(self, pointer: str) -> bool:
+        return (leaf := self._find(pointer, "")) is not None and leaf.text not in ("", "null")
+
     def needed_for(self, values: Iterable[tuple[str, str]]) -> "list[localgen.Token]":
         """Of a long text's many answers, those that hold these pointers with their quotes."""
         spans = {tuple(leaf.answer) for pointer, quote in values if (leaf := self._find(pointer, quote))}

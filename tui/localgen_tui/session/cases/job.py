@@ -1,6 +1,7 @@
 """What is asked of every case."""
 
 import contextlib
+import datetime
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from typing import Any, Literal
 
 import localgen
 from localgen.batch import Question, Template
+from localgen_tui.session import settings
 from localgen_tui.session.cases.case import Case
 from localgen_tui.session.cases.form import AnswerForm
 from localgen_tui.session.spec import RunSpec
@@ -33,7 +35,12 @@ class CaseJob:
     def options(self) -> dict[str, Any]:
         """Never `deterministic`, under which the cases could not share batches."""
         left_out = ("deterministic", *_LEFT_OUT[self.method])
-        return {name: value for name, value in self.spec.generate_options().items() if name not in left_out}
+        options = {name: value for name, value in self.spec.generate_options().items() if name not in left_out}
+        if self.method == "extract":
+            options |= settings.pick(self.spec.settings, settings.EXTRACTION)
+        if "today" in options:
+            options["today"] = datetime.date.fromisoformat(options["today"])
+        return options
 
     def differences(self, other: "CaseJob") -> Iterator[str]:
         ours, theirs = self._facts(), other._facts()

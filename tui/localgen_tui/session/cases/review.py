@@ -89,6 +89,10 @@ class Review:
         idle = sum(case.is_example and one.state != "example" for case, one in self._standings.items())
         return Tally(Counter(one.state for one in standings), changed, warned, idle)
 
+    def unanswered(self) -> int:
+        answers = self.run.answers if self.run else {}
+        return sum(case.id not in answers and one.state != "example" for case, one in self._standings.items())
+
     def _may_have_turned(self, case: Case) -> bool:
         was_example = case in self._standings and self._standings[case].state == "example"
         return was_example != self._examples.is_example(self.document(case).text)
