@@ -84,9 +84,8 @@ def test_a_file_may_hold_it_unless_it_is_named_as_json(tmp_path):
 @pytest.mark.parametrize(
     ("text", "advice"),
     [
-        ("order date?", "'order_date date'"),
         ("a int: in years, badge number: on the card", "'badge_number'"),
-        ("legs [{start time}]", "'start: time'"),
+        ("legs [{seat number}]", "'seat float'"),
     ],
 )
 def test_a_type_that_may_be_a_part_of_the_name_is_warned_of(text, advice):
@@ -95,7 +94,7 @@ def test_a_type_that_may_be_a_part_of_the_name_is_warned_of(text, advice):
 
 
 def test_a_type_that_is_plainly_one_is_not():
-    text = 'signed date?, born date, order_date date, start: time, "phone" number, order number|letter, size: number'
+    text = 'signed date?, arrival date, order_date date, start: time, "phone" number, order number|letter, size: number'
     assert not json_schema(text).warnings
     assert not json_schema("total number, unit_price number?").warnings
 

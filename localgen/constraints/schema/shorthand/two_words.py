@@ -13,21 +13,14 @@ _AMOUNT = re.compile(
     r"(.*_)?(\w*total|amount|sum|price|cost|fee|tax|tip|discount|balance|salary|rent|rate|score|rating|quantity|count"
     r"|age|weight|height|width|length|size|value)"
 )
-# These are whole names for a moment, with or without "date" after them.
-_WHEN = re.compile(r".*(ed|_.*|date|time|day)|due|born|paid|sent|made|held|at|on|when|from|to|since|until|deadline")
 
 
 def doubt_about(name: str, word: str) -> str | None:
-    kind = word.lower()
-    if kind == "number" and not _AMOUNT.fullmatch(name.lower()):
-        whole, typed = f"{name}_{word}", f"{name} float"
-    elif kind in ("date", "time") and not _WHEN.fullmatch(name.lower()):
-        whole, typed = f"{name}_{word} {kind}", f"{name}: {kind}"
-    else:
+    if word.lower() != "number" or _AMOUNT.fullmatch(name.lower()):
         return None
     return (
-        f"'{name} {word}' means a field named {name!r}, of type {kind}; "
-        f"write '{whole}' for a name of two words, or '{typed}' if that is meant"
+        f"'{name} {word}' means a field named {name!r}, of type number; "
+        f"write '{name}_{word}' for a name of two words, or '{name} float' if that is meant"
     )
 
 
