@@ -23,6 +23,8 @@ def read_mail(data: bytes, name: str, encoding: str | None) -> Document:
     if data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # Saved from an editor.
         data = decode_text(data, name, None).encode()
     reader = _MailReader(name, encoding)
+    if b"\n" not in data:  # The decoder of quoted-printable does not take a lone CR for a line's end.
+        data = data.replace(b"\r", b"\n")
     text = tidy("\n\n".join(reader.message(email.message_from_bytes(data.lstrip()))))
     if not text:
         raise UnreadableError("has no text")

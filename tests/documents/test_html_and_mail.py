@@ -109,3 +109,9 @@ def test_flowed_lines_are_joined(read):
 def test_mail_that_cannot_be_read(read, data, message):
     with pytest.raises(InputError, match=message):
         read("a.eml", data)
+
+
+def test_a_mail_whose_lines_end_in_cr(read):
+    mail = "Subject: Hi\nContent-Transfer-Encoding: quoted-printable\n\nthe d=\nifference\nBo\n"
+    assert read("a.eml", mail.replace("\n", "\r")).text == read("b.eml", mail).text
+    assert "the difference" in read("b.eml", mail).text
