@@ -66,6 +66,7 @@ class ExtractionCall:
         examples = read_examples(settings.examples, self.constraint)
         shown = [self._shown(text, value, room // 4) for text, value in examples]
         self._examples = ExampleChooser(shown, resources.tokenizer.count, room // 2, resources.maximum_context)
+        self.has_examples = bool(examples)
         # Examples say what a single field means better than its name does.
         checked = [each for each in self.plan.questions if each.is_list or not examples]
         self.names = {each: tokens for each in checked if (tokens := name_tokens(each, resources.tokenizer))}

@@ -21,6 +21,7 @@ _SHORT_TEXT = 400  # A source up to this long is shown whole, so that all checks
 EVEN = 0.003
 """The probability of a field's name at which the check says neither yes nor no."""
 _UNCONFIRMED, _UNCONFIRMED_ITEM = 0.5, 0.4  # What is left of a score after a clear no.
+_UNCONFIRMED_NAME = 0.8  # In a document, the model would call a guest or a vendor "the sender" or "the company".
 _SURE = 0.8
 _NAME_POWER = 0.35
 _AMONG_NAMES = 0.6  # For an item in lower case, in a list that starts with a capital.
@@ -56,7 +57,7 @@ class Checker:
         chances = yield from ask({key: self.probe(each.places[0], is_item=key[1]) for key, each in unchecked.items()})
         for question, findings in doubtful.items():
             found = {each: chances[each.json, question.is_list].get(question, 1.0) for each in findings}
-            _weigh(question, trees[question], found)
+            _weigh(question, trees[question], found, is_document="\n" in self.source.strip())
 
     def check_numbers(self, trees: dict[FieldQuestion, Tree], ask: Ask) -> Asking[None]:
         """An optional field loses a number that the text labels as something else, as a tip does the total.
@@ -138,15 +139,22 @@ def strings(question: FieldQuestion, tree: Tree) -> list[Finding]:
     return [each for each in members if isinstance(each, Finding) and each.slot and each.slot.kind is None]
 
 
+def _is_full_name(quote: str) -> bool:
+    words = quote.split()
+    return len(words) > 1 and words[0].istitle() and words[-1][0].isupper()
+
+
 def _if_confirmed(item: Finding) -> float:
     """The names that a list still lacks share the probability of coming next, so each has little of it."""
     return float(item.score**_NAME_POWER) if item.json[1].isupper() else item.score
 
 
-def _weigh(question: FieldQuestion, tree: Tree, chances: dict[Finding, float]) -> None:
+def _weigh(question: FieldQuestion, tree: Tree, chances: dict[Finding, float], *, is_document: bool) -> None:
     """Lowers the scores that the checks do not confirm. Such an item is no surer than the weakest one before it."""
     weakest, unconfirmed = 1.0, _UNCONFIRMED_ITEM if question.is_list else _UNCONFIRMED
     found = strings(question, tree)
+    if is_document and isinstance(tree, Finding) and found and _is_full_name(json.loads(tree.json)):
+        unconfirmed = _UNCONFIRMED_NAME
     for finding in found:
         own, chance = finding.score, chances.get(finding, EVEN if question.is_list else 1.0)
         confirmed = chance / (chance + EVEN)

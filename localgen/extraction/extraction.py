@@ -17,6 +17,7 @@ from localgen.extraction.checking import Checker
 from localgen.extraction.completing import complete
 from localgen.extraction.findings import DOUBTFUL, Finding, Tree, read_answer, settle
 from localgen.extraction.judging import judged, needs_judging
+from localgen.extraction.labels import or_labelled
 from localgen.extraction.merging import ListMerger, SingleMerger
 from localgen.extraction.probes import Asking, Chances, Probe, size
 from localgen.extraction.questions import FieldQuestion
@@ -127,9 +128,11 @@ class Extraction:
         if any(answer.finish_reason == "cancelled" for answer in answers):
             self.is_cancelled = True
             return {}
-        trees = {}
+        # In a long text, a table of contents puts a page's number after each name.
+        trees, trusts_labels = {}, len(self._windows) == 1 and not call.has_examples
         for question, answer in zip(questions, answers, strict=True):
-            trees[question] = read_answer(question, answer.text, answer.confidence or {}, window)
+            tree = read_answer(question, answer.text, answer.confidence or {}, window)
+            trees[question] = or_labelled(question, tree, window) if trusts_labels else tree
             self._is_shortened |= answer.finish_reason == "shortened"
             place = pointer(question.path)
             self._warnings |= dict.fromkeys(each for each in answer.answer_warnings if each.startswith(place))

@@ -116,3 +116,25 @@ def test_a_judgement_is_null_where_the_model_says_that_the_text_is_silent(worded
 
     believes(worded, lambda _: {"paid": False}, goes_on=lambda _: reply, then=think_of_null)
     assert worded.extract("One tea", "paid bool?").value == {"paid": paid}
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "value"),
+    [
+        ("EUR 880 for booking no. 7655, thanks", "int", 7655),
+        ("Booking: EUR 12.50\nCash 20", "float", 12.5),
+        ("Booking:\n7655\nRoom 4", "str", "7655"),
+        ("Booking: 12 Main Street", "str", None),
+        ("booking 7655 or booking 7656", "int", None),
+        ("booking 5% off", "int", None),
+        ("rebooking 7655", "int", None),
+    ],
+)
+def test_figures_under_the_fields_own_name_are_not_overlooked(worded, believes, text, kind, value):
+    believes(worded, lambda _: {"booking": "?"})
+    assert worded.extract(text, f"booking {kind}?").value == {"booking": value}
+
+
+def test_a_sure_answer_goes_before_a_label(worded, believes):
+    believes(worded, lambda _: {"total": "9.50"})
+    assert worded.extract("Total 3 items, 9.50", "total float").value == {"total": 9.5}
