@@ -16,6 +16,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
+from textual import events
+
 import localgen
 from localgen_tui.app import Workbench
 from localgen_tui.session.cases.review import ORDERS
@@ -65,6 +67,11 @@ async def measure(origin):
                 spent.append(1000 * (time.process_time() - started))
             times[name] = statistics.median(spent)
 
+        async def hold(key, count):
+            for _ in range(count):
+                app.post_message(events.Key(key, None))
+            await pilot.pause()
+
         await pilot.press("f6")
         await pilot.pause(0.5)
         screen, book = app.cases, app.cases.book
@@ -79,6 +86,7 @@ async def measure(origin):
         await timed("Next field, with its evidence", lambda: pilot.press(next(turns)), REPEATS)
         if len(book.cases) > 1:
             await timed("Accept a row, and show the next", lambda: pilot.press("a"), REPEATS)
+            await timed("Ten rows up, with the key held", lambda: hold("up", 10))
             await timed("Sort", lambda: screen.table.sort("", ORDERS["least sure first"]), 3)
         await timed("Correct a cell in its dialog (three keys)", lambda: pilot.press("e", "x", "enter"), 3)
         await timed("Make a row an example, or stop", lambda: pilot.press("x"), 5)

@@ -53,6 +53,9 @@ class CellGrid(Resilient, ScrollView, can_focus=True):
     class Moved(Message):
         """The user has moved the cursor."""
 
+        def can_replace(self, message: Message) -> bool:
+            return isinstance(message, CellGrid.Moved)
+
     class Chosen(Message):
         """By enter or a double click."""
 

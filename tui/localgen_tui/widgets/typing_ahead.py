@@ -8,6 +8,7 @@ from textual import events
 from textual.app import App
 
 _PATIENCE_SECONDS = 2
+_MOVES = ("up", "down", "left", "right", "pageup", "pagedown", "h", "j", "k", "l")
 _QUIET_ROUNDS = 2  # One for the key to reach its binding, and one for the message that the binding posts.
 
 
@@ -37,15 +38,17 @@ class KeysInTurn(App[None]):
             return
         try:
             await super().on_event(event := self._typed.popleft())
-            while self._typed and self._is_text(event) and self._is_text(self._typed[0]):
+            while self._typed and self._go_together(event, self._typed[0]):
                 await super().on_event(self._typed.popleft())
         finally:
             self._settling = asyncio.create_task(self._settle())
 
-    def _is_text(self, event: events.Key | events.Paste) -> bool:
-        if not (isinstance(event, events.Key) and event.is_printable and self.focused):
+    def _go_together(self, first: events.Event, second: events.Event) -> bool:
+        """Letters for an editor, or a held arrow, leave the focus alone. The screen is drawn once for all of them."""
+        if not (isinstance(first, events.Key) and isinstance(second, events.Key) and (focused := self.focused)):
             return False
-        return self.focused.check_consume_key(event.key, event.character)
+        is_text = all(one.is_printable and focused.check_consume_key(one.key, one.character) for one in (first, second))
+        return is_text or (first.key == second.key and first.key in _MOVES)
 
     async def _settle(self) -> None:
         """Follows the key through the queues of the focused widget and its ancestors, until the focus stays put."""
