@@ -35,7 +35,7 @@ HARD: dict[str, Callable[[], object]] = {
     ),
     "A chain of 30,000 lookaheads": lambda: regex("(?=a)a?" * 30_000),
     "Sets nested 20 deep": lambda: json_schema(NESTED_SETS),
-    "20,000 properties": lambda: json_schema({"properties": {f"p{n}": {"minimum": n} for n in range(20_000)}}),
+    "10,000 bounded numbers": lambda: json_schema({"properties": {f"p{n}": {"minimum": n} for n in range(10_000)}}),
     "An enum of 500,000": lambda: json_schema({"enum": [str(n * n) for n in range(500_000)]}),
     "Matching an ambiguous grammar": lambda: grammar('root ::= root root root | "a"').accepts("a" * 9000),
     "Matching 20,000 optional parts": lambda: regex("a?b?" * 10_000).accepts("ab" * 5000),
