@@ -29,7 +29,9 @@ set_allowance: Callable[[int | None], int | None]
 set_share: Callable[[int | None], int | None]
 set_checkpoint: Callable[[Callable[[], None]], None]
 note_fork: Callable[[], None]
+return_free_memory: Callable[[], None]
 spend: Callable[[int], None]
+spend_freely: Callable[[int], None]
 
 @disjoint_base
 class Terms(metaclass=_NanobindType):

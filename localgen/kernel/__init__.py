@@ -23,10 +23,12 @@ from _localgen_kernel import (
     TooComplex,
     Variant,
     note_fork,
+    return_free_memory,
     set_allowance,
     set_checkpoint,
     set_share,
     spend,
+    spend_freely,
 )
 
 from localgen.kernel.interruption import checkpoint
@@ -72,7 +74,9 @@ __all__ = [
     "TooComplex",
     "Variant",
     "as_count",
+    "return_free_memory",
     "set_allowance",
     "set_share",
     "spend",
+    "spend_freely",
 ]

@@ -13,6 +13,7 @@ from collections import deque
 from typing import TYPE_CHECKING, Any
 
 from localgen.errors import ModelError
+from localgen.kernel import return_free_memory
 from localgen.runtime.cache import KVCache, Query
 from localgen.runtime.jobs import POLL_SECONDS, BatchStats, Job, Steps
 from localgen.runtime.passes import Outcome
@@ -139,6 +140,7 @@ class Scheduler:
                 try:
                     self._step()
                 except _Relieved:
+                    return_free_memory()  # The allocator would keep this thread's peak beside its successor's.
                     return
                 except BaseException as error:
                     self._fail_running(error)

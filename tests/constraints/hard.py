@@ -13,6 +13,7 @@ AMBIGUOUS = 'root ::= root root root | "a"'
 SLOW_WORK = {
     "compiling in the kernel": lambda: localgen.json_schema(EXPLOSIVE),
     "compiling in Python": lambda: localgen.json_schema(MANY_CASES),
+    "reading a grammar": lambda: localgen.grammar("root ::= " + "a " * 999_000),
     "parsing": lambda: localgen.grammar(AMBIGUOUS).accepts("a" * 9000),
     "deriving": lambda: localgen.regex("a?b?" * 3000).accepts("ab" * 5000),
 }

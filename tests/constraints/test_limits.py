@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import localgen
+from localgen.constraints import term_store
 from tests.constraints.oracles import byte_vocabulary, fed
 
 
@@ -38,6 +39,20 @@ def test_choices_between_keys_do_not_multiply():
     conditions = [{"if": {"required": [f"a{n}"]}, "then": {"required": [f"b{n}"]}} for n in range(30)]
     constraint = localgen.json_schema({"type": "object", "allOf": conditions}, key_order="any")
     assert constraint.accepts('{"b29": 1, "a29": 1}') and not constraint.accepts('{"b28": 1, "a29": 1}')
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_way_out_of_a_long_chain_of_rules_takes_linear_work(order, monkeypatch):
+    monkeypatch.setattr(term_store, "STEP_ALLOWANCE", 300_000)
+    rules = [f'r{n + 1} ::= r{n} "b"' for n in range(2000)][::order]
+    constraint = localgen.grammar("\n".join([*rules, 'r0 ::= "a" | "(" r2000 ")"']), start="r2000")
+    assert constraint.example() == "a" + "b" * 2000
+
+
+def test_many_plain_numbers_are_not_blamed_on_a_negation(monkeypatch):
+    monkeypatch.setattr(term_store, "WORK_ALLOWANCE", 300_000)
+    with pytest.raises(localgen.ConstraintError, match="too complex"):
+        localgen.json_schema({"prefixItems": [{"type": "integer", "multipleOf": n} for n in range(7001, 7200)]})
 
 
 def test_deep_texts_need_no_deep_stack():

@@ -8,6 +8,7 @@ from localgen.constraints.regex.parser import parse_regex
 from localgen.constraints.regex.scanner import SIMPLE_QUANTIFIERS, Scanner
 from localgen.constraints.regex.tree import Expression
 from localgen.errors import ConstraintError
+from localgen.kernel import spend_freely
 
 _NAME = re.compile(r"[A-Za-z0-9_-]+")
 _SPACE = re.compile(r"(?:[ \t]+|#[^\r\n]*)*+")
@@ -71,6 +72,7 @@ class _GbnfParser(Scanner):
         enclosing: list[tuple[list[list[Expression]], int]] = []
         stacked = 0
         while True:
+            spend_freely(60)
             self.match(_SPACE_AND_LINES if enclosing or not branches[-1] else _SPACE)
             at = self.at
             if not enclosing and self.peek() in ("\r", "\n"):

@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable
+from dataclasses import replace
 
 from localgen import kernel
 from localgen.constraints.matching.compiled import CompiledGrammar, Linked, Purpose
@@ -72,6 +73,7 @@ class _Linker:
         machine = compiled.link(reader, token_sets)
         if vocabulary is not None:
             _check_finishes(compiled, machine, vocabulary)
+            _check_counted_sets(compiled, reader, vocabulary)
         return machine
 
 
@@ -84,6 +86,19 @@ def _check_finishes(compiled: CompiledGrammar, machine: kernel.Machine, vocabula
         raise ConstraintError(
             f"this vocabulary cannot finish the constraint: no token spells {lacking or 'the text that it needs'}{note}"
         )
+
+
+def _check_counted_sets(compiled: CompiledGrammar, reader: kernel.Reader, vocabulary: Vocabulary) -> None:
+    """Compiling has counted their values, but with every character at hand."""
+    if not compiled.counted_sets:
+        return
+    if lacking := unspellable(compiled.mentions, vocabulary.index) or _missing_ascii(vocabulary):
+        for root in compiled.counted_sets:
+            machine = replace(compiled, root=root).link(reader)
+            if machine.can_match(root) and kernel.MatchState(machine).completion() is None:
+                raise ConstraintError(
+                    f"this vocabulary cannot write enough different items for uniqueItems: no token spells {lacking}"
+                )
 
 
 def _missing_ascii(vocabulary: Vocabulary) -> str:

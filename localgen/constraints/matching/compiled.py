@@ -39,6 +39,8 @@ class CompiledGrammar:
     token_references: Sequence[TokenReference] = ()
     # What the constraint asks for by name, and a vocabulary should therefore be able to spell.
     mentions: Sequence[str | Expression] = ()
+    # A root for each array that needs several items that differ. A vocabulary may spell too few of them.
+    counted_sets: Sequence[int] = ()
     warnings: Callable[[], Sequence[str]] = tuple
     resolve: Callable[[], Resolution] = Resolution
     why_empty: Callable[[kernel.Machine], ConstraintError] = lambda _: ConstraintError("no text can match")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from localgen.constraints.regex.charsets import EVERYTHING, CharSet
 from localgen.errors import ConstraintError
-from localgen.kernel import UNBOUNDED
+from localgen.kernel import UNBOUNDED, spend_freely
 
 DEEPEST_NESTING = 256
 LONGEST_SOURCE = 2_000_000
@@ -100,6 +100,7 @@ def alternatives(branches: list[list[Expression]]) -> Expression:
 def walk(root: Expression) -> Iterator[Expression]:
     stack = [root]
     while stack:
+        spend_freely(10)
         yield (node := stack.pop())
         if isinstance(node, Sequence | Alternatives):
             stack.extend(reversed(node.parts))

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from localgen.kernel import spend_freely
+
 DEEPEST = 2000
 
 _CONTAINERS = (dict, list, tuple, Mapping)
@@ -26,6 +28,7 @@ def check_value(value: Any) -> None:
         for part in level:
             if type(part) is not str and isinstance(part, _CONTAINERS) and id(part) not in met:
                 met.add(id(part))
+                spend_freely(20)
                 below += part if isinstance(part, (list, tuple)) else part.values()
         if not (level := below):
             return

@@ -64,6 +64,7 @@ TokenIndex::TokenIndex(std::vector<std::string> all, Tokens ends)
     sort_tokens();
     add_node(0, Index(sorted.size()), 0, 0);
     branch(ROOT, irregular);
+    whole_alphabet = find_alphabet({});
 }
 
 void TokenIndex::find_single_bytes() {
@@ -170,7 +171,7 @@ Token TokenIndex::token_at(TrieNode node, const Tokens &banned) const {
     return none<Token>;
 }
 
-CharSet TokenIndex::alphabet(const Tokens &banned) const {
+CharSet TokenIndex::find_alphabet(const Tokens &banned) const {
     ByteSet bytes;
     single_bytes.each([&](uint8_t byte) {
         if (token_at(child(ROOT, byte), banned) != none<Token>) bytes.add(byte);

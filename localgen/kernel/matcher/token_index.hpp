@@ -66,7 +66,7 @@ class TokenIndex {
     size_t mask_words() const { return (pieces.size() + 31) / 32; }
     bool is_end(Token token) const { return contains(end_tokens, token); }
     // The characters that can be written with tokens of one byte or one character, leaving out `banned`.
-    CharSet alphabet(const Tokens &banned) const;
+    CharSet alphabet(const Tokens &banned) const { return banned.empty() ? whole_alphabet : find_alphabet(banned); }
     // Appends the fewest tokens that spell `text`, or gives false if none do.
     bool spell(std::string_view text, const Tokens &banned, Tokens &tokens) const;
 
@@ -81,6 +81,7 @@ class TokenIndex {
     void drop_unusable_pieces();
     void find_single_bytes();
     bool is_irregular(const std::string &piece, Chars &scratch) const;
+    CharSet find_alphabet(const Tokens &banned) const;
     void sort_tokens();
     void add_node(Index begin, Index end, uint16_t depth, uint8_t label);
     void branch(TrieNode node, const Table<Token, bool> &irregular);
@@ -88,6 +89,7 @@ class TokenIndex {
 
     Tokens sorted;         // By their bytes.
     ByteSet single_bytes;  // Those that are a token by themselves.
+    CharSet whole_alphabet;
 };
 
 }  // namespace localgen

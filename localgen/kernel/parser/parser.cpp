@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cassert>
+#include <functional>
+#include <map>
+#include <queue>
 #include <utility>
 
 #include "support/work.hpp"
@@ -236,10 +239,8 @@ Size Parser::distance_after(const Item &item) {
 
 // How far the end of the text is once a rule that began at a measured origin has ended.
 Size Parser::distance_above(OriginId origin, RuleId rule) const {
-    return origin == TOP ? 0 : nearest_waiter(origin, rule, origin_distances.at(origin));
-}
-
-Size Parser::nearest_waiter(OriginId origin, RuleId rule, const std::vector<Size> &distances) const {
+    if (origin == TOP) return 0;
+    const std::vector<Size> &distances = origin_distances.at(origin);
     Size best = NEVER, visited = 0;
     each_waiter(origin, rule, [&](Index waiter, Continuation) {
         best = std::min(best, distances[waiter]);
@@ -270,23 +271,32 @@ void Parser::measure_with_ancestors(OriginId wanted) {
     }
 }
 
-// Works out how far the end is behind each waiter: a fixed point, since they may wait for each other.
+// Works out how far the end is behind each waiter. They may wait for each other, so this is Dijkstra's algorithm.
 void Parser::measure(OriginId origin) {
     const Span<Waiter> waiters = origins[origin];
-    std::vector<Size> own;
-    for (const Waiter &waiter : waiters) own.push_back(positions.distance(waiter.then.position));
     std::vector<Size> distances(waiters.size, NEVER);
-    for (bool changed = true; changed;) {
-        changed = false;
-        for (Index i = 0; i < waiters.size; i++) {
-            const Continuation then = waiters[i].then;
-            const RuleId rule = positions.peek(then.position).rule;
-            const Size above =
-                then.origin == HERE ? nearest_waiter(origin, rule, distances) : distance_above(then.origin, rule);
-            if (plus(own[i], above) >= distances[i]) continue;
-            distances[i] = plus(own[i], above);
-            changed = true;
-        }
+    std::multimap<RuleId, Index> unreached;  // The waiters whose own rule began here too, by that rule.
+    using Entry = std::pair<Size, Index>;
+    std::priority_queue<Entry, std::vector<Entry>, std::greater<Entry>> nearest;
+    const auto reach = [&](Index waiter, Size above) {
+        distances[waiter] = plus(positions.distance(waiters[waiter].then.position), above);
+        nearest.push({distances[waiter], waiter});
+    };
+    for (Index i = 0; i < waiters.size; i++) {
+        const Continuation then = waiters[i].then;
+        const RuleId rule = positions.peek(then.position).rule;
+        if (then.origin == HERE)
+            unreached.emplace(rule, i);
+        else
+            reach(i, distance_above(then.origin, rule));
+    }
+    while (!nearest.empty() && !unreached.empty()) {
+        const auto [distance, waiter] = nearest.top();
+        nearest.pop();
+        spend(2);
+        const auto [first, last] = unreached.equal_range(waiters[waiter].callee);
+        for (auto inner = first; inner != last; ++inner) reach(inner->second, distance);
+        unreached.erase(first, last);
     }
     item_bytes += DISTANCES_BYTES + waiters.size * sizeof(Size);
     origin_distances.emplace(origin, std::move(distances));

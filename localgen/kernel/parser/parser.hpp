@@ -122,7 +122,6 @@ class Parser {
     template <class Visit> void each_waiter(OriginId origin, RuleId callee, Visit visit) const;
     StateId intern(EarleySet &set);
     Size distance_above(OriginId origin, RuleId rule) const;
-    Size nearest_waiter(OriginId origin, RuleId rule, const std::vector<Size> &distances) const;
     void measure_with_ancestors(OriginId origin);
     void measure(OriginId origin);
 

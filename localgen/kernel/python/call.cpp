@@ -102,6 +102,12 @@ void spend_in_python(Size work) {
     meter.spend(work);
 }
 
+void spend_freely_in_python(Size work) {
+    work = std::min(work, Size(UNBOUNDED));
+    meter.raise_allowance(work);
+    spend_in_python(work);
+}
+
 bool wait_for(Turn &turn) {
     if (!turn.holder) return !turn.closed;
     // A fork leaves the holder's thread behind. A signal handler or a finalizer would wait for its own.
@@ -168,7 +174,9 @@ void bind_calls(nb::module_ &module) {
     module.def("set_allowance", &set_limit<&Meter::Limits::allowance>, nb::arg().none());
     module.def("set_share", &set_limit<&Meter::Limits::share>, nb::arg().none());
     module.def("spend", &spend_in_python);
+    module.def("spend_freely", &spend_freely_in_python);
     module.def("set_checkpoint", [](nb::callable function) { checkpoint = function.release(); });
+    module.def("return_free_memory", [] { without_gil(return_free_memory); });
     module.def("note_fork", [] { forks++; });
 }
 

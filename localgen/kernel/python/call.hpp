@@ -17,6 +17,7 @@ namespace localgen::python {
 
 // A charge outside any Call. The GIL stays with the caller.
 void spend_in_python(Size work);
+void spend_freely_in_python(Size work);
 
 // Gives false if the turn will never come. Nothing runs in the store until the caller lets go of the GIL.
 bool wait_for(Turn &turn);

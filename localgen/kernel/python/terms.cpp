@@ -45,8 +45,7 @@ void bind_builders(nb::class_<Terms> &type) {
         std::vector<Chars> words;
         for (const nb::str &text : texts) {
             if (std::optional<Chars> word = read_text(text)) words.push_back(std::move(*word));
-            meter.raise_allowance(READING_COST);
-            spend_in_python(READING_COST);
+            spend_freely_in_python(READING_COST);
         }
         return Call(terms).run([&] { return raw(terms.words(std::exchange(words, {}))); });
     });

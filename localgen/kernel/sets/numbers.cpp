@@ -10,7 +10,6 @@
 namespace localgen {
 namespace {
 
-constexpr int SURVIVING_DIGITS = 15;                 // So many always come back from a double as they were.
 constexpr int64_t LOWEST_PLAIN_EXPONENT = -300;      // Nearer to zero, doubles have fewer digits.
 constexpr int64_t LARGEST_EXPONENT = 1'000'000'000;  // Keeps the arithmetic from overflowing.
 constexpr double FIRST_SPARSE = 9007199254740992.0;  // From here on, doubles skip integers.
@@ -46,8 +45,8 @@ struct Decimal {
     }
 
     bool survives_rounding() const {
-        const int64_t size = int64_t(digits.size());
-        return size <= SURVIVING_DIGITS && size + exponent <= SURVIVING_DIGITS && exponent >= LOWEST_PLAIN_EXPONENT;
+        const int64_t size = int64_t(digits.size()), most = Mantissa::SURVIVING_DIGITS;
+        return size <= most && size + exponent <= most && exponent >= LOWEST_PLAIN_EXPONENT;
     }
 
     // Written with no point, which strtod would read by the locale.
@@ -61,7 +60,7 @@ Decimal decimal_of(double value) {
         std::snprintf(text, sizeof text, "%.0f", value);
         return Decimal(text);
     }
-    for (int digits = SURVIVING_DIGITS;; digits++) {
+    for (int digits = Mantissa::SURVIVING_DIGITS;; digits++) {
         std::snprintf(text, sizeof text, "%.*e", digits - 1, value);
         Decimal decimal(text);
         if (digits == int(Mantissa::DECIDING_DIGITS) || decimal.as_double() == value) return decimal;

@@ -22,6 +22,8 @@ Identity number_identity(std::string_view numeral, bool as_doubles);
 struct Mantissa {
     // Numbers that round to one double begin with the same digits, or with neighbours, up to this many.
     static constexpr Count TELLING_DIGITS = 14;
+    // So many always come back from a double as they were.
+    static constexpr Count SURVIVING_DIGITS = 15;
     // After this many, further digits choose between two doubles at most.
     static constexpr Count DECIDING_DIGITS = 17;
 

@@ -12,7 +12,6 @@ namespace localgen {
 namespace {
 
 constexpr Size STEP_COST = 2;
-constexpr Count SURVIVING_DIGITS = 15;
 constexpr Count MOST_ZEROS = 400;  // No number that a schema allows is as long.
 
 }  // namespace
@@ -45,7 +44,8 @@ bool SetParser::is_safe(const Cursor &cursor) {
     if (!cursor.seen.may_repeat()) return true;
     const bool awaits_verdict = parser[cursor.state].ends_item && cursor.seen.in_word();
     if (!awaits_verdict && plenty.at(cursor.state)) return true;
-    return cursor.seen.digits_at_risk() + Plenty::NUMBER_REACH <= SURVIVING_DIGITS && plenty.in_number(cursor.state);
+    return cursor.seen.digits_at_risk() + Plenty::NUMBER_REACH <= Mantissa::SURVIVING_DIGITS &&
+           plenty.in_number(cursor.state);
 }
 
 SetParser::Way SetParser::shortest_way(StateId state) {

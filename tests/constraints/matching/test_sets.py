@@ -225,6 +225,14 @@ def test_answers_do_not_depend_on_earlier_texts():
             assert masks[0] == masks[1]
 
 
+@pytest.mark.parametrize("items", [{"enum": ["é", "a", 1]}, record(x={"enum": ["é", "a", "b"]})])
+def test_a_vocabulary_that_spells_too_few_values_is_refused_at_once(items):
+    vocabulary = oracles.byte_vocabulary(without="é".encode())
+    assert len(json.loads(random_walk(localgen.json_schema(set_of(items, minItems=2)), vocabulary, 0))) == 2
+    with pytest.raises(localgen.ConstraintError, match=r"enough different items.*U\+00E9"):
+        localgen.json_schema(set_of(items, minItems=3)).compile(vocabulary)
+
+
 def test_forks_keep_their_own_values():
     trunk = fed(localgen.json_schema(set_of(INTEGER)), VOCABULARY, str(list(range(100)))[:-1] + ", ")
     forks = {number: trunk.fork() for number in (200, 300)}

@@ -29,6 +29,11 @@ def lower(rules: RuleTable, shape: ArrayShape, label: str) -> kernel.ArrayRule |
         raise ConstraintError(str(reason), pointer=label.removeprefix("#")) from None
 
 
+def is_counted(shape: ArrayShape) -> bool:
+    """Whether it needs several items that differ."""
+    return shape.unique and (shape.least > 1 or any(tally.least > 1 for tally in shape.tallies))
+
+
 def _lower(rules: RuleTable, shape: ArrayShape, label: str) -> kernel.ArrayRule | None:
     if shape.repeats:
         if rules.algebra.settle(shape) is None:

@@ -27,6 +27,7 @@ def compile_node(algebra: Algebra, node: Node, counts: Counts | None = None) -> 
         root,
         rules.labels,
         mentions=rules.mentions,
+        counted_sets=rules.counted_sets,
         why_empty=partial(_why_empty, rules, node),
     )
 
@@ -48,7 +49,9 @@ def lower_shapes(rules: RuleTable, rule: int, shapes: Shapes) -> None:
         return
     shapes = _writable(shapes)
     texts = _texts(rules, shapes, label)
-    array_rules = [array for shape in shapes.arrays if (array := arrays.lower(rules, shape, label))]
+    array_rules = [
+        (array, arrays.is_counted(shape)) for shape in shapes.arrays if (array := arrays.lower(rules, shape, label))
+    ]
     object_rules = [made for shape in shapes.objects if (made := objects.lower(rules, shape, label))]
     alone = len(texts) + len(array_rules) + len(object_rules) == 1
     options: list[int] = []
@@ -61,8 +64,11 @@ def lower_shapes(rules: RuleTable, rule: int, shapes: Shapes) -> None:
 
     for term, spelling in texts:
         grammar.text(next_option(), term, spelling)
-    for array_rule in array_rules:
+    for array_rule, is_counted in array_rules:
         grammar.array(next_option(), array_rule)
+        if is_counted:
+            rules.counted_sets.append(grammar.reserve())
+            grammar.sequence(rules.counted_sets[-1], options[-1:])
     for object_rule in object_rules:
         grammar.object(next_option(), object_rule)
     if not alone:
@@ -86,7 +92,7 @@ def _numerals(rules: RuleTable, shape: NumberShape, label: str) -> list[int]:
     try:
         return once((shape, flexible), lambda: numerals.spellings(shape))
     except kernel.TooComplex:
-        if not (shape.step or shape.avoided_steps):
+        if not shape.avoided_steps:
             raise
         reason = "a multipleOf that must not hold (under not, oneOf or if) is too large to enforce; narrow the bounds"
         raise ConstraintError(reason, pointer=label.removeprefix("#")) from None

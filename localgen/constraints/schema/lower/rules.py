@@ -28,6 +28,7 @@ class RuleTable:
         self.compile_apart = compile_apart  # Gives a node a grammar of its own, in which to count its values.
         self.counts = counts  # Shared with those grammars.
         self.mentions: list[str] = []
+        self.counted_sets: list[int] = []
         self.labels: dict[int, str] = {}
         self.ids: dict[Node, int] = {}
         self.pending: list[Node] = []

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from localgen.constraints.regex.engines import ENGINES
+from localgen.kernel import spend_freely
 
 # Dialects are numbered so that later is greater. A schema that names none gets 2020-12 and the older keywords too.
 DRAFT_4, DRAFT_6, DRAFT_7, DRAFT_2019, DRAFT_2020, UNDECLARED = 4, 6, 7, 2019, 2020, 9999
@@ -133,6 +134,7 @@ HOLDS_NAMED_SCHEMAS = frozenset(
 
 def subschemas(schema: dict[str, Any]) -> list[tuple[tuple[str | int, ...], Any]]:
     """Whatever stands where a subschema may, with the path to it."""
+    spend_freely(50)
     found: list[tuple[tuple[str | int, ...], Any]] = []
     for name, value in schema.items():
         if name in HOLDS_NAMED_SCHEMAS and isinstance(value, dict):
