@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(localgen LANGUAGES CXX)
 
 option(LOCALGEN_SANITIZE "Build the kernel with sanitizers and assertions, and fail on warnings" OFF)
+set(LOCALGEN_SANITIZERS address,undefined CACHE STRING "Those sanitizers")
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -26,7 +27,7 @@ else()
 endif()
 
 if(LOCALGEN_SANITIZE)
-    set(SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all)
+    set(SANITIZERS -fsanitize=${LOCALGEN_SANITIZERS} -fno-sanitize-recover=all)
     target_compile_options(_localgen_kernel PRIVATE ${SANITIZERS} -g1 -Werror -UNDEBUG -D_GLIBCXX_ASSERTIONS)
     target_link_options(_localgen_kernel PRIVATE ${SANITIZERS})
     # Two translation units, the bindings and the rest, so that shared templates are instrumented only twice.
