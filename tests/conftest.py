@@ -27,6 +27,14 @@ def pytest_configure(config):
     missing = [part for part in CORPUS_PARTS if not any(CORPUS.glob(part))]
     if missing and config.getoption("--require-corpus"):
         raise pytest.UsageError(f"the test corpus at {CORPUS} lacks {', '.join(missing)}; see docs/contributing.md")
+    _keep_to_own_cores()
+
+
+def _keep_to_own_cores():
+    """A model takes a thread for each core that it may use, and llama.cpp's threads crawl when they share one."""
+    if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+        cores, workers = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+        os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) :: workers] or cores)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -14,7 +14,7 @@ def check_question(description: str) -> str:
     return f'Does this describe the text: "{description}"?'
 
 
-class Checker:
+class DescriptionChecker:
     def __init__(self, resources: ModelResources) -> None:
         def first_tokens(*words: str) -> list[int]:
             # A vocabulary may spell the space apart, so the word starts where "yes" and "no" part.

@@ -9,7 +9,7 @@ import numpy as np
 from localgen.classification.answers import AnswerReader
 from localgen.classification.blend import ENOUGH_EXAMPLES, ENOUGH_FOR_A_LABEL, Blend, fit_blend
 from localgen.classification.call import ClassificationCall, Lesson
-from localgen.classification.checks import BIAS_SHARE, Checker, check_question
+from localgen.classification.checks import BIAS_SHARE, DescriptionChecker, check_question
 from localgen.classification.labels import Scores, evenly
 from localgen.classification.regression import Regression
 from localgen.classification.topics import NO_CONTENT, Impression, LabelWords, TopicReader
@@ -55,7 +55,7 @@ class Classifier:
         self._lesson, self._resources, labels = lesson, call.resources, lesson.labels
         words = LabelWords(self._resources, labels)
         self._topics = TopicReader(self._resources, labels, words, lesson.system, has_examples=bool(lesson.examples))
-        self._answers, self._checker = AnswerReader(self._resources, labels, words), Checker(self._resources)
+        self._answers, self._checker = AnswerReader(self._resources, labels, words), DescriptionChecker(self._resources)
         self._blend = Blend()
         self._regression: Regression | None = None
         self._prior: Scores | float = 0.0

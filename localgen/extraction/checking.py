@@ -35,7 +35,7 @@ _READY_FOR_NULL, _UNSAID = 0.0005, 0.25
 Names: TypeAlias = Mapping[FieldQuestion, list[int]]
 
 
-class Checker:
+class QuoteChecker:
     """For one text."""
 
     def __init__(self, resources: ModelResources, names: Names, source: str) -> None:

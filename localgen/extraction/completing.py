@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Set
 
-from localgen.extraction.checking import EVEN, Checker, strings
+from localgen.extraction.checking import EVEN, QuoteChecker, strings
 from localgen.extraction.findings import LEAST, Finding
 from localgen.extraction.legend import FEWEST, PLAIN_WORDS, UNPROPOSED, Legend, apart, in_turns
 from localgen.extraction.merging import ListMerger
@@ -17,7 +17,7 @@ _SAMPLED = 100_000  # Characters.
 _FREQUENT = 30  # The text's commonest words, which belong in no list of names.
 
 
-def complete(mergers: Mapping[FieldQuestion, ListMerger], checker: Checker, ask: Ask) -> Asking[None]:
+def complete(mergers: Mapping[FieldQuestion, ListMerger], checker: QuoteChecker, ask: Ask) -> Asking[None]:
     source = checker.source
     common, names = common_words(source), dict[str, Span]()
     for span in names_in(source, common):

@@ -13,7 +13,7 @@ from localgen.documents import Document
 from localgen.errors import GenerationError, MissingFieldsError
 from localgen.extraction.assembly import Assembly, assemble
 from localgen.extraction.call import ExtractionCall
-from localgen.extraction.checking import Checker
+from localgen.extraction.checking import QuoteChecker
 from localgen.extraction.completing import complete
 from localgen.extraction.findings import DOUBTFUL, Finding, Tree, read_answer, settle
 from localgen.extraction.judging import judged, needs_judging
@@ -44,7 +44,7 @@ class Extraction:
             for each in call.plan.questions
         }
         self._lists = {each: merger for each, merger in self._mergers.items() if isinstance(merger, ListMerger)}
-        self._checker = Checker(call.resources, call.names, document.text)
+        self._checker = QuoteChecker(call.resources, call.names, document.text)
         self._steps = self._in_order()
         self._open = self.windows_read = 0
         self._is_exhausted = self._is_shortened = self.is_cancelled = False

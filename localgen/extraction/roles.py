@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from localgen.extraction.checking import EVEN, Checker, strings
+from localgen.extraction.checking import EVEN, QuoteChecker, strings
 from localgen.extraction.findings import Finding, Tree, quoted
 from localgen.extraction.names import companies_in, names_in
 from localgen.extraction.probes import Ask, Asking
@@ -112,7 +112,7 @@ class Introduction:
 
 
 def introductions(
-    questions: Iterable[FieldQuestion], checker: Checker, ask: Ask
+    questions: Iterable[FieldQuestion], checker: QuoteChecker, ask: Ask
 ) -> Asking[dict[FieldQuestion, Introduction]]:
     """For each list of a closed group, the first terms in a row that the model takes for its members."""
     source = checker.source

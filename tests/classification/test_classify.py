@@ -8,7 +8,7 @@ import pytest
 
 import localgen
 from localgen.classification import regression
-from localgen.classification.checks import Checker
+from localgen.classification.checks import DescriptionChecker
 from localgen.classification.labels import read_labels
 from localgen.runtime.context import Context
 
@@ -95,7 +95,7 @@ def test_described_yes_and_no_go_by_whether_each_description_fits(tiny, monkeypa
         read = b"".join(tiny.vocabulary.pieces[token] for token in given.tokens)
         return 50.0 if b"junk" in read and b"N/A" not in read else 0.0
 
-    monkeypatch.setattr(Checker, "log_odds", fits)
+    monkeypatch.setattr(DescriptionChecker, "log_odds", fits)
     for label, other in itertools.permutations(["yes", "no"]):
         [result] = tiny.classify_many([text], {label: "junk", other: "mail"}, system=system)
         assert (result.text, result.prompt.count(text + "\n\nDoes this")) == (label, 2)
@@ -110,7 +110,7 @@ def test_a_check_that_says_yes_to_anything_counts_for_less(load_tiny, monkeypatc
         read = b"".join(model.vocabulary.pieces[token] for token in given.tokens)
         return 4.0 if b"junk" in read else 3.0 * (b"Hello" in read)
 
-    monkeypatch.setattr(Checker, "log_odds", fits)
+    monkeypatch.setattr(DescriptionChecker, "log_odds", fits)
     assert [best(model.classify(text, {"yes": "junk", "no": "mail"})) for text in ("Hello", "Win!")] == ["no", "yes"]
 
 

@@ -21,6 +21,9 @@ def in_this_process(monkeypatch):
 @pytest.fixture
 def break_module(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
+    # An editable install's hook would outrank the path.
+    first = "import importlib.machinery, sys; sys.meta_path.insert(0, importlib.machinery.PathFinder)"
+    (tmp_path / "sitecustomize.py").write_text(first)
     return lambda name, source: (tmp_path / f"{name}.py").write_text(source)
 
 

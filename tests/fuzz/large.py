@@ -12,7 +12,6 @@ import math
 import multiprocessing
 import pickle
 import random
-import resource
 import sys
 import threading
 import time
@@ -101,6 +100,8 @@ def _try_all(case, watch, seed):
 
 
 def _run(name, seed, options):
+    import resource
+
     case = MAKERS[name](random.Random(seed), options.scale)
     term_store.WORK_ALLOWANCE = int(term_store.WORK_ALLOWANCE * options.scale)
     term_store.STEP_ALLOWANCE = int(term_store.STEP_ALLOWANCE * options.scale)
