@@ -16,7 +16,8 @@ _MOST_TITLE_ROWS = 3
 _NAME = re.compile(r"[^\W\d][\w-]*( [\w()-]+)?")
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _NUMBER = re.compile(r"[-+$€£]?\d[\d.,:/ TZ%-]*")
-_SURVEY_IDS = re.compile(r"""\{["']ImportId["']""")  # Qualtrics: names, then the questions, then these.
+# What Qualtrics and SurveyMonkey write in the last row of a header.
+_SURVEY_IDS = re.compile(r"""\{["']ImportId["']|Response ?ID$|Open-Ended Response$""")
 
 
 @dataclass(frozen=True)
@@ -76,17 +77,20 @@ class HeaderSearch:
         if self.credulous:
             return True
         has_numbers = any(_NUMBER.fullmatch(cell.strip()) for cell in row.cells)
-        if len(row.cells) == 1:
-            rivals = [each for each in above if _has_only_names(each) or len(above) > _MOST_TITLE_ROWS]
+        is_one_column = len(row.cells) == 1
+        if is_one_column:
+            may_be_data = len(above) > (_MOST_TITLE_ROWS if self.wanted else 1)
+            rivals = [each for each in above if may_be_data or _has_only_names(each)]
         else:
             least = 2 if has_numbers else max(2, row.filled)
-            rivals = [each for each in above if each.filled + each.has_index >= least]
+            rivals = [each for each in above if each.filled + each.has_index >= least or _is_like_header(each)]
         if not rivals:
             return True
         if has_numbers and not self.wanted:
             return False
         is_set_apart = above[-1].last_line + 1 < row.line and (len(above) == 1 or above[0].line + 1 == above[1].line)
-        if has_numbers or not (is_set_apart or (self.wanted and len(rivals) == 1)):
+        is_table = not is_one_column and (len(rivals) > 1 or (_is_like_header(rivals[0]) and not is_set_apart))
+        if has_numbers or is_table or not (is_set_apart or (self.wanted and len(rivals) == 1)):
             raise _two_headers(rivals[0].line, row.line)
         return True
 
@@ -128,6 +132,12 @@ def check_for_more_header(first_rows: Sequence[Sequence[str]]) -> str | None:
 
 def _has_only_names(row: CsvRow) -> bool:
     return all(_NAME.fullmatch(cell.strip()) for cell in row.cells if cell)
+
+
+def _is_like_header(row: CsvRow) -> bool:
+    """Unlike the titles of groups of columns, which repeat or have gaps between them."""
+    names = {cell.strip() for cell in row.cells[: row.filled]} - {""}
+    return len(names) == row.filled > 1 and _has_only_names(row)
 
 
 def _two_headers(*lines: int) -> InputError:

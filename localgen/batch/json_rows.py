@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from localgen import InputError
 from localgen.batch import cells
@@ -79,7 +80,9 @@ def _exact(text: str) -> float:
     return cells.number(text)
 
 
-_DECODERS = {
-    exact: json.JSONDecoder(object_pairs_hook=_unique_keys, parse_float=number, parse_constant=_constant)
-    for exact, number in ((True, _exact), (False, _finite))
-}
+def _exact_integer(text: str) -> float:
+    return cells.SpelledNumber(text) if text == "-0" else int(text)
+
+
+_decoder = partial(json.JSONDecoder, object_pairs_hook=_unique_keys, parse_constant=_constant)
+_DECODERS = {True: _decoder(parse_float=_exact, parse_int=_exact_integer), False: _decoder(parse_float=_finite)}

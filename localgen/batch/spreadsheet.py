@@ -47,8 +47,10 @@ class Header:
         names = self.names()
         width = max(index + 1 for index, cell in enumerate(self.row.cells) if cell.strip())
         # In a file that is written "id, text", the blank is part of the delimiter.
-        exact = exact and not 0 < len(self.row.cells) - 1 <= self.row.lines[0].count(self.delimiter + " ")
-        for row in csv_rows(lines, self.delimiter, quoting=quoting):
+        spaced = re.sub('"[^"]*"', "", self.row.lines[0]).count(self.delimiter + " ")
+        rows = csv_rows(lines, self.delimiter, quoting=quoting, keeps_empty_cell=exact and len(names) == 1)
+        exact = exact and not 0 < len(self.row.cells) - 1 <= spaced
+        for row in rows:
             if row.line <= self.row.line:
                 continue
             fields = self._fields(names, row.cells)
@@ -60,7 +62,10 @@ class Header:
                 for name, cell in zip(names, self._untrimmed(row, quoting) if exact else (), strict=False)
                 if cell != fields.get(name) == cell.lstrip(" ")
             }
-            yield InputRow(fields, error, untrimmed, warnings=() if error else self._doubts(row, width))
+            doubts = self._joined_lines(row, width)
+            if untrimmed and len(row.cells) > len(names):  # As in `1,good, cheap,` below three names.
+                doubts += (self._misfit(row, width),)
+            yield InputRow(fields, error, untrimmed, warnings=() if error else doubts)
 
     def typed_rows(self, rows: Iterable[Sequence[object]]) -> Iterator[InputRow]:
         """Of a sheet, whose rows end at their last filled cell and cannot be split wrongly."""
@@ -98,24 +103,31 @@ class Header:
             return f"quotes join lines {row.line} to {row.last_line} into a row, which has {counts}. {_NO_QUOTES}"
         return f"line {row.line} has {counts}; a cell that holds the delimiter or a line break needs double quotes"
 
-    def _doubts(self, row: CsvRow, width: int) -> tuple[str, ...]:
+    def _joined_lines(self, row: CsvRow, width: int) -> tuple[str, ...]:
         """Two stray quotes, as in `"Best buy` and `15"`, make one valid row of all the lines between them."""
         lines = [line.split(self.delimiter) for line in row.lines if line.strip()]
-        if len(lines) < 2 or any(len(cells) != len(row.cells) for cells in lines):
+        if len(lines) < 2:
             return ()
+        fitting = [cells for cells in lines if len(cells) == len(row.cells)]
         # Text has line breaks and commas of its own, but seldom tabs.
-        is_numbered = width > 1 and all(re.search(r"\d$", cells[0]) for cells in lines)
-        has_inches = re.search(r'\d"', row.lines[-1]) and (width == 1 or len(lines) > 2)
-        if not ((self.delimiter == "\t" and width > 1) or width > 2 or is_numbered or has_inches):
+        has_tabs = self.delimiter == "\t" and any("\t" in cell and "\n" in cell for cell in row.cells)
+        is_numbered = width > 1 and all(re.search(r"\d$", cells[0]) for cells in fitting)
+        is_telling = width > 2 or (width == 2 and len(fitting) > 2) or is_numbered or re.search(r'\d"', row.lines[-1])
+        if not (has_tabs or (len(fitting) > len(lines) / 2 and is_telling)):
             return ()
         return (
             f"a quote on line {row.line} and one on line {row.last_line} make one row of {len(lines)} lines "
-            f"that each look like a row. {_NO_QUOTES}",
+            f"that look like rows. {_NO_QUOTES}",
         )
 
 
-def csv_rows(lines: Iterable[str], delimiter: str, *, quoting: bool) -> Iterator[CsvRow]:
-    """The rows that are not blank. A stray quote spoils only its own line, not the lines that it swallows."""
+def csv_rows(
+    lines: Iterable[str], delimiter: str, *, quoting: bool, keeps_empty_cell: bool = False
+) -> Iterator[CsvRow]:
+    """The rows that are not blank. A stray quote spoils only its own line, not the lines that it swallows.
+
+    A line of just two quotes is how pandas writes a missing value in a table of one column.
+    """
     csv.field_size_limit(MAX_ROW_LENGTH)
     source = enumerate(lines, 1)
     put_back: deque[tuple[int, str]] = deque()
@@ -132,7 +144,7 @@ def csv_rows(lines: Iterable[str], delimiter: str, *, quoting: bool) -> Iterator
             for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=trims, quotechar=quote):
                 row = CsvRow(taken[0][0], cells, [line for _, line in taken])
                 taken.clear()
-                if row.filled:
+                if row.filled or (keeps_empty_cell and row.lines[0].strip() == '""'):
                     yield row
             return
         except csv.Error:

@@ -22,6 +22,12 @@ from tests.cli.commands import invoke
         ("id;type;content\na;prompt;Hello\nb;text;Bye", (), "--header-row"),
         (",type,content\na,text,Hello\nb,text,Bye", (), "--header-row"),
         ("word\napple\ntext\npear", (), "--header-row"),
+        ("name,type,content\nann,image,x\nbob,image,z\n,,\ncy,text,Hello\ndi,image,y", (), "line 1 or line 5"),
+        ("Who sent it?,Kind\nAnn B. Li,a picture\n\nBo,text\nCy,video", (), "line 1 or line 4"),
+        ("type,content\ntext,Hello\nimage,cat", ("-p", "{text}"), "line 1 or line 2"),
+        ("type,content,,\nimage,cat.png,,\ntext,Hello,me,you\nimage,dog.png,,", (), "line 1 or line 3"),
+        ("What did you send?\na long letter.\ntext\nvideo", (), "line 1 or line 3"),
+        ("name,city\nAda,Oslo\n\nid,text\n1,Hello", (), "line 1 or line 4"),
         (",Report\nname,body\nAda,Hello there.", (), "line 1 or line 2"),
     ],
 )
@@ -74,6 +80,30 @@ def test_stray_quotes_that_join_rows_are_pointed_out(echo, delimiter):
     assert "warning" not in result.stderr
 
 
+@pytest.mark.parametrize(
+    "data",
+    [
+        'who\ttext\nann\t"Best buy\nbo\tFine\t\ncy\the said wow"\n',
+        'who,text\nann,"Best buy\nbo,Fine\ncy,he said wow"\n',
+        'who,text\nann,"Best buy\ncy,Screen of 15"\n',
+        'who,text,stars\nann,"Best buy,5\nbo,Fine, I think,3\ncy,Good,4\ndi,he said wow",5\n',
+    ],
+)
+def test_stray_quotes_are_pointed_out_in_untidy_and_narrow_tables(echo, data):
+    assert "--no-quotes" in run("a.csv", data)[1][0]["warnings"][0]
+
+
+def test_a_comma_that_moves_cells_over_an_empty_one_is_pointed_out(echo):
+    _, (moved, padded) = run("a.csv", "id,text,note\n1,good, cheap,\n2,fine,none,\n")
+    assert "line 2 has 4 cells and the header has 3" in moved["warnings"][0]
+    assert "warnings" not in padded
+
+
+def test_a_missing_value_in_one_column_keeps_its_row(echo):
+    _, records = run("a.csv", 'text\na\n""\n\nb\n')
+    assert [record["value"] for record in records] == ["a", None, "b"]
+
+
 def test_a_failed_row_names_all_the_lines_that_it_took(echo):
     _, records = run("a.tsv", 'id\ttext\tsize\n1\ta\tb\n2\t"Best\tx\n3\ty\t15"\n')
     assert "lines 3 to 4" in records[1]["error"]
@@ -115,11 +145,11 @@ def test_a_folder_is_read_once_at_the_start(echo):
 
 
 def test_numbers_are_copied_as_they_were_spelled(echo):
-    fields = '"n": 12345678901234567.89, "all": [1.10, 1e5, -0.0, {"k": 1E-400}], "big": 123456789012345678901234567890'
+    fields = '"n": 12345678901234567.89, "all": [1.10, 1e5, -0, {"k": 1E-400}], "big": 123456789012345678901234567890'
     result, _ = run("a.jsonl", "{" + fields + "}", "-p", "{n}")
     assert result.stdout.startswith("{" + fields + ', "value": "12345678901234567.89"')
     table = invoke("batch", "a.jsonl", "-p", "{n}", "--output-format", "csv").stdout
-    assert '12345678901234567.89,"[1.10, 1e5, -0.0, {""k"": 1E-400}]"' in table
+    assert '12345678901234567.89,"[1.10, 1e5, -0, {""k"": 1E-400}]"' in table
 
 
 @pytest.mark.parametrize(
@@ -127,6 +157,7 @@ def test_numbers_are_copied_as_they_were_spelled(echo):
     [
         ("a.csv", "id,text\n 1,   a ", {"id": " 1", "text": "   a "}),
         ("a.tsv", 'id\ttext\tb\n1\t  a\t "b"', {"text": "  a", "b": "b"}),
+        ("a.csv", '"Name, first",text\nAda,  a', {"text": "  a"}),
         ("a.csv", "id, text\n1, a", {"text": "a"}),
         ("a.txt", "\t a \n", {"text": "\t a "}),
     ],
@@ -146,6 +177,13 @@ def test_a_survey_with_three_rows_of_header(echo):
     assert "--skip-rows 2" in result.stderr
     assert [record["value"] for record in run("a.csv", SURVEY, "-p", "{Q1}", "--skip-rows", 2)[1]] == ["Good"]
     assert len(run("a.csv", SURVEY, "-p", "{Q1}", "--skip-rows", 0)[1]) == 3
+
+
+@pytest.mark.parametrize("second", [",Open-Ended Response", "ResponseID,What do you think?"])
+def test_a_survey_with_two_rows_of_header(echo, second):
+    result, _ = run("a.csv", f"Id,Q1\n{second}\nR_1,Good\n", "-p", "{Q1}")
+    assert result.exit_code == 1
+    assert "--skip-rows 1" in result.stderr
 
 
 def test_words_above_a_column_of_numbers_are_pointed_out(echo):
