@@ -7,6 +7,7 @@ import json
 import re
 
 from localgen.files.syntax import MAX_DEPTH, TOO_DEEP, DataError
+from localgen.kernel import spend_freely
 
 _MAX_DIGITS = 4300  # Python converts no longer integer.
 _COMMENT = r"(?://|\#)[^\n]*|/\*[\s\S]*?\*/"
@@ -38,6 +39,7 @@ def parse_json(text: str) -> object:
 
     def checked(token: re.Match[str]) -> str:
         """Keeps every offset, and places the faults that `json` lets through."""
+        spend_freely(40)
         if token.lastgroup == "key":
             key = json.JSONDecoder().raw_decode(text, token.start())[0] if "\\" in token[0] else token[0][1:-1]
             if key in keys_of_open_brackets[-1]:

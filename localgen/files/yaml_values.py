@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from localgen.files.syntax import MAX_DEPTH, TOO_DEEP, DataError
+from localgen.kernel import spend_freely
 
 MAX_VALUES = 1_000_000
 
@@ -60,6 +61,7 @@ def parse_yaml(text: str) -> object:
 
 def _node(event: Any, events: Iterator[Any], anchors: dict[str, _Node], level: int) -> _Node:
     """Reads the value that starts with `event`."""
+    spend_freely(100)
     if isinstance(event, yaml.AliasEvent):
         if event.anchor not in anchors:
             raise _error(event, f"*{event.anchor} names no finished anchor; for recursion use $ref")

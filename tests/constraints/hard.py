@@ -14,6 +14,8 @@ SLOW_WORK = {
     "compiling in the kernel": lambda: localgen.json_schema(EXPLOSIVE),
     "compiling in Python": lambda: localgen.json_schema(MANY_CASES),
     "reading a grammar": lambda: localgen.grammar("root ::= " + "a " * 999_000),
+    "reading a wide schema": lambda: localgen.json_schema({"prefixItems": [{"minimum": n} for n in range(99_000)]}),
+    "reading a long line": lambda: localgen.json_schema(", ".join(f"p{n} int" for n in range(99_000))),
     "parsing": lambda: localgen.grammar(AMBIGUOUS).accepts("a" * 9000),
     "deriving": lambda: localgen.regex("a?b?" * 3000).accepts("ab" * 5000),
 }

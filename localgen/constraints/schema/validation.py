@@ -1,11 +1,12 @@
 """A validator from jsonschema that reads a schema as its constraint does, to find words for a refusal."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from decimal import Decimal
 from typing import Any
 
 from localgen.constraints.schema.read import keywords
+from localgen.kernel import spend_freely
 
 Accepts = Callable[[str, str], bool]
 """Whether a schema accepts a value, both given as JSON."""
@@ -25,6 +26,7 @@ def make_validator(resolved: Any, accepts: Accepts, *, formats: bool, has_refere
         return () if isinstance(target, str) else validator.descend(instance, _without_dialect(target))
 
     def typed(validator: Any, wanted: Any, instance: Any, schema: Any) -> Any:
+        spend_freely(300)
         is_excused = instance is None and schema.get("nullable") is True
         return () if is_excused else usual["type"](validator, wanted, instance, schema)
 
@@ -35,6 +37,10 @@ def make_validator(resolved: Any, accepts: Accepts, *, formats: bool, has_refere
                 yield ValidationError(f"{instance!r} does not fit the {keyword} {wanted!r}")
 
         return check
+
+    def unique(validator: Any, wanted: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
+        if wanted and isinstance(instance, list) and len(set(map(_comparable, instance))) < len(instance):
+            yield ValidationError(f"{instance!r} has non-unique elements")
 
     def items(validator: Any, wanted: Any, instance: Any, schema: Any) -> Any:
         return (oldest if isinstance(wanted, list) else usual)["items"](validator, wanted, instance, schema)
@@ -48,9 +54,9 @@ def make_validator(resolved: Any, accepts: Accepts, *, formats: bool, has_refere
 
         return {keyword: inclusive, flag: exclusive}
 
-    # jsonschema divides floats, reads patterns as Python's, and checks few formats.
+    # jsonschema divides floats, reads patterns as Python's, checks few formats, and compares each pair of items.
     own = {keyword: exactly(keyword) for keyword in ("multipleOf", "pattern", *["format"] * formats)}
-    own |= {"$ref": follow, "type": typed}
+    own |= {"$ref": follow, "type": typed, "uniqueItems": unique}
     if not (isinstance(resolved, dict) and "$schema" in resolved):  # Then the older keywords hold too.
         own |= {"items": items, **bound("minimum", "exclusiveMinimum"), **bound("maximum", "exclusiveMaximum")}
         own |= {keyword: oldest[keyword] for keyword in ("additionalItems", "dependencies")}
@@ -63,6 +69,15 @@ def make_validator(resolved: Any, accepts: Accepts, *, formats: bool, has_refere
 def _without_dialect(schema: Any) -> Any:
     """On meeting $schema, jsonschema would go back to its own validator."""
     return {name: value for name, value in schema.items() if name != "$schema"} if isinstance(schema, dict) else schema
+
+
+def _comparable(value: Any) -> Hashable:
+    spend_freely(20)
+    if isinstance(value, dict):
+        return frozenset(zip(value, map(_comparable, value.values()), strict=True))
+    if isinstance(value, list):
+        return tuple(map(_comparable, value))
+    return (bool, value) if isinstance(value, bool) else value
 
 
 def _spelled(value: str | float) -> str:

@@ -39,6 +39,16 @@ def test_a_fault_is_told_in_the_schemas_words(schema, value, reason):
     assert constraint.faults(json.dumps({"v": value})) == (localgen.Fault(f"v: {reason}", 1, 7),)
 
 
+@pytest.mark.parametrize(
+    "items",
+    [[1, 1.0], [1, True], [0, False], [[1], [True]], [{"a": 1, "b": 2}, {"b": 2, "a": 1.0}], [[], {}], ["1", 1]],
+)
+def test_repeats_are_those_that_jsonschema_finds(items):
+    schema = {"uniqueItems": True, "maxItems": 1}
+    faults = localgen.json_schema(schema).faults(json.dumps(items))
+    assert len(faults) == len(list(jsonschema.Draft202012Validator(schema).iter_errors(items)))
+
+
 def test_each_fault_has_its_path_and_its_place():
     pets = {"items": {"$ref": "#/$defs/pet"}}
     schema = {"properties": {"my pets": pets, "owner": {}}, "additionalProperties": False, "required": ["owner"]}

@@ -10,7 +10,7 @@ from fractions import Fraction
 
 from localgen.constraints.schema.reduce.shapes import Bound, NumberShape
 from localgen.constraints.schema.reduce.values import exact
-from localgen.kernel import EMPTY_TEXT, NOTHING, UNBOUNDED, Terms, TooComplex, spend
+from localgen.kernel import EMPTY_TEXT, NOTHING, UNBOUNDED, Terms, TooComplex, spend, spend_freely
 
 LONGEST = 40  # Characters, unless the bounds need more.
 LONGEST_FLEXIBLE = 80
@@ -145,6 +145,7 @@ class Numerals:
     def _listed(self, shape: NumberShape) -> int:
         whole, fractional, as_written = list[str](), list[str](), list[str]()
         for value in shape.values or ():
+            spend_freely(100)
             digits, fraction = _plain(value)
             text = "-" * (value < 0) + digits + "." * bool(fraction) + fraction
             (fractional if fraction else whole).append(text)

@@ -74,6 +74,7 @@ class Algebra:
         if not place.schema:
             return TRUE
         if (claim := self._atoms.get(key := (id(place.schema), place.scope))) is None:
+            kernel.spend_freely(100)
             claim = self.atom(key, partial(self._reduce_subschema, place))
             self.places[claim] = place
         return claim

@@ -7,6 +7,7 @@ from typing import Any
 from localgen.constraints.schema.read.keywords import FREEFORM
 from localgen.constraints.schema.shorthand.two_words import doubt_about, is_one_name
 from localgen.errors import ConstraintError
+from localgen.kernel import spend_freely
 
 Schema = dict[str, Any]
 
@@ -243,6 +244,7 @@ class Parser:
         self._depth -= 1
 
     def _match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        spend_freely(30)
         found = pattern.match(self._text, self._at)
         self._at = found.end() if found else self._at
         return found
