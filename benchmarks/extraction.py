@@ -7,6 +7,7 @@ import argparse
 import contextlib
 import json
 import random
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -35,7 +36,7 @@ class Task(NamedTuple):
 
 
 Answer = dict[str, Any]
-"""Its "value", and for `extract` the "tokens" of its prompts."""
+"""Its "value", the "seconds" since the answer before, and for `extract` the "tokens" of its prompts."""
 Contender = Callable[[Task, list[str]], Iterator[Answer]]
 
 
@@ -105,6 +106,7 @@ def table_row(tasks: str, examples: int, contender: str, counts: Counter[str], t
         f"{counts['filled'] / counts['absent']:.0%}" if counts["absent"] else "",
         f"{counts['invented'] / max(counts['given'], 1):.0%}",
         tokens or "",
+        f"{counts['seconds'] / counts['rows']:.2f}",
     ]
     return f"| {' | '.join(map(str, cells))} |"
 
@@ -132,10 +134,13 @@ def measure(run: str, name: str, contender: Contender, answers: Answers, *, tuni
         task, rows = read_task(folder, int(examples), int(count), tuning=tuning)
         keys = [f"{name} {folder.name} {examples} {f'tuning {count} ' * tuning}{index}" for index in range(len(rows))]
         unasked = {key: text for key, (text, _) in zip(keys, rows, strict=True) if key not in answers.known}
+        last = time.perf_counter()
         for key, answer in zip(unasked, contender(task, list(unasked.values())), strict=True):
-            answers.add(key, answer)
+            answers.add(key, answer | {"seconds": time.perf_counter() - last})
+            last = time.perf_counter()
         for key, (text, label) in zip(keys, rows, strict=True):
-            counts += tally(task, text, label, answers.known[key]["value"]) + Counter(rows=1)
+            counts += tally(task, text, label, answers.known[key]["value"])
+            counts.update(rows=1, seconds=answers.known[key]["seconds"])
             tokens = max(tokens, answers.known[key].get("tokens", 0))
     if not counts:
         raise SystemExit(f"there is no task {tasks} in {LABELLED}; set LOCALGEN_CORPUS")
@@ -153,10 +158,9 @@ def main() -> None:
     parser.add_argument("--tuning", action="store_true", help="score on the last examples, not on the test rows")
     arguments = parser.parse_args()
     answers = Answers(arguments.answers)
-    print(
-        "| Tasks | Examples | Rows | | F1 | Fields right | Absent fields filled | Not in the text | Most tokens read |"
-    )
-    print("|---" * 9 + "|")
+    print("| Tasks | Examples | Rows | | F1 | Fields right | Absent fields filled | Not in the text ", end="")
+    print("| Most tokens read | Seconds a row |")
+    print("|---" * 10 + "|")
     with contextlib.ExitStack() as stack:
         model = stack.enter_context(localgen.load(arguments.model, threads=arguments.threads))
         contenders = {"extract": extract(model), "generate": generate(model)}
