@@ -12,6 +12,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from localgen.documents.document import Document, UnreadableError, check_length, tidy
+from localgen.documents.print_stamps import without_print_stamp
 
 MAX_PAGES = 10_000
 
@@ -67,7 +68,8 @@ def _read_page(page: Any) -> tuple[str, bool]:
     if len(_NO_LETTERS.findall(text)) > len(text) / 4 + 1:  # A font that does not say which letters it draws.
         return "", False
     is_scan = len(text) < _STAMP_LENGTH and _image_share(page) > 0.5
-    return tidy("\n".join([text.translate(_SPELLING), *_form_entries(page)])), not is_scan
+    text = without_print_stamp(tidy(text.translate(_SPELLING)))
+    return tidy("\n".join([text, *_form_entries(page)])), not is_scan
 
 
 def _image_share(page: Any) -> float:

@@ -19,6 +19,19 @@ def test_every_character_has_its_page(read):
     assert document.warnings == ()
 
 
+@pytest.mark.parametrize("moment", ["3/9/25, 4:05 PM", "09.03.25, 16:05", "2025/3/9 16:05"])
+def test_the_time_at_which_a_browser_printed_is_left_out(read, moment):
+    stamp = moment + " Your order\nhttps://shop.invalid/7 {}/2"
+    document = read("a.pdf", pdf("Ordered 1/2/25\n" + stamp.format(1), "Total: 5\n" + stamp.format(2)))
+    assert document.text == "Ordered 1/2/25\nYour order\nhttps://shop.invalid/7\n\nTotal: 5"
+    assert document.page_at(document.text.index("Total")) == 2
+
+
+def test_a_receipts_own_time_stays(read):
+    receipt = "Total: 5\n09.03.25 16:05 Till 2\nhttps://shop.invalid/feedback"
+    assert read("a.pdf", pdf(receipt)).text == receipt
+
+
 def test_a_table_has_a_line_for_each_row(read):
     SimpleDocTemplate(data := io.BytesIO()).build([Table([["Item", "Price"], ["Green tea", "4.50"]])])
     assert read("a.pdf", data.getvalue()).text == "Item Price\nGreen tea 4.50"
