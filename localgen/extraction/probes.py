@@ -2,12 +2,12 @@
 
 import itertools
 import math
-import os
 from collections.abc import Callable, Generator, Iterable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 from localgen.decoding.logits import log_sum
 from localgen.decoding.request import ModelResources
+from localgen.prompting.turns import common_length
 from localgen.runtime.cache import Query
 from localgen.runtime.jobs import BatchStats, Steps, Work
 
@@ -42,4 +42,4 @@ class Probe:
 def size(probes: Iterable[Probe]) -> int:
     """The tokens that the model reads for them. A start that they share counts once."""
     pairs = itertools.pairwise([[], *sorted(probe.tokens for probe in probes)])
-    return sum(len(tokens) - len(os.path.commonprefix([before, tokens])) for before, tokens in pairs)  # noqa: RUF071
+    return sum(len(tokens) - common_length(before, tokens) for before, tokens in pairs)

@@ -67,7 +67,10 @@ class GbnfLowering:
             case tree.TokenReference():
                 return self._token(node)
             case tree.Sequence() | tree.Alternatives():
-                return self._combine(list(map(self._lower, node.parts)), isinstance(node, tree.Sequence))
+                parts = []
+                for part in node.parts:  # Unlike a comprehension or `map`, a loop adds nothing to the stack.
+                    parts.append(self._lower(part))
+                return self._combine(parts, isinstance(node, tree.Sequence))
             case tree.Repeat():
                 body = self._lower(node.body)
                 if isinstance(body, _Regular) and body.depth < _DEEPEST_INLINING:

@@ -1,7 +1,5 @@
 """Turns a regex's tree into a term."""
 
-import itertools
-
 from localgen.constraints.regex import charsets, tree
 from localgen.constraints.regex.tree import Ahead, Alternatives, Behind, Chars, Expression, Repeat, Sequence, Text
 from localgen.kernel import ANY_TEXT, EMPTY_TEXT, NOTHING, UNBOUNDED, Terms, spend
@@ -51,7 +49,9 @@ def _plain(terms: Terms, node: Expression) -> int:
         case Repeat():
             return terms.repeat(_plain(terms, node.body), node.least, node.most)
         case Sequence() | Alternatives():
-            parts = list(map(_plain, itertools.repeat(terms), node.parts))
+            parts = []
+            for part in node.parts:  # Unlike a comprehension or `map`, a loop adds nothing to the stack.
+                parts.append(_plain(terms, part))
             return terms.concat(parts) if isinstance(node, Sequence) else terms.either(parts)
     raise AssertionError(node)
 
@@ -100,7 +100,10 @@ class _Lookbehinds:
             case Ahead():
                 result = {c: (terms.lookahead(self.any_match(node.body, c), node.negated), {}) for c in result}
             case Alternatives():
-                result = self._either(list(map(self._outcomes, node.parts)))
+                options = []
+                for part in node.parts:
+                    options.append(self._outcomes(part))
+                result = self._either(options)
             case Sequence():
                 for part in reversed(node.parts):
                     result = self._then(self._outcomes(part), result)
