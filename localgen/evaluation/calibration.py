@@ -4,7 +4,7 @@ import contextlib
 import json
 import math
 import os
-from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -23,6 +23,7 @@ FORMAT = "localgen-calibration"
 FORMAT_VERSION = 1
 ACCEPT_ABOVE = 0.85
 
+_LABEL = "label "
 _MAY_DIFFER = ("deterministic", "max_tokens", "seed", "today")  # Between the fit and a later job.
 
 Case = tuple[RowOutcome, Marks]
@@ -38,9 +39,13 @@ class Curve:
     """The keys that were labelled, or None if the answer was as a whole."""
 
     @classmethod
-    def fit(cls, cases: Sequence[Case], fields: list[str] | None) -> Self:
+    def fit(cls, cases: Sequence[Case], fields: list[str] | None, labels: Collection[str]) -> Self:
+        """Each of the job's `labels` gets an offset, since some draw the texts of others and some are always right."""
+        names = {_LABEL + label for label in labels}
         parts = [
-            (features, is_right(marks, key)) for outcome, marks in cases for key, features in _fields(outcome, fields)
+            (features, is_right(marks, key))
+            for outcome, marks in cases
+            for key, features in _fields(outcome, fields, names)
         ]
         curve = cls(logistic.fit([each for each, _ in parts], [each for _, each in parts], _field_prior), {}, fields)
         if len(parts) == len(cases):
@@ -51,7 +56,8 @@ class Curve:
 
     def field_chances(self, outcome: RowOutcome) -> dict[str | None, float]:
         """The key None stands for an answer that has no fields."""
-        return {key: logistic.predict(self.field_weights, features) for key, features in _fields(outcome, self.fields)}
+        weights = self.field_weights
+        return {key: logistic.predict(weights, features) for key, features in _fields(outcome, self.fields, weights)}
 
     def chance(self, outcome: RowOutcome) -> float:
         if outcome.finish_reason == "failed":
@@ -73,7 +79,9 @@ def raw_confidence(outcome: RowOutcome, pointer: str = "") -> float:
     return math.prod(known[key] for key in below if key.rpartition("/")[0] not in below)
 
 
-def _fields(outcome: RowOutcome, labelled: Collection[str] | None) -> Iterator[tuple[str | None, dict[str, float]]]:
+def _fields(
+    outcome: RowOutcome, labelled: Collection[str] | None, offsets: Container[str]
+) -> Iterator[tuple[str | None, dict[str, float]]]:
     members: dict[str | None, Any] = {}
     if isinstance(outcome.value, dict):
         members = {key: value for key, value in outcome.value.items() if labelled is None or key in labelled}
@@ -81,11 +89,14 @@ def _fields(outcome: RowOutcome, labelled: Collection[str] | None) -> Iterator[t
         pointer = "" if key is None else child_pointer("", key)
         state = "filled" if any(pairs_of(value)) else "empty"
         features = {state: 1.0, f"{state} slope": logistic.logit(raw_confidence(outcome, pointer))}
+        if isinstance(value, str) and _LABEL + value in offsets:
+            features[_LABEL + value] = 1.0
         yield key, features | ({f"{state} {pointer}": 1.0} if pointer else {})
 
 
 def _field_prior(name: str) -> tuple[float, float]:
-    return (0.0, 1.0) if "/" in name else (0.5, 0.7) if name.endswith("slope") else (0.0, 2.5)
+    is_offset = "/" in name or name.startswith(_LABEL)
+    return (0.0, 1.0) if is_offset else (0.5, 0.7) if name.endswith("slope") else (0.0, 2.5)
 
 
 def _row_features(chances: Iterable[float]) -> dict[str, float]:

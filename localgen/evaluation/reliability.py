@@ -1,7 +1,7 @@
 """How far a calibration can be trusted. Each row is judged by a fit that has not seen it."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,13 +21,15 @@ def answered(cases: Sequence[Case]) -> list[Case]:
     return [case for case in cases if case[0].finish_reason != "failed"]
 
 
-def reliability(cases: Sequence[Case], fields: list[str] | None, accept_above: float) -> dict[str, Any] | None:
+def reliability(
+    cases: Sequence[Case], fit: Callable[[list[Case]], Curve], accept_above: float
+) -> dict[str, Any] | None:
     rows = answered(cases)
     if len(rows) < MIN_ROWS:
         return None
     random.Random(0).shuffle(rows)
     folds = [[row for index, row in enumerate(rows) if index % _FOLDS != fold] for fold in range(_FOLDS)]
-    curves = [Curve.fit(fold, fields) for fold in folds]
+    curves = list(map(fit, folds))
     chances = [curves[index % _FOLDS].chance(outcome) for index, (outcome, _) in enumerate(rows)]
     right = [not marks.errors for _, marks in rows]
     by_field = [

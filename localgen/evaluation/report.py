@@ -84,7 +84,7 @@ def _run(trial: Trial, accept_above: float) -> dict[str, Any]:
         "by": "label" if by_label else "field",
         "fields": [{"name": name, **_rates(tally)} for name, tally in tallies.items()],
         "confusions": _confusions(rows),
-        "calibration": reliability(trial.cases, trial.fields, accept_above),
+        "calibration": reliability(trial.cases, trial.fit, accept_above),
         "answers": [_answer(row) for row in worst_first(rows)],
     }
 

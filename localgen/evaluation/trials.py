@@ -1,6 +1,6 @@
 """One model with one setup on the chosen rows: its answers, marked."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -78,10 +78,14 @@ class Trial:
         pairs = [(ours.is_right, theirs.is_right) for ours, theirs in zip(self.rows, other.rows, strict=True)]
         return uncertainty.mcnemar(pairs.count((True, False)), pairs.count((False, True)))
 
+    def fit(self, cases: Sequence[Case]) -> Curve:
+        constraint = self.setup.question.constraint
+        return Curve.fit(cases, self.fields, (constraint and constraint.choices) or ())
+
     def calibration(self, accept_above: float) -> Calibration | None:
         if len(cases := answered(self.cases)) < MIN_ROWS:
             return None
-        return Calibration(Curve.fit(cases, self.fields), job_facts(self.setup.question), self.model, accept_above)
+        return Calibration(self.fit(cases), job_facts(self.setup.question), self.model, accept_above)
 
 
 @dataclass(frozen=True)

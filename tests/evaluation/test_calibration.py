@@ -48,6 +48,16 @@ def test_a_weak_field_is_told_from_a_strong_one(parrot):
     assert (level["share"], level["right"]) == pytest.approx((0.5, 0.95), abs=0.06)
 
 
+def test_a_label_that_draws_wrong_texts_is_told_from_a_sound_one(parrot):
+    generator = random.Random(0)
+    said = [generator.choice(["yes", "no"]) for _ in range(400)]
+    pairs = [(saying(n, each, 0.9), "no" if generator.random() < 0.7 else each) for n, each in enumerate(said)]
+    evaluate(parrot, pairs, ["yes", "no"]).calibration.save("fit.json")
+    fit = Calibration.load("fit.json")
+    chances = fit.chance({"yes": 0.9, "no": 0.1}), fit.chance({"yes": 0.1, "no": 0.9})
+    assert chances == pytest.approx((0.3, 1.0), abs=0.07)
+
+
 def test_the_figures_come_from_rows_that_the_fit_has_not_seen(parrot):
     """Each row has a field of its own, so a fit can learn every outcome by heart, and predict none."""
     pairs = [(saying(n, {f"k{n}": "x"}, {f"/k{n}": 0.9}), {f"k{n}": "xy"[n % 2]}) for n in range(60)]
