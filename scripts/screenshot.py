@@ -62,7 +62,7 @@ async def capture(size: tuple[int, int], theme: str, threads: int | None) -> str
             for column, value in zip(book.review.columns, values, strict=True):
                 book.labeller.correct(case, column, value)
         await press("right", "right")
-        svg = app.export_screenshot(title="localgen")
+        svg = app.export_screenshot(title="localgen").replace("<svg ", '<svg xml:space="preserve" ', 1)
     return re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL)  # A picture should fetch nothing.
 
 
