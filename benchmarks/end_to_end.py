@@ -47,7 +47,7 @@ def _cities(count: int, seed: int) -> list[str]:
 
 def ideas(count: int, seed: int) -> Round:
     messages = [f"Give five short ideas for a rainy day in {city}." for city in _cities(count, seed)]
-    return Workload('Answer in JSON: {"ideas": ["...", ...]}', messages, IDEAS, 128), []
+    return Workload("Answer in JSON, with a list of sentences under the key ideas.", messages, IDEAS, 128), []
 
 
 def stories(count: int, seed: int) -> Round:
