@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Label, Static, Tab, Tabs
+from textual.widgets.text_area import Selection
 
 from localgen_tui.cases.looks import counted
 from localgen_tui.faults import describe
@@ -87,7 +88,7 @@ class JobPane(Pane):
     def offer_constraint(self) -> None:
         """What is typed next takes its place."""
         self._constraint.focus()
-        self._constraint.select_all()
+        self._constraint.selection = Selection(self._constraint.document.end, (0, 0))  # Its start stays in sight.
 
     @on(Tabs.TabActivated)
     def _choose_method(self, event: Tabs.TabActivated) -> None:
