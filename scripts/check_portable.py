@@ -85,6 +85,7 @@ def summary(values: list[float]) -> str:
 
 def emulate(python: Path, model: str, cpu: str) -> None:
     job = [model, 1, ["What is the capital of France?"], 12]
+    os.environ.pop("OPENBLAS_CORETYPE", None)  # It would hold NumPy to the real CPU's instructions.
     answer = generate(["qemu-x86_64", "-cpu", cpu, python], job, {})
     print(f"{cpu}: variant {answer['variant']} wrote {answer['text']!r}", flush=True)
     if "Paris" not in answer["text"]:
