@@ -164,8 +164,9 @@ def test_slow_work_can_be_cancelled(name):
 
 
 @pytest.mark.parametrize("name", SLOW_WORK)
-def test_ctrl_c_ends_slow_work(name):
-    gc.collect()  # Python drops a Ctrl-C that lands in the callback for an earlier test's garbage.
+def test_ctrl_c_ends_slow_work(name, request):
+    gc.disable()  # Python drops a Ctrl-C that lands in the callback for an earlier test's garbage.
+    request.addfinalizer(gc.enable)
     hold = Hold()
     hold.released.set()
     presser = threading.Thread(target=lambda: hold.reached.wait(60) and _thread.interrupt_main())
