@@ -25,13 +25,18 @@ class Spelling(Enum):
     __nb_enum__: object
 
 # nanobind's functions are callable objects of a class of its own.
-set_allowance: Callable[[int | None], int | None]
-set_share: Callable[[int | None], int | None]
 set_checkpoint: Callable[[Callable[[], None]], None]
 note_fork: Callable[[], None]
 return_free_memory: Callable[[], None]
 spend: Callable[[int], None]
 spend_freely: Callable[[int], None]
+work_done: Callable[[], int]
+
+@disjoint_base
+class WorkLimits(metaclass=_NanobindType):
+    def __init__(self, allowance: int | None, share: int | None = None) -> None: ...
+    def __enter__(self) -> None: ...
+    def __exit__(self, *args: object) -> None: ...
 
 @disjoint_base
 class Terms(metaclass=_NanobindType):

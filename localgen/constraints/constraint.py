@@ -13,7 +13,7 @@ from localgen.constraints.explanation import Explanation, Fault, as_fault, expla
 from localgen.constraints.matching import Automaton
 from localgen.constraints.matching.compiled import CompiledGrammar, Linked, Purpose, Resolution, feed
 from localgen.constraints.matching.examples import random_example, shortest_example
-from localgen.constraints.term_store import TermStore, allowance
+from localgen.constraints.term_store import TermStore
 from localgen.errors import ConstraintError
 from localgen.lazy import cached_property
 from localgen.vocabulary import Vocabulary
@@ -132,7 +132,7 @@ class Constraint(Generic[T_co]):
         return automaton
 
     def _resolution(self) -> Resolution:
-        with allowance(None):
+        with kernel.WorkLimits(None):
             return self._text.current[0].resolve()
 
     def _match(self, match: Callable[[CompiledGrammar, kernel.MatchState], T]) -> T:

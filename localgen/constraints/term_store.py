@@ -6,8 +6,8 @@ more than its share there is built again in a store of its own.
 
 import threading
 import weakref
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from localgen import kernel
@@ -73,16 +73,6 @@ class TermStore:
         return result
 
 
-@contextmanager
-def allowance(work: int | None) -> Iterator[None]:
-    """Makes this thread raise `kernel.TooComplex` once it has done that much work."""
-    before = kernel.set_allowance(work)
-    try:
-        yield
-    finally:
-        kernel.set_allowance(before)
-
-
 def in_some_store(build: Callable[[TermStore], T], first: TermStore | None, work: int | None) -> T:
     """Builds within an allowance: in the store `first` if that can have it, else in a new one of its own."""
     if first is not None:
@@ -100,9 +90,9 @@ def in_some_store(build: Callable[[TermStore], T], first: TermStore | None, work
 
 
 def _attempt(build: Callable[[TermStore], T], store: TermStore, work: int | None) -> T:
-    work, share = kernel.set_allowance(work), kernel.set_share(store.share)
     try:
-        return build(store)
+        with kernel.WorkLimits(work, store.share):
+            return build(store)
     except kernel.TooComplex:
         refusal = ConstraintError("the constraint is too complex: compiling it would take too long")
     except RecursionError:
@@ -110,7 +100,4 @@ def _attempt(build: Callable[[TermStore], T], store: TermStore, work: int | None
     except ConstraintError as error:
         refusal = error.with_traceback(None)  # An error that is kept must not keep all that was built before it.
         refusal.__context__ = None
-    finally:
-        kernel.set_allowance(work)
-        kernel.set_share(share)
     raise refusal

@@ -22,13 +22,13 @@ from _localgen_kernel import (
     TokenIndex,
     TooComplex,
     Variant,
+    WorkLimits,
     note_fork,
     return_free_memory,
-    set_allowance,
     set_checkpoint,
-    set_share,
     spend,
     spend_freely,
+    work_done,
 )
 
 from localgen.kernel.interruption import checkpoint
@@ -73,10 +73,10 @@ __all__ = [
     "TokenIndex",
     "TooComplex",
     "Variant",
+    "WorkLimits",
     "as_count",
     "return_free_memory",
-    "set_allowance",
-    "set_share",
     "spend",
     "spend_freely",
+    "work_done",
 ]

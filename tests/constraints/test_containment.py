@@ -17,7 +17,7 @@ import localgen
 from localgen import kernel
 from localgen.constraints import term_store
 from localgen.constraints.schema.reduce.algebra import Algebra
-from localgen.constraints.term_store import TermStore, allowance
+from localgen.constraints.term_store import TermStore
 from localgen.kernel import interruption
 from tests.constraints.hard import AMBIGUOUS, EXPLOSIVE, MANY_CASES, SLOW_WORK, Hold
 from tests.constraints.oracles import allowed, byte_vocabulary, random_walk
@@ -79,7 +79,7 @@ def test_nothing_overflows_a_small_stack():
             terms = term_store.TermStore().terms
             link = [terms.lookahead(terms.words(["a"]), False), terms.repeat(terms.words(["a"]), 0, 1)]
             chain = terms.seal(terms.concat(link * 30_000))
-            with term_store.allowance(5_000_000):
+            with localgen.kernel.WorkLimits(5_000_000):
                 terms.is_empty(chain)
 
         long_tokens = localgen.Vocabulary([bytes([b]) for b in range(128)] + [b"a" * 1024, b"[" * 1024, b""], [130])
@@ -183,6 +183,23 @@ def test_ctrl_c_ends_slow_work(name, request):
     assert not refused and small_one_works()
 
 
+def test_ctrl_c_at_the_end_of_a_compilation_leaves_no_limit_on_the_thread():
+    outcomes = run_apart("""
+        import _thread, functools, operator, signal
+        from localgen.constraints import term_store
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        # No Python runs between the two, so the signal is handled while the error is on its way out.
+        press_and_fail = map(operator.call, [_thread.interrupt_main, functools.partial(divmod, 1, 0)])
+        try:
+            term_store.in_some_store(lambda store: list(press_and_fail), term_store.TermStore.current(), 1000)
+        except KeyboardInterrupt:
+            terms = term_store.TermStore().terms
+            print(terms.is_empty(terms.seal(terms.words([f"{n:x}" * 20 for n in range(60_000)]))))
+    """)
+    assert outcomes == ["False"]
+
+
 def test_only_long_calls_let_go_of_the_gil():
     outcomes = run_apart("""
         small, cancel, stage = localgen.regex("ab+"), threading.Event(), ["short calls"]
@@ -273,7 +290,7 @@ def test_work_that_stops_anywhere_leaves_the_caches_whole(make, monkeypatch):
     def in_small_steps(call, *arguments):
         for work in range(0, 10**7, 7):
             try:
-                with allowance(work + work * work // 500):
+                with kernel.WorkLimits(work + work * work // 500):
                     return call(*arguments)
             except kernel.TooComplex:
                 stops.append(work)

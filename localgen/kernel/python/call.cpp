@@ -78,13 +78,17 @@ struct BetweenCalls final : Watcher {
     }
 } between_calls;
 
-// Gives the limit before. No value stands for no limit.
-template <Size Meter::Limits::*Limit> std::optional<Size> set_limit(std::optional<Size> work) {
-    Meter::Limits limits = meter.left();
-    const Size before = std::exchange(limits.*Limit, as_limit(work));
-    meter.set(limits);
-    return before == UNMETERED ? std::nullopt : std::optional(before);
-}
+// A context manager. It is not written in Python, where a Ctrl-C could come between two steps of the clean-up and
+// leave the thread with a limit that has run out.
+struct WorkLimits {
+    Meter::Limits inner, outer;
+
+    void enter() {
+        outer = meter.left();
+        meter.set(inner);
+    }
+    void leave(nb::args) { meter.set(outer); }
+};
 
 struct Waiting {
     explicit Waiting(Turn &wanted) : turn(wanted) { turn.waiting++; }
@@ -171,8 +175,16 @@ void Call::end_long_call() {
 void bind_calls(nb::module_ &module) {
     nb::exception<TooComplex>(module, "TooComplex");
     nb::exception<Displaced>(module, "Displaced");
-    module.def("set_allowance", &set_limit<&Meter::Limits::allowance>, nb::arg().none());
-    module.def("set_share", &set_limit<&Meter::Limits::share>, nb::arg().none());
+    nb::class_<WorkLimits>(module, "WorkLimits")
+        .def(
+            "__init__",
+            [](WorkLimits *self, std::optional<Size> allowance, std::optional<Size> share) {
+                new (self) WorkLimits{{as_limit(allowance), as_limit(share)}, {}};
+            },
+            nb::arg("allowance").none(), nb::arg("share").none() = nb::none())
+        .def("__enter__", &WorkLimits::enter)
+        .def("__exit__", &WorkLimits::leave);
+    module.def("work_done", [] { return meter.reading(); });
     module.def("spend", &spend_in_python);
     module.def("spend_freely", &spend_freely_in_python);
     module.def("set_checkpoint", [](nb::callable function) { checkpoint = function.release(); });

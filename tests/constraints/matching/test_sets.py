@@ -6,7 +6,6 @@ import json
 import pytest
 
 import localgen
-from localgen.constraints.term_store import allowance
 from tests.constraints import oracles
 from tests.constraints.matching.test_masks import arrangements, assert_masks_match, dumps
 from tests.constraints.oracles import EVERY_SPELLING, allowed, fed, random_walk, spell
@@ -31,10 +30,9 @@ def nested(schema, depth, **keywords):
 
 def work(action):
     """In the kernel's units."""
-    plenty = 10**12
-    with allowance(plenty):
-        action()
-        return plenty - localgen.kernel.set_allowance(plenty)
+    before = localgen.kernel.work_done()
+    action()
+    return localgen.kernel.work_done() - before
 
 
 def memory(constraint):
