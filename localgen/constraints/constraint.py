@@ -21,6 +21,8 @@ from localgen.vocabulary import Vocabulary
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
+_LONGEST_SHARED_SOURCE = 2**20
+
 
 class Recipe(ABC):
     """A constraint's definition: small, picklable, and enough to compile it again."""
@@ -53,7 +55,8 @@ class Constraint(Generic[T_co]):
     def __init__(self, kind: str, recipe: Recipe, convert: Callable[[str], T_co]) -> None:
         self._kind, self._recipe, self._convert = kind, recipe, convert
         self._automata: weakref.WeakKeyDictionary[Vocabulary, Automaton] = weakref.WeakKeyDictionary()
-        self._text = Linked(partial(recipe.build, purpose="text"), _link_to_text)
+        is_large = len(recipe.source) > _LONGEST_SHARED_SOURCE
+        self._text = Linked(partial(recipe.build, purpose="text"), _link_to_text, is_large=is_large)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Constraint, (self._kind, self._recipe, self._convert)

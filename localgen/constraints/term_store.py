@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from localgen import kernel
 from localgen.errors import ConstraintError
+from localgen.kernel import interruption
 from localgen.vocabulary import Vocabulary
 
 T = TypeVar("T")
@@ -26,6 +27,7 @@ WORK_ALLOWANCE = 50_000_000
 STEP_ALLOWANCE = 50_000_000
 SHARE = 1_500_000  # Of the kernel's work in the shared store, for a compilation or for one step.
 _MOST_REMEMBERED = 2000
+_CHECKPOINT_SECONDS = 0.02
 
 
 class TermStore:
@@ -81,11 +83,12 @@ def in_some_store(build: Callable[[TermStore], T], first: TermStore | None, work
     store = TermStore(shared=False)
     try:
         return _attempt(build, store, work)
-    except Exception:
-        store.discard()
-        raise
-    except BaseException:  # A cancel need not wait for that.
-        threading.Thread(target=store.discard, name="localgen-discard", daemon=True).start()
+    except BaseException as error:
+        freeing = threading.Thread(target=store.discard, name="localgen-discard", daemon=True)
+        freeing.start()
+        while isinstance(error, Exception) and freeing.is_alive():  # A refusal waits for it; a cancel does not.
+            freeing.join(_CHECKPOINT_SECONDS)
+            interruption.checkpoint()
         raise
 
 

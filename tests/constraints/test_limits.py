@@ -1,6 +1,8 @@
 """Large constraints stay exact, and explosive ones are refused under a cap on memory and processor time."""
 
 import json
+import random
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import localgen
+from localgen import kernel
 from localgen.constraints import term_store
 from tests.constraints.oracles import byte_vocabulary, fed
 
@@ -33,6 +36,38 @@ def test_every_member_of_a_large_enum_is_reachable():
     constraint = localgen.json_schema({"enum": [f"sku-{n}" for n in range(20_000)]})
     assert all(constraint.accepts(f'"sku-{n}"') for n in (1, 19, 19_999))
     assert not constraint.accepts('"sku-20000"')
+
+
+def test_a_set_from_a_large_enum_is_checked_in_linear_work():
+    def cost(count):
+        members = [f"k{n}" for n in range(count)]
+        constraint = localgen.json_schema({"items": {"enum": members}, "uniqueItems": True})
+        before = kernel.work_done()
+        assert constraint.accepts(json.dumps(members))
+        spent = kernel.work_done() - before
+        (fault,) = constraint.faults(json.dumps([*members, "other"]))
+        assert "other" in fault.reason
+        return spent
+
+    assert cost(16_000) < 6 * cost(4000)
+
+
+@pytest.mark.parametrize("count", ["{3000}", "{3000,}", "{2000,3000}"])
+def test_a_search_for_a_counted_pattern_keeps_one_counter(count, monkeypatch):
+    monkeypatch.setattr(term_store, "STEP_ALLOWANCE", 500_000)
+    constraint = localgen.json_schema({"type": "string", "pattern": f"a{count};"})
+    assert constraint.accepts(f'"b{"a" * 3100};"') and not constraint.accepts(f'"{"a" * 1999};{"a" * 1999};"')
+
+
+def test_alternative_counts_are_united_exactly():
+    rng = random.Random(0)
+    for _ in range(200):
+        body, after = rng.choice(["a", "(ab?)", "[ab]", "((?!ab)[ab])"]), rng.choice(["", "b", "b{1,2}", "b{2,3}"])
+        bounds = [(low := rng.randrange(5), rng.choice([low, low + 1, low + 2, ""])) for _ in range(rng.randint(2, 4))]
+        pattern = "|".join(f"{body}{{{low},{high}}}{rng.choice([after, 'b{3,4}'])}" for low, high in bounds)
+        constraint = localgen.regex(pattern)
+        for text in ("a" * i + "b" * j + "a" * k for i in range(8) for j in range(6) for k in range(2)):
+            assert constraint.accepts(text) == bool(re.fullmatch(pattern, text)), (pattern, text)
 
 
 def test_choices_between_keys_do_not_multiply():

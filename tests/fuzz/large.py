@@ -3,7 +3,8 @@
 python -m tests.fuzz.large [--runs N] [--seed S] [--only NAME] [--scale F] [--untimed]
 
 A refusal is a fair outcome. A wrong verdict, another exception, a crash or passing a bound is a failure. Times are
-processor times, so a busy machine changes little.
+processor times, so a busy machine changes little. Python's garbage collector, which nothing can interrupt, has a bound
+of its own.
 """
 
 import argparse
@@ -28,6 +29,7 @@ STACK_BYTES = 512 * 1024
 MOST_BYTES = 2 * 2**30
 MOST_SECONDS = 20  # For one use. A text to check gets more for its length.
 SECONDS_FOR_CHARACTER = 1e-5
+COLLECTOR_FACTOR = 4  # A collection may take so many times as long as a stretch with no checkpoint.
 VOCABULARY = oracles.byte_vocabulary(*oracles.JSON_WORDS, "a" * 1024, "[" * 1024)
 
 
@@ -37,12 +39,20 @@ class Watch:
     def __init__(self, seconds, deafness):
         self.seconds, self.deafness = seconds, deafness
         self.notes, self.faults = [], []
+        self._collecting_since = self._collected = self._longest_collection = 0.0
+
+    def time_collection(self, phase, info):
+        if phase == "start":
+            self._collecting_since = time.thread_time()
+        else:
+            self._collected += (seconds := time.thread_time() - self._collecting_since)
+            self._longest_collection = max(self._longest_collection, seconds)
 
     def __call__(self):
         now, caller = time.thread_time(), sys._getframe(2)
         place = f"{Path(caller.f_code.co_filename).name}:{caller.f_lineno}"
-        self._longest = max(self._longest, (now - self._last, self._place, place))
-        self._last, self._place = now, place
+        self._longest = max(self._longest, (now - self._last - self._collected, self._place, place))
+        self._last, self._place, self._collected = now, place, 0.0
         if now - self._began > self.seconds:
             raise TimeoutError
 
@@ -50,6 +60,7 @@ class Watch:
         """None for a refusal."""
         self._began = self._last = time.thread_time()
         self._longest, self._place, result = (0, "", ""), "the start", None
+        self._collected = self._longest_collection = 0.0
         watched = interruption.watchers.set((self,))
         try:
             try:
@@ -63,6 +74,9 @@ class Watch:
             interruption.watchers.reset(watched)
         if self._longest[0] > self.deafness:
             self.faults.append("{} could not be cancelled for {:.2f} s, from {} to {}".format(name, *self._longest))
+        if self._longest_collection > self.deafness:
+            is_fault = self._longest_collection > COLLECTOR_FACTOR * self.deafness
+            (self.faults if is_fault else self.notes).append(f"a collection of {self._longest_collection:.2f} s")
         if self._last - self._began > 1:
             self.notes.append(f"{name} {self._last - self._began:.0f} s")
         return result
@@ -107,6 +121,7 @@ def _run(name, seed, options):
     term_store.STEP_ALLOWANCE = int(term_store.STEP_ALLOWANCE * options.scale)
     seconds = 1 + MOST_SECONDS * options.scale + len(case.text) * SECONDS_FOR_CHARACTER
     watch = Watch(math.inf, math.inf) if options.untimed else Watch(seconds, options.deafness)
+    gc.callbacks.append(watch.time_collection)
     print(f"{name} {seed}: {case.summary:.160}", end=": ", flush=True)
     resource.setrlimit(resource.RLIMIT_CPU, (10 * MOST_SECONDS, 10 * MOST_SECONDS))
     resource.setrlimit(resource.RLIMIT_DATA, (2 * MOST_BYTES, 2 * MOST_BYTES))

@@ -2,8 +2,9 @@
 
 import difflib
 import os
+import weakref
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from localgen import kernel
 from localgen.constraints.constraint import Constraint, Recipe
@@ -28,6 +29,29 @@ def grammar(gbnf: str | os.PathLike[str], start: str = "root") -> Constraint[str
     return Constraint("grammar", _Grammar(gbnf, start), str)
 
 
+class _Rules:
+    """A grammar's definitions, checked, and the order in which to lower them."""
+
+    def __init__(self, source: str, start: str) -> None:
+        self.definitions = definitions = parse_gbnf(source)
+        self.by_name = rules = {definition.name: definition for definition in definitions}
+        if start not in rules:
+            hint = _suggestion(start, rules) or (f"; the first rule is {definitions[0].name!r}" if rules else "")
+            raise ConstraintError(f"there is no start rule {start!r}{hint}", line=1, column=1)
+        for definition in rules.values():
+            for part in tree.walk(definition.body):
+                if isinstance(part, tree.RuleReference) and part.name not in rules:
+                    raise part.error(f"rule {part.name!r} is not defined{_suggestion(part.name, rules)}")
+        self.order = _dependency_order(rules, start)
+
+    def warnings(self) -> Sequence[str]:
+        return review(self.definitions, self.order)
+
+
+# A grammar is compiled once for each purpose and store. Those compilations share one tree, and keep it alive.
+_in_use: "weakref.WeakValueDictionary[_Grammar, _Rules]" = weakref.WeakValueDictionary()
+
+
 @dataclass(frozen=True)
 class _Grammar(Recipe):
     source: str
@@ -35,17 +59,8 @@ class _Grammar(Recipe):
     has_named_rules = True
 
     def build(self, store: TermStore, purpose: Purpose) -> CompiledGrammar:
-        definitions = parse_gbnf(self.source)
-        rules = {definition.name: definition for definition in definitions}
-        if self.start not in rules:
-            hint = _suggestion(self.start, rules) or (f"; the first rule is {definitions[0].name!r}" if rules else "")
-            raise ConstraintError(f"there is no start rule {self.start!r}{hint}", line=1, column=1)
-        for definition in rules.values():
-            for part in tree.walk(definition.body):
-                if isinstance(part, tree.RuleReference) and part.name not in rules:
-                    raise part.error(f"rule {part.name!r} is not defined{_suggestion(part.name, rules)}")
-
-        order = _dependency_order(rules, self.start)
+        checked = _in_use[self] = _in_use.get(self) or _Rules(self.source, self.start)
+        rules, order = checked.by_name, checked.order
         lowering = GbnfLowering(store, purpose)
         for name in order:
             lowering.define(name, rules[name].body)
@@ -63,7 +78,7 @@ class _Grammar(Recipe):
             lowering.labels,
             lowering.token_references,
             mentions=[rules[name].body for name in order],
-            warnings=partial(review, definitions, order),
+            warnings=checked.warnings,
             why_empty=why_empty,
         )
 

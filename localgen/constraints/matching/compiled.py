@@ -80,10 +80,12 @@ class Linked:
         build: Callable[[TermStore], CompiledGrammar],
         link: Callable[[CompiledGrammar], kernel.Machine],
         ready: CompiledGrammar | None = None,
+        *,
+        is_large: bool = False,
     ) -> None:
-        """`ready` is a result of `build` that can be used again."""
+        """`ready` is a result of `build` that can be used again. What `is_large` does not try the shared store."""
         self._build, self._link = build, link
-        first = ready.store if ready else TermStore.current()
+        first = ready.store if ready else None if is_large else TermStore.current()
         in_some_store(lambda store: self._install(store, ready), first, term_store.WORK_ALLOWANCE)
 
     def _install(self, store: TermStore, ready: CompiledGrammar | None = None) -> None:

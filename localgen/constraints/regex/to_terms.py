@@ -33,7 +33,7 @@ def _match(terms: Terms, node: Expression, anchored_start: bool, anchored_end: b
     whole = Sequence([_ANYTHING] * (not anchored_start) + parts + [_ANYTHING] * (not anchored_end))
     if not _asserts(whole):
         return _plain(terms, whole)
-    return terms.seal(_Lookbehinds(terms, whole).any_match(whole, _AT_START))
+    return terms.seal(_Lookbehinds(terms, whole).from_start(whole))
 
 
 def _asserts(node: Expression) -> bool:
@@ -75,10 +75,15 @@ class _Lookbehinds:
             sides = (tested, charsets.inverse(tested))
             self.kinds = [part for kind in self.kinds for side in sides if (part := charsets.intersection(kind, side))]
         self.contexts = range(len(self.kinds))
+        # Only nodes that recur, such as `\b`, are remembered: the rest would be a burden to the garbage collector.
+        self.met: set[Expression] = set()
         self.known: dict[Expression, dict[int, _Outcomes]] = {}
 
-    def any_match(self, node: Expression, context: int) -> int:
-        empty, moves = self._outcomes(node)[context]
+    def from_start(self, node: Expression) -> int:
+        return self._any_match(self._outcomes(node)[_AT_START])
+
+    def _any_match(self, outcomes: _Outcomes) -> int:
+        empty, moves = outcomes
         return self.terms.either([empty, *moves.values()])
 
     def _everywhere(self, outcomes: _Outcomes) -> dict[int, _Outcomes]:
@@ -98,7 +103,8 @@ class _Lookbehinds:
                     holds = node.at_start if context == _AT_START else charsets.contains(node.chars, kind[0][0])
                     result[context] = (EMPTY_TEXT if holds else NOTHING, {})
             case Ahead():
-                result = {c: (terms.lookahead(self.any_match(node.body, c), node.negated), {}) for c in result}
+                body = self._outcomes(node.body)
+                result = {c: (terms.lookahead(self._any_match(body[c]), node.negated), {}) for c in result}
             case Alternatives():
                 options = []
                 for part in node.parts:
@@ -109,7 +115,9 @@ class _Lookbehinds:
                     result = self._then(self._outcomes(part), result)
             case Repeat():
                 result = self._repeat(node)
-        self.known[node] = result
+        if node in self.met:
+            self.known[node] = result
+        self.met.add(node)
         return result
 
     def _either(self, options: list[dict[int, _Outcomes]]) -> dict[int, _Outcomes]:

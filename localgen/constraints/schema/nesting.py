@@ -1,6 +1,7 @@
-"""Bounds the depth of what goes to the `json` module, whose own limit in Python 3.13 is too deep for a small stack."""
+"""Guards the `json` module, which cannot be cancelled, and whose limit of depth is too deep for a small stack."""
 
 import itertools
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -8,9 +9,23 @@ from typing import Any
 from localgen.kernel import spend_freely
 
 DEEPEST = 2000
+_QUICKLY_READ = 2**18
 
 _CONTAINERS = (dict, list, tuple, Mapping)
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
+
+
+def read(text: str) -> Any:
+    """`json.loads`, with checkpoints in a long text."""
+
+    def noted(members: dict[str, Any]) -> dict[str, Any]:
+        spend_freely(20)
+        return members
+
+    if len(text) <= _QUICKLY_READ:
+        return json.loads(text)
+    spend_freely(len(text))
+    return json.loads(text, object_hook=noted)
 
 
 def check_text(text: str) -> None:
@@ -30,6 +45,7 @@ def check_value(value: Any) -> None:
                 met.add(id(part))
                 spend_freely(20)
                 below += part if isinstance(part, (list, tuple)) else part.values()
+        spend_freely(len(below))
         if not (level := below):
             return
     raise RecursionError(f"it nests more than {DEEPEST:,} levels deep")

@@ -1,6 +1,7 @@
 """A validator from jsonschema that reads a schema as its constraint does, to find words for a refusal."""
 
 import json
+import reprlib
 from collections.abc import Callable, Hashable, Iterator
 from decimal import Decimal
 from typing import Any
@@ -42,6 +43,14 @@ def make_validator(resolved: Any, accepts: Accepts, *, formats: bool, has_refere
         if wanted and isinstance(instance, list) and len(set(map(_comparable, instance))) < len(instance):
             yield ValidationError(f"{instance!r} has non-unique elements")
 
+    enums: dict[int, set[Hashable]] = {}  # By the id of a list that `resolved` keeps alive.
+
+    def listed(validator: Any, wanted: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
+        if id(wanted) not in enums:
+            enums[id(wanted)] = set(map(_comparable, wanted))
+        if _comparable(instance) not in enums[id(wanted)]:
+            yield ValidationError(f"{instance!r} is not one of {reprlib.repr(wanted)}")
+
     def items(validator: Any, wanted: Any, instance: Any, schema: Any) -> Any:
         return (oldest if isinstance(wanted, list) else usual)["items"](validator, wanted, instance, schema)
 
@@ -54,9 +63,9 @@ def make_validator(resolved: Any, accepts: Accepts, *, formats: bool, has_refere
 
         return {keyword: inclusive, flag: exclusive}
 
-    # jsonschema divides floats, reads patterns as Python's, checks few formats, and compares each pair of items.
+    # jsonschema divides floats, reads patterns as Python's, checks few formats, and compares values pair by pair.
     own = {keyword: exactly(keyword) for keyword in ("multipleOf", "pattern", *["format"] * formats)}
-    own |= {"$ref": follow, "type": typed, "uniqueItems": unique}
+    own |= {"$ref": follow, "type": typed, "uniqueItems": unique, "enum": listed}
     if not (isinstance(resolved, dict) and "$schema" in resolved):  # Then the older keywords hold too.
         own |= {"items": items, **bound("minimum", "exclusiveMinimum"), **bound("maximum", "exclusiveMaximum")}
         own |= {keyword: oldest[keyword] for keyword in ("additionalItems", "dependencies")}

@@ -34,19 +34,25 @@ bool MatchState::step(Cursor &moving) {
     return moving.state != Parser::REJECTED;
 }
 
-bool MatchState::can_go_on(const Cursor &reached) {
-    return !reached.seen.may_repeat() || WayOut(machine->sets, cursor, dead_ends).exists(reached, text);
-}
-
-// `moving` stands at the end of `text`, which stays as it is.
-bool MatchState::take_bytes(Cursor &moving, std::string_view bytes) {
+// `moving` stands at the end of `text`, which grows with it.
+bool MatchState::step_over(Cursor &moving, std::string_view bytes) {
     spend(1 + bytes.size() / 2);
-    const Rewind rewind{text};
     for (char byte : bytes) {
         text.push_back(byte);
         if (!step(moving)) return false;
     }
-    return can_go_on(moving);
+    return true;
+}
+
+// `found` is told of the dead ends that hold for every text that continues `origin`.
+bool MatchState::can_go_on(const Cursor &reached, const Cursor &origin, FingerprintSet &found) {
+    return !reached.seen.may_repeat() || WayOut(machine->sets, origin, found).exists(reached, text);
+}
+
+// `moving` stands at the end of `text`, which stays as it is.
+bool MatchState::take_bytes(Cursor &moving, std::string_view bytes) {
+    const Rewind rewind{text};
+    return step_over(moving, bytes) && can_go_on(moving, cursor, dead_ends);
 }
 
 size_t MatchState::feed(std::string_view bytes) {
@@ -64,6 +70,7 @@ size_t MatchState::feed(std::string_view bytes) {
 // What can go on has passed no dead end, so a text that fits needs one search and not one for each byte.
 size_t MatchState::feed_by_bisection(std::string_view bytes) {
     Cursor reached = cursor;
+    FingerprintSet found = dead_ends;
     size_t taken = 0;
     {
         const Rewind rewind{text};
@@ -71,17 +78,20 @@ size_t MatchState::feed_by_bisection(std::string_view bytes) {
         for (size_t tried = bytes.size(); tried > taken; tried = taken + (too_many - taken) / 2) {
             const std::string_view more = bytes.substr(taken, tried - taken);
             Cursor next = reached;
-            if (!take_bytes(next, more)) {
+            FingerprintSet found_next = found;
+            if (!step_over(next, more) || !can_go_on(next, next, found_next)) {
+                text.resize(rewind.size + taken);
                 too_many = tried;
                 continue;
             }
             reached = std::move(next);
-            text += more;
+            found = std::move(found_next);
             taken = tried;
         }
     }
     text += bytes.substr(0, taken);
     cursor = std::move(reached);
+    dead_ends = std::move(found);
     cursor.seen.consolidate();
     return taken;
 }

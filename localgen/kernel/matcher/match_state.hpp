@@ -73,7 +73,8 @@ class MatchState {
     bool is_text(Token token) const;
     StateId parsed(std::string_view bytes);
     bool step(Cursor &moving);
-    bool can_go_on(const Cursor &reached);
+    bool step_over(Cursor &moving, std::string_view bytes);
+    bool can_go_on(const Cursor &reached, const Cursor &origin, FingerprintSet &found);
     bool take_bytes(Cursor &moving, std::string_view bytes);
     bool take_token(Cursor &moving, Token token);
     size_t feed_by_bisection(std::string_view bytes);

@@ -71,10 +71,10 @@ void check_with_python() {
     Py_DECREF(answer);
 }
 
-// Watches the steps that Python charges for.
+// Watches the steps that Python charges for. They keep the GIL, and a check is also where other threads can get it.
 struct BetweenCalls final : Watcher {
     void tick() override {
-        if (is_check_due()) check_with_python();
+        if (Clock::now() - last_check > LONG_CALL) check_with_python();
     }
 } between_calls;
 

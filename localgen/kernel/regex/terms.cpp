@@ -16,15 +16,16 @@ namespace {
 constexpr size_t SURVEY_BYTES = 48;  // One entry of `surveys`, with the map's own overhead.
 constexpr Index FEW_MEMBERS = 32;    // Copying and sorting no more is covered by the charge for the result.
 
-// An option of a union, seen as: before body{0,most} after.
-struct OptionalRepeat {
+// An option of a union, seen as: before body{least,most} after.
+struct CountedOption {
     Term before, body, after;
-    Count most;
+    Count least, most;
     Index option;
 
     auto context() const { return std::tie(before, body, after); }
-    auto order() const { return std::tie(before, body, after, most, option); }
-    bool operator<(const OptionalRepeat &other) const { return order() < other.order(); }
+    // Of those that start alike, the widest comes first.
+    auto order() const { return std::make_tuple(before, body, after, least, UNBOUNDED - most); }
+    bool operator<(const CountedOption &other) const { return order() < other.order(); }
 };
 
 }  // namespace
@@ -222,14 +223,14 @@ Term Terms::make_set(TermKind set_kind, TermList terms, Term neutral) {
     return make(set_kind, terms);
 }
 
-// a x{0,3} b adds nothing to a x{0,5} b. Without this, searching for a counted pattern keeps a state for every
+// a x{0,3} b | a x{2,5} b is a x{0,5} b. Without this, searching for a counted pattern keeps a state for every
 // start, and counting words one for every way to split them.
-void Terms::drop_shorter_repeats(TermList &options) const {
-    std::vector<OptionalRepeat> repeats;
+void Terms::unite_repeats(TermList &options) {
+    std::vector<CountedOption> repeats;
     const auto note = [&](Index option, Term before, Term part, Term after) {
         if (kind(part) != TermKind::Repeat) return;
         const auto node = as<RepeatNode>(part);
-        if (node.least == 0) repeats.push_back({before, node.body, after, node.most, option});
+        repeats.push_back({before, node.body, after, node.least, node.most, option});
     };
     for (Index i = 0; i < options.size(); i++) {
         note(i, EMPTY_TEXT, options[i], EMPTY_TEXT);
@@ -239,17 +240,26 @@ void Terms::drop_shorter_repeats(TermList &options) const {
         note(i, node.head, node.tail, EMPTY_TEXT);
     }
     std::sort(repeats.begin(), repeats.end());
-    for (size_t i = 1; i < repeats.size(); i++) {
-        const OptionalRepeat &shorter = repeats[i - 1], &longer = repeats[i];
-        if (shorter.context() == longer.context() && shorter.most < longer.most) options[shorter.option] = NOTHING;
+    for (size_t begin = 0, end = 0; begin < repeats.size(); begin = end) {
+        const CountedOption &first = repeats[begin];
+        Count most = first.most;
+        for (end = begin + 1; end < repeats.size(); end++) {
+            const CountedOption &next = repeats[end];
+            if (next.context() != first.context() || one_less(next.least) > most) break;
+            most = std::max(most, next.most);
+        }
+        for (size_t i = begin; i < end; i++)
+            if (repeats[i].least != first.least || repeats[i].most != most) options[repeats[i].option] = NOTHING;
+        if (most != first.most)
+            options.push_back(concat(first.before, concat(repeat(first.body, first.least, most), first.after)));
     }
 }
 
 Term Terms::either(TermList options) {
     if (options.size() == 1) return options.front();
     options = flatten(TermKind::Union, options);
+    unite_repeats(options);
     if (std::find(options.begin(), options.end(), ANY_TEXT) != options.end()) return ANY_TEXT;
-    drop_shorter_repeats(options);
     return make_set(TermKind::Union, std::move(options), NOTHING);
 }
 

@@ -147,7 +147,7 @@ class Terms {
     Facts describe(Term term) const;
     Term make_set(TermKind set_kind, TermList terms, Term neutral);
     TermList flatten(TermKind set_kind, const TermList &terms) const;
-    void drop_shorter_repeats(TermList &options) const;
+    void unite_repeats(TermList &options);
     Term seal_parts(Term term, Term rest);
     Term word_list(std::vector<WordId> ids);
     Term word_range(const WordsNode &node);

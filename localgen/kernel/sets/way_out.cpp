@@ -14,7 +14,8 @@ namespace {
 
 constexpr Size SEARCH_STEP_COST = 8;
 constexpr Size LONG_ARRAY = 16;
-constexpr size_t MOST_DEAD_ENDS = 1 << 16;
+// Each value that has been written makes some, so a long text needs room for more.
+constexpr size_t MOST_DEAD_ENDS = 1 << 16, DEAD_ENDS_FOR_BYTE = 4;
 
 // The order in which bytes are tried. Examples read best in letters and digits.
 struct ByteOrder {
@@ -131,7 +132,7 @@ void WayOut::give_up(const Step &step) {
 // Begins with the bytes `first`, as far as they go.
 std::optional<std::string> WayOut::search(const Cursor &start, std::string &text, Size detour, std::string_view first) {
     const Rewind rewind{text};
-    if (lasting.size() > MOST_DEAD_ENDS) lasting = {};
+    if (lasting.size() > MOST_DEAD_ENDS + DEAD_ENDS_FOR_BYTE * text.size()) lasting = {};
     std::vector<Step> path;
     size_t followed = 0;  // How many bytes of the path are those of `first`.
     const auto enter = [&](Cursor cursor, Size allowed) {

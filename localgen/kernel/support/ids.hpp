@@ -59,6 +59,7 @@ template <class Id, class Storage> class BasicTable {
     IdRange<Id> ids() const { return {Id(0), next_id()}; }
 
     void push_back(typename Storage::value_type value) { values.push_back(std::move(value)); }
+    void reserve(size_t size) { values.reserve(size); }
     void resize(size_t size) { values.resize(size); }
     void clear() { values.clear(); }
 

@@ -52,7 +52,8 @@ template <class T> struct Span {
 // Numbers sequences of T from 0 up. Stored sequences never move, so a Span stays valid as long as the interner.
 template <class Id, class T> class Interner {
   public:
-    Interner() = default;
+    // So that `spans` and `table` double at different times. When they are huge, each is a long pause.
+    Interner() { spans.reserve(24); }
     Interner(const Interner &) = delete;
     Interner &operator=(Interner &&) = default;
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from localgen.constraints.regex.engines import ENGINES
+from localgen.constraints.schema import nesting
 from localgen.kernel import spend_freely
 
 # Dialects are numbered so that later is greater. A schema that names none gets 2020-12 and the older keywords too.
@@ -148,10 +149,12 @@ def subschemas(schema: dict[str, Any]) -> list[tuple[tuple[str | int, ...], Any]
 
 def with_null_types_named(text: str) -> str:
     """YAML reads the type `null` as the value. Alone it is left to be refused: a blank `type:` reads the same."""
+    spend_freely(len(text) // 16)
     if not _BARE_NULL.search(text):
         return text
-    pending: list[tuple[tuple[str | int, ...], Any]] = [((), root := json.loads(text))]
+    pending: list[tuple[tuple[str | int, ...], Any]] = [((), root := nesting.read(text))]
     while pending:
+        spend_freely(30)
         path, schema = pending.pop()
         if isinstance(schema, dict):
             if isinstance(named := schema.get("type", ""), list):

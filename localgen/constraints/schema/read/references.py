@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
+from localgen.constraints.schema import nesting
 from localgen.constraints.schema.documents import Files
 from localgen.constraints.schema.read import keywords
 from localgen.errors import ConstraintError, InputError
@@ -145,7 +146,7 @@ class Documents:
         return dialect or place.dialect
 
     def _open(self, text: str, uri: str, name: str, dialect: int) -> SchemaPlace:
-        schema = json.loads(keywords.with_null_types_named(text))
+        schema = nesting.read(keywords.with_null_types_named(text))
         top = SchemaPlace(schema, name, uri, dialect, uri)
         if isinstance(schema, dict):
             top = self._identified(top._replace(dialect=self._dialect(top)))

@@ -20,7 +20,7 @@ from localgen.constraints.schema.reduce.shapes import (
     Test,
 )
 from localgen.errors import ConstraintError
-from localgen.kernel import ANY_TEXT, spend
+from localgen.kernel import ANY_TEXT, spend, spend_freely
 
 DEEPEST_VALUE = 100
 _CONSTANTS = {None: "null", True: "true", False: "false"}
@@ -34,6 +34,7 @@ def exact(number: float | Decimal) -> Decimal:
 def identity(value: Any, depth: int = 0) -> Hashable:
     """Equal for values that JSON Schema calls equal: 1 and 1.0 are, 1 and true are not."""
     if isinstance(value, str):
+        spend_freely(5)
         return value
     spend(30)
     if depth > DEEPEST_VALUE:
