@@ -12,7 +12,7 @@ from localgen.decoding import masks
 from localgen.decoding.budget import BudgetState, Masker
 from localgen.decoding.key_orders import KeyOrders
 from localgen.decoding.options import Settings, for_thought, read_options
-from localgen.decoding.speculation import HitRates
+from localgen.decoding.speculation.hit_rates import HitRates
 from localgen.errors import ConstraintError, GenerationError, TooLongError
 from localgen.prompting.builder import Prompt, PromptBuilder
 from localgen.prompting.describe import describe

@@ -128,7 +128,9 @@ class SamplingLoop:
         elif self._scores:
             position.logprob = position.confidence()
         if drafter and position.is_choice:
-            drafter.learn(position.state, step.token, closed=not following.is_choice)
+            drafter.learn(position.state, position.place, step.token, closed=not following.is_choice)
+        if drafter:
+            drafter.learn_value(position.place, following.place)
 
     def _release(self, count: int) -> None:
         """Gives the caller the first tokens of the open path, which can then never be taken back."""
@@ -161,7 +163,9 @@ class SamplingLoop:
             ahead += [Expected(token, True) for token in intended[: position.state.remaining]]
         elif drafter:
             # Sequences that share a pass also share its fixed cost, so a hit saves each of them less.
-            for draft in drafter.propose(position.state, stats.token_cost * stats.sequences):
+            token_cost = stats.token_cost * stats.sequences
+            is_lone_token = stats.sequences == 1 and position.index > 0 and not position.known.steps
+            for draft in drafter.propose(position.state, position.place, token_cost, stats.batch_cost * is_lone_token):
                 guess, *forced = draft.states
                 checked = self._recovery is not None and b'"' not in self._spell(guess.token)
                 ahead.append(Expected(guess.token, self._traces or checked or not forced))

@@ -9,7 +9,7 @@ from localgen.decoding.confidence import confidence
 from localgen.decoding.options import Settings
 from localgen.decoding.request import Request
 from localgen.decoding.results import FinishReason, Result, Usage
-from localgen.decoding.speculation import Drafter
+from localgen.decoding.speculation.drafter import Drafter
 from localgen.decoding.text_buffer import TextBuffer
 from localgen.decoding.token_sequence import TokenSequence
 from localgen.runtime.cache import WORTH_KEEPING
@@ -38,7 +38,7 @@ class SequenceState:
         self.drafter = None
         if self.settings.speculate and not self.settings.deterministic:
             key = self.constraint and hash(self.constraint.source)
-            self.drafter = Drafter(resources.hit_rates, request.prompt.text, key)
+            self.drafter = Drafter(resources.hit_rates, request.prompt, key)
 
     def sampler(self, settings: Settings | None = None) -> "contextlib.closing[Sampler]":
         size = len(self.tokenizer.vocabulary)

@@ -61,6 +61,7 @@ class Prompt:
     warnings: tuple[str, ...] = ()
     shared_length: Callable[[], int] = field(default=int, compare=False, repr=False)
     """Counts the first tokens that stay the same whatever the last message says."""
+    last_message: str = field(default="", compare=False, repr=False)
 
     def ways_to_answer(self) -> list[list[int]]:
         """The tokens that may stand last before the answer."""
@@ -110,6 +111,7 @@ class PromptBuilder:
         if raw and not isinstance(prompt, str):
             raise GenerationError("raw mode takes a string, not a list of messages")
         messages = read_messages(prompt)
+        last_message = str(messages[-1]["content"] or "")
         again = functools.partial(
             self.build, instruction=instruction, system=system, raw=raw, think=think, variables=variables
         )
@@ -158,7 +160,7 @@ class PromptBuilder:
             return min(common_length(built.tokens[:-1], again(other).tokens) for other in others)
 
         warnings = (escape.remove(form.warning),) if form.warning else ()
-        return replace(built, warnings=warnings, shared_length=shared_length)
+        return replace(built, warnings=warnings, shared_length=shared_length, last_message=last_message)
 
     def unfinished(self, prompt: PromptLike) -> tuple[list[Message], str, str]:
         """The messages before a last one that the model is to continue, and that one's thought and text."""

@@ -27,6 +27,8 @@ class BatchStats:
     sequences = 1
     token_cost = 1.0
     """What a token costs, as a share of the fixed cost of a pass."""
+    batch_cost = 0.0
+    """What a pass over several tokens costs beyond that, in the same unit."""
     rewindable = False
     passes = 0
     """How many passes this job has been in."""

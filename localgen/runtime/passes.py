@@ -27,20 +27,34 @@ class Outcome(enum.Enum):
 
 
 class PassCosts:
-    """Fits `seconds = fixed + tokens * each` to the recent small passes on this machine."""
+    """Fits `seconds = fixed + tokens * each` to the recent small passes on this machine.
 
-    _LARGEST = 24
+    A pass over one token is timed apart: llama.cpp has other code for it, which can be twice as fast.
+    """
+
+    _LARGEST = 64
     _MEMORY = 0.99
     _PRIOR_WEIGHT = 50.0
 
     def __init__(self, *, gpu: bool) -> None:
         self._prior = 0.1 if gpu else 0.4
         self._weight = self._tokens = self._seconds = self._variance = self._covariance = 0.0
+        self._single = 0.0
         self.token_cost = self._prior
         """What one more token costs, as a share of a pass's fixed cost."""
 
+    @property
+    def batch_cost(self) -> float:
+        """By how much a pass over one token lies below the line, in the same unit."""
+        if not (self._single and self._weight):
+            return 0.0
+        fixed = self._seconds / (1 + self.token_cost * self._tokens)
+        return max(1 + self.token_cost - self._single / fixed, 0.0)
+
     def observe(self, tokens: int, seconds: float) -> None:
-        if tokens > self._LARGEST:
+        if tokens == 1:
+            self._single += 0.1 * (min(seconds, 2 * self._single) - self._single) if self._single else seconds
+        if not 1 < tokens <= self._LARGEST:
             return
         if self._weight:  # One stall, such as a page fault or a suspended process, must not bend the line.
             seconds = min(seconds, 2 * self._seconds * self._relative(tokens, self.token_cost))

@@ -242,7 +242,8 @@ class Scheduler:
 
     def _advance(self, job: Job[Any], cache: KVCache) -> None:
         job.stats.sequences = min(len(self._running) + len(self._waiting), self.backend.parallel)
-        job.stats.token_cost, job.stats.rewindable = self.backend.costs.token_cost, cache.rewindable
+        job.stats.token_cost, job.stats.batch_cost = self.backend.costs.token_cost, self.backend.costs.batch_cost
+        job.stats.rewindable = cache.rewindable
         began, relieved = time.monotonic(), False
 
         def hand_over() -> None:
