@@ -11,6 +11,7 @@ from localgen.kernel import spend_freely
 DEEPEST = 2000
 _QUICKLY_READ = 2**18
 
+_SCALARS = frozenset((str, int, float, bool, type(None)))  # Quicker to rule out than a Mapping.
 _CONTAINERS = (dict, list, tuple, Mapping)
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
 
@@ -41,10 +42,11 @@ def check_value(value: Any) -> None:
     for _ in range(DEEPEST + 1):
         below: list[Any] = []
         for part in level:
-            if type(part) is not str and isinstance(part, _CONTAINERS) and id(part) not in met:
+            if type(part) not in _SCALARS and isinstance(part, _CONTAINERS) and id(part) not in met:
                 met.add(id(part))
-                spend_freely(20)
                 below += part if isinstance(part, (list, tuple)) else part.values()
+                if not len(met) % 1024:
+                    spend_freely(20 * 1024)
         spend_freely(len(below))
         if not (level := below):
             return

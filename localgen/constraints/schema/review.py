@@ -8,7 +8,6 @@ from localgen.constraints.schema.read import formats, keywords
 from localgen.constraints.schema.read.references import SchemaPlace, pointer_below
 from localgen.constraints.schema.reduce.algebra import Algebra
 from localgen.errors import ConstraintError
-from localgen.kernel import spend_freely
 
 _MOST_WARNINGS = 100
 _MOST_COMPARED = 200
@@ -24,11 +23,11 @@ def _subschemas(root: Any) -> Iterator[tuple[dict[str, Any], _Path]]:
     """Those of one dialect: a subschema that names its own is passed over."""
     pending: list[tuple[Any, _Path]] = [(root, ())]
     while pending:
-        spend_freely(30)
         schema, path = pending.pop()
         if isinstance(schema, dict) and (not path or "$schema" not in schema):
             yield schema, path
-            pending += [(member, path + steps) for steps, member in keywords.subschemas(schema)][::-1]
+            if members := keywords.subschemas(schema):
+                pending += [(member, path + steps) for steps, member in reversed(members)]
 
 
 def check_unreached(algebra: Algebra) -> None:

@@ -92,6 +92,8 @@ void bind_builders(nb::class_<Terms> &type) {
 void bind_questions(nb::class_<Terms> &type) {
     def_call(type, "is_empty",
              [](Terms &terms, Number term) { return terms.shortest(sealed_term(terms, term)) == NEVER; });
+    def_call(type, "is_empty_lazily",
+             [](Terms &terms, Number term) { return terms.shortest_lazily(sealed_term(terms, term)) == NEVER; });
     def_call(type, "count",
              [](Terms &terms, Number term, Count enough) { return terms.count(sealed_term(terms, term), enough); });
     def_call(type, "matches", [](Terms &terms, Number term, const nb::str &text) {

@@ -60,6 +60,27 @@ void Terms::find_shortest(Term term) {
     assert(known.solved() && known.nullable == (known.shortest == 0));
 }
 
+// Breadth first, up to the nearest end. The states further on are solved when a text reaches them.
+Size Terms::shortest_lazily(Term term) {
+    const bool is_capped = kind(term) == TermKind::Sized && as<SizedNode>(term).least == 0;
+    const Term root = is_capped ? as<SizedNode>(term).body : term;
+    TermList level{root};
+    IdSet<Term> met;
+    for (Size length = 0; !level.empty() && !facts[root].solved(); length++) {
+        TermList next;
+        if (std::any_of(level.begin(), level.end(), [&](Term state) { return nullable(state); })) {
+            facts[root].shortest = length;
+            break;
+        }
+        for (Term state : level)
+            for (const Edge &edge : edges(state))
+                if (met.insert(edge.target)) next.push_back(edge.target);
+        spend(cost::SEARCH_LEVEL + next.size());
+        level.swap(next);
+    }
+    return shortest(term);
+}
+
 // Explores every unsolved state behind `root`, so that matching later finds them all solved.
 void Terms::solve(Term root) {
     TermList found{root};

@@ -72,6 +72,8 @@ class Terms {
     // analysis.cpp
     // The length of the shortest text, or NEVER.
     Size shortest(Term term);
+    // The same, for a term that is known to have few states: it leaves them to be explored while matching.
+    Size shortest_lazily(Term term);
     // The number of texts, or `enough` if that is less.
     Size count(Term term, Size enough);
     // The texts that use only the characters of the class `alphabet`.

@@ -84,7 +84,9 @@ class Numerals:
             return [self._listed(shape)]
 
         found = self._strides(shape) if _has_long_step(shape) else self._ranges(shape)
-        found = [term for term in found if not self.terms.is_empty(term)]
+        has_few_states = shape.step in (None, 1) and not shape.avoided_steps and not shape.excluded
+        is_empty = self.terms.is_empty_lazily if has_few_states else self.terms.is_empty
+        found = [term for term in found if not is_empty(term)]
         return found or [self._listed(shape._replace(values=frozenset(filter(shape.admits, _near_bounds(shape)))))]
 
     def _ranges(self, shape: NumberShape) -> list[int]:
@@ -210,11 +212,15 @@ class Numerals:
         if not width:
             return EMPTY_TEXT
         if (width, first, last) not in self._padded_ranges:
-            unit, leads = 10 ** (width - 1), dict[tuple[int, int], list[tuple[int, int]]]()
-            for lead in range(first // unit, last // unit + 1):
-                rest = max(first - lead * unit, 0), min(last - lead * unit, unit - 1)
-                leads.setdefault(rest, []).append((0x30 + lead, 0x30 + lead))
-            parts = [[self.terms.chars(digits), self._padded(width - 1, *rest)] for rest, digits in leads.items()]
+            unit = 10 ** (width - 1)
+            (low, low_rest), (high, high_rest) = divmod(first, unit), divmod(last, unit)
+            inner = low + (low_rest > 0), high - (high_rest < unit - 1)  # After these first digits, any others will do.
+            runs = [(*inner, 0, unit - 1), (low, inner[0] - 1, low_rest, unit - 1), (inner[1] + 1, high, 0, high_rest)]
+            parts = [
+                [self.terms.chars([(0x30 + lowest, 0x30 + highest)]), self._padded(width - 1, *rest)]
+                for lowest, highest, *rest in ([(low, high, low_rest, high_rest)] if low == high else runs)
+                if lowest <= highest
+            ]
             self._padded_ranges[width, first, last] = self.terms.either(list(map(self.terms.concat, parts)))
         return self._padded_ranges[width, first, last]
 

@@ -154,7 +154,6 @@ def with_null_types_named(text: str) -> str:
         return text
     pending: list[tuple[tuple[str | int, ...], Any]] = [((), root := nesting.read(text))]
     while pending:
-        spend_freely(30)
         path, schema = pending.pop()
         if isinstance(schema, dict):
             if isinstance(named := schema.get("type", ""), list):

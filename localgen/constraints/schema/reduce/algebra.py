@@ -239,7 +239,7 @@ class Algebra:
 
 
 def _size(shape: Any) -> int:
-    return sum(len(part) for part in shape if isinstance(part, tuple | frozenset))
+    return sum([len(part) for part in shape if isinstance(part, (tuple, frozenset))])
 
 
 def _union(shapes: list[S], everything: S) -> tuple[S, ...]:

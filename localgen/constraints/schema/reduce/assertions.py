@@ -196,7 +196,7 @@ class Assertions:
     def _object(self) -> ObjectShape:
         algebra, place, found, terms = self.algebra, self.place, self.found, self.algebra.terms
         names = tuple(found.get("properties", ()))
-        properties = tuple((name, algebra.node(place, "properties", name)) for name in names)
+        properties = tuple([(name, algebra.node(place, "properties", name)) for name in names])
         patterns = [
             (
                 Keys(pattern_term(algebra, source, place, "patternProperties", source)),
