@@ -70,6 +70,15 @@ def test_alternative_counts_are_united_exactly():
             assert constraint.accepts(text) == bool(re.fullmatch(pattern, text)), (pattern, text)
 
 
+def test_a_large_schema_has_the_source_that_json_writes():
+    definitions = {f'é"{n}': {"enum": [n, None, [0.5, {}], "x"]} for n in range(15_000)}
+    schema = {"type": "null", "default": [[], {1: (True,), "wide": definitions}, list(range(100))]}
+    assert localgen.json_schema(schema).source == json.dumps(schema, ensure_ascii=False)
+    definitions["loop"] = schema
+    with pytest.raises(localgen.ConstraintError, match="Circular"):
+        localgen.json_schema(schema)
+
+
 def test_choices_between_keys_do_not_multiply():
     conditions = [{"if": {"required": [f"a{n}"]}, "then": {"required": [f"b{n}"]}} for n in range(30)]
     constraint = localgen.json_schema({"type": "object", "allOf": conditions}, key_order="any")

@@ -214,8 +214,7 @@ def _as_text(schema: Any) -> str:
         raise TypeError(f"{value!r} is not JSON")
 
     try:
-        nesting.check_value(schema)
-        return json.dumps(schema, ensure_ascii=False, allow_nan=False, default=plain)
+        return nesting.write(schema, json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=plain).encode)
     except (TypeError, ValueError) as error:
         raise ConstraintError(f"the schema cannot be written as JSON: {error}") from None
     except RecursionError:

@@ -7,7 +7,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
+
+#include "support/disposal.hpp"
 
 namespace localgen {
 
@@ -27,6 +30,20 @@ inline Fingerprint extended(Fingerprint sequence, uint64_t element) { return scr
 // A persistent hash trie: copies share their nodes, and an insertion copies only the shared ones on its own path.
 class FingerprintSet {
   public:
+    FingerprintSet() = default;
+    FingerprintSet(const FingerprintSet &) = default;
+    FingerprintSet(FingerprintSet &&) = default;
+    FingerprintSet &operator=(FingerprintSet other) noexcept {
+        root.swap(other.root);
+        std::swap(count, other.count);
+        return *this;
+    }
+    ~FingerprintSet() {
+        if (count <= QUICKLY_FREED || !root || !shares_nothing(root, LEVELS_SEEN)) return;
+        Remains remains{std::move(root), count};
+        dispose(remains);
+    }
+
     bool has(Fingerprint print) const {
         const Node *node = root.get();
         for (uint64_t rest = print; node && !node->children.empty(); rest /= FAN_OUT)
@@ -58,6 +75,20 @@ class FingerprintSet {
         std::vector<Fingerprint> prints;              // Of a leaf.
         std::vector<std::shared_ptr<Node>> children;  // Of a branch.
     };
+
+    struct Remains {
+        std::shared_ptr<Node> root;
+        size_t count;
+        size_t size() const { return count; }
+    };
+
+    // A recent copy still shares some node near the root.
+    static constexpr int LEVELS_SEEN = 3;
+    static bool shares_nothing(const std::shared_ptr<Node> &node, int levels) {
+        if (node.use_count() > 1) return false;
+        const auto is_own = [&](const std::shared_ptr<Node> &child) { return shares_nothing(child, levels - 1); };
+        return !node || levels == 0 || std::all_of(node->children.begin(), node->children.end(), is_own);
+    }
 
     static Node &owned(std::shared_ptr<Node> &node) {
         if (!node)

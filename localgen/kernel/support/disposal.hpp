@@ -21,9 +21,10 @@ inline void return_free_memory() {
 #endif
 }
 
+constexpr size_t QUICKLY_FREED = 100'000;
+
 // For a destructor. The table's values must refer to nothing outside it.
 template <class Large> void dispose(Large &table) noexcept {
-    constexpr size_t QUICKLY_FREED = 100'000;
     if (table.size() <= QUICKLY_FREED) return;
     try {
         std::thread([owned = std::make_unique<Large>(std::move(table))]() mutable {
