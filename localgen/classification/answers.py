@@ -8,7 +8,7 @@ from localgen.classification.labels import Labels, Scores
 from localgen.classification.topics import LabelWords
 from localgen.decoding.request import ModelResources
 from localgen.decoding.scoring import Answer, score_answers
-from localgen.decoding.token_sequence import TokenSequence
+from localgen.decoding.token_sequence import Expected, TokenSequence
 from localgen.runtime.jobs import Steps
 
 LEAD = "The answer is:"  # After it the model names a thing, and does not begin a sentence.
@@ -38,6 +38,9 @@ class AnswerReader:
 
     def _encode(self, text: str, *, continues: bool = True) -> Answer:
         return tuple(self._tokenizer.encode_plain(text, continues=continues))
+
+    def lead(self) -> list[Expected]:
+        return [Expected(token, index == len(self._lead)) for index, token in enumerate(self._lead, 1)]
 
     def learn_bias(self, empty: TokenSequence) -> Steps[None]:
         """From a prompt with no content."""

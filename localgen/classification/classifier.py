@@ -132,7 +132,7 @@ class Classifier:
     def _with_answers(self, topic: Scores, readings: Readings) -> Steps[Scores]:
         scores = np.zeros_like(topic) if readings.checks else topic
         if (sequence := readings.answer) is not None:
-            yield from think(sequence)
+            yield from think(sequence, answer=list if self._lesson.raw else self._answers.lead)
             if self._lesson.raw:
                 scores = yield from self._answers.literal(sequence.tokens, sequence.request.prompt.text)
             elif self._corrects:

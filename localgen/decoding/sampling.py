@@ -1,8 +1,9 @@
 """One sampled answer, from the thought to the result."""
 
+import functools
 from collections import deque
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from localgen.decoding.guide import Guide
 from localgen.decoding.results import FinishReason, Result, Token, ToolCall
@@ -10,6 +11,9 @@ from localgen.decoding.sampling_loop import SamplingLoop
 from localgen.decoding.sequence import SequenceState
 from localgen.decoding.thinking import think
 from localgen.runtime.jobs import Steps
+
+if TYPE_CHECKING:
+    from localgen.runtime.sampler import Sampler
 
 
 class Sampling:
@@ -26,14 +30,19 @@ class Sampling:
 
     def steps(self) -> Steps[Result[Any]]:
         sequence = self.sequence
-        yield from think(sequence, self._tell)
-        start, guide = sequence.answer_start(), self._guide
-        if guide is not None and start.matcher is not None:
-            start = replace(start, matcher=guide.narrow(start.matcher))
         with sequence.sampler() as sampler:
-            self._loop = SamplingLoop(sequence, sampler, start, self.answer, self._tell, guide=guide)
+            # Unless the model thinks first, the answer has the whole budget.
+            unthinking = functools.cache(lambda: self._new_loop(sampler))
+            yield from think(sequence, self._tell, lambda: unthinking().look_ahead())
+            self._loop = self._new_loop(sampler) if sequence.thought.tokens else unthinking()
             reason = yield from self._loop.write()
         return self._finish(reason)
+
+    def _new_loop(self, sampler: "Sampler") -> SamplingLoop:
+        start, guide = self.sequence.answer_start(), self._guide
+        if guide is not None and start.matcher is not None:
+            start = replace(start, matcher=guide.narrow(start.matcher))
+        return SamplingLoop(self.sequence, sampler, start, self.answer, self._tell, guide=guide)
 
     def cancelled(self) -> Result[Any]:
         if self._loop is not None:

@@ -77,7 +77,7 @@ class SamplingLoop:
             if recovery:
                 recovery.intent.lend_logits(position)
             if self._needs_logits(position) and position.logits is None:
-                position.logits = yield from self._sequence.tokens.logits(self._look_ahead)
+                position.logits = yield from self._sequence.tokens.logits(self.look_ahead)
             if recovery and (yield from recovery.mend_conflict()):
                 continue
             if not position.is_choice:
@@ -149,7 +149,7 @@ class SamplingLoop:
         if count:
             self._on_token()
 
-    def _look_ahead(self) -> list[Expected]:
+    def look_ahead(self) -> list[Expected]:
         """The known tokens from here on, and then a draft."""
         position, ahead = self._path.last, list[Expected]()
         while not position.is_choice and len(ahead) < _KNOWN_AT_ONCE:

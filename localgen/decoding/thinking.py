@@ -9,6 +9,7 @@ from localgen.decoding.budget import BudgetState
 from localgen.decoding.sampling_loop import FIRST_OF_THOUGHT, SamplingLoop
 from localgen.decoding.sequence import SequenceState
 from localgen.decoding.text_buffer import TextBuffer
+from localgen.decoding.token_sequence import Expected
 from localgen.prompting.builder import Thought
 from localgen.runtime.jobs import Steps
 
@@ -16,12 +17,17 @@ if TYPE_CHECKING:
     from localgen.runtime.sampler import Sampler
 
 
-def think(sequence: SequenceState, on_token: Callable[[], None] = lambda: None) -> Steps[None]:
-    """Lets the model reason, if it does. Afterwards the sequence stands where the answer starts."""
+def think(
+    sequence: SequenceState, on_token: Callable[[], None] = lambda: None, answer: Callable[[], list[Expected]] = list
+) -> Steps[None]:
+    """Lets the model reason, if it does. Afterwards the sequence stands where the answer starts.
+
+    `answer` gives the tokens that are expected there, which can share the pass that finds that it does not.
+    """
     if (thought := sequence.request.prompt.thought) is None:
         return
     start = len(sequence.tokens.tokens)
-    if thought.optional and not (yield from _opens(sequence, thought)):
+    if thought.optional and not (yield from _opens(sequence, thought, answer)):
         sequence.tokens.extend(thought.skipping[len(sequence.tokens.tokens) - start :])
         return
     sequence.tokens.extend(thought.opening[len(sequence.tokens.tokens) - start :])
@@ -30,7 +36,7 @@ def think(sequence: SequenceState, on_token: Callable[[], None] = lambda: None) 
         yield from _write(sequence, thought, sampler, on_token)
 
 
-def _opens(sequence: SequenceState, thought: Thought) -> Steps[bool]:
+def _opens(sequence: SequenceState, thought: Thought, answer: Callable[[], list[Expected]]) -> Steps[bool]:
     """Goes as far as the ways to the thought and to the answer agree, and lets the model choose between them."""
     opening, skipping = thought.opening, thought.skipping
     shared = 0
@@ -40,8 +46,10 @@ def _opens(sequence: SequenceState, thought: Thought) -> Steps[bool]:
     mask = sequence.masker.free_mask
     for token in (opening[shared], *skipping[shared : shared + 1]):
         mask = masks.changed(mask, token, allowed=True)
+    is_unlikely = not sequence.request.call.resources.prompts.thinks and shared == len(skipping)
+    logits = yield from sequence.tokens.logits(answer if is_unlikely and sequence.stats.rewindable else list)
     with sequence.sampler() as sampler:
-        return sampler.sample((yield from sequence.tokens.logits()), mask, FIRST_OF_THOUGHT - 1) == opening[shared]
+        return sampler.sample(logits, mask, FIRST_OF_THOUGHT - 1) == opening[shared]
 
 
 def _write(sequence: SequenceState, thought: Thought, sampler: "Sampler", on_token: Callable[[], None]) -> Steps[None]:

@@ -56,7 +56,7 @@ def test_forecasts_are_chances_and_quote_the_passage(message, spans):
         starts = finder.starts(passage, b"")
         assert 0 <= starts.sum() <= 1 + 1e-9
         if forecast := finder.forecast(passage, starts, value):
-            assert passage.text.endswith(value + forecast.following)
+            assert value + forecast.following in passage.text
             assert 0 <= forecast.goes_on <= 1 and 0 <= forecast.closes <= 1
 
 

@@ -84,8 +84,10 @@ class Drafter:
             self._hit_rates.observe(guess, spot, guess.token == token)
         if state.matcher is not None and not state.free_tokens:
             self._hit_rates.habits[spot, state.token] = token
-        elif closed:
+        elif closed and not (place.quoted and state.masker.tokenizer.vocabulary.pieces[token][:1] != b'"'):
             self._hit_rates.habits[spot] = token
+        if _in_value(place) and state.free_tokens < _PROSE_TOKENS:
+            self._hit_rates.habits[spot, "after", state.free_tokens] = token
 
     def learn_value(self, before: Place, after: Place) -> None:
         """Of any token, chosen or forced: it may have finished a value."""
@@ -117,6 +119,9 @@ class Drafter:
                 guesses += self._openers(state)
             elif not (guesses and _in_value(place)):
                 guesses += self._copies_and_closers(state, place)
+            # Values that are not copied often have a form, such as a date's.
+            if (again := self._hit_rates.habits.get((self._spot(state), "after", state.free_tokens))) is not None:
+                guesses.append(Guess(again, 0.1, ("again", state.free_tokens)))
             if state.tail:
                 guesses.append(Guess(state.tail[0], 0.9, ("tail",)))
             self._guessed[key] = [guess for guess in guesses if state.allows(guess.token)]
@@ -130,7 +135,9 @@ class Drafter:
         starts = self._starts[answer]
         if (forecast := finder.forecast(self._passage, starts, place.value)) is None:
             return []
-        options = [(forecast.following[:_COPIED_BYTES], forecast.goes_on, "value" if place.value else "start")]
+        closer = self._closer(state, place) if place.value else None
+        ending = state.masker.tokenizer.vocabulary.pieces[closer] if forecast.is_whole and closer is not None else b""
+        options = [(forecast.following + ending, forecast.goes_on, "value" if place.value else "start")]
         leads: tuple[bytes, ...] = (b"",)
         if place.mode == "between":
             copied = float(starts.sum())
@@ -141,7 +148,7 @@ class Drafter:
             spellings = (state.masker.tokenizer.continuation(state.recent, lead + text) for lead in leads)
             if tokens := next((each for each in spellings if each and state.allows(each[0])), None):
                 guesses.append(forecast_guess(tokens[0], chance, kind))
-        if forecast.closes and (closer := self._closer(state, place)) is not None:
+        if forecast.closes and closer is not None:
             guesses.append(forecast_guess(closer, forecast.closes, "end"))
         return guesses
 
@@ -159,7 +166,8 @@ class Drafter:
 
     def _copies_and_closers(self, state: BudgetState, place: Place) -> list[Guess]:
         matched, following = self._look_up(state.recent)
-        short = state.free_tokens < _PROSE_TOKENS
+        length = min(state.free_tokens, _PROSE_TOKENS)
+        short = length < _PROSE_TOKENS
         if not short and matched < _PROSE_MATCH:
             return []
         ahead = _classify(following)
@@ -172,7 +180,7 @@ class Drafter:
             guesses.append(Guess(tokens[0], prior, ("copy", *kind)))
         may_close = state.matcher is not None and not state.recent.endswith(b'"')
         if may_close and (closer := self._closer(state, place)) is not None:
-            guesses.append(Guess(closer, closing if short else 0.1, ("close", short, *kind)))
+            guesses.append(Guess(closer, closing if short else 0.1, ("close", length, ahead)))
         return guesses
 
     def _look_up(self, recent: bytes) -> tuple[int, bytes]:

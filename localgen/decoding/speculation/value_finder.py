@@ -17,6 +17,7 @@ _NUMBER = re.compile(rb"\d+")
 _LONGEST_PASSAGE = 8192  # In bytes, from the end of the message.
 _RECENT_ANSWER = 400  # So many bytes of the answer count as already copied.
 _MOST_PLACES = 16  # Of a value that stands in the passage many times.
+_LONGEST_TOKEN, _LONGEST_MARKS = 20, 3
 _WEIGHTS = 2039  # Features are hashed into so many. A prime.
 _START_RATE, _END_RATE = 0.7, 0.6
 
@@ -100,6 +101,8 @@ def _features(table: NDArray[np.uint64], features: tuple[list[tuple[int, int]], 
 class Forecast(NamedTuple):
     following: bytes
     """What comes next in the passage."""
+    is_whole: bool
+    """The value is expected to end with that."""
     goes_on: float
     closes: float
 
@@ -127,11 +130,19 @@ class ValueFinder:
         first = max(places, key=starts.__getitem__)
         end = passage.starts[first] + len(value)
         if not value:
-            return Forecast(passage.text[end:], float(starts[first]), 0.0)
+            return Forecast(*self._rest(passage, first, end), float(starts[first]), 0.0)
         share = float(starts[first] / starts[places].sum()) if starts[first] else 1 / len(places)
         last = passage.word_ending.get(end)
         closes = 0.0 if last is None else self._closing(passage, first, last)
-        return Forecast(passage.text[end:], share * (1 - closes), closes)
+        return Forecast(*self._rest(passage, first, end), share * (1 - closes), closes)
+
+    def _rest(self, passage: Passage, first: int, offset: int) -> tuple[bytes, bool]:
+        """Enough for one token. The end matters, since a last mark can share its token with the closing quote."""
+        for end in range(offset + 1, offset + _LONGEST_MARKS + 1):
+            last = passage.word_ending.get(end)
+            if last is not None and self._closing(passage, first, last) > 0.5:
+                return passage.text[offset:end], True
+        return passage.text[offset : offset + _LONGEST_TOKEN], False
 
     def learn(self, passage: Passage, answer: bytes, value: bytes) -> None:
         """One step of gradient descent for each model."""
