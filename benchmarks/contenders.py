@@ -28,6 +28,8 @@ class Answer(NamedTuple):
     text: str
     tokens: int
     passes: int | None = None
+    read: int | None = None
+    """Tokens of the prompt that were not in the cache."""
 
 
 Contender = Callable[[Workload], list[Answer]]
@@ -56,7 +58,13 @@ def ask_localgen(work: Workload, *, many: bool = False, speculate: bool = True) 
     else:
         results = [_loaded.generate(messages, work.schema, **options) for messages in work.conversations()]
     return [
-        Answer(result.text, len(result.tokens), None if many else result.usage.forward_passes) for result in results
+        Answer(
+            each.text,
+            len(each.tokens),
+            None if many else each.usage.forward_passes,
+            each.usage.prompt_tokens - each.usage.cached_tokens,
+        )
+        for each in results
     ]
 
 

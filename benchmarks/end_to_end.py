@@ -6,6 +6,7 @@ python benchmarks/end_to_end.py --llama-server PATH [--workload NAME ...] [--plo
 import argparse
 import contextlib
 import json
+import random
 import shlex
 import statistics
 import sys
@@ -15,6 +16,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from contenders import Answer, Contender, Workload, ask_llama, ask_localgen, llama_server, own_process
+from corpus import FOLDER
 from tasks import CITIES, ORDER, RECEIPT, order_cases, receipt_cases, record, share_right
 
 import localgen
@@ -39,6 +41,14 @@ def orders(count: int, seed: int) -> Round:
 
 def receipts(count: int, seed: int) -> Round:
     return _copying("receipt", RECEIPT, receipt_cases(count, seed))
+
+
+def requests(count: int, seed: int) -> Round:
+    """Unlike the orders, which have three layouts, these are in people's own words."""
+    folder = FOLDER / "labelled" / "snips-add-to-playlist"
+    rows = list(map(json.loads, (folder / "test.jsonl").read_bytes().splitlines()))
+    cases = [(row["text"], row["value"]) for row in rows[seed * SLOTS :][:count]]
+    return _copying("request", json.loads((folder / "task.json").read_bytes())["schema"], cases)
 
 
 def _cities(count: int, seed: int) -> list[str]:
@@ -68,7 +78,8 @@ class Tally:
         self.right += [share_right(_parsed(a.text), value) for a, value in zip(answers, expected, strict=False)]
         self.answers += answers
 
-    def cells(self) -> list[str]:
+    def cells(self, rate: float) -> list[str]:
+        tokens = [answer.read + answer.tokens for answer in self.answers if answer.read is not None]
         passes = [answer.passes for answer in self.answers if answer.passes is not None]
         return [
             f"{statistics.median(self.per_record):,.0f} ({min(self.per_record):,.0f} to {max(self.per_record):,.0f})",
@@ -76,6 +87,7 @@ class Tally:
             f"{statistics.mean(answer.tokens for answer in self.answers):.0f}",
             f"{statistics.mean(passes):.0f}" if passes else "",
             f"{statistics.mean(self.right):.1%}" if self.right else "",
+            f"{statistics.mean(tokens) * rate:,.0f}" if tokens else "",
         ]
 
 
@@ -86,11 +98,21 @@ def _parsed(text: str) -> Any:
         return None
 
 
+def long_batch_rate(ask: Contender, seed: int) -> float:
+    """Milliseconds for a token of a prompt of about 240, which is read in one pass."""
+    numbers = random.Random(seed).choices(range(100, 1000), k=110)
+    started = time.perf_counter()
+    (answer,) = ask(Workload("", [" ".join(map(str, numbers))], {"const": 0}, 4))
+    return (time.perf_counter() - started) * 1000 / (answer.read or 1)
+
+
 def race(
     contenders: dict[str, Contender], make: Callable[[int, int], Round], count: int, rounds: int
 ) -> dict[str, Tally]:
     """Each round has new messages, the same for all. An untimed round first caches the system prompt."""
     tallies = {name: Tally() for name in contenders}
+    ours = next(iter(contenders.values()))
+    rates = [long_batch_rate(ours, seed) for seed in random.sample(range(10**6), 3)]
     for name, ask in contenders.items():
         ask(make(SLOTS if "slots" in name else 1, rounds)[0]._replace(max_tokens=48))
     for number in range(rounds):
@@ -100,10 +122,10 @@ def race(
             answers = contenders[name](work)
             tallies[name].add((time.perf_counter() - started) * 1000, answers, expected)
             print(f"round {number + 1}, {name}: {tallies[name].per_record[-1]:.0f} ms", file=sys.stderr)
-    print(f"\n| {make.__name__} | ms per record (range) | ms per token | tokens | passes | fields right |")
-    print("|---|---|---|---|---|---|")
+    print(f"\n| {make.__name__} | ms per record (range) | ms per token | tokens | passes | fields right | floor, ms |")
+    print("|---" * 7 + "|")
     for name, tally in tallies.items():
-        print(f"| {name} | {' | '.join(tally.cells())} |", flush=True)
+        print(f"| {name} | {' | '.join(tally.cells(statistics.median(rates)))} |", flush=True)
     return tallies
 
 
@@ -122,7 +144,7 @@ def plot(tallies: dict[str, Tally], title: str, path: str) -> None:
 
 
 def main() -> None:
-    workloads = ["orders", "many", "receipts", "ideas", "stories"]
+    workloads = ["orders", "many", "requests", "receipts", "ideas", "stories"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llama-server", help="a llama-server compiled for this CPU")
     parser.add_argument("--server-flags", default=SPECULATING, help="for a second server, beside one at its defaults")
@@ -160,6 +182,8 @@ def main() -> None:
             tallies |= race(batched, orders, arguments.records, rounds)
         if arguments.plot:
             plot(tallies, f"Six-field records, {arguments.model}, {threads} threads", arguments.plot)
+        if "requests" in arguments.workload:
+            race(single, requests, arguments.records, rounds)
         for make in (receipts, ideas, stories):
             if make.__name__ in arguments.workload:
                 race(single, make, 1, 2 * rounds)

@@ -19,6 +19,7 @@ from localgen.store.descriptions import ModelInfo
 from localgen.store.discovery import MODELS_FOLDER, LocalModel, stored_model
 from localgen.store.lookup import built_in_default, look_up, name_of
 from localgen.store.progress import Progress, ProgressCallback, Reporter
+from localgen.store.quantizer import QUANTIZATIONS
 from localgen.store.references import parse_reference
 from localgen.store.settings import PathArgument
 
@@ -37,8 +38,6 @@ __all__ = [
     "set_default",
     "show",
 ]
-
-QUANTIZATIONS = ("F16", "Q8_0", *quantize.QUANTIZATIONS)
 
 
 def list(*, cache_dir: PathArgument | None = None) -> builtins.list[ModelInfo]:

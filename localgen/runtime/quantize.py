@@ -13,12 +13,6 @@ from pathlib import Path
 
 from localgen.errors import ModelError
 
-# Those that need no importance matrix.
-QUANTIZATIONS = (
-    "Q6_K", "Q5_K_M", "Q5_K_S", "Q5_1", "Q5_0", "Q4_K_M", "Q4_K_S", "Q4_1", "Q4_0", "IQ4_NL", "IQ4_XS",
-    "Q3_K_L", "Q3_K_M", "Q3_K_S", "Q2_K",
-)  # fmt: skip
-
 
 def quantize(source: Path, target: Path, quantization: str, report: Callable[[int], None]) -> None:
     """`report` is given the bytes written so far, and stops the work by raising."""

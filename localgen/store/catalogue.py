@@ -1,11 +1,13 @@
 """The models that localgen knows by name."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
 from localgen.errors import ModelError
 from localgen.resources import bundled_folder
+from localgen.store.quantizer import QUANTIZATIONS
 from localgen.store.references import HubReference
 
 
@@ -26,6 +28,22 @@ class CatalogueEntry(NamedTuple):
 class Catalogue(NamedTuple):
     defaults: tuple[str, ...]
     entries: Mapping[str, CatalogueEntry]
+
+    def in_other_format(self, name: str) -> CatalogueEntry | None:
+        """For a name such as `granite-4.0-350m:Q6_K`, or `granite-4.0-350m-q6_k`, under which it is stored."""
+        base, _, wanted = name.replace(":", "-").rpartition("-")
+        entry, wanted = self.entries.get(base.lower()), wanted.upper()
+        if entry is None or wanted not in QUANTIZATIONS:
+            return None
+        if wanted == entry.quantization:
+            return entry
+        size = round(entry.size * _bits(wanted) / _bits(entry.quantization))
+        return entry._replace(name=f"{entry.name}-{wanted.lower()}", quantization=wanted, size=size)
+
+
+def _bits(quantization: str) -> float:
+    """Roughly, for each weight."""
+    return int(re.findall(r"\d+", quantization)[0]) + 0.5
 
 
 @cache

@@ -63,6 +63,10 @@ def _look_up(name: str, cache: Cache, *, only_path: bool) -> Meaning:
             return copy_of(entry, models) or entry
         if receipt and not receipt.hub_file:
             raise ModelError(f"the file of {name} has been deleted; import it again from {receipt.source}")
+        if entry := catalogue().in_other_format(name):
+            if entry.name != name.lower():
+                return _look_up(entry.name, cache, only_path=False)
+            return copy_of(entry, models) or entry
     if name and os.path.isdir(path):
         return _in_folder(path)
     if not only_path and (reference := parse_reference(name)):

@@ -8,6 +8,7 @@ import threading
 import pytest
 
 import localgen
+from localgen.extraction import merging
 from localgen.extraction.windows import cut
 
 
@@ -62,6 +63,16 @@ def test_a_single_value_is_looked_for_where_it_is_likeliest(tiny, believes):
 def test_a_value_is_found_without_any_cue_and_an_absent_one_stays_null(tiny, believes):
     believes(tiny, finds(code=r"ZX\d+", owner="Dr"))
     assert tiny.extract(f"{filler(150)}ZX81. {filler(20)}", "code?, owner?").value == {"code": "ZX81", "owner": None}
+
+
+def test_a_doubtful_value_does_not_make_it_read_everything(tiny, believes, monkeypatch):
+    believes(tiny, finds(host=r"Dr \w+"))
+    monkeypatch.setattr(merging, "_score", lambda tree: 0.4)
+    monkeypatch.setattr(merging, "_LONG_PATIENCE", 4)
+    text = f"Dr AAA came. {filler(200)}"
+    doubtful, absent = (tiny.extract(each, "host?") for each in (text, text.replace("Dr AAA", "A man")))
+    assert (doubtful.value, absent.value) == ({"host": "Dr AAA"}, {"host": None})
+    assert doubtful.usage.prompt_tokens < absent.usage.prompt_tokens / 2
 
 
 def test_a_cancel_stops_the_reading(tiny):

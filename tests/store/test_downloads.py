@@ -143,6 +143,20 @@ def test_a_catalogue_name_fetches_its_quantization(hub, tiny):
     assert models.path("Qwen/Qwen3-4B-GGUF:Q4_K_M", download=False) == path
 
 
+def test_a_catalogue_name_can_ask_for_another_format(hub, tiny):
+    hub.repositories["Qwen/Qwen3-4B-GGUF"] = {"Qwen3-4B-Q4_K_M.gguf": tiny, "Qwen3-4B-Q6_K.gguf": tiny}
+    assert models.show("qwen3-4b:Q6_K").size > models.show("qwen3-4b:q4_k_m").size == models.show("qwen3-4b").size
+    models.set_default("Qwen3-4B:q6_k")
+    path = models.path()
+    assert (path.name, downloaded()) == ("Qwen3-4B-Q6_K.gguf", ["qwen3-4b-q6_k"])
+    assert models.path("qwen3-4b:Q6_K", download=False) == path
+    with pytest.raises(ModelError, match=r"has no Q2_K\. It has: .*Q6_K"):
+        models.path("qwen3-4b:Q2_K")
+    with pytest.raises(ModelError, match="no model named 'qwen3-4b:Q7'"):
+        models.path("qwen3-4b:Q7")
+    assert models.remove("qwen3-4b:Q6_K") and downloaded() == []
+
+
 @pytest.mark.parametrize("faults", [["cut"] * 6, ["cut", "ignore range"], [503, 429, "cut"]], ids=str)
 def test_a_shaky_connection_is_ridden_out(hub, tiny, faults):
     hub.faults = list(faults)

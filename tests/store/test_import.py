@@ -202,6 +202,13 @@ def test_a_catalogue_model_is_converted_to_its_own_quantization(home, hub, fetch
     assert (info.downloaded, info.quantization, info.problem) == (True, "Q4_K_M", None)
 
 
+def test_another_format_of_a_catalogue_model_is_converted_beside_it(home, hub):
+    publish(hub, "ibm-granite/granite-4.0-350m", build_checkpoint(home / "source", **GRANITE_4))
+    smaller, usual = models.pull("granite-4.0-350m:Q4_0"), models.pull()
+    assert (smaller.name, smaller.quantization, usual.quantization) == ("granite-4.0-350m-q4_0", "Q4_0", "Q8_0")
+    assert models.path("granite-4.0-350m:q4_0", download=False) == smaller.path != usual.path
+
+
 def test_safetensors_in_the_hub_cache_are_not_downloaded_again(home, hub):
     build_checkpoint(home / "hf/hub/models--HuggingFaceTB--SmolLM2-360M-Instruct/snapshots/abc")
     assert models.pull().problem is None
