@@ -72,7 +72,8 @@ class Drafter:
             steps.append(Step([guessed, *forced], state))
             place = place.after(b"".join(pieces[each.token] for each in steps[-1].states))
             tokens += 1 + len(forced)
-            gain += chance - (1 - chance) * token_cost * (1 + len(forced))
+            spared = 1 if forced else 1 - entry_cost  # With no forced text, the spared pass would be a cheap one too.
+            gain += chance * spared - (1 - chance) * token_cost * (1 + len(forced))
             if gain > best_gain and tokens <= _MOST_TOKENS:
                 best_gain, best_length = gain, len(steps)
         return steps[:best_length]
