@@ -117,7 +117,10 @@ class ValueFinder:
 
     def starts(self, passage: Passage, answer: bytes) -> Floats:
         """The chance of each word to be the value's first. What they lack of 1 is the chance that none is."""
-        scores = self._start_weights[passage.start_features].sum(axis=1) + passage.signs(answer) @ self._sign_weights
+        return self._chances(passage, passage.signs(answer))
+
+    def _chances(self, passage: Passage, signs: Floats) -> Floats:
+        scores = self._start_weights[passage.start_features].sum(axis=1) + signs @ self._sign_weights
         highest = scores.max(initial=self._elsewhere)
         chances: Floats = np.exp(scores - highest)
         return chances / (float(chances.sum()) + math.exp(self._elsewhere - highest))
@@ -148,7 +151,8 @@ class ValueFinder:
         """One step of gradient descent for each model."""
         places = passage.places(value) if value else []
         places = [first for first in places if passage.starts[first] + len(value) in passage.word_ending]
-        starts = self.starts(passage, answer)
+        signs = passage.signs(answer)
+        starts = self._chances(passage, signs)
         wanted = np.zeros_like(starts)
         if places:
             wanted[places] = (starts[places] + 1e-9) / (starts[places] + 1e-9).sum()
@@ -156,7 +160,7 @@ class ValueFinder:
         step = _START_RATE * (wanted - starts)
         features = passage.start_features
         self._start_weights += np.bincount(features.ravel(), step.repeat(features.shape[1]), _WEIGHTS)
-        self._sign_weights += step @ passage.signs(answer)
+        self._sign_weights += step @ signs
         self._elsewhere -= 4 * float(step.sum())
 
     def _learn_end(self, passage: Passage, first: int, size: int) -> None:

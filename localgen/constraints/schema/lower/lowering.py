@@ -1,6 +1,7 @@
 """Turns nodes into rules of the kernel's grammar."""
 
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from localgen import kernel
@@ -143,9 +144,8 @@ def _why_empty(rules: RuleTable, node: Node, machine: kernel.Machine) -> Constra
 
 def _writable(shapes: Shapes) -> Shapes:
     """Leaves out what no output is long enough for, such as the negation of a vast maxLength."""
-    for each in shapes.strings + shapes.arrays + shapes.objects:
-        if each.least > LARGEST_MINIMUM:
-            parts: list[Any] = [shapes.strings, shapes.arrays, shapes.objects]
-            parts = [tuple(shape for shape in part if shape.least <= LARGEST_MINIMUM) for part in parts]
-            return Shapes(shapes.constants, shapes.numbers, *parts)
-    return shapes
+    parts: list[Any] = [shapes.strings, shapes.arrays, shapes.objects]
+    if max(map(attrgetter("least"), parts[0] + parts[1] + parts[2]), default=0) <= LARGEST_MINIMUM:
+        return shapes
+    parts = [tuple(shape for shape in part if shape.least <= LARGEST_MINIMUM) for part in parts]
+    return Shapes(shapes.constants, shapes.numbers, *parts)

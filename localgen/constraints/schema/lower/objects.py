@@ -43,11 +43,8 @@ def lower(rules: RuleTable, original: ObjectShape, label: str) -> ObjectRule | N
         needed, own = name in required, tests.get(name, {})
         asked = everything_asked or needed or name in declared or any(keys.hold(name, terms) for keys in shape.invited)
         if asked or spares:
-            base = shape.value(name, named, terms)
-            if tests:
-                choices = values(base, [own, *(tests[keys] for keys in tested_keys if keys.hold(name, terms))])
-            else:
-                choices = variants.split(rules, base, [], label)
+            concerned = [own, *(tests[keys] for keys in tested_keys if keys.hold(name, terms))] if tests else []
+            choices = values(shape.value(name, named, terms), concerned)
             slots.append(
                 Slot(
                     key=terms.words([name]),
