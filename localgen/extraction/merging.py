@@ -14,7 +14,7 @@ _AT_THE_START, _LATER = (0.5, 1.0), (0.24, 0.8)  # A document tends to say first
 _SURE, _LIKELY, _LEAST = 0.6, 0.25, 0.15
 _LEAST_ITEM = 0.4  # After the first window: each further one is another chance of a wrong item.
 _PATIENCE = 3  # A field's likeliest windows, after which a likely value will do.
-_LONG_PATIENCE = 16  # Windows after which a doubtful one will: so far down the order, most finds are wrong.
+_LONG_PATIENCE = 16  # Windows after which a doubtful one will, so that doubt does not cost the whole text.
 
 
 class ListMerger:
