@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
+from localgen.constraints import pointer
 from localgen.decoding.results import Token
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]+|\\.)*+"|[][{}]|[^][{},:\s]+')
@@ -20,9 +21,9 @@ def confidence(tokens: Sequence[Token], logprobs: Sequence[float], *, is_json: b
         offsets = [0, *itertools.accumulate(len(token.text) for token in tokens)]
         # A token with no text of its own holds the first bytes of the next character.
         ends = [max(end, start + 1) for start, end in itertools.pairwise(offsets)]
-        for pointer, start, end in _value_spans("".join(token.text for token in tokens)):
+        for place, start, end in _value_spans("".join(token.text for token in tokens)):
             first, last = bisect.bisect_right(ends, start), bisect.bisect_left(offsets, end)
-            found.setdefault(pointer, math.exp(sums[last] - sums[first]))
+            found.setdefault(place, math.exp(sums[last] - sums[first]))
     return found
 
 
@@ -33,17 +34,17 @@ def _value_spans(text: str) -> Iterator[tuple[str, int, int]]:
     for match in _JSON_TOKEN.finditer(text):
         word = match[0]
         if word in "]}":
-            pointer, start, _ = stack.pop()
-            yield pointer, start, match.end()
+            place, start, _ = stack.pop()
+            yield place, start, match.end()
             continue
-        pointer = ""
+        place = ""
         if stack:
             parent, _, indices = stack[-1]
             if indices is None and key is None:
-                key = json.loads(word).replace("~", "~0").replace("/", "~1")
+                key = json.loads(word)
                 continue
-            pointer, key = f"{parent}/{key if indices is None else next(indices)}", None
+            place, key = pointer([str(key) if indices is None else next(indices)], parent), None
         if word in "[{":
-            stack.append((pointer, match.start(), itertools.count() if word == "[" else None))
+            stack.append((place, match.start(), itertools.count() if word == "[" else None))
         else:
-            yield pointer, match.start(), match.end()
+            yield place, match.start(), match.end()

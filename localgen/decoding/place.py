@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from localgen.constraints import pointer
+
 BLANKS = b" \t\r\n"
 _REMEMBERED_MEMBERS = 512
 
@@ -40,10 +42,9 @@ def pointer_into(container: Container | None) -> str:
         if container.is_array:
             names.append(str(container.size))
         elif not container.expects_key:
-            key = json.loads(b'"%s"' % container.members[-1].text)
-            names.append(key.replace("~", "~0").replace("/", "~1"))
+            names.append(json.loads(b'"%s"' % container.members[-1].text))
         container = container.parent
-    return "".join(f"/{name}" for name in reversed(names))
+    return pointer(reversed(names))
 
 
 class Place(NamedTuple):

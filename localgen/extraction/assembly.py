@@ -3,8 +3,9 @@
 import json
 from dataclasses import dataclass, field
 
+from localgen.constraints import pointer
 from localgen.extraction.findings import Finding, Tree, leaves
-from localgen.extraction.slots import KeyPath, Slot, pointer
+from localgen.extraction.slots import KeyPath, Slot
 
 
 @dataclass
@@ -81,7 +82,7 @@ def _array(tree: list[Tree], slot: Slot, path: KeyPath) -> Assembly:
         part = assemble(item, slot.items, (*path, len(items)))
         if part.missing:
             made.warnings.append(_left_out(path, part, "an item"))
-        elif not (slot.unique_items and part.text in items) and len(items) != slot.most_items:
+        elif not (True in slot.keyword("uniqueItems") and part.text in items) and len(items) != slot.most_items:
             items.append(made.include(part))
     made.text = f"[{', '.join(items)}]"
     return made

@@ -72,7 +72,7 @@ class ExtractionCall:
         self.names = {each: tokens for each in checked if (tokens := name_tokens(each, resources.tokenizer))}
         """For the questions whose quotes are checked."""
         self.sorter = Sorter(resources, self.plan.questions, examples)
-        judged = [each for each in self.plan.questions if each.slot.constants and not each.slot.quoted]
+        judged = [each for each in self.plan.questions if each.slot.options and not each.slot.quoted]
         self.may_be_unsaid = {each for each in judged if each.slot.nullable and each.cues.name and not examples}
         """The judgements that are checked. Examples teach the model when to write null."""
         self.may_share = not examples or any(shares_words(json.loads(answer)) for _, answer in shown)
@@ -107,7 +107,7 @@ class ExtractionCall:
         return self._build(self._examples.before(window.text))
 
     def guide(self, question: FieldQuestion, window: Window) -> QuoteGuide | None:
-        return None if question.slot.free else QuoteGuide(question, self.plan.slot, window, self._table)
+        return None if question.slot.freeform else QuoteGuide(question, self.plan.slot, window, self._table)
 
     def sampling(self, question: FieldQuestion, guide: QuoteGuide | None, prompt: Prompt, seed: int) -> Sampling:
         return Sampling(SequenceState(replace(self._setups[question].request(prompt), seed=seed)), guide=guide)

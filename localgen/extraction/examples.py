@@ -51,14 +51,14 @@ class _Speller:
         self._source, self._window, self._values, self._is_whole = source, window, values, is_whole
 
     def spell(self, value: Any, slot: Slot | None) -> Any:
-        if value is None or slot is None or slot.free or value in slot.constants:
+        if value is None or slot is None or slot.freeform or value in slot.options:
             return value
         if isinstance(value, dict):
             return {key: self.spell(value.get(key), slot.child(key)) for key in slot.properties or value}
         if isinstance(value, list):
             items = [self.spell(item, slot.child(index)) for index, item in enumerate(value)]
             return items if slot.first_items else [item for item in items if item is not None]
-        quote = self._read_as(value, slot.quote_slot) if slot.kind else self._written_as(str(value))
+        quote = self._read_as(value, slot.unlisted) if slot.kind else self._written_as(str(value))
         self.found += quote is not None
         return single_spaced(quote) if quote else str(value) if self._is_whole else None
 
@@ -68,9 +68,9 @@ class _Speller:
         return None if found is None else value if value in self._source else found[0]
 
     def _read_as(self, value: Any, slot: Slot) -> str | None:
-        for start, end in self._values.candidates(slot.schema, *self._window):
+        for start, end in self._values.candidates(slot, *self._window):
             text = self._source[start:end]
-            if _plain(json.loads(self._values.read(text, slot.schema, start).json or "null")) == _plain(value):
+            if _plain(json.loads(self._values.read(text, slot, start).json or "null")) == _plain(value):
                 return text
         return None
 

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
+from localgen.constraints import pointer
 from localgen.decoding.results import Evidence, Result, Token, Usage
 from localgen.documents import Document
 from localgen.errors import GenerationError, MissingFieldsError
@@ -22,7 +23,6 @@ from localgen.extraction.merging import ListMerger, SingleMerger
 from localgen.extraction.probes import Asking, Chances, Probe, size
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.roles import introductions
-from localgen.extraction.slots import pointer
 from localgen.extraction.spans import Span
 from localgen.extraction.windows import Window
 
@@ -241,7 +241,7 @@ class Extraction:
             place = pointer(question.path) or "the answer"
             if count := merger.left_out():
                 yield f"{place}: the text has {count} more items than the schema allows; the least sure were left out"
-            if question.slot.free and len(self._windows) > 1:
+            if question.slot.freeform and len(self._windows) > 1:
                 yield f"{place}: the text is long, so this was written from only a part of it"
         yield from made.warnings
 
@@ -255,9 +255,9 @@ class Extraction:
 def _is_answerable(question: FieldQuestion, window: Window) -> bool:
     """A date cannot be found where there is none, and a blank text gives no ground for a judgement."""
     if not window.text.strip():
-        return len(question.slot.constants) == 1 and not question.is_optional
+        return len(question.slot.options) == 1 and not question.is_optional
     slot = question.slot.items if question.is_list else question.slot
-    if slot is None or not slot.quoted or slot.constants or slot.types & {"object", "array"}:
+    if slot is None or not slot.quoted or slot.options or slot.types & {"object", "array"}:
         return True
     return bool(window.quotable(slot).starts)
 

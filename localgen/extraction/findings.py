@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from localgen.constraints import pointer
 from localgen.extraction.cues import Cues
 from localgen.extraction.names import whole_address, whole_name
 from localgen.extraction.questions import FieldQuestion
-from localgen.extraction.slots import KeyPath, Slot, pointer
+from localgen.extraction.slots import KeyPath, Slot
 from localgen.extraction.spans import Span, single_spaced
 from localgen.extraction.windows import Window
 
@@ -53,14 +54,14 @@ def read_answer(question: FieldQuestion, text: str, scores: Mapping[str, float],
         score = scores.get(pointer(path), 1.0)
         if value is None or slot is None:
             return None
-        if isinstance(value, dict) and not slot.free and value not in slot.constants:
+        if isinstance(value, dict) and not slot.freeform and value not in slot.options:
             return {key: read(each, slot.child(key), (*path, key), Cues(key, "")) for key, each in value.items()}
-        if isinstance(value, list) and not slot.free and value not in slot.constants:
+        if isinstance(value, list) and not slot.freeform and value not in slot.options:
             return [read(each, slot.child(index), (*path, index), cues) for index, each in enumerate(value)]
-        if not slot.quoted or value in slot.constants:
-            if slot.nullable and not slot.free and score < DOUBTFUL:
+        if not slot.quoted or value in slot.options:
+            if slot.nullable and not slot.freeform and score < DOUBTFUL:
                 return None
-            return Finding(json.dumps(value, ensure_ascii=False), score, is_free=slot.free)
+            return Finding(json.dumps(value, ensure_ascii=False), score, is_free=slot.freeform)
         return None if cues.is_label(value) else quoted(value, slot, score, window, cues)
 
     value = json.loads(text)
@@ -151,7 +152,7 @@ def _believed(tree: Tree, window: Window) -> Tree:
     if tree.slot.kind is None:
         tree.json = json.dumps(single_spaced(text), ensure_ascii=False)
         return tree
-    reading = window.values.read(text, tree.slot.quote_slot.schema, tree.span.start)
+    reading = window.values.read(text, tree.slot.unlisted, tree.span.start)
     tree.json, tree.warning = reading.json or "", reading.warning
     return tree if reading.json is not None else None
 

@@ -81,7 +81,7 @@ class QuoteGuide:
     def _slot_at(self, path: KeyPath) -> Slot | None:
         slot: Slot | None = self._root
         for key in path:
-            slot = None if slot is None or slot.free else slot.child(key)
+            slot = None if slot is None or slot.freeform else slot.child(key)
         return slot
 
     def _source_at(self, path: KeyPath) -> Quotable | None:

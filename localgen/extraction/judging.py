@@ -28,7 +28,7 @@ def judging_call(
 ) -> ClassificationCall | None:
     """None unless the field is a choice among texts, and nothing of the caller's steers the model's own answer."""
     slot, name = question.slot, question.cues.name
-    is_list = question.is_list and slot.types <= {"array", "null"} and not slot.constants
+    is_list = question.is_list and slot.types <= {"array", "null"} and not slot.options
     members = _members(slot.items if is_list else slot)
     if not members or settings.think or settings.logit_bias or settings.temperature:
         return None
@@ -76,9 +76,9 @@ def _holds(value: Any, members: list[str], is_list: bool) -> bool:
 
 def _members(slot: Slot | None) -> list[str]:
     """Empty unless it is a choice among texts."""
-    if slot is None or slot.free or not slot.types <= {"null"} or len(slot.constants) < 2:
+    if slot is None or slot.freeform or not slot.types <= {"null"} or len(slot.options) < 2:
         return []
-    return slot.constants if all(isinstance(each, str) for each in slot.constants) else []
+    return slot.options if all(isinstance(each, str) for each in slot.options) else []
 
 
 def _at(value: Any, question: FieldQuestion) -> Any:

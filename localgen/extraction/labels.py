@@ -33,7 +33,7 @@ def _labelled(question: FieldQuestion, window: Window) -> list[Span]:
     if not (starts := [each.end() for each in label.finditer(source, *window.span)]):
         return []
     if slot.kind:
-        spans = list(map(Span._make, window.values.candidates(slot.quote_slot.schema, *window.span)))
+        spans = list(map(Span._make, window.values.candidates(slot.unlisted, *window.span)))
     else:
         spans = [Span(*each.span()) for each in _LAST_FIGURES.finditer(source, *window.span)]
     spans = [span for span in spans if _FIGURES.fullmatch(source, *span)]

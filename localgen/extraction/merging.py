@@ -98,7 +98,7 @@ class SingleMerger:
         return 0
 
     def _weight(self, window: int, tree: Tree) -> float:
-        if self._question.slot.free:
+        if self._question.slot.freeform:
             return 1 / (1 + self.order.index(window))
         nearness = max((self._question.cues.nearness(self._source, span) for span in _spans(tree)), default=None)
         if nearness is None:
@@ -112,7 +112,7 @@ class SingleMerger:
 
     def _is_sure(self) -> bool:
         best = max((weight for weight, _ in self._candidates.values()), default=0.0)
-        if self._question.slot.free:
+        if self._question.slot.freeform:
             return bool(best)
         if not self._read.issuperset([0, *self._likeliest[:1]]):
             return False

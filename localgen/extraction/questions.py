@@ -11,8 +11,9 @@ from functools import lru_cache
 from typing import Any
 
 from localgen.constraints import Constraint, json_schema
+from localgen.constraints.outline import Subschema
 from localgen.extraction.cues import Cues
-from localgen.extraction.slots import KeyPath, Part, Slot
+from localgen.extraction.slots import KeyPath, Slot
 from localgen.lazy import cached_property
 from localgen.prompting.describe import describe
 
@@ -28,7 +29,7 @@ class FieldQuestion:
 
     @property
     def is_list(self) -> bool:
-        return self.slot.items is not None and not self.slot.free and not self.slot.quoted
+        return self.slot.items is not None and not self.slot.freeform and not self.slot.quoted
 
     @property
     def lists_strings(self) -> bool:
@@ -83,55 +84,56 @@ class _SchemaWriter:
 
     def __init__(self) -> None:
         self._names: dict[Slot, str] = {}
-        self._definitions: Part = {}
+        self._definitions: Subschema = {}
 
-    def document(self, root: Part) -> str:
+    def document(self, root: Subschema) -> str:
         return json.dumps({**root, "$defs": self._definitions} if self._definitions else root)
 
-    def write(self, slot: Slot, *, nullable: bool) -> Part:
+    def write(self, slot: Slot, *, nullable: bool) -> Subschema:
         if slot not in self._names:
             name = self._names[slot] = str(len(self._names))
             self._definitions[name] = {"anyOf": list(self._branches(slot, name)) or [{"type": "null"}]}
         reference = {"$ref": f"#/$defs/{self._names[slot]}"}
         return {"anyOf": [reference, {"type": "null"}]} if nullable or slot.nullable else reference
 
-    def _branches(self, slot: Slot, name: str) -> Iterator[Part]:
-        if slot.free:
-            yield {"$id": f"urn:localgen:{name}", **slot.standalone}
+    def _branches(self, slot: Slot, name: str) -> Iterator[Subschema]:
+        if slot.freeform:
+            yield {"$id": f"urn:localgen:{name}", **slot.schema}
         else:
             yield from self._unfree_branches(slot)
 
-    def _unfree_branches(self, slot: Slot) -> Iterator[Part]:
+    def _unfree_branches(self, slot: Slot) -> Iterator[Subschema]:
         if slot.quoted:
             yield {"type": "string"}
-        if slot.constants:
-            yield {"enum": slot.constants}
+        if slot.options:
+            yield {"enum": slot.options}
         if slot.properties:
             members = {key: self._member(child, key in slot.required) for key, child in slot.properties.items()}
             yield {"type": "object", "properties": members, "required": list(members)}
-        elif slot.other_properties:
-            yield {"type": "object", "additionalProperties": self.write(slot.other_properties, nullable=False)}
+        elif slot.other_fields:
+            yield {"type": "object", "additionalProperties": self.write(slot.other_fields, nullable=False)}
         if first := [self._member(item, True) for item in slot.first_items]:
             yield {"type": "array", "prefixItems": first, "items": False, "minItems": len(first)}
         elif slot.items:
             yield {"type": "array", "items": self.write(slot.items, nullable=False)}
 
-    def _member(self, slot: Slot, is_required: bool) -> Part:
+    def _member(self, slot: Slot, is_required: bool) -> Subschema:
         return self.write(slot, nullable=slot.quoted or not is_required)
 
 
 class _ShownSchemaWriter(_SchemaWriter):
     """Writes the schema that the model is told of."""
 
-    def write(self, slot: Slot, *, nullable: bool) -> Part:
-        notes = [slot.description, _KIND_NOTES.get(slot.kind or "", slot.kind or slot.format)]
+    def write(self, slot: Slot, *, nullable: bool) -> Subschema:
+        kind: str = slot.kind or "".join(slot.keyword("format")[:1])
+        notes = [slot.description, _KIND_NOTES.get(slot.kind or "", kind)]
         note = "; ".join(filter(None, notes))
         return super().write(slot, nullable=nullable) | ({"description": note} if note else {})
 
-    def _branches(self, slot: Slot, name: str) -> Iterator[Part]:
-        if slot.free:
+    def _branches(self, slot: Slot, name: str) -> Iterator[Subschema]:
+        if slot.freeform:
             yield from ({"type": each} for each in ("string", "number", "integer") if each in slot.types)
         yield from self._unfree_branches(slot)
 
-    def _member(self, slot: Slot, is_required: bool) -> Part:
+    def _member(self, slot: Slot, is_required: bool) -> Subschema:
         return self.write(slot, nullable=not is_required)

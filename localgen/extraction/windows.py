@@ -57,8 +57,8 @@ class Window:
 
     def quotable(self, slot: Slot) -> Quotable:
         if slot not in self._quotables:
-            quotable = self._of_quotes(slot.quote_slot)
-            if constants := [(each, None) for each in slot.constants if isinstance(each, str)]:
+            quotable = self._of_quotes(slot.unlisted)
+            if constants := [(each, None) for each in slot.options if isinstance(each, str)]:
                 quotable = Either(quotable, Shortlist(constants))
             self._quotables[slot] = quotable
         return self._quotables[slot]
@@ -75,9 +75,9 @@ class Window:
     def _spellings(self, slot: Slot) -> Iterator[tuple[str, Span]]:
         """A model may copy a value, write it as JSON would, or be careless. All name the same span."""
         found: list[tuple[str, Span, str]] = []
-        for span in map(Span._make, self.values.candidates(slot.schema, *self.span)):
+        for span in map(Span._make, self.values.candidates(slot, *self.span)):
             text = self.source[span.start : span.end]
-            value = self.values.read(text, slot.schema, span.start).json or ""
+            value = self.values.read(text, slot, span.start).json or ""
             found += [(single_spaced(text), span, value), (value.strip('"'), span, value)]
             if slot.kind == "number" and re.search(r"\.\d$", value):
                 found.append((value + "0", span, value))

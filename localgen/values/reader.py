@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
+from localgen.constraints import Outline
 from localgen.values import fields
 from localgen.values.conventions import Conventions
 from localgen.values.dates import find_dates
@@ -43,7 +44,7 @@ class ValueReader:
         return [(mention.start, mention.end) for mention in self._within(kind, start, end)]
 
     def candidates(self, schema: Any, start: int = 0, end: int | None = None) -> list[tuple[int, int]]:
-        """The spans that give a value for this field."""
+        """The spans that give a value for this field: an outline, or a resolved schema."""
         field = _Field(schema)
         found = self._within(field.kind, start, end)
         return [(mention.start, mention.end) for mention in found if field.reading(mention, "").json is not None]
@@ -123,10 +124,9 @@ def _outermost(mentions: list[Mention[Any]]) -> Iterator[Mention[Any]]:
 
 class _Field:
     def __init__(self, schema: Any) -> None:
-        self.kind: Kind = fields.value_kind(schema) or "number"
-        self._schema = schema
-        self._checker = fields.checker(schema)
-        self._is_proportion = fields.is_proportion(schema)
+        self._outline = Outline.of(schema)
+        self.kind: Kind = fields.value_kind(self._outline) or "number"
+        self._is_proportion = fields.is_proportion(self._outline)
 
     def reading(self, mention: Mention[Any], text: str) -> Reading:
         if not mention.values:
@@ -148,13 +148,12 @@ class _Field:
         return Reading(written, warning=f"{_shown(text)} {', and '.join(notes)}" if notes else None)
 
     def _spelling(self, value: Any) -> tuple[str, str | None] | None:
-        checker = self._checker
-        return next((each for each in _spellings(value) if checker and checker.accepts(each[0])), None)
+        return next((each for each in _spellings(value) if self._outline.accepts(each[0])), None)
 
     def _misfit(self, value: Any) -> str:
         if self.kind == "integer" and value != value.to_integral_value():
             return f"is {_plain(value)}, which is not a whole number"
-        limits = fields.limits(self._schema)
+        limits = fields.limits(self._outline)
         return f"is {_plain(value)}, which the schema does not allow" + (f" ({limits})" if limits else "")
 
 

@@ -4,8 +4,9 @@ import difflib
 from collections.abc import Iterator
 from typing import Any
 
+from localgen.constraints.pointers import pointer
 from localgen.constraints.schema.read import formats, keywords
-from localgen.constraints.schema.read.references import SchemaPlace, pointer_below
+from localgen.constraints.schema.read.references import SchemaPlace
 from localgen.constraints.schema.reduce.algebra import Algebra
 from localgen.errors import ConstraintError
 
@@ -35,7 +36,7 @@ def check_unreached(algebra: Algebra) -> None:
     reached = {id(place.schema) for place in algebra.places.values()}
     for schema, path in _subschemas(root.schema):
         if id(schema) not in reached:
-            algebra.keywords(SchemaPlace(schema, pointer_below(root.pointer, path), root.base, root.dialect))
+            algebra.keywords(SchemaPlace(schema, pointer(path, root.pointer), root.base, root.dialect))
 
 
 def warnings(algebra: Algebra, known: tuple[str, ...]) -> list[str]:
@@ -67,9 +68,9 @@ def _findings(algebra: Algebra) -> Iterator[ConstraintError]:
     root = algebra.documents.root
     if isinstance(root.schema, dict) and not keywords.in_force(root.schema, root.dialect)[0] and algebra.ignored:
         yield root.error("no keyword here constrains anything, so any JSON is allowed; is this a schema?")
-    for (pointer, name), (value, dialect) in list(algebra.ignored.items())[: 10 * _MOST_WARNINGS]:
+    for (place, name), (value, dialect) in list(algebra.ignored.items())[: 10 * _MOST_WARNINGS]:
         if reason := keywords.why_ignored(name, value, dialect):
-            yield ConstraintError(reason, pointer=pointer)
+            yield ConstraintError(reason, pointer=place)
     for schema, path in _subschemas(root.schema):
         yield from (root.error(reason, *path, "required") for reason in _misspelt_required(schema))
         if not algebra.style.extra_keys and _is_always_empty(schema, path):

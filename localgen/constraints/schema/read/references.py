@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
+from localgen.constraints.pointers import pointer, pointer_steps
 from localgen.constraints.schema import nesting
 from localgen.constraints.schema.documents import Files
 from localgen.constraints.schema.read import keywords
@@ -27,13 +28,7 @@ class SchemaPlace(NamedTuple):
     scope: tuple[tuple[str, str], ...] = ()  # Each dynamic anchor, and the outermost resource so far that has it.
 
     def error(self, reason: str, *path: str | int) -> ConstraintError:
-        return ConstraintError(reason, pointer=pointer_below(self.pointer, path))
-
-
-def pointer_below(pointer: str, path: tuple[str | int, ...]) -> str:
-    for step in map(str, path):
-        pointer += "/" + (step.replace("~", "~0").replace("/", "~1") if "/" in step or "~" in step else step)
-    return pointer
+        return ConstraintError(reason, pointer=pointer(path, self.pointer))
 
 
 def _joined(base: str, reference: str) -> str:
@@ -72,7 +67,7 @@ class Documents:
         schema = parent.schema
         for step in path:
             schema = schema[step]
-        place = SchemaPlace._make((schema, pointer_below(parent.pointer, path), *parent[2:]))
+        place = SchemaPlace._make((schema, pointer(path, parent.pointer), *parent[2:]))
         if isinstance(schema, dict) and ("$id" in schema or "id" in schema):
             place = self._identified(place)
             if place.base != parent.base:
@@ -117,8 +112,8 @@ class Documents:
         if not fragment.startswith("/"):
             return None if fragment else resource
         place = resource
-        for token in fragment[1:].split("/"):
-            step, holder = token.replace("~1", "/").replace("~0", "~"), place.schema
+        for step in pointer_steps(fragment):
+            holder = place.schema
             if isinstance(holder, dict) and step in holder:
                 place = self.child(place, step)
             elif isinstance(holder, list) and step.isdecimal() and len(step) < 10 and int(step) < len(holder):
