@@ -18,7 +18,7 @@ from localgen.decoding.sequence import SequenceState
 from localgen.decoding.thinking import think
 from localgen.errors import GenerationError, TooLongError
 from localgen.prompting.builder import Prompt
-from localgen.prompting.messages import PromptLike, read_messages
+from localgen.prompting.messages import Markup, PromptLike, read_messages
 from localgen.prompting.overflow import beyond_context
 from localgen.runtime.cache import Query
 from localgen.runtime.jobs import Steps
@@ -112,7 +112,7 @@ class Classifier:
         if isinstance(prompt, str) and system and not lesson.raw:  # A small model answers what it has read last.
             prompt, system = f"{prompt}\n\n{system}", ""
         built = self._resources.prompts.build(
-            prompt,
+            Markup.of(prompt) if lesson.raw else prompt,
             lesson.listing,
             system=system,
             raw=lesson.raw,

@@ -17,7 +17,7 @@ from localgen.errors import ConstraintError, GenerationError, TooLongError
 from localgen.prompting.builder import Prompt, PromptBuilder
 from localgen.prompting.describe import describe
 from localgen.prompting.examples import ExampleChooser, as_answer
-from localgen.prompting.messages import PromptLike
+from localgen.prompting.messages import Markup, PromptLike
 from localgen.prompting.overflow import beyond_context
 from localgen.prompting.tokenizer import Tokenizer
 from localgen.vocabulary import Vocabulary
@@ -113,7 +113,7 @@ class CallSetup:
                 call, lead = begun, ""
         prompt = prompt if self._examples is None else self._examples.before(prompt)
         built = self.resources.prompts.build(
-            prompt,
+            Markup.of(prompt) if settings.raw else prompt,
             call.instruction,
             system=settings.system,
             raw=settings.raw,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from localgen.errors import GenerationError, ModelError, TooLongError
 from localgen.prompting.conversation import render_whole, split_thought, with_thought_apart
-from localgen.prompting.messages import Message, PromptLike, map_strings, map_text, paragraphs, read_messages
+from localgen.prompting.messages import Markup, Message, PromptLike, map_strings, map_text, paragraphs, read_messages
 from localgen.prompting.overflow import beyond_context
 from localgen.prompting.tokenizer import SpecialTokenEscape, Tokenizer
 from localgen.prompting.turns import THOUGHT_WORDS, TurnForm, TurnLearner, Ways, common_length, usual_markers
@@ -105,6 +105,7 @@ class PromptBuilder:
     ) -> Prompt:
         """`instruction` describes the constraint. It goes first, where all prompts of a batch can share it.
 
+        `raw` leaves out the chat template. Even then the prompt stays plain text, unless it is `Markup`.
         `variables`, such as `tools`, go to the template. Their strings stay plain text, as those of messages do.
         `lead` is put in the model's mouth, just before the answer.
         """
@@ -130,7 +131,8 @@ class PromptBuilder:
 
         if raw:
             form = TurnForm(closing="\n\n") if two_turns else TurnForm.around(self._usual)
-            text = paragraphs(system, instruction, str(prompt))
+            parts = prompt.parts if isinstance(prompt, Markup) else [("", str(prompt))]
+            text = paragraphs(system, instruction, "".join(own + escape.apply(plain) for own, plain in parts))
         else:
             switch = {} if think is None else self._switch(think and not two_turns)
             variables = switch | map_strings(variables or {}, escape.apply)

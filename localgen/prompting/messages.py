@@ -12,6 +12,23 @@ THOUGHT_KEYS = ("reasoning_content", "reasoning", "thinking")
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
+class Markup(str):
+    """A raw prompt: the only text of a caller's in which the name of a special token becomes that token."""
+
+    parts: Sequence[tuple[str, str]]
+    """Markup, and the plain text that follows it."""
+
+    @classmethod
+    def filled(cls, parts: Sequence[tuple[str, str]]) -> "Markup":
+        markup = cls("".join(own + plain for own, plain in parts))
+        markup.parts = parts
+        return markup
+
+    @classmethod
+    def of(cls, prompt: PromptLike) -> PromptLike:
+        return cls.filled([(prompt, "")]) if isinstance(prompt, str) and not isinstance(prompt, cls) else prompt
+
+
 def read_messages(prompt: PromptLike) -> list[Message]:
     if isinstance(prompt, str):
         return [{"role": "user", "content": prompt}]

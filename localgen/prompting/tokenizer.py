@@ -31,7 +31,9 @@ class Tokenizer:
             if not vocabulary.pieces[token] or (name[0] in "<[" and name[-1] in ">]")
         }
         self._marker_sizes = sorted({len(name) for name in self._markers})
-        self._marker_starts = sorted({name[0] for name in self._markers} | {"<"})
+        # Also the bar of `<|end|>`, since some templates print a key between angle brackets of their own.
+        bars = {name[1] for name in self._markers if name[1:2] in ("|", "｜")}
+        self._marker_starts = sorted({name[0] for name in self._markers} | {"<"} | bars)
         self._adds_space = self._join(self._encode("a", False)) == b" a" if self._can_encode("a") else False
 
     @functools.cached_property
@@ -49,8 +51,8 @@ class Tokenizer:
         unused = (code for code in _PRIVATE_USE if chr(code) not in present)
         return SpecialTokenEscape(dict(zip(map(ord, self._marker_starts), unused, strict=False)))
 
-    def encode(self, text: str, escape: "SpecialTokenEscape | None" = None, *, continues: bool = False) -> list[int]:
-        """The name of a special token becomes that token, unless it starts in escaped text.
+    def encode(self, text: str, escape: "SpecialTokenEscape | None", *, continues: bool = False) -> list[int]:
+        """The name of a special token becomes that token, unless it starts in escaped text. See `encode_plain`.
 
         `continues` says that other text goes before, so that SentencePiece must not add its leading space.
         """
@@ -58,7 +60,7 @@ class Tokenizer:
         text = escape.remove(text) if escape else text
         self._check(text)
         # llama.cpp matches user-defined tokens even when told not to, so a quoted name is cut in two.
-        quoted = {position for position in hidden if self._marker_size(text, position)}
+        quoted = {at for position in hidden for at in (position - 1, position) if self._covers(text, at, position)}
         cuts = sorted({0, len(text), *quoted, *(position + 1 for position in quoted), *self._run_cuts(text)})
         tokens: list[int] = []
         for start, end in itertools.pairwise(cuts):
@@ -111,6 +113,9 @@ class Tokenizer:
 
     def _marker_size(self, text: str, position: int) -> int:
         return next((size for size in self._marker_sizes if text[position : position + size] in self._markers), 0)
+
+    def _covers(self, text: str, start: int, position: int) -> bool:
+        return start >= 0 and start + self._marker_size(text, start) > position
 
     def _run_cuts(self, text: str) -> Iterator[int]:
         longest = max(self._marker_sizes, default=0)

@@ -48,7 +48,8 @@ class CallPlan:
         self.names = self.naming(list(tools))
 
     def encode(self, text: str) -> list[int]:
-        return self._resources.tokenizer.encode(text, continues=True) if text else []
+        """For the chat template's own text."""
+        return self._resources.tokenizer.encode(text, None, continues=True) if text else []
 
     def head(self, opening: str) -> str:
         return opening.removesuffix(self.lead)
