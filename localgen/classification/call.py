@@ -9,7 +9,7 @@ from localgen.constraints import choice, json_schema
 from localgen.decoding.options import for_thought, read_options
 from localgen.decoding.request import CallSetup, ModelResources
 from localgen.errors import GenerationError
-from localgen.prompting.messages import PromptLike, read_messages
+from localgen.prompting.messages import PromptLike, paragraphs, read_messages
 
 _MOST_PRIOR_TEXTS = 100
 
@@ -22,13 +22,13 @@ class LabelledText:
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """All that a classifier learns from before its first text. Calls with equal lessons share one classifier."""
+class TrainingSet:
+    """All that a classifier learns from before its first text. Calls with equal training sets share one classifier."""
 
     labels: Labels
     system: str
     listing: str
-    examples: tuple[LabelledText, ...] = field(hash=False)  # A lesson is looked up for every row.
+    examples: tuple[LabelledText, ...] = field(hash=False)  # A training set is looked up for every row.
     prior: tuple[str, ...]
     trusts_answer: bool
     """The caller or the model's reasoning shapes the answer, so it is taken as it is."""
@@ -63,7 +63,7 @@ class ClassificationCall:
         # A small model picks from a list by position, but one that reasons has to know what to choose from.
         lists = given.get("show_schema")
         lists = thinks and resources.prompts.thinks and not settings.raw if lists is None else lists
-        self.lesson = Lesson(
+        self.training = TrainingSet(
             labels,
             system=settings.system or "",
             listing=labels.listing() if lists else "",
@@ -74,16 +74,16 @@ class ClassificationCall:
             deterministic=settings.deterministic,
         )
 
-    def split(self, prompt: PromptLike) -> tuple[Lesson, PromptLike]:
-        """A system message is a part of the lesson, and a lone user message is a text like any other."""
-        messages, lesson = read_messages(prompt), self.lesson
-        if lesson.raw:
-            return lesson, prompt
+    def split(self, prompt: PromptLike) -> tuple[TrainingSet, PromptLike]:
+        """A system message is a part of the training set, and a lone user message is a text like any other."""
+        messages, training = read_messages(prompt), self.training
+        if training.raw:
+            return training, prompt
         if len(messages) > 1 and messages[0]["role"] == "system":
-            lesson = replace(lesson, system="\n\n".join(filter(None, [lesson.system, messages.pop(0)["content"]])))
+            training = replace(training, system=paragraphs(training.system, messages.pop(0)["content"]))
         if len(messages) == 1 and messages[0]["role"] == "user":
-            return lesson, messages[0]["content"]
-        return replace(lesson, trusts_answer=True), messages
+            return training, messages[0]["content"]
+        return replace(training, trusts_answer=True), messages
 
 
 def _read_examples(examples: Any, keys: tuple[str, ...], multiple: bool) -> tuple[LabelledText, ...]:

@@ -26,7 +26,7 @@ class Labelling:
 
     def steps(self) -> Steps[Result[dict[str, float]]]:
         found = self._probabilities((yield from self._classifier.log_odds(self._readings)))
-        if self._call.lesson.labels.multiple:
+        if self._call.training.labels.multiple:
             text = json.dumps([label for label, chance in found.items() if chance > 0.5], ensure_ascii=False)
         else:
             text = max(sorted(found), key=found.__getitem__)
@@ -36,7 +36,7 @@ class Labelling:
         return self._result("cancelled")
 
     def _probabilities(self, odds: Scores) -> dict[str, float]:
-        labels = self._call.lesson.labels
+        labels = self._call.training.labels
         names = labels.names
         if labels.none is not None:
             names, odds = (*names, labels.none), np.append(odds, 0.0)

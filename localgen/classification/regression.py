@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from localgen.classification.labels import Scores, evenly
-from localgen.classification.topics import Impression
+from localgen.classification.topics import Features
 from localgen.prompting.examples import TextIndex
 
 _MOST_LANDMARKS = 1500  # Every example is fitted, but as a blend of this many, which keeps the cost linear.
@@ -25,7 +25,7 @@ class _Fit(NamedTuple):
 
 
 class Regression:
-    def __init__(self, examples: Sequence[Impression], targets: Scores) -> None:
+    def __init__(self, examples: Sequence[Features], targets: Scores) -> None:
         """`targets` has a row for each example, with 1 for its labels."""
         self._centre = np.mean([each.states for each in examples], axis=0, dtype=np.float32)
         landmarks = evenly(examples, _MOST_LANDMARKS)
@@ -40,20 +40,20 @@ class Regression:
         """What each example would get from all the others."""
         return self._fit.held_out
 
-    def predict(self, impression: Impression) -> Scores:
+    def predict(self, features: Features) -> Scores:
         """Near 1 for a label that applies, and near 0 for the rest."""
-        scores: Scores = _kernel(self._likeness([impression]), self._fit.mix)[0] @ self._fit.weights
+        scores: Scores = _kernel(self._likeness([features]), self._fit.mix)[0] @ self._fit.weights
         return scores
 
-    def _likeness(self, impressions: Sequence[Impression]) -> list[NDArray[np.float32]]:
+    def _likeness(self, featuress: Sequence[Features]) -> list[NDArray[np.float32]]:
         """To each landmark: by each state, and by spelling."""
-        by_states = np.exp(self._directions(impressions) @ self._states.transpose(0, 2, 1) - 1)
-        by_spelling = np.array([np.array(self._index.likeness(each.text), np.float32) for each in impressions])
+        by_states = np.exp(self._directions(featuress) @ self._states.transpose(0, 2, 1) - 1)
+        by_spelling = np.array([np.array(self._index.likeness(each.text), np.float32) for each in featuress])
         return [*by_states, by_spelling]
 
-    def _directions(self, impressions: Sequence[Impression]) -> NDArray[np.float32]:
+    def _directions(self, featuress: Sequence[Features]) -> NDArray[np.float32]:
         """By ending, and then by text."""
-        states = (np.array([each.states for each in impressions]) - self._centre).swapaxes(0, 1)
+        states = (np.array([each.states for each in featuress]) - self._centre).swapaxes(0, 1)
         return np.ascontiguousarray(states / np.linalg.norm(states, axis=2, keepdims=True).clip(1e-6))
 
 

@@ -55,7 +55,7 @@ class LabelWords:
         return means
 
 
-class Impression(NamedTuple):
+class Features(NamedTuple):
     """All that is kept of the model's reading of a text."""
 
     text: str
@@ -78,17 +78,17 @@ class TopicReader:
         texts = (f"Message: {text.strip()}\n{ending}" for ending in self._endings)
         return [self._prompts.build(each, system=self._system, raw=True) for each in texts]
 
-    def impression(self, text: str, answered: Sequence[Query]) -> Impression:
+    def features(self, text: str, answered: Sequence[Query]) -> Features:
         rows = [query.logits[0] for query in answered]
         log_sum(rows[0])  # Refuses a damaged model's logits.
-        return Impression(text, self._words.states(rows), self._words.logits(rows[0]))
+        return Features(text, self._words.states(rows), self._words.logits(rows[0]))
 
-    def read(self, texts: Sequence[str], prompts: Sequence[list[Prompt]]) -> Steps[list[Impression]]:
+    def read(self, texts: Sequence[str], prompts: Sequence[list[Prompt]]) -> Steps[list[Features]]:
         groups = [[Query(each.tokens) for each in group] for group in prompts]
         yield [query for group in groups for query in group]
-        return list(map(self.impression, texts, groups))
+        return list(map(self.features, texts, groups))
 
-    def take_probes(self, empty: Impression, named: Mapping[int, Impression]) -> None:
+    def take_probes(self, empty: Features, named: Mapping[int, Features]) -> None:
         """Labels, read as texts, are texts of the job's own domain that fit only themselves. `named` has some."""
         probes = [empty, *named.values()]
         counts = np.ones((len(probes), len(self._labels.names)))
@@ -99,14 +99,14 @@ class TopicReader:
             misses = [self._lifts(probe)[count > 0].max() for probe, count in zip(probes[1:], counts[1:], strict=True)]
             self._applies_from += _MISS_SHARE * float(np.mean(misses))
 
-    def scores(self, impression: Impression) -> Scores:
+    def scores(self, features: Features) -> Scores:
         """Above 0 for a label that seems to apply."""
-        scores = self._lifts(impression) - self._applies_from
+        scores = self._lifts(features) - self._applies_from
         if self._labels.multiple:  # A label that applies lifts its neighbours too.
             scores -= _BEST_SHARE * max(float(scores.max()), 0.0)
         return scores
 
-    def _lifts(self, impression: Impression) -> Scores:
-        spelling = np.array(self._meanings.likeness(impression.text))
-        scores: Scores = impression.label_logits - self._usual_logits + _SPELLING_WEIGHT * spelling
+    def _lifts(self, features: Features) -> Scores:
+        spelling = np.array(self._meanings.likeness(features.text))
+        scores: Scores = features.label_logits - self._usual_logits + _SPELLING_WEIGHT * spelling
         return scores

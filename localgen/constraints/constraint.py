@@ -12,7 +12,7 @@ from localgen import kernel
 from localgen.constraints.explanation import Explanation, Fault, as_fault, explain
 from localgen.constraints.matching import Automaton
 from localgen.constraints.matching.compiled import CompiledGrammar, Linked, Purpose, Resolution, feed
-from localgen.constraints.matching.examples import random_example, shortest_example
+from localgen.constraints.matching.sample_texts import random_example, shortest_example
 from localgen.constraints.term_store import TermStore
 from localgen.errors import ConstraintError
 from localgen.lazy import cached_property

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from localgen.decoding.token_sequence import TokenSequence
 from localgen.prompting.tokenizer import Tokenizer
 
-_LOOK_AHEAD = 128  # Room in the context for forced tokens, drafts and wishes.
+_LOOK_AHEAD = 128  # Room in the context for forced tokens, drafts and rollouts.
 
 
 class _Own(NamedTuple):

@@ -14,11 +14,11 @@ from localgen.decoding.sequence import SequenceState
 from localgen.errors import GenerationError
 from localgen.extraction import windows
 from localgen.extraction.checking import name_tokens
-from localgen.extraction.examples import shares_words, shown_example
-from localgen.extraction.guide import QuoteGuide
 from localgen.extraction.judging import Labeller, judging_call
-from localgen.extraction.matcher import TokenTable
 from localgen.extraction.questions import FieldQuestion, plan_for
+from localgen.extraction.quote_guide import QuoteGuide
+from localgen.extraction.quoted_examples import shares_words, shown_example
+from localgen.extraction.quoting_matcher import TokenTable
 from localgen.extraction.sorting import Sorter
 from localgen.extraction.spans import Span
 from localgen.extraction.windows import Window

@@ -14,11 +14,11 @@ from localgen.documents import Document
 from localgen.errors import GenerationError, MissingFieldsError
 from localgen.extraction.assembly import Assembly, assemble
 from localgen.extraction.call import ExtractionCall
+from localgen.extraction.captions import or_labelled
 from localgen.extraction.checking import QuoteChecker
 from localgen.extraction.completing import complete
 from localgen.extraction.findings import DOUBTFUL, Finding, Tree, read_answer, settle
 from localgen.extraction.judging import judged, needs_judging
-from localgen.extraction.labels import or_labelled
 from localgen.extraction.merging import ListMerger, SingleMerger
 from localgen.extraction.probes import Asking, Chances, Probe, size
 from localgen.extraction.questions import FieldQuestion

@@ -7,10 +7,10 @@ import numpy as np
 
 from localgen.decoding import masks
 from localgen.decoding.path import Position
-from localgen.extraction.matcher import Quote, TokenTable, quote_at
+from localgen.extraction.quoting_matcher import Quote, TokenTable, quote_at
 from localgen.extraction.spans import Quotable, Shortlist
 
-_WISHES = 16  # How many of the model's likeliest tokens are looked at.
+_TOP_TOKENS = 16  # How many of the model's likeliest tokens are looked at.
 _RIVAL = 0.2  # The share of a token's probability that a longer one needs to be what was meant.
 _LIKE_SIGNS = str.maketrans("‘’“”–—‑", "''\"\"---")
 _LINE_BREAK = re.compile(rb"\\n|\\r|,|\s+")
@@ -25,12 +25,12 @@ class SpellingPool:
         """The probability of the likeliest allowed tokens, each with that of the forbidden ones that mean the same."""
         logits = position.logits
         assert logits is not None
-        wishes = np.argpartition(logits, -min(_WISHES, len(logits)))[-_WISHES:].tolist()
+        top = np.argpartition(logits, -min(_TOP_TOKENS, len(logits)))[-_TOP_TOKENS:].tolist()
         chances: dict[int, float] = {}
-        for wish in dict.fromkeys([*wishes, *position.row.best_allowed(_WISHES)]):
-            token = wish if masks.holds(position.mask, wish) else self._stand_in(position, wish)
+        for wanted in dict.fromkeys([*top, *position.row.best_allowed(_TOP_TOKENS)]):
+            token = wanted if masks.holds(position.mask, wanted) else self._stand_in(position, wanted)
             if token is not None:
-                chances[token] = chances.get(token, 0.0) + max(math.exp(float(logits[wish]) - total), 1e-300)
+                chances[token] = chances.get(token, 0.0) + max(math.exp(float(logits[wanted]) - total), 1e-300)
         if position.place.mode == "string" and (quote := quote_at(position)) and not quote.size:
             self._join_cases(chances)
         return chances
@@ -44,8 +44,8 @@ class SpellingPool:
                 chances[token], chances[first] = chance + chances[first], 1e-300
                 return
 
-    def _stand_in(self, position: Position, wish: int) -> int | None:
-        pieces, piece = self._table.pieces, self._table.pieces[wish]
+    def _stand_in(self, position: Position, wanted: int) -> int | None:
+        pieces, piece = self._table.pieces, self._table.pieces[wanted]
         if position.place.mode == "string" and b'"' not in piece:
             quote = quote_at(position)
             token = self._respelled(position, quote, piece) if quote and piece else None

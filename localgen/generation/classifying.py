@@ -6,7 +6,7 @@ from collections import OrderedDict, deque
 from collections.abc import Generator, Iterator
 from typing import Any, Generic, TypeAlias, TypeVar
 
-from localgen.classification.call import ClassificationCall, Lesson
+from localgen.classification.call import ClassificationCall, TrainingSet
 from localgen.classification.classifier import Classifier
 from localgen.classification.labelling import Labelling
 from localgen.decoding.results import Result, Usage
@@ -41,7 +41,7 @@ class _Learning(Generic[T]):
 class Classifying:
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
-        self._classifiers: OrderedDict[Lesson, Classifier] = OrderedDict()
+        self._classifiers: OrderedDict[TrainingSet, Classifier] = OrderedDict()
         self._lock = threading.Lock()
 
     def one(self, call: ClassificationCall, prompt: PromptLike) -> dict[str, float]:
@@ -57,9 +57,9 @@ class Classifying:
     ) -> Generator[Outcome, None, None]:
         """`owner` is kept alive, since a model that nothing refers to is closed."""
         self._scheduler.check_open()
-        if call.lesson.examples:  # One that is too long is the call's fault, and no row's.
+        if call.training.examples:  # One that is too long is the call's fault, and no row's.
             with contextlib.suppress(_Cancelled):
-                self._classifier(call, call.lesson)
+                self._classifier(call, call.training)
         return self._each(call, prompts, owner)
 
     def _each(
@@ -93,23 +93,23 @@ class Classifying:
         return never_started
 
     def labelling(self, call: ClassificationCall, prompt: PromptLike) -> Labelling | None:
-        """Waits until the call's lesson is learnt. None if it is cancelled meanwhile."""
-        lesson, prompt = call.split(prompt)
+        """Waits until the call's training set is learnt. None if it is cancelled meanwhile."""
+        training, prompt = call.split(prompt)
         try:
-            return Labelling(call, self._classifier(call, lesson), prompt)
+            return Labelling(call, self._classifier(call, training), prompt)
         except _Cancelled:
             return None
 
-    def _classifier(self, call: ClassificationCall, lesson: Lesson) -> Classifier:
+    def _classifier(self, call: ClassificationCall, training: TrainingSet) -> Classifier:
         def run(steps: Steps[T], /) -> T:
             return self._submit(_Learning(steps), call).result()
 
         with self._lock:
-            found = self._classifiers.get(lesson)
-        found = found or Classifier(lesson, call, run)
+            found = self._classifiers.get(training)
+        found = found or Classifier(training, call, run)
         with self._lock:
-            self._classifiers[lesson] = found
-            self._classifiers.move_to_end(lesson)
+            self._classifiers[training] = found
+            self._classifiers.move_to_end(training)
             if len(self._classifiers) > _REMEMBERED:
                 self._classifiers.popitem(last=False)
         return found

@@ -18,7 +18,7 @@ from localgen.tools.definitions import Tool, read_tools
 from localgen.tools.forms import GENERIC, CallForm, learn_form, shows_tools
 from localgen.tools.history import History, holds_calls
 from localgen.tools.plan import CallPlan
-from localgen.tools.sampling import Rules, ToolSampling
+from localgen.tools.turn import Rules, ToolSampling
 
 _REFUSED = ("raw", "prefix")
 _NOT_NATIVE = "the tools are offered in a generic form, which the model may follow less well than its own"

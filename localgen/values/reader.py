@@ -9,15 +9,15 @@ from decimal import Decimal
 from typing import Any
 
 from localgen.constraints import Outline
-from localgen.values import fields
+from localgen.values import value_kinds
 from localgen.values.conventions import Conventions
 from localgen.values.dates import find_dates
-from localgen.values.fields import Kind
 from localgen.values.folding import TIGHT_BLANK, Folded, fold
 from localgen.values.mentions import Mention
 from localgen.values.number_words import spelt_numbers
 from localgen.values.numbers import MOST_DIGITS, find_numbers
 from localgen.values.times import find_times, moments
+from localgen.values.value_kinds import Kind
 
 _CONTEXT = 200  # Characters on each side that are read with a part of the source. No mention is longer.
 _EXACT = decimal.Context(prec=3 * MOST_DIGITS)
@@ -125,8 +125,8 @@ def _outermost(mentions: list[Mention[Any]]) -> Iterator[Mention[Any]]:
 class _Field:
     def __init__(self, schema: Any) -> None:
         self._outline = Outline.of(schema)
-        self.kind: Kind = fields.value_kind(self._outline) or "number"
-        self._is_proportion = fields.is_proportion(self._outline)
+        self.kind: Kind = value_kinds.value_kind(self._outline) or "number"
+        self._is_proportion = value_kinds.is_proportion(self._outline)
 
     def reading(self, mention: Mention[Any], text: str) -> Reading:
         if not mention.values:
@@ -153,7 +153,7 @@ class _Field:
     def _misfit(self, value: Any) -> str:
         if self.kind == "integer" and value != value.to_integral_value():
             return f"is {_plain(value)}, which is not a whole number"
-        limits = fields.limits(self._outline)
+        limits = value_kinds.limits(self._outline)
         return f"is {_plain(value)}, which the schema does not allow" + (f" ({limits})" if limits else "")
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import localgen
 from localgen.classification import regression
-from localgen.classification.checks import DescriptionChecker
+from localgen.classification.description_checks import DescriptionChecker
 from localgen.classification.labels import read_labels
 from localgen.runtime.context import Context
 

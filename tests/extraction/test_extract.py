@@ -270,7 +270,7 @@ SCHEMAS = [
 def test_whatever_a_model_writes_the_answer_is_valid_and_from_the_text(tiny, schema, monkeypatch):
     monkeypatch.setattr(findings, "LEAST", 0.0)
     monkeypatch.setattr(findings, "_LEAST_IN_OBJECT", 0.0)
-    monkeypatch.setattr("localgen.extraction.guide._HOPELESS", -1e3)
+    monkeypatch.setattr("localgen.extraction.quote_guide._HOPELESS", -1e3)
     answered = 0
     for seed in range(8):
         rng = random.Random(seed)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from localgen import kernel
 from localgen.constraints.constraint import Constraint, Recipe
+from localgen.constraints.gbnf.grammar_warnings import review
 from localgen.constraints.gbnf.lowering import GbnfLowering
 from localgen.constraints.gbnf.parser import Definition, parse_gbnf
-from localgen.constraints.gbnf.review import review
 from localgen.constraints.matching.compiled import CompiledGrammar, Purpose
 from localgen.constraints.regex import tree
 from localgen.constraints.term_store import TermStore

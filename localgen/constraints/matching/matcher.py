@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from localgen.constraints.matching.compiled import STOPS, CompiledGrammar, Linked
-from localgen.constraints.matching.examples import TOO_LONG
+from localgen.constraints.matching.sample_texts import TOO_LONG
 from localgen.errors import ConstraintError
 from localgen.kernel import MatchState
 

@@ -15,7 +15,7 @@ from localgen.constraints.constraint import Constraint, Recipe
 from localgen.constraints.explanation import Fault
 from localgen.constraints.matching.compiled import CompiledGrammar, Purpose
 from localgen.constraints.openai import unwrapped_schema
-from localgen.constraints.schema import nesting, review
+from localgen.constraints.schema import nesting, schema_warnings
 from localgen.constraints.schema.documents import Files
 from localgen.constraints.schema.faults import find_faults
 from localgen.constraints.schema.lower.lowering import compile_node
@@ -125,8 +125,8 @@ class _Schema(Recipe):
         documents = Documents(self.source, self.files)
         algebra = Algebra(store, documents, self.style, reduce)
         compiled = compile_node(algebra, algebra.node(documents.root))
-        review.check_unreached(algebra)
-        compiled.warnings = partial(review.warnings, algebra, self.unenforced)
+        schema_warnings.check_unreached(algebra)
+        compiled.warnings = partial(schema_warnings.warnings, algebra, self.unenforced)
         compiled.resolve = partial(resolve, documents)
         return compiled
 

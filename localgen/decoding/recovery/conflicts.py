@@ -5,8 +5,8 @@ import re
 
 from localgen.decoding.place import Container, Place
 from localgen.decoding.recovery.respelling import Respeller
+from localgen.decoding.recovery.rollouts import Rollout
 from localgen.decoding.recovery.scope import after_stray_quote
-from localgen.decoding.recovery.wishes import Wish
 
 _MORE_OF_A_NUMBER = re.compile(rb"\W\d| ?(hundred|thousand|[mb]illion)")
 _NEXT_WORD = re.compile(rb" ?[\w\x80-\xff]")
@@ -38,29 +38,35 @@ class Conflict(enum.Enum):
     """The value cannot go on as the model wants, nor end here: `04.` for a date."""
 
 
-def classify(wish: Wish, respeller: Respeller) -> Conflict:
-    place, matcher, refused, altered = wish.followed
+def classify(rollout: Rollout, respeller: Respeller) -> Conflict:
+    place, matcher, refused, altered = rollout.followed
     if not refused:
-        unfinished = wish.ends and place.value and not wish.progresses and not respeller.can_end_value(place, matcher)
+        unfinished = (
+            rollout.ends and place.value and not rollout.progresses and not respeller.can_end_value(place, matcher)
+        )
         return Conflict.DEAD_END if unfinished else Conflict.SPELLING
-    if not wish.place.text and not wish.is_number and (not wish.progresses or (altered and _NEXT_WORD.match(refused))):
+    if (
+        not rollout.place.text
+        and not rollout.is_number
+        and (not rollout.progresses or (altered and _NEXT_WORD.match(refused)))
+    ):
         return Conflict.PREAMBLE
-    if repeated_in(wish) is not None:
+    if repeated_in(rollout) is not None:
         return Conflict.REPEATED_ITEM
-    if wish.place.mode == "between" and altered and _NEXT_WORD.match(refused) and place.mode == "bare":
+    if rollout.place.mode == "between" and altered and _NEXT_WORD.match(refused) and place.mode == "bare":
         return Conflict.OTHER_TYPE  # `"the end"` does not spell `true`, though it starts so.
     if place.quoted:
-        if wish.place.mode == "between":
+        if rollout.place.mode == "between":
             return Conflict.INSIDE_A_STRING
         is_full = place.mode == "string" and matcher.forced_bytes().startswith(b'"')
         return Conflict.TEXT_TOO_LONG if is_full and b" " in place.value else Conflict.DEAD_END
     if place.mode == "bare":
-        return _in_bare_value(wish, respeller)
-    return _between_values(wish)
+        return _in_bare_value(rollout, respeller)
+    return _between_values(rollout)
 
 
-def _in_bare_value(wish: Wish, respeller: Respeller) -> Conflict:
-    place, matcher, refused, _ = wish.followed
+def _in_bare_value(rollout: Rollout, respeller: Respeller) -> Conflict:
+    place, matcher, refused, _ = rollout.followed
     if place.is_json and place.value.endswith(b".") and refused[:1].isdigit():
         return Conflict.VALUE_CUT  # An integer that may be spelled 22.0 cannot be 22.8.
     if refused[:1].isalnum() or refused[0] > 0x7F or not respeller.can_end_value(place, matcher):
@@ -72,18 +78,18 @@ def _in_bare_value(wish: Wish, respeller: Respeller) -> Conflict:
     return Conflict.LIST_SIZE if _is_list_mark(place, refused) else Conflict.VALUE_OVER
 
 
-def _between_values(wish: Wish) -> Conflict:
-    place, _, refused, _ = wish.followed
-    if not wish.progresses and wish.number_start < len(place.text):
+def _between_values(rollout: Rollout) -> Conflict:
+    place, _, refused, _ = rollout.followed
+    if not rollout.progresses and rollout.number_start < len(place.text):
         return Conflict.VALUE_CUT  # The comma was meant as part of the number.
-    if not wish.progresses and after_stray_quote(place) and _NEXT_WORD.match(refused):
+    if not rollout.progresses and after_stray_quote(place) and _NEXT_WORD.match(refused):
         return Conflict.STRAY_QUOTE
     if _is_list_mark(place, refused):
         return Conflict.LIST_SIZE
     container = place.container
     if (container and container.expects_key) or place.text.rstrip()[-1:] not in b":[," or refused[:1] in b",]}":
         return Conflict.VALUE_OVER
-    if container and container.is_array and not wish.is_number and not _NO_ITEM.match(refused):
+    if container and container.is_array and not rollout.is_number and not _NO_ITEM.match(refused):
         return Conflict.UNOPENED_ITEM
     return Conflict.OTHER_TYPE
 
@@ -92,9 +98,9 @@ def _is_list_mark(place: Place, refused: bytes) -> bool:
     return place.container is not None and place.container.is_array and refused[:1] in b",]"
 
 
-def repeated_in(wish: Wish) -> Container | None:
+def repeated_in(rollout: Rollout) -> Container | None:
     """The array, which must have `uniqueItems`, of which the model wants to write an item again."""
-    place, _, refused, _ = wish.followed
+    place, _, refused, _ = rollout.followed
     for array in place.containers():
         allowed = place.text[array.separator + 1 :].lstrip()
         item = allowed + refused

@@ -5,7 +5,7 @@ import itertools
 from localgen.decoding.path import OpenPath, Position
 from localgen.decoding.recovery import reports
 from localgen.decoding.recovery.respelling import Respeller
-from localgen.decoding.recovery.wishes import Wish
+from localgen.decoding.recovery.rollouts import Rollout
 from localgen.prompting.tokenizer import Tokenizer
 from localgen.runtime.passes import Logits
 
@@ -28,12 +28,12 @@ class Intent:
         warning: tuple[str, str] | None = None,
         *,
         ends: bool = False,
-        own: Wish | None = None,
+        own: Rollout | None = None,
     ) -> Position | None:
         """Makes the answer so far `text` in place of `wanted`, and returns the position from which it differs.
 
         None if that comes too late, is not allowed, does not fit the budget, or has been tried. With `own`, which is a
-        wish at the last position, the model reads the wish's tokens in place of the new ones.
+        rollout at the last position, the model reads the rollout's tokens in place of the new ones.
         """
         later = reversed(self._path.positions)
         start = next((position for position in later if text.startswith(position.place.text)), None)

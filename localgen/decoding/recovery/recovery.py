@@ -10,7 +10,7 @@ from localgen.decoding.recovery.intent import Intent
 from localgen.decoding.recovery.loops import Loops, start_of_repeats
 from localgen.decoding.recovery.remedies import Remedies
 from localgen.decoding.recovery.respelling import Respeller, WindowsPaths
-from localgen.decoding.recovery.wishes import WishReader
+from localgen.decoding.recovery.rollouts import RolloutReader
 from localgen.decoding.sequence import SequenceState
 from localgen.runtime.jobs import Steps
 
@@ -27,7 +27,7 @@ class Recovery:
         self._path, self._pieces = path, tokenizer.vocabulary.pieces
         self._key_orders = sequence.request.call.key_orders
         self._has_lists = sequence.request.call.has_lists
-        self._wishes = WishReader(sequence, respeller)
+        self._rollouts = RolloutReader(sequence, respeller)
         self.intent = Intent(path, tokenizer, respeller)
         self._remedies = Remedies(path, self.intent, respeller, self._key_orders)
         self._loops, self._windows_paths = Loops(prompt), WindowsPaths(prompt)
@@ -109,8 +109,8 @@ class Recovery:
         first = self._path.sample(position, position.state.masker.free_mask, {})
         if first is None or masks.holds(position.mask, first):
             return False
-        wish = yield from self._wishes.read(position, first, to_next_mark=self._path.view.has_own_layout)
-        return self._remedies.apply(wish)
+        rollout = yield from self._rollouts.read(position, first, to_next_mark=self._path.view.has_own_layout)
+        return self._remedies.apply(rollout)
 
     def _open_layout(self, position: Position) -> Steps[bool]:
         """Lets the model start with a line break after the first bracket, if it would."""
@@ -118,5 +118,5 @@ class Recovery:
         starts = (token for token in position.row.best(_OPENERS) if self._pieces[token][:1] == forced[:1])
         if (first := next(starts, None)) is None or self._pieces[first].rstrip() not in (b"{", b"["):
             return False
-        wish = yield from self._wishes.read(position, first, to_next_mark=True)
-        return wish.differs_in_layout and self._remedies.apply(wish)
+        rollout = yield from self._rollouts.read(position, first, to_next_mark=True)
+        return rollout.differs_in_layout and self._remedies.apply(rollout)

@@ -1,6 +1,6 @@
 """Asks the model whether a label's description fits a text, for labels such as "yes" that say nothing themselves."""
 
-from localgen.classification.answers import LEAD
+from localgen.classification.answer_scores import LEAD
 from localgen.decoding.logits import log_sum
 from localgen.decoding.request import ModelResources
 from localgen.decoding.token_sequence import TokenSequence

@@ -1,4 +1,4 @@
-"""Finds out what the model wants at a conflict, by letting it write a few tokens with no mask."""
+"""Finds out what the model wants at a conflict by a rollout: it writes a few tokens with no mask."""
 
 import re
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _NEXT_KEY = re.compile(rb',\s*(?:"(.*))?', re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Wish:
+class Rollout:
     """The model's own text from a position on."""
 
     place: Place
@@ -95,13 +95,13 @@ class Wish:
         return text[:offset] + key + b'"'
 
 
-class WishReader:
+class RolloutReader:
     def __init__(self, sequence: SequenceState, respeller: Respeller) -> None:
         self._tokens, self._respeller = sequence.tokens, respeller
         self._pieces = sequence.tokenizer.vocabulary.pieces
         self._orders = sequence.request.call.key_orders
 
-    def read(self, position: Position, first: int, *, to_next_mark: bool) -> Steps[Wish]:
+    def read(self, position: Position, first: int, *, to_next_mark: bool) -> Steps[Rollout]:
         """Each token after the first costs a forward pass, so it reads only until the meaning is clear.
 
         With `to_next_mark` it reads past blanks even where what follows them is forced.
@@ -109,16 +109,16 @@ class WishReader:
         tokens, logits = [first], position.logits
         assert logits is not None
         while True:
-            wish = self._wish(position, tokens, logits)
-            goes_on = self._is_unclear(wish, position, len(tokens)) or _lacks_mark(wish, to_next_mark)
-            if wish.ends or len(tokens) >= position.state.remaining or not goes_on:
-                return wish
+            rollout = self._rollout(position, tokens, logits)
+            goes_on = self._is_unclear(rollout, position, len(tokens)) or _lacks_mark(rollout, to_next_mark)
+            if rollout.ends or len(tokens) >= position.state.remaining or not goes_on:
+                return rollout
             query = Query([*self._tokens.tokens, *tokens], aside=len(tokens) == 1)
             yield from self._tokens.ask([query])
             logits = query.logits[0]
             tokens.append(int(logits.argmax()))
 
-    def _wish(self, position: Position, tokens: list[int], logits: Logits) -> Wish:
+    def _rollout(self, position: Position, tokens: list[int], logits: Logits) -> Rollout:
         place, matcher = position.place, position.state.matcher
         assert matcher is not None
         text, ends = b"".join(self._pieces[token] for token in tokens), not self._pieces[tokens[-1]]
@@ -126,30 +126,32 @@ class WishReader:
             text += b'"'
         if place.is_json and not place.text and not matcher.forced_bytes() and (wrapper := _WRAPPER.match(text)):
             text = text[wrapper.end() :] if self._respeller.after(matcher, b"{") is None else text
-        return Wish(place, text, ends, self._respeller.follow(place, matcher, text), tuple(tokens), logits)
+        return Rollout(place, text, ends, self._respeller.follow(place, matcher, text), tuple(tokens), logits)
 
-    def _is_unclear(self, wish: Wish, position: Position, size: int) -> bool:
-        place, matcher, refused, altered = wish.followed
-        if keys := wish.skipped_keys(self._orders):
-            return size < _MOST_TOKENS_FOR_A_KEY and not any(map(wish.member, keys))
-        if size >= (_MOST_TOKENS if wish.place.text else _MOST_TOKENS_OF_LAYOUT) or place.quoted:
+    def _is_unclear(self, rollout: Rollout, position: Position, size: int) -> bool:
+        place, matcher, refused, altered = rollout.followed
+        if keys := rollout.skipped_keys(self._orders):
+            return size < _MOST_TOKENS_FOR_A_KEY and not any(map(rollout.member, keys))
+        if size >= (_MOST_TOKENS if rollout.place.text else _MOST_TOKENS_OF_LAYOUT) or place.quoted:
             return False
-        if is_unsettled_number(wish.number) or (wish.text == b" " and after_stray_quote(wish.place)):
+        if is_unsettled_number(rollout.number) or (rollout.text == b" " and after_stray_quote(rollout.place)):
             return True
         if not position.has_choice:
             return False
         if refused:  # Is a mark the end of the answer, or does the text go on?
             return not place.is_json and matcher.can_finish and not re.search(rb"[\w\n\x80-\xff]", refused)
-        if not wish.progresses:
+        if not rollout.progresses:
             return not position.state.tail
-        if altered and not wish.place.value and re.search(rb"[\w ]$", wish.text):  # `No` may start `No doubt`.
+        if altered and not rollout.place.value and re.search(rb"[\w ]$", rollout.text):  # `No` may start `No doubt`.
             return True
-        return wish.text[-1:].isspace() and not matcher.forced_bytes() and not matcher.must_finish
+        return rollout.text[-1:].isspace() and not matcher.forced_bytes() and not matcher.must_finish
 
 
-def _lacks_mark(wish: Wish, to_next_mark: bool) -> bool:
+def _lacks_mark(rollout: Rollout, to_next_mark: bool) -> bool:
     """Whether it stops where a line break may follow, or in the blanks after one."""
-    opens = wish.text[-1:] in (b"{", b"[") and (to_next_mark or b"\n" in wish.text)
-    is_open = opens or (to_next_mark and wish.text[-1:].isspace())
-    place, _, refused, _ = wish.followed
-    return is_open and place.is_json and not refused and not place.quoted and len(wish.tokens) < _MOST_TOKENS_OF_LAYOUT
+    opens = rollout.text[-1:] in (b"{", b"[") and (to_next_mark or b"\n" in rollout.text)
+    is_open = opens or (to_next_mark and rollout.text[-1:].isspace())
+    place, _, refused, _ = rollout.followed
+    return (
+        is_open and place.is_json and not refused and not place.quoted and len(rollout.tokens) < _MOST_TOKENS_OF_LAYOUT
+    )

@@ -16,8 +16,8 @@ from localgen.decoding.path import Position
 from localgen.decoding.place import Place
 from localgen.decoding.recovery.loops import Loops
 from localgen.extraction.list_watch import ListWatch
-from localgen.extraction.matcher import QuotingMatcher, TokenTable, path_in, quote_at
 from localgen.extraction.questions import FieldQuestion
+from localgen.extraction.quoting_matcher import QuotingMatcher, TokenTable, path_in, quote_at
 from localgen.extraction.slots import KeyPath, Slot
 from localgen.extraction.spans import Quotable, Shortlist
 from localgen.extraction.spellings import SpellingPool
