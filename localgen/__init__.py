@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     )
     from localgen.kernel.interruption import cancellable
     from localgen.prompting.example_files import read_examples
+    from localgen.runtime.jobs import cache_scope
     from localgen.store import Progress
     from localgen.vocabulary import Vocabulary
 
@@ -86,6 +87,7 @@ __all__ = [
     "Trace",
     "Usage",
     "Vocabulary",
+    "cache_scope",
     "cancellable",
     "choice",
     "constraint_kinds",
@@ -139,6 +141,7 @@ _PARTS = {
     ),
     "kernel.interruption": ("cancellable",),
     "prompting.example_files": ("read_examples",),
+    "runtime.jobs": ("cache_scope",),
     "store": ("Progress",),
     "vocabulary": ("Vocabulary",),
 }

@@ -41,6 +41,8 @@ class Query:
         self.checkpoint = 0
         self.keep = 0
         """The length of a start that later processes are likely to share, until the prompt cache has it."""
+        self.scope = ""
+        """It shares tokens only with queries of the same scope."""
 
 
 class _Lane:
@@ -51,6 +53,10 @@ class _Lane:
         self.tokens: NDArray[np.int32] = _NOTHING
         self.query: Query | None = None
         self.last_used = 0
+        self.scope = ""
+
+    def offered_to(self, query: Query) -> NDArray[np.int32]:
+        return self.tokens if self.scope == query.scope else _NOTHING
 
 
 def _common(left: NDArray[np.int32], right: NDArray[np.int32]) -> int:
@@ -98,7 +104,7 @@ class KVCache:
         if self._should_wait(query, length):
             return
         if not self.rewindable:
-            shared = max(_common(query.tokens[: query.rows[0]], lane.tokens) for lane in self._all_lanes)
+            shared = max(_common(query.tokens[: query.rows[0]], lane.offered_to(query)) for lane in self._all_lanes)
             query.checkpoint = shared if shared >= length + _WORTH_SHARING else 0
         idle = [lane for lane in self._lanes if lane.query is None]
         # A lane that has little in common with this query holds another conversation, which may well come back.
@@ -110,7 +116,8 @@ class KVCache:
             self._copy(source, lane, length)
         else:
             self._trim(lane, length)
-        if query.keep < len(lane.tokens) + WORTH_KEEPING or self._restore(lane, query.tokens[: query.keep]):
+        is_worth_a_file = not query.scope and query.keep >= len(lane.tokens) + WORTH_KEEPING
+        if not is_worth_a_file or self._restore(lane, query.tokens[: query.keep]):
             query.keep = 0
         self._assign(query, lane)
 
@@ -130,7 +137,7 @@ class KVCache:
         wanted = query.tokens[: query.rows[0]]
         offers = []
         for lane in self._all_lanes:
-            length = _common(wanted, lane.tokens)
+            length = _common(wanted, lane.offered_to(query))
             if 0 < length < len(lane.tokens) and not (
                 self.rewindable and self.context.remembers(lane.sequence, length)
             ):
@@ -142,7 +149,7 @@ class KVCache:
     def _should_wait(self, query: Query, available: int) -> bool:
         """Whether another query is about to read a long prefix of this one."""
         for lane in self._lanes:
-            if lane.query is not None:
+            if lane.query is not None and lane.scope == query.scope:
                 shared = _common(query.tokens[: query.rows[0]], lane.query.tokens)
                 if shared >= available + _WORTH_SHARING and len(lane.tokens) < shared:
                     if not self.rewindable and lane.query.checkpoint <= len(lane.tokens):
@@ -152,15 +159,16 @@ class KVCache:
 
     def _fits(self, newcomer: Query) -> bool:
         """An estimate: it takes every common prefix to be shared. `forward` deals with a full memory."""
-        sequences = [lane.query.tokens for lane in self._lanes if lane.query is not None] + [newcomer.tokens]
+        queries = [lane.query for lane in self._lanes if lane.query is not None] + [newcomer]
         cells = 0
-        for index, tokens in enumerate(sequences):
-            cells += len(tokens) + _HEADROOM - max((_common(tokens, other) for other in sequences[:index]), default=0)
-        return len(sequences) == 1 or cells <= self.context.cells
+        for index, query in enumerate(queries):
+            shared = (_common(query.tokens, other.tokens) for other in queries[:index] if other.scope == query.scope)
+            cells += len(query.tokens) + _HEADROOM - max(shared, default=0)
+        return len(queries) == 1 or cells <= self.context.cells
 
     def _assign(self, query: Query, lane: _Lane) -> None:
         self._clock += 1
-        lane.query, lane.last_used = query, self._clock
+        lane.query, lane.last_used, lane.scope = query, self._clock, query.scope
         query.lane, query.has_room = lane, True
         if query.reused is None:
             query.reused = len(lane.tokens)
@@ -249,7 +257,7 @@ class KVCache:
 
     def _copy(self, source: _Lane, target: _Lane, length: int) -> None:
         self.context.copy(source.sequence, target.sequence)
-        target.tokens = source.tokens
+        target.tokens, target.scope = source.tokens, source.scope
         self._trim(target, length)
         if not self.context.unpin(target.sequence, len(target.tokens)):
             self._trim(target, 0)

@@ -1,6 +1,7 @@
 """A call in progress, seen from both sides: the scheduler advances it, and its caller waits for it or cancels it."""
 
 import contextlib
+import contextvars
 import threading
 import weakref
 from collections.abc import Callable, Generator
@@ -19,6 +20,25 @@ Steps: TypeAlias = Generator[list[Query], None, R]
 """Work written as straight-line code, which yields wherever it needs logits and finds them in its queries."""
 
 POLL_SECONDS = 0.02  # A threading.Event cannot call back, so whoever waits looks at it this often.
+
+_scope = contextvars.ContextVar("cache_scope", default="")
+
+
+@contextlib.contextmanager
+def cache_scope(key: str) -> Generator[None, None, None]:
+    """Calls made inside share what the model has read only with calls under the same key, and keep nothing on disk.
+
+    Otherwise one user could confirm a guess at another's prompt, from `cached_tokens` or from the time taken.
+    """
+    token = _scope.set(key)
+    try:
+        yield
+    finally:
+        _scope.reset(token)
+
+
+def current_scope() -> str:
+    return _scope.get()
 
 
 class BatchStats:
@@ -53,6 +73,7 @@ class Job(Generic[R]):
         self.abandoned = False
         self.on_cancel: Callable[[], None] = lambda: None
         self._work = work
+        self._scope = current_scope()
         self._steps = work.steps()
         self._outcome: tuple[R] | BaseException | None = None
         self._lock = threading.RLock()
@@ -93,7 +114,7 @@ class Job(Generic[R]):
                 self._finish(error)
             else:
                 for query in self.queries:
-                    query.has_room = started
+                    query.has_room, query.scope = started, self._scope
                 self._notify()
 
     def cancel(self) -> None:

@@ -161,3 +161,17 @@ def test_a_sliding_cache_much_shorter_than_the_text_gives_the_same_rows(load_tin
         for tokens, row in random.Random(0).sample(rows, 10):
             expected = oracle.logits(tokens)[-1]
             assert np.abs(row - expected).max() < 0.02 * np.abs(expected).max()
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_scopes_share_nothing_even_when_they_run_together(load_tiny, architecture):
+    model = load_tiny(architecture, load={"parallel": 4})
+
+    def started(key, ending):
+        with localgen.cache_scope(key):
+            return model.stream(SHARED + ending, max_tokens=2, temperature=0)
+
+    first = [stream.result for stream in [started(key, "one") for key in "abc"]]
+    assert [result.usage.cached_tokens for result in first] == [0, 0, 0]
+    assert [started("a", ending).result.usage.cached_tokens for ending in ("two", "six")][1] > 20
+    assert started("", "one").result.usage.cached_tokens == started("d", "one").result.usage.cached_tokens == 0
