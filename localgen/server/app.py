@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import secrets
 import threading
 import time
 from collections.abc import Coroutine, Sequence
@@ -17,15 +18,16 @@ from starlette.types import Receive, Scope, Send
 
 import localgen
 from localgen.server.access import Access
+from localgen.server.chat_request import ChatRequest, Served, check_model_name, parse_body
 from localgen.server.choice import Choice, Json
 from localgen.server.endpoints import ENDPOINTS, Endpoint, Wire
 from localgen.server.errors import ApiError, json_response, shutting_down
 from localgen.server.health import Health
-from localgen.server.request import ChatRequest, Served, check_model_name, parse_body
 from localgen.server.threads import in_thread
 
 LARGEST_BODY = 4 * 2**20
 BODY_SECONDS = 30
+_SENDER_HEADERS = (b"authorization", b"forwarded", b"x-forwarded-for", b"x-real-ip")
 
 _LOG = logging.getLogger(__name__)
 
@@ -34,6 +36,7 @@ class Service:
     """Serves one model. `queue` requests may wait beyond those in its batch. `app` is the ASGI application.
 
     `whitespace` and `key_order` are those of `json_schema`, for requests that do not give their own.
+    `shared_cache` takes all requests without a `prompt_cache_key` to be from one client.
     """
 
     def __init__(
@@ -45,7 +48,9 @@ class Service:
         aliases: Sequence[str] = (),
         whitespace: str = "inline",
         key_order: str = "schema",
+        shared_cache: bool = False,
     ) -> None:
+        self._shared_cache = shared_cache
         self._model = model
         self._listed_names = list(dict.fromkeys([*aliases, model.name]))
         self._names = [*self._listed_names, model.path.name, str(model.path)]
@@ -79,7 +84,7 @@ class Service:
         self._admitted.add(cancel)
         try:
             body = await _read_body(HttpRequest(scope, receive))
-            await _while_connected(receive, self._complete(body, endpoint, cancel))
+            await _while_connected(receive, self._complete(body, endpoint, self._client(scope), cancel))
         except ClientDisconnect:
             pass
         except Exception as error:
@@ -91,9 +96,17 @@ class Service:
             cancel.set()
             self._admitted.remove(cancel)
 
-    async def _complete(self, body: bytes, endpoint: Endpoint, cancel: threading.Event) -> None:
+    def _client(self, scope: Scope) -> str:
+        """The connection; and whom a proxy, which may share one among many, says that the request is from."""
+        if self._shared_cache:
+            return ""
+        named = [value for name, value in scope["headers"] if name in _SENDER_HEADERS]
+        return repr([scope.get("state", {}).get("connection") or secrets.token_hex(), named])
+
+    async def _complete(self, body: bytes, endpoint: Endpoint, client: str, cancel: threading.Event) -> None:
         requests = await in_thread(lambda: _read(body, endpoint, cancel))
-        choices = [Choice(self._model, each, index, cancel, endpoint.chunk) for index, each in enumerate(requests)]
+        scope = requests[0].caching.scope(client)
+        choices = [Choice(self._model, each, n, scope, cancel, endpoint.chunk) for n, each in enumerate(requests)]
         async with asyncio.TaskGroup() as group:
             for choice in choices:
                 group.create_task(choice.run())

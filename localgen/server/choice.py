@@ -4,12 +4,13 @@ import contextlib
 import math
 import threading
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any
 
 import localgen
+from localgen.server.answer_formats import constraint_refusal
+from localgen.server.chat_request import ChatRequest
 from localgen.server.errors import ApiError, shutting_down
-from localgen.server.formats import constraint_refusal
-from localgen.server.request import ChatRequest
 from localgen.server.threads import in_thread
 
 Json = dict[str, Any]
@@ -25,12 +26,14 @@ class Choice:
         model: localgen.Model,
         request: ChatRequest,
         index: int,
+        scope: str,
         cancel: threading.Event,
         emit: Callable[[Json], Awaitable[None]],
     ) -> None:
         self._model = model
         self._request = request
         self._index = index
+        self._scope = scope
         self._emit = emit
         self._options = {**request.options, "cancel": cancel}
         if "seed" in self._options:
@@ -47,12 +50,16 @@ class Choice:
         try:
             async with await self._start() as stream:
                 await self._send({"role": "assistant", "content": None if self._request.toolbox else ""})
-                await self._follow(stream)
+                if not self._request.only_reads:
+                    await self._follow(stream)
                 result = await stream
         except localgen.ConstraintError as error:
             raise constraint_refusal(error, self._request.format.param if self._request.format else "tools") from error
         if result.finish_reason == "cancelled":
             raise shutting_down()
+        if self._request.only_reads:
+            usage = replace(result.usage, output_tokens=0, reasoning_tokens=0)
+            result = replace(result, text="", reasoning="", finish_reason="length", usage=usage)
         self.results.append(result)
         self.warnings += result.answer_warnings
         self._content = result.text if result.text or not result.tool_calls else None
@@ -80,7 +87,8 @@ class Choice:
         if any("tool_calls" in turn for turn in self._request.turns):
             options.setdefault("tools", [])
         try:
-            return await in_thread(lambda: self._stream(options))
+            with localgen.cache_scope(self._scope):
+                return await in_thread(lambda: self._stream(options))
         except localgen.TooLongError as error:
             if error.part == "prompt":
                 raise ApiError(str(error), param="messages", code="context_length_exceeded") from error

@@ -48,6 +48,10 @@ class ApiError(Exception):
         return json_response(self.body(), self.status, self.headers)
 
 
+def refusal(param: str, problem: str, code: str = "invalid_value") -> ApiError:
+    return ApiError(f"{param} {problem}", param=param, code=code)
+
+
 def shutting_down() -> ApiError:
     """For a request that was cancelled while its client is still there."""
     return ApiError("the server is shutting down", status=503, code="shutting_down")

@@ -1,13 +1,17 @@
 """The server as a process: its socket, its parent, and how it stops."""
 
+import asyncio
 import os
+import secrets
 import socket
 import sys
 import threading
 from collections.abc import Callable
+from typing import Any
 
 import psutil
 import uvicorn
+from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
 import localgen
 from localgen.ancestry import launchers_and_starter
@@ -72,12 +76,18 @@ def run(service: Service, listener: socket.socket, stop: threading.Event, ready:
         log_config=None,
         access_log=False,
         lifespan="off",
+        http=_connection,  # type: ignore[arg-type]
         ws="none",
         proxy_headers=False,
         server_header=False,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
     Server(config).run([listener])
+
+
+def _connection(*, app_state: dict[str, Any], **rest: Any) -> asyncio.Protocol:
+    """Each gets a name of its own. Its address would not do, since another program can take a port over."""
+    return AutoHTTPProtocol(app_state={**app_state, "connection": secrets.token_hex()}, **rest)  # type: ignore[call-arg]
 
 
 def _starter() -> psutil.Process | None:

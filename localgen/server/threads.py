@@ -1,6 +1,7 @@
 """Runs a request's slow preparation away from the event loop."""
 
 import asyncio
+import contextvars
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -13,4 +14,4 @@ _POOL = ThreadPoolExecutor(4096, thread_name_prefix="localgen-request")
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    return await asyncio.get_running_loop().run_in_executor(_POOL, work)
+    return await asyncio.get_running_loop().run_in_executor(_POOL, contextvars.copy_context().run, work)

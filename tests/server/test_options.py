@@ -3,7 +3,7 @@
 import pytest
 
 import localgen
-from localgen.server.request import Served, read_request
+from localgen.server.chat_request import Served, read_request
 from tests.server.serving import HELLO
 
 LEFT_OUT = {

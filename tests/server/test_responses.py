@@ -1,5 +1,6 @@
 """/v1/responses, judged by the official client's types and by the chat that it must equal."""
 
+import functools
 import json
 import random
 from typing import Literal
@@ -194,3 +195,12 @@ def test_mangled_requests_never_cause_a_server_error(site):
     for _ in range(120):
         body = mangled(original, rng)
         assert site.send("POST", ROUTE, {**body, "max_output_tokens": 1}).status < 500, body
+
+
+def test_a_reference_needs_no_type_and_a_function_may_describe_its_output(tiny_site):
+    create = functools.partial(tiny_site.client.responses.create, model="default", max_output_tokens=200)
+    first = create(input="Hi", extra_body={"grammar": 'root ::= "Ahoy"'})
+    tool = {"type": "function", "name": "f", "parameters": {}, "strict": None, "output_schema": {"type": "string"}}
+    said = [{"role": "user", "content": "Hi"}, {"id": first.output[0].id}, {"role": "user", "content": "Again"}]
+    assert create(input=said, tools=[tool], tool_choice="required").output[0].name == "f"
+    assert "Ahoy" in tiny_site.model.streams[-1].prompt

@@ -62,3 +62,11 @@ def test_a_thought_that_the_prompt_opens_is_not_lost(load_tiny, script):
     with serving(model) as site:
         (choice,) = site.client.completions.create(model="default", prompt="assistant\n<think>\n").choices
     assert (choice.reasoning_content.strip(), choice.text) == ("Hm.", "Yes.")
+
+
+def test_no_tokens_at_all_may_be_asked_for(tiny_site):
+    reply = tiny_site.client.completions.create(model="default", prompt="Once upon", max_tokens=0, echo=True)
+    assert (reply.choices[0].text, reply.choices[0].finish_reason) == ("Once upon", "length")
+    assert (reply.usage.completion_tokens, reply.usage.prompt_tokens > 0) == (0, True)
+    chunks = tiny_site.client.completions.create(model="default", prompt="Once upon", max_tokens=0, stream=True)
+    assert "".join(chunk.choices[0].text for chunk in chunks) == ""

@@ -4,10 +4,10 @@ import secrets
 import time
 from collections.abc import Sequence
 
+from localgen.server.chat_request import ChatRequest, Served, read_request
 from localgen.server.choice import Choice, Json
 from localgen.server.endpoints import functions
 from localgen.server.endpoints.endpoint import Endpoint, Wire, totals
-from localgen.server.request import ChatRequest, Served, read_request
 
 
 class ChatEndpoint(Endpoint):

@@ -2,24 +2,36 @@
 
 import dataclasses
 from collections import Counter
+from typing import Annotated
 
+from pydantic import BeforeValidator, Field
+
+from localgen.server.bodies import Body, fault
+from localgen.server.chat_request import MOST_CHOICES, MOST_TOP_LOGPROBS, ChatRequest, Served, read_request
 from localgen.server.choice import Json
 from localgen.server.endpoints.chat import ChatEndpoint
 from localgen.server.endpoints.endpoint import Wire
-from localgen.server.fields import Fields
-from localgen.server.request import MOST_CHOICES, MOST_TOP_LOGPROBS, ChatRequest, Served, read_request
+from localgen.server.errors import refusal
 
-_ONLY_FOR_A_CHAT = (
-    "messages",
-    "tools",
-    "tool_choice",
-    "parallel_tool_calls",
-    "top_logprobs",
-    "reasoning_effort",
-    "verbosity",
-    "chat_template_kwargs",
-    "continue_final_message",
-)
+
+def _as_prompts(given: object) -> list[object]:
+    prompts = given if isinstance(given, list) else [given]
+    if not all(isinstance(prompt, str) for prompt in prompts):
+        raise fault("must be a string or an array of strings, not of token ids", code="invalid_type")
+    return prompts
+
+
+class _Completion(Body, extra="allow"):
+    foreign = (
+        *("messages", "tools", "tool_choice", "parallel_tool_calls", "top_logprobs", "reasoning_effort"),
+        *("verbosity", "chat_template_kwargs", "continue_final_message"),
+    )
+    at_rest = {"suffix": ""}
+    prompt: Annotated[list[str], Field(min_length=1), BeforeValidator(_as_prompts)]
+    best_of: int = 1
+    logprobs: int | None = Field(None, ge=0, le=MOST_TOP_LOGPROBS)
+    echo: bool = False
+    max_tokens: int | None = None
 
 
 class CompletionsEndpoint(ChatEndpoint):
@@ -32,26 +44,29 @@ class CompletionsEndpoint(ChatEndpoint):
         self._offsets: Counter[int] = Counter()
 
     def read(self, body: object) -> list[ChatRequest]:
-        fields = Fields(body)
-        fields.exclude(*_ONLY_FOR_A_CHAT)
+        asked = _Completion.read(body)
         self._places["messages"] = "prompt"
-        prompts = _prompts(fields)
-        fields.one_of("suffix", "")
-        best_of = fields.optional("best_of", int)
-        top, echo = fields.count("logprobs", 0, MOST_TOP_LOGPROBS), fields.optional("echo", bool)
-        if echo and top is not None:
-            raise fields.refusal("echo", "cannot be used with logprobs: a prompt has none", "unsupported_value")
-        chat = {"messages": [{"role": "user", "content": prompts[0]}], "logprobs": top is not None, "top_logprobs": top}
-        self._request = request = read_request(fields.rest() | chat, self._served)
-        if best_of not in (None, 1, request.choices):
-            raise fields.refusal("best_of", "can only be equal to n here", "unsupported_value")
-        if len(prompts) * request.choices > MOST_CHOICES:
-            raise fields.refusal("prompt", f"and n ask for more than {MOST_CHOICES} choices", "array_above_max_length")
-        texts = [prompt for prompt in prompts for _ in range(request.choices)]
-        self._echoes = dict(enumerate(texts)) if echo else {}
+        if asked.echo and asked.logprobs is not None:
+            raise refusal("echo", "cannot be used with logprobs: a prompt has none", "unsupported_value")
+        only_reads = asked.max_tokens == 0
+        chat = {
+            "messages": [{"role": "user", "content": asked.prompt[0]}],
+            "logprobs": asked.logprobs is not None,
+            "top_logprobs": asked.logprobs,
+            "max_tokens": 1 if only_reads else asked.max_tokens,
+        }
+        self._request = request = read_request(asked.rest | chat, self._served)
+        if only_reads and request.format:
+            raise refusal("max_tokens", "is 0, which leaves no room for a valid answer", "budget_too_small")
+        if asked.best_of not in (1, request.choices):
+            raise refusal("best_of", "can only be equal to n here", "unsupported_value")
+        if len(asked.prompt) * request.choices > MOST_CHOICES:
+            raise refusal("prompt", f"and n ask for more than {MOST_CHOICES} choices", "array_above_max_length")
+        texts = [prompt for prompt in asked.prompt for _ in range(request.choices)]
+        self._echoes = dict(enumerate(texts)) if asked.echo else {}
         self._offsets.update(dict(enumerate(map(len, texts))))
         options = {**request.options, "raw": True}
-        return [dataclasses.replace(request, turns=text, options=options) for text in texts]
+        return [dataclasses.replace(request, turns=text, options=options, only_reads=only_reads) for text in texts]
 
     def _worded(self, choice: Json) -> Json:
         worded = dict(choice)
@@ -76,13 +91,3 @@ class CompletionsEndpoint(ChatEndpoint):
             ],
             "text_offset": offsets,
         }
-
-
-def _prompts(fields: Fields) -> list[str]:
-    given = fields.take("prompt")
-    prompts = given if isinstance(given, list) else [given]
-    if given is None or not prompts:
-        raise fields.refusal("prompt", "is required", "missing_required_parameter")
-    if not all(isinstance(prompt, str) for prompt in prompts):
-        raise fields.refusal("prompt", "must be a string or an array of strings, not of token ids", "invalid_type")
-    return prompts

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from starlette.types import Receive, Scope, Send
 
+from localgen.server.chat_request import ChatRequest, Served
 from localgen.server.choice import Choice, Json
 from localgen.server.errors import ApiError, json_response
-from localgen.server.request import ChatRequest, Served
 
 _EVENT_HEADERS = [(b"content-type", b"text/event-stream; charset=utf-8"), (b"cache-control", b"no-cache")]
 

@@ -1,14 +1,20 @@
 """`functions`, the older form of a chat's `tools`: an answer holds one call, and calls have no ids."""
 
+from typing import Any
+
+from localgen.server.bodies import Body
 from localgen.server.choice import Json
-from localgen.server.errors import ApiError
-from localgen.server.fields import Fields
+from localgen.server.errors import ApiError, refusal
+
+
+class _WithFunctions(Body, extra="allow"):
+    functions: list[Any] = []
+    function_call: Any = None
 
 
 def as_tools(body: Json, places: dict[str, str]) -> Json:
-    request = Fields(body)
-    functions, wanted = request.optional("functions", list), request.take("function_call")
-    chat = request.rest()
+    request = _WithFunctions.read(body)
+    functions, wanted, chat = request.functions, request.function_call, request.rest
     if isinstance(chat.get("messages"), list):
         chat["messages"] = _with_call_ids(chat["messages"], places)
     if functions:
@@ -21,7 +27,7 @@ def as_tools(body: Json, places: dict[str, str]) -> Json:
         places |= {f"tools[{index}].function": f"functions[{index}]" for index in range(len(functions))}
         places |= {"tools": "functions", "tool_choice": "function_call", "tool_choice.function": "function_call"}
     elif wanted not in (None, "none", "auto"):
-        raise request.refusal("function_call", "needs functions")
+        raise refusal("function_call", "needs functions")
     return chat
 
 

@@ -1,24 +1,18 @@
 """Rewords a request to /v1/responses as a chat request. What both spell alike is left for the chat's reader."""
 
 import json
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from localgen.server import recent_items
+from localgen.server.bodies import MOST_ITEMS, STRING_AS_PARTS, Body
+from localgen.server.chat_messages import TextPart
 from localgen.server.choice import Json
-from localgen.server.errors import ApiError
-from localgen.server.fields import Fields
+from localgen.server.errors import ApiError, refusal
 
-_MOST_ITEMS = 4096
 _STORED = "is not supported, since this server stores no conversations or prompts: send everything as input"
 _LOGPROBS = "message.output_text.logprobs"
-_ONLY_FOR_A_CHAT = (
-    "messages",
-    "n",
-    "response_format",
-    "reasoning_effort",
-    "verbosity",
-    "max_tokens",
-    "max_completion_tokens",
-)
 _PLACES = {
     "messages": "input",
     "max_tokens": "max_output_tokens",
@@ -32,34 +26,116 @@ _PLACES = {
 }
 
 
+class _Part(TextPart):
+    ignored = ("id", "annotations", "logprobs", "parsed", "prompt_cache_breakpoint")
+    type: Literal["input_text", "output_text", "reasoning_text", "text", "refusal"] = "text"  # type: ignore[assignment]
+
+
+_Parts = Annotated[list[_Part], STRING_AS_PARTS]
+
+
+class _Item(Body, extra="allow"):
+    ignored = ("status", "phase", "summary", "encrypted_content", "parsed_arguments")
+    at_rest = {"caller": {"type": "direct"}}
+    type: Literal["message", "function_call", "function_call_output", "reasoning", "item_reference"] | None = None
+    id: str = ""
+
+
+class _Message(Body):
+    role: Literal["system", "developer", "user", "assistant"]
+    content: _Parts
+
+
+class _Thought(Body):
+    content: _Parts = []
+
+
+class _Call(Body):
+    call_id: str
+    name: str
+    arguments: str
+
+
+class _CallOutput(Body):
+    ignored = ("name",)
+    call_id: str
+    output: _Parts
+
+
+class _Function(Body, extra="allow"):
+    at_rest = {"defer_loading": False, "allowed_callers": ["direct"]}
+    type: Literal["function"] = "function"
+
+    def as_chat(self) -> Json:
+        return {"type": "function", "function": self.rest}
+
+
+class _AllowedTools(Body):
+    type: str
+    mode: Any = None
+    tools: list[_Function] = []
+
+
+class _Text(Body):
+    format: dict[str, Any] = {}
+    verbosity: Any = None
+
+
+class _Reasoning(Body):
+    ignored = ("summary", "generate_summary")
+    at_rest = {"mode": "standard", "context": "auto"}
+    effort: Any = None
+
+
+class _Response(Body, extra="allow"):
+    foreign = (
+        "messages",
+        "n",
+        "response_format",
+        "reasoning_effort",
+        "verbosity",
+        "max_tokens",
+        "max_completion_tokens",
+    )
+    ignored = ("max_tool_calls",)  # It counts only OpenAI's built-in tools.
+    at_rest = {"background": False, "truncation": "disabled"}
+    instructions: str = ""
+    input: Any = None
+    tools: list[_Function] = Field([], max_length=MOST_ITEMS)
+    tool_choice: Any = None
+    text: _Text = _Text()
+    reasoning: _Reasoning = _Reasoning()
+    max_output_tokens: Any = None
+    include: list[Any] = []
+
+
 def as_chat(body: object, recent: recent_items.RecentItems, places: dict[str, str]) -> Json:
     """Notes in `places` where each part of the chat request came from."""
-    request = Fields(body)
-    request.exclude(*_ONLY_FOR_A_CHAT)
-    for name in ("previous_response_id", "conversation", "prompt"):
-        if name in request:
-            raise request.refusal(name, _STORED, "unsupported_parameter")
-    request.one_of("background", False)
-    request.one_of("truncation", "disabled")
-    request.take("max_tool_calls")  # It counts only OpenAI's built-in tools.
-    text, reasoning = request.child("text"), request.child("reasoning")
-    reasoning.one_of("mode", "standard")
-    reasoning.one_of("context", "auto")
+    request = _Response.read(body)
+    for name in request.rest.keys() & {"previous_response_id", "conversation", "prompt"}:
+        raise refusal(name, _STORED, "unsupported_parameter")
+    shape, choice = dict(request.text.format), request.tool_choice
+    if shape.get("type") == "json_schema":
+        shape = {"type": shape.pop("type"), "json_schema": shape}
+    if isinstance(choice, dict) and choice.get("type") == "allowed_tools":
+        allowed = _AllowedTools.read(choice, "tool_choice")
+        tools = [tool.as_chat() for tool in allowed.tools]
+        choice = {"type": "allowed_tools", "allowed_tools": {"mode": allowed.mode, "tools": tools}}
+    elif isinstance(choice, dict):
+        choice = _Function.read(choice, "tool_choice").as_chat()
     chat = {
         "messages": _Transcript(recent, places).read(request),
-        "tools": [_tool(tool) for tool in request.children("tools", _MOST_ITEMS)],
-        "tool_choice": _tool_choice(request.take("tool_choice")),
-        "response_format": _format(text.child("format")),
-        "verbosity": text.take("verbosity"),
-        "reasoning_effort": reasoning.take("effort"),
-        "max_completion_tokens": request.take("max_output_tokens"),
+        "tools": [tool.as_chat() for tool in request.tools],
+        "tool_choice": choice,
+        "response_format": shape,
+        "verbosity": request.text.verbosity,
+        "reasoning_effort": request.reasoning.effort,
+        "max_completion_tokens": request.max_output_tokens,
     }
-    text.finish()
-    reasoning.finish("summary", "generate_summary")
-    if _LOGPROBS in (request.optional("include", list) or ()) or "top_logprobs" in request:
+    if _LOGPROBS in request.include or "top_logprobs" in request.rest:
         chat["logprobs"] = True
-    places |= {f"tools[{index}].function": f"tools[{index}]" for index in range(len(chat["tools"]))} | _PLACES
-    return request.rest() | chat
+    places |= {f"tools[{index}].function": f"tools[{index}]" for index in range(len(request.tools))} | _PLACES
+    return request.rest | chat
 
 
 class _Transcript:
@@ -72,62 +148,55 @@ class _Transcript:
         self._messages: list[Json] = []
         self._thought: str | None = None
 
-    def read(self, request: Fields) -> list[Json]:
-        if instructions := request.optional("instructions", str):
-            self._add({"role": "system", "content": instructions}, "instructions")
-        given = request.take("input")
-        if isinstance(given, str):
-            self._add({"role": "user", "content": given}, "input")
-        elif given is None:
-            raise request.refusal("input", "is required", "missing_required_parameter")
-        elif not isinstance(given, list):
-            raise request.refusal("input", "must be a string or an array of items", "invalid_type")
+    def read(self, request: _Response) -> list[Json]:
+        if request.instructions:
+            self._add({"role": "system", "content": request.instructions}, "instructions")
+        if isinstance(request.input, str):
+            self._add({"role": "user", "content": request.input}, "input")
+        elif request.input is None:
+            raise refusal("input", "is required", "missing_required_parameter")
+        elif not isinstance(request.input, list) or len(request.input) > MOST_ITEMS:
+            raise refusal("input", f"must be a string or an array of at most {MOST_ITEMS:,} items", "invalid_type")
         else:
-            for item in Fields({"input": given}).children("input", _MOST_ITEMS):
-                self._read_item(item)
+            for index, item in enumerate(request.input):
+                self._read_item(item, f"input[{index}]")
         return self._messages
 
-    def _read_item(self, item: Fields) -> None:
-        kind = item.one_of("type", "message", "function_call", "function_call_output", "reasoning", "item_reference")
-        if kind == "item_reference":
-            self._read_item(self._recalled(item))
-        elif kind == "reasoning":
-            self._thought = "".join(part.required("text", str) for part in item.children("content", _MOST_ITEMS))
-            item.finish("id", "status", "summary", "encrypted_content")
-        elif kind == "function_call":
-            self._read_call(item)
-        elif kind == "function_call_output":
-            call_id = item.required("call_id", str)
-            place = self._add({"role": "tool", "tool_call_id": call_id, "content": _text(item, "output")}, item.path)
-            self._places[f"{place}.tool_call_id"] = item.place("call_id")
-            item.finish("id", "status", "name")
-        else:
-            role = item.one_of("role", "system", "developer", "user", "assistant")
-            self._add({"role": role, "content": _text(item, "content")}, item.path)
-            item.finish("id", "status", "phase")
+    def _read_item(self, given: object, path: str) -> None:
+        item = _Item.read(given, path)
+        match item.type or ("item_reference" if item.id and not item.rest else "message"):
+            case "item_reference":
+                Body.read(item.rest, path)
+                self._read_item(self._recalled(item.id, path), path)
+            case "reasoning":
+                self._thought = "".join(part.text or "" for part in _Thought.read(item.rest, path).content)
+            case "function_call":
+                self._read_call(_Call.read(item.rest, path), path)
+            case "function_call_output":
+                result = _CallOutput.read(item.rest, path)
+                place = self._add(
+                    {"role": "tool", "tool_call_id": result.call_id, "content": _text(result.output)}, path
+                )
+                self._places[f"{place}.tool_call_id"] = f"{path}.call_id"
+            case _:
+                message = _Message.read(item.rest, path)
+                self._add({"role": message.role, "content": _text(message.content)}, path)
 
-    def _recalled(self, reference: Fields) -> Fields:
-        text = self._recent.find(reference.required("id", str))
+    def _recalled(self, item_id: str, path: str) -> object:
+        text = self._recent.find(item_id)
         if text is None:
             advice = "send the item itself, as clients do with store set to false"
-            raise reference.refusal(
-                "id", f"names an item that this server does not remember: {advice}", "item_not_found"
-            )
+            raise refusal(f"{path}.id", f"names an item that this server does not remember: {advice}", "item_not_found")
         self._recalled_characters += len(text)
         if self._recalled_characters > recent_items.MOST_CHARACTERS:
             raise ApiError("input refers to too much text", param="input", code="context_length_exceeded")
-        reference.finish()
-        return Fields(json.loads(text), reference.path)
+        return json.loads(text)
 
-    def _read_call(self, item: Fields) -> None:
+    def _read_call(self, call: _Call, path: str) -> None:
         if not self._messages or self._messages[-1]["role"] != "assistant":
-            self._add({"role": "assistant"}, item.path)
-        function = {name: item.required(name, str) for name in ("name", "arguments")}
+            self._add({"role": "assistant"}, path)
         calls = self._messages[-1].setdefault("tool_calls", [])
-        place = f"messages[{len(self._messages) - 1}].tool_calls[{len(calls)}]"
-        self._places |= {place: item.path, f"{place}.function": item.path, f"{place}.id": item.place("call_id")}
-        calls.append({"id": item.required("call_id", str), "type": "function", "function": function})
-        item.finish("id", "status", "parsed_arguments")
+        calls.append({"id": call.call_id, "function": {"name": call.name, "arguments": call.arguments}})
 
     def _add(self, message: Json, origin: str) -> str:
         if message["role"] == "assistant" and self._thought:
@@ -139,43 +208,5 @@ class _Transcript:
         return place
 
 
-def _text(item: Fields, name: str) -> str | list[Json]:
-    given = item.take(name)
-    if isinstance(given, str):
-        return given
-    if not isinstance(given, list):
-        raise item.refusal(name, "must be a string or an array of text parts", "invalid_type")
-    parts = []
-    for index, entry in enumerate(given):
-        part = Fields(entry, f"{item.place(name)}[{index}]")
-        kind = part.one_of("type", "input_text", "output_text", "text", "refusal")
-        parts.append({"type": "text", "text": part.required("refusal" if kind == "refusal" else "text", str)})
-        part.finish("id", "annotations", "logprobs", "parsed", "prompt_cache_breakpoint")
-    return parts
-
-
-def _tool(tool: Fields) -> Json:
-    tool.one_of("type", "function")
-    tool.one_of("defer_loading", False)
-    return {"type": "function", "function": tool.rest()}
-
-
-def _tool_choice(choice: object) -> object:
-    if not isinstance(choice, dict):
-        return choice
-    fields = Fields(choice, "tool_choice")
-    if fields.one_of("type", "function", "allowed_tools") != "allowed_tools":
-        return _named(fields)
-    allowed = {"mode": fields.take("mode"), "tools": [_named(tool) for tool in fields.children("tools", _MOST_ITEMS)]}
-    fields.finish()
-    return {"type": "allowed_tools", "allowed_tools": allowed}
-
-
-def _named(tool: Fields) -> Json:
-    tool.one_of("type", "function")
-    return {"type": "function", "function": {"name": tool.required("name", str)}}
-
-
-def _format(fields: Fields) -> Json:
-    kind = fields.take("type")
-    return {"type": kind} | ({"json_schema": fields.rest()} if kind == "json_schema" else fields.rest())
+def _text(parts: list[_Part]) -> str:
+    return "\n".join(part.text or "" for part in parts)

@@ -5,11 +5,11 @@ import time
 from collections.abc import Sequence
 from typing import cast
 
+from localgen.server.chat_request import ChatRequest, Served, read_request
 from localgen.server.choice import Choice, Json
 from localgen.server.endpoints.endpoint import Endpoint, Wire, totals
 from localgen.server.endpoints.response_input import as_chat
 from localgen.server.errors import ApiError
-from localgen.server.request import ChatRequest, Served, read_request
 
 _REPEATED: Json = {
     "instructions": None,
