@@ -18,6 +18,29 @@ nanobind_add_module(_localgen_kernel STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS $
 target_include_directories(_localgen_kernel PRIVATE localgen/kernel)
 target_link_libraries(_localgen_kernel PRIVATE Threads::Threads)
 
+# The matrix products are written in Python, and llvmlite compiles them. Without it, llama.cpp's own run.
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import llvmlite" RESULT_VARIABLE NO_LLVMLITE ERROR_QUIET)
+if(NOT NO_LLVMLITE AND NOT APPLE AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+    set(TRIPLE x86_64-unknown-linux-gnu)
+    if(MINGW)
+        set(TRIPLE x86_64-w64-windows-gnu)
+    elseif(WIN32)
+        set(TRIPLE x86_64-pc-windows-msvc)
+    endif()
+    set(PRODUCTS avx512_vnni.o avx_vnni.o avx2.o)
+    list(TRANSFORM PRODUCTS PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
+    file(GLOB CODEGEN CONFIGURE_DEPENDS localgen/runtime/products/codegen/*.py)
+    add_custom_command(
+        OUTPUT ${PRODUCTS}
+        COMMAND ${Python_EXECUTABLE} -B -m localgen.runtime.products.codegen ${CMAKE_CURRENT_BINARY_DIR} ${TRIPLE}
+        WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+        DEPENDS ${CODEGEN}
+        VERBATIM)
+    set_source_files_properties(${PRODUCTS} PROPERTIES EXTERNAL_OBJECT ON)
+    target_sources(_localgen_kernel PRIVATE ${PRODUCTS})
+    target_compile_definitions(_localgen_kernel PRIVATE LOCALGEN_PRODUCTS)
+endif()
+
 if(MSVC)
     # A program may have loaded an older C++ runtime, as Qt does, in which a constexpr std::mutex crashes.
     target_compile_definitions(_localgen_kernel PRIVATE _DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR)

@@ -2,7 +2,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 
 KERNEL := $(shell find localgen/kernel -name '*.cpp' -o -name '*.hpp')
-BUILD_INPUTS := $(KERNEL) CMakeLists.txt pyproject.toml
+BUILD_INPUTS := $(KERNEL) $(wildcard localgen/runtime/products/codegen/*.py) CMakeLists.txt pyproject.toml
 
 .PHONY: demo test lint
 

@@ -10,7 +10,9 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[1]
-PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+SETTINGS = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+PROJECT = SETTINGS["project"]
+GROUPS = {**PROJECT["optional-dependencies"], "build": SETTINGS["build-system"]["requires"]}
 OURS = {"localgen", "localgen_tui", "_localgen_kernel"}
 # Where the packages of an extra may be imported. Only PyInstaller itself runs its hooks.
 EXTRAS = {
@@ -18,11 +20,12 @@ EXTRAS = {
     "localgen/batch/cluster.py": "cluster",
     "localgen/batch/parquet_rows.py": "parquet",
     "localgen/freezing": "dev",
+    "localgen/runtime/products/codegen": "build",
 }
 
 
 def declared(extra=None):
-    lines = PROJECT["optional-dependencies"][extra] if extra else PROJECT["dependencies"]
+    lines = GROUPS[extra] if extra else PROJECT["dependencies"]
     return {canonicalize_name(Requirement(line).name) for line in lines}
 
 

@@ -17,7 +17,7 @@ from localgen.doctor.facts import Fact
 _PACKAGES = ("llama-cpp-python", "numpy", "gguf", "huggingface_hub", "pydantic", "jsonschema", "click", "textual")
 _SHOWN_VARIABLES = (
     "LOCALGEN_MODEL", "LOCALGEN_CACHE", "LOCALGEN_OFFLINE", "HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE",
-    "OLLAMA_MODELS", "LLAMA_CPP_LIB_PATH", "GGML_BACKEND_PATH", "CUDA_VISIBLE_DEVICES",
+    "LOCALGEN_PRODUCTS", "OLLAMA_MODELS", "LLAMA_CPP_LIB_PATH", "GGML_BACKEND_PATH", "CUDA_VISIBLE_DEVICES",
 )  # fmt: skip
 _PRIVATE_VARIABLES = ("LOCALGEN_API_KEY", "HF_TOKEN", "HF_ENDPOINT", "HTTPS_PROXY", "https_proxy")
 # numpy's names for the processor's features that matter to llama.cpp, and llama.cpp's.
@@ -110,11 +110,11 @@ def _kernel(_: Patient) -> Iterator[Fact]:
         yield Fact("kernel", "it matches texts wrongly", "error")
 
 
-def _llama(_: Patient) -> Iterator[Fact]:
+def _llama(patient: Patient) -> Iterator[Fact]:
     from localgen.runtime import ggml
 
     yield Fact("llama.cpp", f"commit {ggml.commit()} in {ggml.FOLDER}")
-    from localgen.runtime import library  # This needs the kernel too.
+    from localgen.runtime import library, products  # These need the kernel too.
 
     library.start()
     used, available = library.cpu_features(), _available_features()
@@ -126,6 +126,9 @@ def _llama(_: Patient) -> Iterator[Fact]:
         yield Fact("backend", f"{gpu.backend} on {gpu.description}, {_size(gpu.free)} free of {_size(gpu.total)}")
     if not gpus:
         yield Fact("backend", "CPU: llama.cpp was built for no GPU, or finds none")
+    choice = products.choose(gpu=bool(gpus) and patient.gpu_layers != 0)
+    text = f"localgen's, for {choice.name}" if choice.name else f"llama.cpp's, since {choice.reason}"
+    yield Fact("matrix products", text, "warning" if choice.is_fault else "ok")
 
 
 def _self_test(patient: Patient) -> Iterator[Fact]:

@@ -5,15 +5,17 @@ from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, co
 from localgen.resources import bundled_folder
 
 # The public API imports its parts by name. The front ends are left to the apps that import them.
-_FRONT_ENDS = (
+# The products' generator runs only in a build.
+_LEFT_OUT = (
     "localgen.__main__",
     "localgen.batch",
     "localgen.cli",
     "localgen.evaluation",
     "localgen.freezing",
+    "localgen.runtime.products.codegen",
     "localgen.server",
 )
-hiddenimports = ["_localgen_kernel", *collect_submodules("localgen", lambda name: not name.startswith(_FRONT_ENDS))]
+hiddenimports = ["_localgen_kernel", *collect_submodules("localgen", lambda name: not name.startswith(_LEFT_OUT))]
 
 # llama_cpp opens these by path, and they refer to each other by versioned names.
 binaries = collect_dynamic_libs("llama_cpp", search_patterns=["*.so", "*.so.*", "*.dylib", "*.dll"])

@@ -80,6 +80,8 @@ def load(
 
     # Before the load, which a lack of memory may not let end.
     warn(*(f"{shown} {warning}" for warning in backend.placement.warnings))
+    if backend.products.is_fault:
+        warn(f"localgen's fast matrix products are off, since {backend.products.reason}. Reinstall localgen")
     warn(*memory_warnings(shown, backend.placement.main_memory))
     scheduler = Scheduler(backend, idle_timeout)
     reported = -1

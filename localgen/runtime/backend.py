@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from localgen.errors import ModelError
-from localgen.runtime import ggml, library
+from localgen.runtime import ggml, library, products
 from localgen.runtime.cache import KVCache
 from localgen.runtime.context import Context
 from localgen.runtime.passes import PassCosts
@@ -44,6 +44,8 @@ class Backend:
         self._gpus = ggml.gpus() if gpu_layers != 0 else []
         self.placement = place(model.footprint, self._gpus, gpu_layers=gpu_layers, context=context, parallel=parallel)
         self.context = self.placement.context
+        self.products = products.choose(gpu=self.placement.gpu_layers > 0)
+        self._rearrange = not self.products.serves(model.footprint.layer_bytes)
         self.retreat: tuple[str, ...] = ()
         """A warning, if fewer layers fitted than were planned."""
         self.cache: KVCache | None = None
@@ -76,13 +78,21 @@ class Backend:
                 self.retreat = (warning,)
 
     def _load(self, go_on: Callable[[float], bool]) -> KVCache:
-        gpu = self.placement.gpu_layers > 0
-        weights = Weights(self.path, gpu_layers=self.placement.gpu_layers, go_on=go_on, advice=self._advice)
+        layers = self.placement.gpu_layers
+        gpu = layers > 0
+        weights = Weights(self.path, gpu_layers=layers, go_on=go_on, rearrange=self._rearrange, advice=self._advice)
         try:
             self.facts = facts = weights.facts()
             sequences = sequence_count(self._asked_parallel, recurrent=facts.recurrent)
             self.parallel = sequences - facts.recurrent
-            context = Context(weights, size=self.context, sequences=sequences, threads=self.threads, gpu=gpu)
+            context = Context(
+                weights,
+                size=self.context,
+                sequences=sequences,
+                threads=self.threads,
+                gpu=gpu,
+                products=self.products.name,
+            )
         except BaseException:
             weights.close()
             raise
@@ -96,7 +106,7 @@ class Backend:
             return None
         # Some models place tokens differently in a longer context.
         reader = self.path.resolve(), self._identity, self.name, self.placement.gpu_layers, self.context
-        return PromptCache(self.prompt_folder, repr((*reader, library.build())))
+        return PromptCache(self.prompt_folder, repr((*reader, self.products.name, library.build())))
 
     def unload(self, *, for_good: bool = False) -> None:
         self._closed |= for_good

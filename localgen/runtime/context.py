@@ -9,6 +9,7 @@ import numpy as np
 
 from localgen.errors import GenerationError, ModelError
 from localgen.kernel import AbortFlag
+from localgen.runtime.hook import new_hook
 from localgen.runtime.log import logged_errors
 from localgen.runtime.passes import Logits, Outcome, Segment
 from localgen.runtime.weights import NoMemoryError, Weights, tell_of_memory
@@ -22,7 +23,9 @@ _WINDOW_ONLY = llama_cpp.LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY
 
 
 class Context:
-    def __init__(self, weights: Weights, *, size: int, sequences: int, threads: int, gpu: bool) -> None:
+    def __init__(
+        self, weights: Weights, *, size: int, sequences: int, threads: int, gpu: bool, products: str | None = None
+    ) -> None:
         params = llama_cpp.llama_context_default_params()
         # llama.cpp wants room in a batch for a token of every sequence, and caps the batch at the context.
         params.n_ctx = max(size, CPU_PASS_TOKENS)
@@ -35,6 +38,9 @@ class Context:
         params.n_threads = params.n_threads_batch = threads
         params.offload_kqv = params.op_offload = gpu
         params.no_perf = True
+        self.hook = new_hook(products, threads)
+        params.cb_eval = llama_cpp.ggml_backend_sched_eval_callback(self.hook.callback)
+        params.cb_eval_user_data = self.hook.address
         with logged_errors() as errors:
             handle = llama_cpp.llama_init_from_model(weights.handle, params)
         if not handle:
@@ -64,6 +70,7 @@ class Context:
     def forward(self, segments: Sequence[Segment]) -> Outcome | list[list[Logits]]:
         """Reads the segments in one pass, and returns a copy of each row of logits that they ask for."""
         wanted = self._fill_batch(segments)
+        self.hook.begin_pass()
         # llama.cpp logs a cancelled pass as an error. A real one is raised below.
         with logged_errors(loudest=logging.DEBUG) as errors:
             status = llama_cpp.llama_decode(self._handle, self._batch)

@@ -14,7 +14,7 @@ from localgen.errors import ModelError
 FOLDER = Path(bindings._base_path)
 """Where llama.cpp's libraries lie. LLAMA_CPP_LIB_PATH moves it."""
 
-_CPU, _DEDICATED_GPU, _INTEGRATED_GPU = range(3)
+_CPU, _DEDICATED_GPU, _INTEGRATED_GPU, _ACCELERATOR = range(4)
 
 
 class Gpu(NamedTuple):
@@ -42,6 +42,11 @@ def load_backends() -> None:
 def gpus() -> list[Gpu]:
     """Those that llama.cpp would use: integrated ones only where there is no other."""
     return [_describe(device) for device in _devices(_DEDICATED_GPU) or _devices(_INTEGRATED_GPU)]
+
+
+def has_accelerator() -> bool:
+    """Such as a BLAS library, which llama.cpp uses beside the CPU's own code."""
+    return bool(_devices(_ACCELERATOR))
 
 
 def processor() -> str:

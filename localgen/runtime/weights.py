@@ -57,15 +57,20 @@ class Weights:
         gpu_layers: int = 0,
         go_on: Callable[[float], bool] = lambda _: True,
         vocabulary_only: bool = False,
+        rearrange: bool = True,
         advice: str = "",
     ) -> None:
-        """`go_on` is told the share that is loaded, and must not raise. `advice` ends the refusal of the file."""
+        """`go_on` is told the share that is loaded, and must not raise. `advice` ends the refusal of the file.
+
+        With `rearrange`, llama.cpp keeps a copy of some types of weights in an order that only its own products read.
+        """
         library.start()
         params = llama_cpp.llama_model_default_params()
         params.n_gpu_layers = gpu_layers
         if not gpu_layers:  # Otherwise every context would still start the GPU's backend.
             params.devices = ctypes.addressof(_NO_DEVICES)
         params.vocab_only = vocabulary_only
+        params.use_extra_bufts = rearrange
         # Without a callback, llama.cpp draws dots in its log.
         params.progress_callback = llama_cpp.llama_progress_callback(lambda share, _: go_on(share))
         with logged_errors() as errors:

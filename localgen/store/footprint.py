@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -45,6 +45,8 @@ class Footprint:
     layers: Sequence[_Layer]
     output: int
     trained_context: int
+    layer_bytes: Mapping[int | None, int]
+    """By the type of the matrices. All else, such as a stack of experts, is under None."""
 
     @property
     def default_context(self) -> int:
@@ -92,10 +94,11 @@ def read_footprint(shards: Sequence[GgufFile]) -> Footprint:
     file = shards[0]
     weights: Counter[int] = Counter()
     parts: defaultdict[int, set[str]] = defaultdict(set)
-    others = {}
+    others, by_type = {}, Counter[int | None]()
     for tensor in (tensor for shard in shards for tensor in shard.tensors):
         if match := _LAYER_TENSOR.match(tensor.name):
             weights[int(match[1])] += tensor.size
+            by_type[tensor.matrix_type] += tensor.size
             parts[int(match[1])].add(match[2])
         else:
             others[tensor.name] = tensor.size
@@ -113,7 +116,7 @@ def read_footprint(shards: Sequence[GgufFile]) -> Footprint:
     layers += [_Layer(0, 0, 0, 0)] * (count - used)
     # The input embeddings stay on the CPU. Where they serve as the output too, the GPU gets a copy.
     output = others.get("output.weight") or others.get("token_embd.weight", 0)
-    return Footprint(sum(shard.size for shard in shards), layers, output, setting(file, "context_length"))
+    return Footprint(sum(shard.size for shard in shards), layers, output, setting(file, "context_length"), by_type)
 
 
 def _padded(cells: int) -> int:

@@ -62,6 +62,7 @@ class Tensor(NamedTuple):
     values: int
     size: int
     end: int  # Counted from the start of the tensor data.
+    matrix_type: int | None  # As ggml numbers them. None unless it has two dimensions.
 
 
 @dataclass(frozen=True, repr=False)
@@ -210,10 +211,11 @@ class _HeaderParser:
         if dimensions > 4:
             raise _damaged(self.path, f"the tensor {name[:80]!r} has {dimensions} dimensions")
         values = math.prod(self.integer(8) for _ in range(dimensions))
+        kind = self.integer(4)
         # A type newer than the table counts as empty here; llama.cpp checks its length itself.
-        block_values, block_bytes = BLOCK_SIZES.get(self.integer(4), (1, 0))
+        block_values, block_bytes = BLOCK_SIZES.get(kind, (1, 0))
         size = values // block_values * block_bytes
-        return Tensor(name, values, size, self.integer(8) + size)
+        return Tensor(name, values, size, self.integer(8) + size, kind if dimensions == 2 else None)
 
     def value(self) -> Value:
         kind = self.integer(4)

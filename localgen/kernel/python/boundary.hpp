@@ -72,6 +72,7 @@ void bind_terms(nb::module_ &module);
 void bind_grammar(nb::module_ &module);
 void bind_matching(nb::module_ &module);
 void bind_sampler(nb::module_ &module);
+void bind_graph(nb::module_ &module);
 
 }  // namespace localgen::python
 

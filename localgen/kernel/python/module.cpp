@@ -10,4 +10,5 @@ NB_MODULE(_localgen_kernel, module) {
     localgen::python::bind_grammar(module);
     localgen::python::bind_matching(module);
     localgen::python::bind_sampler(module);
+    localgen::python::bind_graph(module);
 }

@@ -1,0 +1,58 @@
+"""The time of one forward pass, with localgen's matrix products and with llama.cpp's.
+
+python benchmarks/passes.py [--model NAME] [--products off avx2 ...] [--tokens 1 2 ...] [--after TOKENS]
+"""
+
+import argparse
+import contextlib
+import os
+import statistics
+import time
+
+import localgen
+from localgen.kernel import runnable_products
+from localgen.runtime.backend import Backend
+from localgen.runtime.passes import Segment
+from localgen.store import check_model
+
+
+def timed(context, start, count):
+    """With one row of logits, as after a prompt."""
+    segment = Segment(0, start, list(range(1000, 1000 + count)), [start + count - 1])
+    began = time.perf_counter()
+    context.forward([segment])
+    seconds = time.perf_counter() - began
+    context.trim(0, start)
+    return 1000 * seconds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="granite-4.0-350m")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--products", nargs="+", default=["off", *runnable_products()])
+    parser.add_argument("--tokens", type=int, nargs="+", default=[1, 2, 4, 8, 16, 64, 256])
+    parser.add_argument("--after", type=int, default=0, help="tokens that have been read before")
+    parser.add_argument("--rounds", type=int, default=7)
+    arguments = parser.parse_args()
+    model = check_model(localgen.models.path(arguments.model))
+    with contextlib.ExitStack() as stack:
+        contexts = {}
+        for name in arguments.products:
+            os.environ["LOCALGEN_PRODUCTS"] = name
+            backend = Backend(model, threads=arguments.threads, context=None, gpu_layers=0, parallel=None)
+            stack.callback(backend.unload)
+            contexts[name] = context = backend.load(lambda _: True).context
+            for start in range(0, arguments.after, 256):
+                context.forward([Segment(0, start, [1000] * min(256, arguments.after - start), [])])
+        times = {(name, count): [] for name in contexts for count in arguments.tokens}
+        for _ in range(arguments.rounds):
+            for (name, count), found in times.items():
+                found.append(timed(contexts[name], arguments.after, count))
+    print(f"| ms, by tokens | {' | '.join(map(str, arguments.tokens))} |\n{'|---' * (1 + len(arguments.tokens))}|")
+    for name in contexts:
+        print(f"| {name} | {' | '.join(f'{statistics.median(times[name, n]):.1f}' for n in arguments.tokens)} |")
+
+
+if __name__ == "__main__":
+    main()

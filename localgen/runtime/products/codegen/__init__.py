@@ -1,0 +1,1 @@
+"""Writes the products as LLVM's IR. It runs when localgen is built, and is not installed."""
