@@ -18,17 +18,8 @@ OtherSyntax = Callable[[str], object]
 
 
 def read_data(path: str | os.PathLike[str], other: OtherSyntax | None = None, *, encoding: str | None = None) -> object:
-    """The value in a JSON or YAML file. The extension decides which it is; failing that, the content.
-
-    `encoding` applies only if the file is not Unicode, since it is given for several files at once.
-    """
-    name = os.fspath(path)
-    try:
-        text = read_text(path, encoding=encoding and "utf-8")
-    except InputError:
-        if not encoding:
-            raise
-        text = read_text(path, encoding=encoding)
+    """The value in a JSON or YAML file. The extension decides which it is; failing that, the content."""
+    name, text = os.fspath(path), read_text(path, encoding=encoding)
     try:
         return _parse(text, os.path.splitext(name)[1].lower(), other)
     except DataError as error:

@@ -15,14 +15,13 @@ MAX_TEXT_BYTES = 32 << 20
 
 Source = str | os.PathLike[str] | BinaryIO
 
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_MARKED = ("utf-8-sig", "utf-16", "utf-32")  # What chardet calls a file with a byte-order mark.
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")  # As chardet names them. The last three have a byte-order mark.
 # The encodings that are guessed, as users know them. Each further one makes a short text likelier to be misread.
 _GUESSED = {
     **{f"cp{page}": f"Windows-{page}" for page in (1252, 1250, 1251)},
     **{codec: codec.upper() for codec in ("cp932", "gb18030", "utf-16-le", "utf-16-be")},
 }
-_HEAD_START = 0.02  # For Windows-1252, the commonest. A few words score almost alike in the Latin code pages.
+_EXAMINED = 2 << 20
 _CHUNK = 1 << 16
 
 _BINARY_FORMATS = {
@@ -42,7 +41,7 @@ _log = logging.getLogger("localgen.files")
 def read_text(path: Source, *, encoding: str | None = None) -> str:
     """The text of a file or binary stream of up to 32 MiB, without a byte-order mark and with "\\n" line endings.
 
-    A byte-order mark outranks `encoding`. With neither, text that is not UTF-8 is read in the likeliest encoding, and
+    `encoding` is for a file that is neither UTF-8 nor has a byte-order mark. Without it the likeliest is taken, and
     the logger "localgen.files" gets a warning, whose record has the attributes `file` and `encoding`.
     Raises InputError for a file that is missing, binary, too large or not valid in its encoding.
     """
@@ -89,38 +88,19 @@ def _opened(path: Source) -> Iterator[tuple[BinaryIO, str]]:
 
 
 def _decoded(stream: BinaryIO, name: str, declared: str | None) -> TextIO:
-    found = _detect(_sample(stream))
-    codec = _codec(declared) if declared and found not in _MARKED else found
+    import chardet
+
+    stream.seek(0)
+    start, known = stream.read(_EXAMINED), ["ascii", *_UNICODE, *_GUESSED]
+    found = chardet.detect(start, max_bytes=_EXAMINED, include_encodings=known, compat_names=False)["encoding"]
+    named = declared and _codec(declared)
+    codec = found if found in _UNICODE else named or _codec(found if found and found != "ascii" else "utf-8")
     _check_is_text(stream, name, codec)
     if not declared and (shown := _GUESSED.get(codec)):
         message = "%s is not UTF-8 and was read as %s; --encoding overrides that"
         _log.warning(message, name, shown, extra={"file": name, "encoding": shown})
     stream.seek(0)
     return io.TextIOWrapper(stream, codec)
-
-
-def _sample(stream: BinaryIO) -> bytes:
-    """The start of a file and its lines that are not plain ASCII: the first accent may come after a gigabyte."""
-    stream.seek(0)
-    sample = bytearray()
-    while len(sample) <= _CHUNK and (line := stream.readline(_CHUNK)):
-        if len(sample) < 256 or not line.isascii() or 0 in line:
-            sample += line
-    return b" " * sample[:2].isalnum() + sample  # Without the blank, chardet takes "BMW" for the start of a bitmap.
-
-
-def _detect(sample: bytes) -> str:
-    wide = sample.count(0) > len(sample) / 5  # One stray NUL is enough for chardet to see UTF-16.
-    characters = sample.decode(errors="ignore")
-    accents = len(characters) - len(characters.encode("ascii", "ignore"))
-    if not wide and not sample.startswith(_MARKS) and accents >= len(sample) - len(characters.encode()):
-        return "utf-8"  # Even if a few bytes are damaged, for which chardet would choose a code page.
-    import chardet
-
-    known = ["utf-8", *_MARKED, *(codec for codec in _GUESSED if wide or not codec.startswith("utf-16"))]
-    ranking = chardet.detect_all(sample, ignore_threshold=True, include_encodings=known, compat_names=False)
-    best = max(ranking, key=lambda guess: guess["confidence"] + _HEAD_START * (guess["encoding"] == "cp1252"))
-    return best["encoding"] or "utf-8"
 
 
 def _codec(encoding: str) -> str:
