@@ -37,6 +37,7 @@ from localgen.cli.terminal import note, write
     help="JSON layout, unless a request says. Default: inline.",
 )
 @click.option("--key-order", type=click.Choice(["schema", "any"]), default="schema", help="Likewise. Default: schema.")
+@click.option("--shared-cache", is_flag=True, help="Reuse prompts across connections. Only for a single client.")
 @click.option("--exit-with-parent", is_flag=True, help="Stop when the process that started this one ends.")
 @click.option("--parent-pid", type=POSITIVE, metavar="PID", help="Stop when this process ends.")
 @encoding_option
@@ -55,6 +56,7 @@ def serve(
     idle_timeout: float | None,
     whitespace: str,
     key_order: str,
+    shared_cache: bool,
     exit_with_parent: bool,
     parent_pid: int | None,
     encoding: str | None,
@@ -89,6 +91,12 @@ def serve(
         with loaded:
             logging.getLogger("localgen.server").addHandler(logging.StreamHandler())
             service = server.Service(
-                loaded, access, queue=queue, aliases=alias, whitespace=whitespace, key_order=key_order
+                loaded,
+                access,
+                queue=queue,
+                aliases=alias,
+                whitespace=whitespace,
+                key_order=key_order,
+                shared_cache=shared_cache,
             )
             server.run(service, listener, stop, announce)
