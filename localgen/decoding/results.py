@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
 from localgen.errors import GenerationError
@@ -53,15 +53,6 @@ class Token:
     trace: Trace | None = None
     wanted: str = ""
     """What the model was on its way to write, where the answer takes another way from this token on."""
-
-
-def _restore_token(token: Token, state: list[object]) -> None:
-    """A pickle may end before the last field. `dataclass` would overwrite this as a method in early Python 3.11."""
-    for item, value in zip(fields(token), [*state, ""], strict=False):
-        object.__setattr__(token, item.name, value)
-
-
-Token.__setstate__ = _restore_token  # type: ignore[attr-defined]
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,7 +160,3 @@ class Result(Generic[T_co]):
     """From `extract`: the place of each quoted value, by its JSON Pointer into the answer."""
     tool_calls: tuple[ToolCall, ...] = ()
     """With `tools`: the calls that the model asks for. `text` is then what it wrote before them."""
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle may lack `evidence`, for which the class holds no default."""
-        vars(self).update({"evidence": {}, **state})

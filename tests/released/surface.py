@@ -1,6 +1,6 @@
 """Describes what programs can rely on, as plain data.
 
-`python -m tests.released.surface` prints the description that fixtures/surface.json holds for the release.
+`python -m tests.released.surface` prints it. fixtures/surface.json holds the part that the release's user docs show.
 """
 
 import contextlib
@@ -54,9 +54,9 @@ def _class_members(path, cls):
         return {f"{path}[{key}]": None for key in cls.__annotations__}
     constructor = cls.__name__ not in _MADE_BY_LOCALGEN and inspect.isfunction(cls.__init__)
     names = {path: _parameters(cls.__init__) if constructor else None}
-    names |= {f"{path} is a {base.__name__}": None for base in cls.__mro__[1:]}
+    names |= {f"{path} is a {base.__name__}": None for base in cls.__mro__[1:] if issubclass(base, Exception)}
     if dataclasses.is_dataclass(cls):
-        names |= {f"{path}.{field.name} is a field": None for field in dataclasses.fields(cls)}
+        names |= {f"{path}.{field.name}": None for field in dataclasses.fields(cls)}
     protocols = [name for word in _PROTOCOLS.split() if (name := f"__{word}__") in dir(cls)]
     for name in set(_public(dir(cls)) + protocols) - set(dir(Exception)):
         member = getattr(cls, name)

@@ -10,8 +10,6 @@ from localgen.files import read_data
 class Files:
     """The files that a schema refers to. Each is read once and kept, so that its constraint never changes."""
 
-    _encoding: str | None = None  # For pickles that lack it.
-
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
         self._encoding = encoding

@@ -1,5 +1,0 @@
-"""Stored pickles of errors name this module."""
-
-from localgen.errors import TooLongError
-
-__all__ = ["TooLongError"]
