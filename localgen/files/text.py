@@ -21,7 +21,7 @@ _GUESSED = {
     **{f"cp{page}": f"Windows-{page}" for page in (1252, 1250, 1251)},
     **{codec: codec.upper() for codec in ("cp932", "gb18030", "utf-16-le", "utf-16-be")},
 }
-_EXAMINED = 2 << 20
+_EXAMINED = 32 << 20  # Bytes from which an encoding is guessed.
 _CHUNK = 1 << 16
 
 _BINARY_FORMATS = {

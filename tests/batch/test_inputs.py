@@ -138,7 +138,9 @@ def test_stdin(echo):
     assert echo.asked == ["a", "b"]
 
 
-def test_memory_does_not_grow_with_the_file(echo):
+def test_memory_does_not_grow_with_the_file(echo, monkeypatch):
+    monkeypatch.setattr("localgen.files.text._EXAMINED", 1 << 20)
+
     def peak(rows):
         Path("in.txt").write_text(("word " * 4000 + "\n") * rows)
         echo.answer = lambda prompt: echo.asked.clear()
