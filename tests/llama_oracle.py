@@ -28,9 +28,24 @@ class Oracle:
         tokens = (llama_cpp.llama_token * (len(data) + 8))()
         return tokens[: llama_cpp.llama_tokenize(self.vocab, data, len(data), tokens, len(tokens), add_special, True)]
 
-    def logits(self, tokens):
+    def states(self, tokens, layer):
+        """The output of a layer, for each token."""
+        found, name_of = [], ggml.function("ggml_get_name", ctypes.c_char_p, ctypes.c_void_p)
+
+        def visit(node, asked, _):
+            if not asked:
+                data = ggml.function("ggml_get_data", ctypes.c_void_p, ctypes.c_void_p)(node)
+                found.append(ctypes.string_at(data, 4 * len(tokens) * llama_cpp.llama_model_n_embd(self.model)))
+            return not asked or name_of(node) == f"l_out-{layer}".encode()
+
+        self.logits(tokens, llama_cpp.ggml_backend_sched_eval_callback(visit))
+        return np.frombuffer(found[-1], np.float32).reshape(len(tokens), -1)
+
+    def logits(self, tokens, visit=None):
         """One row for each token."""
         params = llama_cpp.llama_context_default_params()
+        if visit:
+            params.cb_eval = visit
         params.n_ctx, params.n_threads, params.n_threads_batch = max(256, len(tokens)), 1, 1
         context = llama_cpp.llama_init_from_model(self.model, params)
         batch = llama_cpp.llama_batch_init(len(tokens), 0, 1)

@@ -1,4 +1,4 @@
-"""Answers queries for logits, reading only the tokens that no sequence in memory has read already.
+"""Answers queries for logits and hidden states, reading only the tokens that no sequence in memory has read already.
 
 A query names a whole token sequence and never a place in memory. Prompt reuse, shared prefixes, beams, rejected
 drafts and eviction then all come down to one step: find the longest prefix in memory, and go on from there.
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from localgen.errors import GenerationError
-from localgen.runtime.passes import Logits, Outcome, Segment
+from localgen.runtime.passes import ALL_LAYERS, Logits, Outcome, Reading, Segment, States, StatesWanted
 from localgen.store.prompt_cache import MOST_BYTES, PromptCache
 
 if TYPE_CHECKING:
@@ -25,12 +25,27 @@ _NOTHING = np.empty(0, dtype=np.int32)
 
 
 class Query:
-    """Asks for the logits that follow some positions of a token sequence. The last row is the last token's."""
+    """Asks for the logits that follow some positions of a token sequence. The last row is the last token's.
 
-    def __init__(self, tokens: Sequence[int], rows: Iterable[int] | None = None, *, aside: bool = False) -> None:
+    With `states` it asks for those, and by default for no logits, so that its passes end at the last layer wanted.
+    """
+
+    def __init__(
+        self,
+        tokens: Sequence[int],
+        rows: Iterable[int] | None = None,
+        *,
+        aside: bool = False,
+        states: StatesWanted | None = None,
+    ) -> None:
         self.tokens = np.array(tokens, dtype=np.int32)
-        self.rows = [len(tokens) - 1] if rows is None else list(rows)
+        self.rows = list(rows) if rows is not None else [] if states else [len(tokens) - 1]
         """The positions still to be answered, ascending."""
+        self.layers = states.layers if states else ()
+        self.depth = max(self.layers) + 1 if self.layers and not self.rows else ALL_LAYERS
+        self.lacks_states = False
+        self._next_state = states.start if states else len(tokens)
+        self._states: list[States] = []
         self.aside = aside
         """Its last tokens will be given up, so a state that cannot be wound back is copied first, if there is room."""
         self.logits: list[Logits] = []
@@ -44,6 +59,32 @@ class Query:
         self.scope = ""
         """It shares tokens only with queries of the same scope."""
 
+    @property
+    def pending(self) -> bool:
+        return self.first_wanted < len(self.tokens) and not self.lacks_states
+
+    @property
+    def first_wanted(self) -> int:
+        """All before this position may come from memory."""
+        return min(self.rows[0], self._next_state) if self.rows else self._next_state
+
+    @property
+    def states(self) -> States:
+        """By token, layer and dimension."""
+        return np.concatenate(self._states)
+
+    def segment(self, sequence: int, start: int, end: int) -> Segment:
+        rows = [row for row in self.rows if row < end]
+        return Segment(sequence, start, self.tokens[start:end].tolist(), rows, self.layers, self.depth)
+
+    def receive(self, segment: Segment, reading: Reading) -> None:
+        self.logits += reading.logits
+        del self.rows[: len(reading.logits)]
+        self.lacks_states = bool(self.layers) and reading.states is None
+        if reading.states is not None and (end := segment.start + len(segment.tokens)) > self._next_state:
+            self._states.append(reading.states[self._next_state - segment.start :])
+            self._next_state = end
+
 
 class _Lane:
     """One of llama.cpp's sequences."""
@@ -54,9 +95,11 @@ class _Lane:
         self.query: Query | None = None
         self.last_used = 0
         self.scope = ""
+        self.depth = ALL_LAYERS
+        """How many layers have read all its tokens."""
 
     def offered_to(self, query: Query) -> NDArray[np.int32]:
-        return self.tokens if self.scope == query.scope else _NOTHING
+        return self.tokens if self.scope == query.scope and self.depth >= query.depth else _NOTHING
 
 
 def _common(left: NDArray[np.int32], right: NDArray[np.int32]) -> int:
@@ -104,7 +147,9 @@ class KVCache:
         if self._should_wait(query, length):
             return
         if not self.rewindable:
-            shared = max(_common(query.tokens[: query.rows[0]], lane.offered_to(query)) for lane in self._all_lanes)
+            shared = max(
+                _common(query.tokens[: query.first_wanted], lane.offered_to(query)) for lane in self._all_lanes
+            )
             query.checkpoint = shared if shared >= length + _WORTH_SHARING else 0
         idle = [lane for lane in self._lanes if lane.query is None]
         # A lane that has little in common with this query holds another conversation, which may well come back.
@@ -125,7 +170,7 @@ class KVCache:
         if self._on_disk is None or (state := self._on_disk.get(tokens.tobytes())) is None:
             return False
         restored = self.context.restore(lane.sequence, state)
-        lane.tokens = tokens if restored else _NOTHING
+        lane.tokens, lane.depth = tokens if restored else _NOTHING, ALL_LAYERS
         return restored
 
     def _keep(self, lane: _Lane) -> None:
@@ -134,7 +179,7 @@ class KVCache:
 
     def _best_source(self, query: Query) -> tuple[_Lane, int]:
         """The lane from which the most tokens can be had, and their number."""
-        wanted = query.tokens[: query.rows[0]]
+        wanted = query.tokens[: query.first_wanted]
         offers = []
         for lane in self._all_lanes:
             length = _common(wanted, lane.offered_to(query))
@@ -149,8 +194,8 @@ class KVCache:
     def _should_wait(self, query: Query, available: int) -> bool:
         """Whether another query is about to read a long prefix of this one."""
         for lane in self._lanes:
-            if lane.query is not None and lane.scope == query.scope:
-                shared = _common(query.tokens[: query.rows[0]], lane.query.tokens)
+            if lane.query is not None and lane.scope == query.scope and lane.query.depth >= query.depth:
+                shared = _common(query.tokens[: query.first_wanted], lane.query.tokens)
                 if shared >= available + _WORTH_SHARING and len(lane.tokens) < shared:
                     if not self.rewindable and lane.query.checkpoint <= len(lane.tokens):
                         lane.query.checkpoint = shared
@@ -160,6 +205,8 @@ class KVCache:
     def _fits(self, newcomer: Query) -> bool:
         """An estimate: it takes every common prefix to be shared. `forward` deals with a full memory."""
         queries = [lane.query for lane in self._lanes if lane.query is not None] + [newcomer]
+        if sum(len(query.tokens) + _HEADROOM for query in queries) <= self.context.cells:
+            return True
         cells = 0
         for index, query in enumerate(queries):
             shared = (_common(query.tokens, other.tokens) for other in queries[:index] if other.scope == query.scope)
@@ -191,10 +238,9 @@ class KVCache:
             if len(query.rows) > rows_left:
                 end = min(end, query.rows[rows_left])
             if end > start:
-                rows = [row for row in query.rows if row < end]
-                segments[query] = Segment(lane.sequence, start, query.tokens[start:end].tolist(), rows)
+                segments[query] = segment = query.segment(lane.sequence, start, end)
                 tokens_left -= end - start
-                rows_left -= len(rows)
+                rows_left -= len(segment.rows)
         return segments
 
     def _next_up(self, placed: list[tuple[Query, _Lane]]) -> tuple[list[tuple[Query, _Lane]], int]:
@@ -206,6 +252,9 @@ class KVCache:
         self._prompts_turn = bool(long) and not (short and self._prompts_turn)
         if self._prompts_turn:
             return long[:1], self.context.pass_tokens
+        if not self.rewindable and any(query.layers for query, _ in short):
+            # llama.cpp deals a recurrent model's sequences out in its own order, and the states would come in that.
+            return [min(short, key=lambda pair: pair[1].last_used)], shared_size
         return sorted(short, key=lambda pair: unread[pair[0]] > _WRITING), shared_size
 
     def forward(self, segments: dict[Query, Segment]) -> Outcome | None:
@@ -220,17 +269,17 @@ class KVCache:
                 for lane in self._all_lanes:
                     self._trim(lane, 0, force=True)
             return answer
-        for (query, segment), logits in zip(segments.items(), answer, strict=True):
+        for (query, segment), reading in zip(segments.items(), answer, strict=True):
             lane = self._lanes[segment.sequence]
             lane.tokens = query.tokens[: segment.start + len(segment.tokens)]
+            lane.depth = min(lane.depth, reading.depth)
             if self._checkpoint is not None and len(lane.tokens) == query.checkpoint:
                 self._copy(lane, self._checkpoint, len(lane.tokens))
             if len(lane.tokens) == query.keep:
                 self._keep(lane)
                 query.keep = 0
-            query.logits += logits
-            del query.rows[: len(logits)]
-            if not query.rows:
+            query.receive(segment, reading)
+            if not query.pending:
                 self.release(query)
         return None
 
@@ -253,11 +302,11 @@ class KVCache:
         for lane in self._all_lanes:
             if lane.query is not None:
                 self.release(lane.query)
-            lane.tokens, lane.last_used = _NOTHING, 0
+            lane.tokens, lane.last_used, lane.depth = _NOTHING, 0, ALL_LAYERS
 
     def _copy(self, source: _Lane, target: _Lane, length: int) -> None:
         self.context.copy(source.sequence, target.sequence)
-        target.tokens, target.scope = source.tokens, source.scope
+        target.tokens, target.scope, target.depth = source.tokens, source.scope, source.depth
         self._trim(target, length)
         if not self.context.unpin(target.sequence, len(target.tokens)):
             self._trim(target, 0)
@@ -265,4 +314,4 @@ class KVCache:
     def _trim(self, lane: _Lane, length: int, *, force: bool = False) -> None:
         if (force or length < len(lane.tokens)) and not self.context.trim(lane.sequence, length):
             self.context.trim(lane.sequence, length := 0)
-        lane.tokens = lane.tokens[:length]
+        lane.tokens, lane.depth = lane.tokens[:length], lane.depth if length else ALL_LAYERS

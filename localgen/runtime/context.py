@@ -9,9 +9,10 @@ import numpy as np
 
 from localgen.errors import GenerationError, ModelError
 from localgen.kernel import AbortFlag
-from localgen.runtime.hook import new_hook
+from localgen.runtime import ggml
+from localgen.runtime.hook import new_hook, read_states
 from localgen.runtime.log import logged_errors
-from localgen.runtime.passes import Logits, Outcome, Segment
+from localgen.runtime.passes import ALL_LAYERS, Logits, Outcome, Reading, Segment, States
 from localgen.runtime.weights import NoMemoryError, Weights, tell_of_memory
 from localgen.store.footprint import CPU_PASS_TOKENS, GPU_PASS_TOKENS, window_cells
 
@@ -59,6 +60,9 @@ class Context:
         sliding = window_cells(self.cells, self._window, sequences, gpu=gpu) if self._window else self.cells
         self._most_pinned = sliding // 4 if sliding < self.cells else self.cells
         self._gpu = gpu
+        self._width = weights.width
+        # With several backends only one's share would end, and a recurrent model would leave states half moved.
+        self._can_end_early = not (gpu or ggml.has_accelerator() or weights.recurrent)
         self.pass_tokens = llama_cpp.llama_n_batch(handle)
         self.shared_pass_tokens = self.pass_tokens if gpu else _CPU_SHARED_PASS_TOKENS
         self.pass_rows = min(params.n_outputs_max, self.pass_tokens)
@@ -67,10 +71,15 @@ class Context:
         callback = llama_cpp.llama_cpp.ggml_abort_callback(self.abort.callback)
         llama_cpp.llama_set_abort_callback(handle, callback, ctypes.c_void_p(self.abort.address))
 
-    def forward(self, segments: Sequence[Segment]) -> Outcome | list[list[Logits]]:
-        """Reads the segments in one pass, and returns a copy of each row of logits that they ask for."""
+    def forward(self, segments: Sequence[Segment]) -> Outcome | list[Reading]:
+        """Reads the segments in one pass, and returns copies of what they ask for."""
         wanted = self._fill_batch(segments)
+        layers = sorted({layer for segment in segments for layer in segment.layers})
+        depth = max(segment.depth for segment in segments) if self._can_end_early else ALL_LAYERS
+        states = np.empty((len(layers), self._batch.n_tokens, self._width), np.float32)
         self.hook.begin_pass()
+        if layers:
+            read_states(self.hook, layers, states, ends_pass=depth == layers[-1] + 1)
         # llama.cpp logs a cancelled pass as an error. A real one is raised below.
         with logged_errors(loudest=logging.DEBUG) as errors:
             status = llama_cpp.llama_decode(self._handle, self._batch)
@@ -83,7 +92,16 @@ class Context:
             reason = "; ".join(errors[:2]) or f"status {status}"
             advice = ". If the GPU is short of memory, lower gpu_layers or the context" if self._gpu else ""
             raise GenerationError(f"llama.cpp failed to run the model: {reason}{advice}")
-        return [[self._row(index) for index in indices] for indices in wanted]
+        readings, start = [], 0
+        for segment, indices in zip(segments, wanted, strict=True):
+            own: States | None = None
+            if segment.layers and self.hook.states_read == len(layers):
+                own = states[list(map(layers.index, segment.layers)), start : start + len(segment.tokens)].swapaxes(
+                    0, 1
+                )
+            readings.append(Reading([self._row(index) for index in indices], own, depth))
+            start += len(segment.tokens)
+        return readings
 
     def _fill_batch(self, segments: Sequence[Segment]) -> list[list[int]]:
         # llama.cpp aborts on either excess.

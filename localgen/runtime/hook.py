@@ -4,11 +4,13 @@ import contextlib
 import ctypes
 import functools
 import struct
+from collections.abc import Sequence
 from ctypes import c_char_p, c_int, c_int64, c_size_t, c_void_p
 
 from localgen.kernel import TENSOR_LAYOUT, GraphHook
 from localgen.runtime.ggml import function
 from localgen.runtime.graph import F16, Graph, data_of
+from localgen.runtime.passes import States
 
 _MOST_OPERATIONS = 256
 
@@ -18,6 +20,17 @@ def new_hook(products: str | None, threads: int) -> GraphHook:
     if products is not None:
         hook.use_products(products, _operation("MUL_MAT"), _operation("FLASH_ATTN_EXT"), _operation("CUSTOM"), threads)
     return hook
+
+
+def read_states(hook: GraphHook, layers: Sequence[int], into: States, *, ends_pass: bool) -> None:
+    """In the coming pass. `into` is by layer, token and dimension. Every architecture names these nodes alike."""
+    if layouts_agree():
+        hook.read_states(_copier(), [f"l_out-{layer}" for layer in layers], into, ends_pass)
+
+
+@functools.cache
+def _copier() -> int:
+    return ctypes.cast(function("ggml_backend_tensor_get", None), c_void_p).value or 0
 
 
 @functools.cache

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, TypeVar
 
 from localgen.kernel.interruption import Interrupted, watchers
 from localgen.runtime.cache import Query
+from localgen.runtime.passes import NoStatesError
 
 if TYPE_CHECKING:
     import asyncio
@@ -103,7 +104,10 @@ class Job(Generic[R]):
             watched = watchers.set((watch,))
             try:
                 try:
-                    self.queries = next(self._steps)
+                    if any(query.lacks_states for query in self.queries):
+                        self.queries = self._steps.throw(NoStatesError("llama.cpp does not show this model's states"))
+                    else:
+                        self.queries = next(self._steps)
                 finally:
                     watchers.reset(watched)
             except StopIteration as finished:

@@ -6,8 +6,25 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from localgen.errors import ModelError
+
 Logits: TypeAlias = NDArray[np.float32]
 Mask: TypeAlias = NDArray[np.uint32]
+States: TypeAlias = NDArray[np.float32]
+"""By token, layer and dimension."""
+
+ALL_LAYERS = 1 << 30
+
+
+class StatesWanted(NamedTuple):
+    """The outputs of some layers, for the tokens from `start` on. Layers count from 0, up to `state_layers`."""
+
+    layers: tuple[int, ...]
+    start: int = 0
+
+
+class NoStatesError(ModelError):
+    """llama.cpp does not show the hidden states of this model."""
 
 
 class Segment(NamedTuple):
@@ -17,6 +34,20 @@ class Segment(NamedTuple):
     start: int
     tokens: list[int]
     rows: list[int]
+    layers: tuple[int, ...] = ()
+    """Those whose outputs are wanted."""
+    depth: int = ALL_LAYERS
+    """How many layers it must go through."""
+
+
+class Reading(NamedTuple):
+    """What a pass gave for one segment."""
+
+    logits: list[Logits]
+    states: States | None
+    """None if none were wanted, or none could be had."""
+    depth: int
+    """How many layers the pass went through."""
 
 
 class Outcome(enum.Enum):

@@ -16,7 +16,7 @@ from localgen.errors import ModelError
 from localgen.kernel import return_free_memory
 from localgen.runtime.cache import KVCache, Query
 from localgen.runtime.jobs import POLL_SECONDS, BatchStats, Job, Steps
-from localgen.runtime.passes import Outcome
+from localgen.runtime.passes import ALL_LAYERS, Outcome
 
 if TYPE_CHECKING:
     from localgen.runtime.backend import Backend
@@ -185,13 +185,13 @@ class Scheduler:
         # A job that was in a slow step during a failed pass finds the context gone.
         if not (at_hand := self._at_hand()) or (cache := self._cache_for(at_hand[0])) is None:
             return
-        owners = {query: job for job in at_hand for query in job.queries if query.rows}
+        owners = {query: job for job in at_hand for query in job.queries if query.pending}
         queries = list(owners)
         cache.place(queries)
         if queries:
             self._forward(cache, queries, owners)
         for job in at_hand:
-            if not any(query.rows for query in job.queries) and not job.settled():
+            if not any(query.pending for query in job.queries) and not job.settled():
                 self._advance(job, cache)
         self._drop_finished()
 
@@ -280,13 +280,16 @@ class Scheduler:
                 break
             cache.make_room(queries)
         if outcome is None:
-            self.backend.costs.observe(sum(shares.values()), time.perf_counter() - started)
+            if all(segment.depth == ALL_LAYERS for segment in segments.values()):
+                self.backend.costs.observe(sum(shares.values()), time.perf_counter() - started)
             for job in shares:
                 job.stats.passes += 1
 
     def _fail_running(self, error: BaseException) -> None:
         """A GPU that has failed once fails every later pass of its context, so the next job loads a new one."""
-        for job in self._at_hand():
-            job.fail(error)
-            self._running.remove(job)
-        self.backend.unload()
+        try:
+            self.backend.unload()  # First, since it logs, and a host may free its log callback once its call is back.
+        finally:
+            for job in self._at_hand():
+                job.fail(error)
+                self._running.remove(job)

@@ -39,6 +39,11 @@ class ModelFacts:
 
     description: str
     trained_context: int
+    layers: int
+    state_layers: int
+    """So many give a hidden state for every token. The last, and those with no cache of their own, skip tokens."""
+    width: int
+    """Of a hidden state."""
     recurrent: bool
     """Its state cannot be wound back. True of hybrid models too."""
     bos: int | None
@@ -87,15 +92,28 @@ class Weights:
             self.close()
             raise ModelError(f"{path} does not write one token after another, so localgen cannot use it")
 
+    @property
+    def width(self) -> int:
+        return llama_cpp.llama_model_n_embd(self.handle)
+
+    @property
+    def recurrent(self) -> bool:
+        return llama_cpp.llama_model_is_recurrent(self.handle) or llama_cpp.llama_model_is_hybrid(self.handle)
+
     def facts(self) -> ModelFacts:
         description = ctypes.create_string_buffer(256)
         llama_cpp.llama_model_desc(self.handle, description, len(description))
         vocab = self.tokens.handle
         bos = llama_cpp.llama_vocab_bos(vocab)
+        layers = llama_cpp.llama_model_n_layer(self.handle)
+        sharing = self._setting(f"{self._setting('general.architecture')}.attention.shared_kv_layers")
         return ModelFacts(
             description=description.value.decode(errors="replace"),
             trained_context=llama_cpp.llama_model_n_ctx_train(self.handle),
-            recurrent=llama_cpp.llama_model_is_recurrent(self.handle) or llama_cpp.llama_model_is_hybrid(self.handle),
+            layers=layers,
+            state_layers=layers - max(int(sharing or 0), 1),
+            width=self.width,
+            recurrent=self.recurrent,
             bos=bos if 0 <= bos < self.tokens.size else None,
             wants_bos=llama_cpp.llama_vocab_get_add_bos(vocab),
             bos_text=self.tokens.piece(bos, special=True).decode(errors="replace"),
@@ -106,11 +124,14 @@ class Weights:
     def _sampling(self) -> dict[str, float]:
         found = {}
         for option, key in _SAMPLING_KEYS.items():
-            text = ctypes.create_string_buffer(64)
-            llama_cpp.llama_model_meta_val_str(self.handle, f"general.sampling.{key}".encode(), text, len(text))
             with contextlib.suppress(ValueError):  # The file may have none.
-                found[option] = (int if option == "top_k" else float)(text.value)
+                found[option] = (int if option == "top_k" else float)(self._setting(f"general.sampling.{key}"))
         return found
+
+    def _setting(self, key: str) -> str:
+        text = ctypes.create_string_buffer(64)
+        llama_cpp.llama_model_meta_val_str(self.handle, key.encode(), text, len(text))
+        return text.value.decode(errors="replace")
 
     def close(self) -> None:
         llama_cpp.llama_model_free(self.handle)

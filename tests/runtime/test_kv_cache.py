@@ -16,6 +16,7 @@ from localgen.runtime import scheduler
 from localgen.runtime.cache import Query
 from localgen.runtime.context import Context
 from localgen.runtime.jobs import BatchStats, Job
+from localgen.runtime.passes import NoStatesError, StatesWanted
 from tests.answers import PERSON, check, never_end
 from tests.llama_oracle import llama_oracle
 from tests.runtime.faults import hosts_log, log_error
@@ -175,3 +176,19 @@ def test_scopes_share_nothing_even_when_they_run_together(load_tiny, architectur
     assert [result.usage.cached_tokens for result in first] == [0, 0, 0]
     assert [started("a", ending).result.usage.cached_tokens for ending in ("two", "six")][1] > 20
     assert started("", "one").result.usage.cached_tokens == started("d", "one").result.usage.cached_tokens == 0
+
+
+@pytest.mark.parametrize("architecture", ["llama", "shared-cache"])
+def test_a_job_is_told_of_states_that_cannot_be_had_and_may_go_on(load_tiny, architecture):
+    def steps():
+        layers = model._scheduler.backend.facts.state_layers
+        yield [Query([1, 2, 3], states=StatesWanted((layers - 1,)))]
+        with pytest.raises(NoStatesError):
+            yield [Query([1, 2, 3], states=StatesWanted((layers,)))]
+        yield [query := Query([1, 2, 3])]
+        return query.logits
+
+    model = load_tiny(architecture)
+    model._scheduler.submit(job := Job(SimpleNamespace(stats=BatchStats(), steps=steps)))
+    with llama_oracle(model.path, weights=True) as oracle:
+        assert np.allclose(job.result(), oracle.logits([1, 2, 3])[-1:], atol=0.01)

@@ -8,10 +8,10 @@ import pytest
 
 from localgen.runtime.cache import KVCache, Query
 from localgen.runtime.context import Context
-from localgen.runtime.passes import Outcome
+from localgen.runtime.passes import Outcome, StatesWanted
 from localgen.runtime.weights import Weights
 from tests.llama_oracle import llama_oracle
-from tests.tiny_models import build_model
+from tests.tiny_models import ARCHITECTURES, build_model
 
 
 @contextlib.contextmanager
@@ -27,7 +27,7 @@ def opened(path):
 def answer(cache, *queries):
     """Returns how many tokens were read."""
     read = 0
-    while waiting := [query for query in queries if query.rows]:
+    while waiting := [query for query in queries if query.pending]:
         cache.place(waiting)
         segments = cache.plan(waiting)
         if cache.forward(segments) is Outcome.FULL:
@@ -86,3 +86,39 @@ def test_a_cancelled_pass_spoils_no_state_that_lay_beside_it(tmp_path):
         cache.context.abort.set(False)
         answer(cache, query := going_on([*texts[1], 7]))
         assert_close(query.logits, oracle.logits([*texts[1], 7])[-1:])
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_states_and_logits_are_right_in_any_mix(tmp_path, architecture):
+    """A pass that ends early leaves the upper layers' memory unwritten, which no deeper query may then go on from."""
+    chance = random.Random(1)
+    starts = [chance.choices(range(256), k=size) for size in (0, 20, 300)]
+    with opened(build_model(tmp_path / "model.gguf", architecture)) as (cache, oracle):
+        choices = [(0,), (2, 1), (1,)] if architecture == "shared-cache" else [(0,)]
+        for _ in range(8):
+            asked = []
+            for start in chance.choices(starts, k=chance.randint(1, 6)):
+                tokens = start + chance.choices(range(256), k=chance.randint(1, 30))
+                wanted = StatesWanted(chance.choice(choices), chance.choice([0, len(start)]))
+                wanted, rows = chance.choice(
+                    [(None, None), (wanted, None), (wanted, None), (wanted, [len(tokens) - 1])]
+                )
+                asked.append((Query(tokens, rows, states=wanted), tokens, wanted))
+            answer(cache, *(query for query, _, _ in asked))
+            for query, tokens, wanted in asked:
+                if query.logits:
+                    assert_close(query.logits, oracle.logits(tokens)[-1:])
+                for index, layer in enumerate(query.layers):
+                    assert_close(query.states[:, index], oracle.states(tokens, layer)[wanted.start :])
+
+
+def test_texts_share_a_pass_for_states_and_a_prefix_from_memory(tmp_path):
+    prefix = list(range(20))
+    with opened(build_model(tmp_path / "model.gguf")) as (cache, _):
+        answer(cache, Query(prefix, states=StatesWanted((0,))))
+        queries = [Query([*prefix, first, 9], states=StatesWanted((0,), len(prefix))) for first in range(30, 34)]
+        cache.place(queries)
+        segments = cache.plan(queries)
+        assert [len(segment.tokens) for segment in segments.values()] == [2] * 4
+        assert cache.forward(segments) is None and not any(query.pending for query in queries)
+        assert answer(cache, Query([*prefix, 5])) == len(prefix) + 1

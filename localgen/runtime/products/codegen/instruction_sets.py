@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 
-from localgen.runtime.products.codegen.language import F32, I8, I16, I32, Type, Register, vector
+from localgen.runtime.products.codegen.language import F32, I8, I16, I32, Register, Type, vector
 
 LARGEST_ACTIVATION = 127
 

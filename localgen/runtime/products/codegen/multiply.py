@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from localgen.runtime.products.codegen.formats import TILE_COLUMNS, Blocks, WeightFormat, Stripe
+from localgen.runtime.products.codegen.formats import TILE_COLUMNS, Blocks, Stripe, WeightFormat
 from localgen.runtime.products.codegen.instruction_sets import LARGEST_ACTIVATION, InstructionSet
-from localgen.runtime.products.codegen.language import F32, I8, I32, I64, POINTER, Routine, Register, vector
+from localgen.runtime.products.codegen.language import F32, I8, I32, I64, POINTER, Register, Routine, vector
 
 _TOKENS_AT_ONCE = 4  # Their sums do not wait for each other, which hides the latency of the multiplier.
 _TOKENS_A_SWEEP = 128  # Their totals stay in the first-level cache.
