@@ -94,11 +94,11 @@ class Weights:
 
     @property
     def width(self) -> int:
-        return llama_cpp.llama_model_n_embd(self.handle)
+        return int(llama_cpp.llama_model_n_embd(self.handle))
 
     @property
     def recurrent(self) -> bool:
-        return llama_cpp.llama_model_is_recurrent(self.handle) or llama_cpp.llama_model_is_hybrid(self.handle)
+        return bool(llama_cpp.llama_model_is_recurrent(self.handle) or llama_cpp.llama_model_is_hybrid(self.handle))
 
     def facts(self) -> ModelFacts:
         description = ctypes.create_string_buffer(256)
