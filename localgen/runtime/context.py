@@ -16,7 +16,7 @@ from localgen.runtime.passes import ALL_LAYERS, Logits, Outcome, Reading, Segmen
 from localgen.runtime.weights import NoMemoryError, Weights, tell_of_memory
 from localgen.store.footprint import CPU_PASS_TOKENS, GPU_PASS_TOKENS, window_cells
 
-# From 64 tokens on, the CPU computes attention in tiles. That pays for one sequence, but a tile of several sequences
+# From 64 tokens on, ggml computes attention in tiles. That pays for one sequence, but a tile of several sequences
 # is multiplied with the cells of them all.
 _CPU_SHARED_PASS_TOKENS = 63
 _PASS_ROWS = 64
@@ -64,7 +64,7 @@ class Context:
         # With several backends only one's share would end, and a recurrent model would leave states half moved.
         self._can_end_early = not (gpu or ggml.has_accelerator() or weights.recurrent)
         self.pass_tokens = llama_cpp.llama_n_batch(handle)
-        self.shared_pass_tokens = self.pass_tokens if gpu else _CPU_SHARED_PASS_TOKENS
+        self.shared_pass_tokens = self.pass_tokens if gpu or products else _CPU_SHARED_PASS_TOKENS
         self.pass_rows = min(params.n_outputs_max, self.pass_tokens)
         self._batch = llama_cpp.llama_batch_init(self.pass_tokens, 0, 1)
         self.abort = AbortFlag()
@@ -92,6 +92,8 @@ class Context:
             reason = "; ".join(errors[:2]) or f"status {status}"
             advice = ". If the GPU is short of memory, lower gpu_layers or the context" if self._gpu else ""
             raise GenerationError(f"llama.cpp failed to run the model: {reason}{advice}")
+        if not (self._gpu or self.hook.attended):
+            self.shared_pass_tokens = _CPU_SHARED_PASS_TOKENS
         readings, start = [], 0
         for segment, indices in zip(segments, wanted, strict=True):
             own: States | None = None

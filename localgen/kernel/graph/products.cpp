@@ -77,13 +77,13 @@ bool Products::can_attend(const Tensor &node) const {
     const Tensor &queries = *node.sources[0], &keys = *node.sources[1], &values = *node.sources[2];
     const Tensor *mask = node.sources[3], *sinks = node.sources[4], *rows = node.sources[5];
     const bool has_alibi_or_cap = node.parameters[1] || node.parameters[2];
-    const bool few_share = queries.shape[2] / keys.shape[2] < HEADS_AT_ONCE - 1;
+    const bool none_share = queries.shape[2] == keys.shape[2];
     return mask && has_rows_of(*mask, TYPE_F16, 2) && mask->shape[2] == 1 && !sinks && !has_alibi_or_cap &&
            (!rows || has_rows_of(*rows, TYPE_I32, 4)) && has_rows_of(queries, TYPE_F32, 4) &&
            has_rows_of(keys, TYPE_F16, 2) && has_rows_of(values, TYPE_F16, 2) && has_rows_of(node, TYPE_F32, 4) &&
            keys.shape[0] % HEAD_SIZE_STEP == 0 && values.shape[0] % HEAD_SIZE_STEP == 0 &&
            keys.shape[2] == values.shape[2] && keys.shape[3] == values.shape[3] &&
-           !(few_share && queries.shape[1] >= TILED_TOKENS);
+           !(none_share && queries.shape[1] >= TILED_TOKENS);
 }
 
 void Products::take_product(Tensor &node, const Format &format) {

@@ -11,6 +11,7 @@ from localgen.runtime.products.codegen.language import (
     I16,
     I32,
     Register,
+    Type,
     interleave,
     transpose_fours,
     vector,
@@ -34,12 +35,17 @@ class Stripe(NamedTuple):
 class Blocks:
     """One block of each row of a stripe."""
 
-    def __init__(self, starts: Sequence[Register]) -> None:
-        self._starts = starts
+    def __init__(self, starts: Sequence[Register], loads: list[Register]) -> None:
+        """Each load is added to `loads`."""
+        self._starts, self._loads = starts, loads
+
+    def _load(self, offset: int, kind: Type) -> list[Register]:
+        self._loads += (loads := [(start + offset).load(kind) for start in self._starts])
+        return loads
 
     def words(self, offset: int) -> list[Register]:
         """32 bytes of each block, transposed."""
-        rows = [(start + offset).load(vector(I32, 8)) for start in self._starts]
+        rows = self._load(offset, vector(I32, 8))
         if len(rows) > 8:
             rows = [low.pick(range(16), high) for low, high in zip(rows[:8], rows[8:], strict=True)]
         squares = zip(transpose_fours(*rows[:4]), transpose_fours(*rows[4:]), strict=True)
@@ -47,7 +53,7 @@ class Blocks:
         return [*first, *second]
 
     def half_float(self, offset: int) -> Register:
-        numbers = [(start + offset).load(I16) for start in self._starts]
+        numbers = self._load(offset, I16)
         return numbers[0].function.gather(numbers).view(F16).to(F32)
 
 

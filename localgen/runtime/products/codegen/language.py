@@ -108,8 +108,8 @@ class Register:
         self.function.builder.store(value.ir, self.ir, align=1)
 
     def prefetch(self) -> None:
-        """Into the second-level cache. It never faults."""
-        self.function.call("llvm.prefetch.p0", VOID, self, *(self.function.value(I32, each) for each in (0, 2, 1)))
+        """To be read, into the nearest cache. It never faults."""
+        self.function.call("llvm.prefetch.p0", VOID, self, *(self.function.value(I32, each) for each in (0, 3, 1)))
 
 
 def _bits(element: Type) -> int:
@@ -174,6 +174,14 @@ class Routine:
         signature = ir.FunctionType(result, [argument.type for argument in arguments])
         intrinsic = module.globals.get(name) or ir.Function(module, signature, name)
         return Register(self, self.builder.call(intrinsic, [argument.ir for argument in arguments]))
+
+    @contextmanager
+    def after(self, earlier: Register) -> Iterator[None]:
+        """Goes back, to write instructions right after the one that gave `earlier`."""
+        here = self.builder.block
+        self.builder.position_after(earlier.ir)
+        yield
+        self.builder.position_at_end(here)
 
     @contextmanager
     def loop(self, start: Operand, stop: Operand, step: int = 1) -> Iterator[Register]:

@@ -10,6 +10,7 @@ from localgen.runtime.products.codegen.language import F32, I8, I32, I64, POINTE
 _TOKENS_AT_ONCE = 4  # Their sums do not wait for each other, which hides the latency of the multiplier.
 _TOKENS_A_SWEEP = 128  # Their totals stay in the first-level cache.
 _CACHE_LINE = 64
+_LEADS = (0, 4096, 8192)  # Each line is asked for three times, since a busy core drops prefetches.
 _ROUNDER = 1.5 * 2**23  # Added to a small number, it leaves the nearest integer in the low bits.
 _TINY = 1e-30
 
@@ -49,7 +50,6 @@ def write_multiply(module: Any, instructions: InstructionSet, form: WeightFormat
         panel, row_bytes, upcoming, records, all_tokens, results, result_stride = f.arguments
         tile_stride, tiles_a_block = all_tokens * record_bytes(form), form.block_columns // TILE_COLUMNS
         totals = f.reserve(F32, _TOKENS_A_SWEEP * rows)
-        fetched = range(0, rows * form.block_bytes, _CACHE_LINE)
 
         with f.loop(0, all_tokens, _TOKENS_A_SWEEP) as first:
             tokens = (all_tokens - first).minimum(_TOKENS_A_SWEEP)
@@ -58,23 +58,30 @@ def write_multiply(module: Any, instructions: InstructionSet, form: WeightFormat
 
             with f.loop(0, row_bytes // form.block_bytes) as block:
                 starts = [panel + block * form.block_bytes + row_bytes * row for row in range(rows)]
-                stripes = [form.read(form, Blocks(starts[row : row + lanes])) for row in range(0, rows, lanes)]
+                loads: list[Register] = []
+                ahead = upcoming + block * (rows * form.block_bytes)
+                stripes = [form.read(form, Blocks(starts[row : row + lanes], loads)) for row in range(0, rows, lanes)]
                 for part, tile in enumerate(zip(*stripes, strict=True)):
-                    for line in fetched[
-                        len(fetched) * part // tiles_a_block : len(fetched) * (part + 1) // tiles_a_block
-                    ]:
-                        (upcoming + block * (rows * form.block_bytes) + line).prefetch()
                     of_tile = records + (block * tiles_a_block + part) * tile_stride + first * record_bytes(form)
                     most = tokens & -_TOKENS_AT_ONCE
                     for start, stop, count in ((0, most, _TOKENS_AT_ONCE), (most, tokens, 1)):
                         with f.loop(start, stop, count) as token:
                             each = [of_tile + (token + step) * record_bytes(form) for step in range(count)]
                             _add_tile(instructions, form, tile, each, totals + token * (4 * rows))
+                _prefetch_among(loads, ahead, rows * form.block_bytes)
 
             with f.loop(0, tokens) as token:
                 total = (totals + token * (4 * rows)).load(vector(F32, rows))
                 (results + (first + token) * result_stride).store(total)
     return f
+
+
+def _prefetch_among(loads: Sequence[Register], start: Register, size: int) -> None:
+    """In order and evenly spread, since memory is read at half the speed in several streams or in bursts."""
+    for line in range(0, size, _CACHE_LINE):
+        with start.function.after(loads[len(loads) * line // size]):
+            for lead in _LEADS:
+                (start + line + lead).prefetch()
 
 
 def _add_tile(
