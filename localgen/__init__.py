@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         json_schema,
     )
     from localgen.constraints.kinds import ConstraintKind, constraint_kinds, response_format
+    from localgen.constraints.lark import lark
     from localgen.constraints.library import LibraryEntry, library
     from localgen.constraints.patterns import regex
     from localgen.constraints.schema.freeform import Freeform
@@ -94,6 +95,7 @@ __all__ = [
     "grammar",
     "json_object",
     "json_schema",
+    "lark",
     "library",
     "load",
     "models",
@@ -119,6 +121,7 @@ _PARTS = {
         "json_schema",
     ),
     "constraints.kinds": ("ConstraintKind", "constraint_kinds", "response_format"),
+    "constraints.lark": ("lark",),
     "constraints.library": ("LibraryEntry", "library"),
     "constraints.patterns": ("regex",),
     "constraints.schema.freeform": ("Freeform",),

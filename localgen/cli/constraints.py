@@ -18,6 +18,7 @@ from localgen.cli.python_classes import CLASS_IN_FILE, class_constraint
 from localgen.cli.terminal import note
 
 _INLINE_SCHEMA = re.compile(r"\s*([{\[]|/[/*]|(true|false)\s*$)|.*(\n|: )")
+_LARK_RULE = re.compile(r"\w\w\s*:|\n")  # Not the letter of a drive.
 _PATH = re.compile(r".*\.(json\w?|ya?ml|txt|py(:[\w.]*)?)|[^,?|]*[/\\][^,?|]*", re.IGNORECASE)
 
 
@@ -28,6 +29,7 @@ class ConstraintChoice:
     regex: str | None = None
     choices: tuple[str, ...] = ()
     grammar: str | None = None
+    lark: str | None = None
     start: str | None = None
     whitespace: str | None = None
     whitespace_regex: str | None = None
@@ -41,7 +43,8 @@ class ConstraintChoice:
 
     @property
     def given(self) -> bool:
-        return self.any_json or bool(self.choices) or (self.schema, self.regex, self.grammar) != (None, None, None)
+        texts = {self.schema, self.regex, self.grammar, self.lark}
+        return self.any_json or bool(self.choices) or texts != {None}
 
     @property
     def spelling(self) -> tuple[object, ...]:
@@ -54,7 +57,14 @@ class ConstraintChoice:
         return in_file[1] if in_file else self.schema
 
     def build(self) -> localgen.Constraint[Any] | None:
-        at_most_one(schema=self.schema, json=self.any_json, regex=self.regex, choice=self.choices, grammar=self.grammar)
+        at_most_one(
+            schema=self.schema,
+            json=self.any_json,
+            regex=self.regex,
+            choice=self.choices,
+            grammar=self.grammar,
+            lark=self.lark,
+        )
         at_most_one(whitespace=self.whitespace, whitespace_regex=self.whitespace_regex)
         if self.schema is not None:
             in_file = CLASS_IN_FILE.fullmatch(self.schema)
@@ -65,6 +75,8 @@ class ConstraintChoice:
             return self._named("json_schema", "schema", self.schema, inline=_is_inline(self.schema))
         if self.grammar is not None:
             return self._named("grammar", "grammar", self.grammar, inline="::=" in self.grammar)
+        if self.lark is not None:
+            return self._named("lark", "grammar", self.lark, inline=bool(_LARK_RULE.search(self.lark)))
         if self.any_json:
             # The other options change nothing for an object with no declared keys.
             return localgen.json_object(whitespace=self._options("json_schema").get("whitespace", "inline"))
@@ -85,6 +97,7 @@ class ConstraintChoice:
 
     def _named(self, kind: str, what: str, value: str, *, inline: bool) -> localgen.Constraint[Any]:
         is_file = os.path.exists(value) and not os.path.isdir(value)
+        kind = "lark" if is_file and value.lower().endswith(".lark") else kind
         if not is_file and not inline:
             if (entry := bundled_entry(value)) is None:
                 raise _unknown(what, value)
@@ -178,7 +191,8 @@ constraint_options = option_group(
         help="The options. Or repeat the flag, one option each.",
     ),
     Flag("-g", "--grammar", metavar="FILE|NAME|GBNF", help="A GBNF grammar."),
-    Flag("--start", metavar="RULE", help="The grammar's start rule. Default: root."),
+    Flag("--lark", metavar="FILE|NAME|TEXT", help="A Lark grammar."),
+    Flag("--start", metavar="RULE", help="The grammar's start rule. Default: root; in Lark, start."),
     Flag(
         "--whitespace",
         type=click.Choice(["inline", "indent", "compact", "flexible"]),

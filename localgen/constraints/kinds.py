@@ -7,6 +7,7 @@ from typing import Any
 
 from localgen.constraints.constraint import Constraint
 from localgen.constraints.gbnf import grammar
+from localgen.constraints.lark import lark
 from localgen.constraints.openai import read_response_format
 from localgen.constraints.patterns import choice, regex
 from localgen.constraints.schema import json_schema
@@ -54,6 +55,7 @@ _KINDS = (
     ConstraintKind(regex, "regex", (".regex",), argument=lambda text: text.rstrip("\n")),
     ConstraintKind(choice, "choice", (".choice",), argument=_distinct_lines),
     ConstraintKind(grammar, "grammar", (".gbnf", ".bnf", ".ebnf"), ("start",), _takes_paths=True),
+    ConstraintKind(lark, "Lark grammar", (".lark",), ("start",), _takes_paths=True),
 )
 
 

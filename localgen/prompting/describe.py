@@ -1,6 +1,7 @@
 """What the model is told of a constraint. benchmarks/accuracy.py compares it with telling it nothing."""
 
 import json
+import re
 from typing import Any
 
 from localgen.constraints import Constraint
@@ -10,6 +11,7 @@ from localgen.constraints.schema.read.keywords import ENGINE, FREEFORM, NAMES, S
 _MOST_OPTIONS = 100
 _LONGEST_SOURCE = 2000
 
+_NO_RULE = re.compile(r"\s*($|#|//|%import|%ignore)")
 _NOISE = {"$schema", "$id", "$comment", "discriminator", ENGINE, FREEFORM}
 _SCHEMA_MAPS = {"properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"}
 _KEPT_WHOLE = {NAMES, "$ref", "const", "enum", "default", "examples", "required", "dependentRequired"}
@@ -56,7 +58,7 @@ def _describe_choice(constraint: Constraint[Any]) -> str:
 
 def _describe_grammar(constraint: Constraint[Any]) -> str:
     # Small models copy a comment as their answer.
-    rules = [line for line in constraint.source.splitlines() if line.strip()[:1] not in ("", "#")]
+    rules = [line for line in constraint.source.splitlines() if not _NO_RULE.match(line)]
     return "\n".join(["Answer with only text that follows this grammar:", *rules])
 
 
@@ -65,6 +67,7 @@ DESCRIBERS = {
     "regex": _describe_regex,
     "choice": _describe_choice,
     "grammar": _describe_grammar,
+    "lark": _describe_grammar,
 }
 
 

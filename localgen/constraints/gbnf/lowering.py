@@ -1,12 +1,17 @@
 """Turns the rules of a GBNF grammar into the kernel's."""
 
+import difflib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from localgen import kernel
-from localgen.constraints.matching.compiled import Purpose
+from localgen.constraints.gbnf.grammar_warnings import review
+from localgen.constraints.gbnf.parser import Definition
+from localgen.constraints.matching.compiled import CompiledGrammar, Purpose
 from localgen.constraints.regex import tree
 from localgen.constraints.regex.to_terms import whole_match
 from localgen.constraints.term_store import TermStore
+from localgen.errors import ConstraintError
 
 _DEEPEST_INLINING = 64  # Deeper terms stay rules, since the kernel recurses over a term.
 
@@ -18,6 +23,49 @@ class _Regular:
 
 
 _Part = _Regular | int  # A term, or a rule of the kernel's grammar.
+
+
+class CheckedRules:
+    """A grammar's definitions, checked, and the order in which to lower them."""
+
+    def __init__(self, definitions: list[Definition], start: str, *, warns: bool = True) -> None:
+        self._definitions, self._start, self._warns = definitions, start, warns
+        self._by_name = rules = {definition.name: definition for definition in definitions}
+        if start not in rules:
+            hint = _suggestion(start, rules) or (f"; the first rule is {definitions[0].name!r}" if rules else "")
+            raise ConstraintError(f"there is no start rule {start!r}{hint}", line=1, column=1)
+        for definition in rules.values():
+            for part in tree.walk(definition.body):
+                if isinstance(part, tree.RuleReference) and part.name not in rules:
+                    raise part.error(f"rule {part.name!r} is not defined{_suggestion(part.name, rules)}")
+        self._order = _dependency_order(rules, start)
+
+    def compiled(self, store: TermStore, purpose: Purpose) -> CompiledGrammar:
+        rules, lowering = self._by_name, GbnfLowering(store, purpose)
+        for name in self._order:
+            lowering.define(rules[name])
+        root = lowering.grammar.reserve()
+        lowering.grammar.sequence(root, [lowering.symbol(lowering.reference(self._start))])
+
+        def why_empty(machine: kernel.Machine) -> ConstraintError:
+            rule = rules[
+                next((name for name in self._order if not machine.can_match(lowering.named[name])), self._start)
+            ]
+            return rule.error(f"rule {rule.label or rule.name!r} can never finish: it matches no text")
+
+        return CompiledGrammar(
+            store,
+            lowering.grammar,
+            root,
+            lowering.labels,
+            lowering.token_references,
+            mentions=[rules[name].body for name in self._order],
+            warnings=self._warnings,
+            why_empty=why_empty,
+        )
+
+    def _warnings(self) -> Sequence[str]:
+        return review(self._definitions, self._order) if self._warns else ()
 
 
 class GbnfLowering:
@@ -32,11 +80,11 @@ class GbnfLowering:
         self._inlined: dict[str, _Regular] = {}
         self._name = ""
 
-    def define(self, name: str, body: tree.Expression) -> None:
-        self._name = name
-        part = self._lower(tree.without_direct_recursion(name, body))
+    def define(self, rule: Definition) -> None:
+        name, self._name = rule.name, rule.label or rule.name
+        part = self._lower(tree.without_direct_recursion(name, rule.body))
         self.grammar.sequence(self._rule_named(name), [self.symbol(part)])
-        if isinstance(part, _Regular) and self.purpose == "masks":
+        if isinstance(part, _Regular) and (self.purpose == "masks" or rule.is_fragment):
             self._inlined[name] = part
 
     def reference(self, name: str) -> _Part:
@@ -119,3 +167,22 @@ class GbnfLowering:
             return _Regular(spelled)
         holding_it = self.terms.concat([kernel.ANY_TEXT, spelled, kernel.ANY_TEXT])
         return self.symbol(_Regular(self.terms.complement(self.terms.either([kernel.EMPTY_TEXT, holding_it]))))
+
+
+def _suggestion(name: str, rules: dict[str, Definition]) -> str:
+    return "".join(f"; did you mean {near!r}?" for near in difflib.get_close_matches(name, rules, n=1))
+
+
+def _dependency_order(rules: dict[str, Definition], start: str) -> list[str]:
+    """The reachable rules, each after those that it uses, as far as recursion permits."""
+    order, met = [], {start}
+    stack = [(start, tree.walk(rules[start].body))]
+    while stack:
+        for part in stack[-1][1]:
+            if isinstance(part, tree.RuleReference) and part.name not in met:
+                met.add(part.name)
+                stack.append((part.name, tree.walk(rules[part.name].body)))
+                break
+        else:
+            order.append(stack.pop()[0])
+    return order

@@ -36,6 +36,10 @@ _ESCAPES = {"t": "\t", "r": "\r", "n": "\n", "\\": "\\", '"': '"', "[": "[", "]"
 class Definition(tree.Placed):
     name: str
     body: Expression
+    label: str = ""
+    """What users are told in place of the name."""
+    is_fragment: bool = False
+    """Of a terminal, and so never a rule of the kernel's."""
 
 
 def parse_gbnf(source: str) -> list[Definition]:
@@ -46,6 +50,7 @@ def parse_gbnf(source: str) -> list[Definition]:
         for notation, sign in _OTHER_NOTATIONS.items() if not _GBNF_LINE.search(source) else ():
             if found := sign.search(source):
                 advice = 'where a rule is written like root ::= "a" other*'
+                advice = "unless you use localgen.lark or --lark" if notation == "Lark" else advice
                 raise parser.error(
                     f"this looks like {notation}; localgen reads GBNF, {advice}", found.start()
                 ) from None

@@ -27,15 +27,16 @@ _RUST_EDGE = re.compile(r"\\(?:(<|b\{start\})|>|b\{end\})")
 _RUST_FLAGS = re.compile(r"\?([imsuxU]*)(?:-([imsuxU]+))?([:)])")
 
 
-def parse_for_engine(source: str, engine: str) -> Expression:
-    return _EngineParser(source, engine == "rust-regex").parse()
+def parse_for_engine(source: str, engine: str, asked: set[str] | None = None) -> Expression:
+    """Patterns that share `asked` pay once for each class that the engine is asked about."""
+    return _EngineParser(source, engine == "rust-regex", set() if asked is None else asked).parse()
 
 
 class _EngineParser(RegexParser):
-    def __init__(self, source: str, rust: bool) -> None:
+    def __init__(self, source: str, rust: bool, asked: set[str]) -> None:
         super().__init__(source, 0, None, ecma=False)
         self.rust = rust
-        self._asked: set[str] = set()
+        self._asked = asked
         if rust:
             self.flags, self.flag_syntax = frozenset("u"), _RUST_FLAGS
 

@@ -125,8 +125,7 @@ class RegexParser(Scanner):
             return atom
         if self.peek() == "+":
             raise self.error("possessive repeats are not supported")
-        self.take("?")  # Laziness changes which match is found, not which texts match.
-        return tree.Repeat(atom, *bounds)
+        return tree.Repeat(atom, *bounds, lazy=self.take("?"))
 
     def _atom(self, character: str, at: int) -> Expression:
         if character in "*+?{":

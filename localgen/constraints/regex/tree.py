@@ -36,6 +36,8 @@ class Repeat:
     body: "Expression"
     least: int
     most: int
+    lazy: bool = False
+    """That changes which match is found, not which texts match."""
 
 
 @dataclass(eq=False, slots=True)
