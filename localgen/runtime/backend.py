@@ -97,7 +97,7 @@ class Backend:
             weights.close()
             raise
         self._replace_weights(weights)
-        self.costs = PassCosts(gpu=gpu)
+        self.costs = PassCosts(gpu=gpu, products=None if self._rearrange else self.products.name)
         self.cache = KVCache(context, rewindable=not facts.recurrent, on_disk=self._prompt_cache())
         return self.cache
 

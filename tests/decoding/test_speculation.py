@@ -80,3 +80,13 @@ def test_a_cheap_pass_over_one_token_does_not_bend_the_line(single, extra):
         costs.observe(tokens, single if tokens == 1 else 0.040 + 0.004 * tokens)
     assert costs.token_cost == pytest.approx(0.1, abs=0.01)
     assert costs.batch_cost == pytest.approx(extra, abs=0.03)
+
+
+def test_prose_is_drafted_from_what_followed_before(load_tiny, script):
+    """No stretch is long enough to count as a copy, and the prompt has none of it."""
+    text = "".join(f"{letter}qzx" for letter in "abcdefghijklmnop")
+    model = load_tiny()
+    script(model, text)
+    quick, plain = (model.generate("Hi", temperature=0, max_tokens=80, speculate=each) for each in (True, False))
+    assert quick.text == plain.text == text
+    assert quick.usage.drafted_tokens > 10 and quick.usage.forward_passes < plain.usage.forward_passes - 10

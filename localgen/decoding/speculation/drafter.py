@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from localgen.decoding.budget import BudgetState
 from localgen.decoding.place import Place
+from localgen.decoding.speculation.followers import Followers
 from localgen.decoding.speculation.hit_rates import Guess, HitRates, forecast_guess
 from localgen.decoding.speculation.value_finder import Floats, Passage, ValueFinder
 from localgen.lazy import cached_property
 from localgen.prompting.builder import Prompt
 
 _MOST_TOKENS = 48
-_LEAST_CHANCE = 0.1
+_LEAST_CHANCE = 0.04
 _SAVED_BY_HIT = 0.75  # Less than a whole pass, since the pass that it spares would have had a draft too.
 _COPIED_BYTES = 20
 # A value of this many tokens is prose, where only a match of this many bytes is worth the time to look at.
@@ -46,6 +47,7 @@ class Drafter:
         self._constraint_key = constraint_key
         self._guessed: dict[tuple[int, bytes], list[Guess]] = {}
         self._starts: dict[bytes, Floats] = {}
+        self._followers = Followers()
 
     def propose(self, state: BudgetState, place: Place, token_cost: float, entry_cost: float) -> list[Step]:
         """The draft that saves the most time on average. Costs are shares of the fixed cost of a pass.
@@ -54,7 +56,6 @@ class Drafter:
         """
         token_cost /= _SAVED_BY_HIT
         self._guessed.clear()
-        self._starts.clear()
         steps: list[Step] = []
         chance, gain, best_gain, best_length, tokens = 1.0, -entry_cost, 0.0, 0, 0
         pieces = state.masker.tokenizer.vocabulary.pieces
@@ -83,6 +84,7 @@ class Drafter:
         spot = self._spot(state)
         for guess in self._guesses(state, place):
             self._hit_rates.observe(guess, spot, guess.token == token)
+        self._followers.observe(state, token)
         if state.matcher is not None and not state.free_tokens:
             self._hit_rates.habits[spot, state.token] = token
         elif closed and not (place.quoted and state.masker.tokenizer.vocabulary.pieces[token][:1] != b'"'):
@@ -96,6 +98,7 @@ class Drafter:
             ending = _END_OF_STRING if before.quoted else _END_OF_WORD
             end = found.start() if (found := ending.search(after.text, len(before.text))) else len(before.text)
             self._finder(before).learn(self._passage, _before_value(before), after.text[before.start : end])
+            self._starts.clear()
 
     def extend(self, piece: bytes) -> None:
         """An answer may also repeat itself."""
@@ -123,6 +126,8 @@ class Drafter:
             # Values that are not copied often have a form, such as a date's.
             if (again := self._hit_rates.habits.get((self._spot(state), "after", state.free_tokens))) is not None:
                 guesses.append(Guess(again, 0.1, ("again", state.free_tokens)))
+            if state.free_tokens > 1:
+                guesses += self._followers.guesses(state)
             if state.tail:
                 guesses.append(Guess(state.tail[0], 0.9, ("tail",)))
             self._guessed[key] = [guess for guess in guesses if state.allows(guess.token)]

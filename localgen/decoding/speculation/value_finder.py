@@ -62,9 +62,11 @@ class Passage:
         self.starts = [match.start() for match in matches]
         self.word_starting = {match.start(): index for index, match in enumerate(matches)}
         self.word_ending = {match.end(): index for index, match in enumerate(matches)}
-        self._hashes = np.array(_hashes(words), np.uint64)
+        hashes = _hashes(words)
+        self._kinds = {word: kind for kind, word in enumerate(dict.fromkeys(hashes))}
+        self._kind_of_word = np.array([self._kinds[word] for word in hashes], np.intp)
         table = np.zeros((2, len(words) + 2 * _REACH), np.uint64)
-        table[:, _REACH:-_REACH] = self._hashes, [zlib.crc32(shape) for shape in shapes]
+        table[:, _REACH:-_REACH] = hashes, [zlib.crc32(shape) for shape in shapes]
         self.start_features, self.end_features = _features(table, _START_FEATURES), _features(table, _END_FEATURES)
         self._is_mark = np.array([not shape[:1].isalnum() for shape in shapes], bool)
         self._stands_out = np.array([shape[:1] in b"A0" for shape in shapes], bool)
@@ -73,8 +75,10 @@ class Passage:
 
     def signs(self, answer: bytes) -> Floats:
         """For each word, the four things that `_START_PRIOR` weighs."""
-        written = np.array(_hashes(_WORD.findall(answer[-_RECENT_ANSWER:].replace(b"_", b" "))), np.uint64)
-        is_written = np.isin(self._hashes, written) & ~self._is_mark
+        words = _hashes(_WORD.findall(answer[-_RECENT_ANSWER:].replace(b"_", b" ")))
+        written = np.zeros(len(self._kinds), bool)
+        written[[self._kinds[word] for word in words if word in self._kinds]] = True
+        is_written = written[self._kind_of_word] & ~self._is_mark
         follows = np.zeros_like(is_written)
         follows[1:] = is_written[:-1]
         follows[2:] |= is_written[:-2] & self._is_mark[1:-1]
