@@ -33,5 +33,5 @@ $(VENV)/installed: $(VENV)/llama $(BUILD_INPUTS)
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/llama $(BUILD_INPUTS)
-	$(BIN)/python -m pip install -e '.[dev,serve,cluster,parquet]'
+	$(BIN)/python -m pip install -e '.[dev,serve,cluster,ocr,parquet]'
 	touch $@ $(VENV)/installed

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from localgen.constraints.library import LibraryEntry, library
     from localgen.constraints.patterns import regex
     from localgen.constraints.schema.freeform import Freeform
-    from localgen.documents import Document, read_document
+    from localgen.documents import Box, Document, read_document
     from localgen.files import open_text, read_text
     from localgen.generation import (
         Candidate,
@@ -59,6 +59,7 @@ __version__ = "0.2.0"
 
 __all__ = [
     "Automaton",
+    "Box",
     "Candidate",
     "Constraint",
     "ConstraintError",
@@ -125,7 +126,7 @@ _PARTS = {
     "constraints.library": ("LibraryEntry", "library"),
     "constraints.patterns": ("regex",),
     "constraints.schema.freeform": ("Freeform",),
-    "documents": ("Document", "read_document"),
+    "documents": ("Box", "Document", "read_document"),
     "files": ("open_text", "read_text"),
     "generation": (
         "Candidate",

@@ -19,6 +19,7 @@ EXTRAS = {
     "localgen/server": "serve",
     "localgen/batch/cluster.py": "cluster",
     "localgen/batch/parquet_rows.py": "parquet",
+    "localgen/documents/ocr": "ocr",
     "localgen/freezing": "dev",
     "localgen/runtime/products/codegen": "build",
 }

@@ -64,7 +64,7 @@ jobs:
       - name: Install the wheel that fits this Python
         run: |
           python -m pip install --no-index --no-deps --find-links wheelhouse localgen
-          python -m pip install "localgen[dev,serve,cluster,parquet]"
+          python -m pip install "localgen[dev,serve,cluster,ocr,parquet]"
       - name: Run it outside the checkout
         working-directory: ${{ runner.temp }}
         run: localgen run "Ada Lovelace, 36, lives in London." --schema person --model smollm2-135m --no-stdin

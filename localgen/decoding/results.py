@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
+from localgen.documents import Box
 from localgen.errors import GenerationError
 
 T_co = TypeVar("T_co", covariant=True)
@@ -98,6 +99,8 @@ class Evidence:
     """From 1. None where the source has no pages."""
     rivals: tuple["Evidence", ...] = ()
     """Other values that other parts of a long text gave for the same field, the likeliest first."""
+    boxes: tuple[Box, ...] = ()
+    """Where it stands on its page, with one for each line. Empty unless the source is a PDF or a picture."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
-"""PDF, Word, HTML and mail as text, with pages where the format has them. Nothing is fetched from a network."""
+"""PDF, pictures, Word, HTML and mail as text, with pages, tables and boxes. Nothing is fetched from a network."""
 
-from localgen.documents.document import Document
-from localgen.documents.formats import read_document
+from localgen.documents.document import Box, Cell, Document, Table
+from localgen.documents.formats import page_pictures, read_document
 
-__all__ = ["Document", "read_document"]
+__all__ = ["Box", "Cell", "Document", "Table", "page_pictures", "read_document"]

@@ -235,6 +235,8 @@ class Extraction:
             place = pointer(path) or "the answer"
             if finding.warning:
                 yield f"{place}: {finding.warning}"
+            if finding.span and self._document.unsure(*finding.span):
+                yield f"{place}: the OCR was unsure of {finding.json:.80}, so check it against the page"
             if finding.score < (2 if finding.span else 1) * DOUBTFUL and not finding.is_free:
                 yield f"{place}: the model wanted to write something else than {finding.json:.80}, so it may be wrong"
         for question, merger in self._mergers.items():
@@ -249,7 +251,9 @@ class Extraction:
         assert finding.span is not None
         start, end = finding.span
         rivals = tuple(self._evidence(rival) for rival in finding.rivals if rival.span)
-        return Evidence(start, end, self._document.text[start:end], self._document.page_at(start), rivals)
+        document = self._document
+        boxes = document.boxes(start, end)
+        return Evidence(start, end, document.text[start:end], document.page_at(start), rivals, boxes)
 
 
 def _is_answerable(question: FieldQuestion, window: Window) -> bool:

@@ -28,7 +28,7 @@ _BINARY_FORMATS = {
     (b"%PDF-",): ("a PDF", "extract its text first, for instance with pdftotext"),
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): ("an Office document or a ZIP archive", "save it as CSV or plain text first"),
     (b"{\\rtf",): ("a rich-text document", "save it as plain text first"),
-    (b"\x89PNG", b"\xff\xd8\xff"): ("an image", "extract its text first with an OCR tool"),
+    (b"\x89PNG", b"\xff\xd8\xff"): ("an image", "`localgen extract` and `localgen.read_document` read those"),
     (b"\x1f\x8b", b"\xfd7zXZ"): ("a compressed file", "unpack it first"),
     (b"GGUF\x03",): ("a model", "give it as the model instead"),
     (b"SQLite format 3\0",): ("a database", "export the table as CSV first"),

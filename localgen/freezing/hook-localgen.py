@@ -2,6 +2,7 @@
 
 from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, collect_submodules
 
+from localgen.documents.scanning import has_ocr
 from localgen.resources import bundled_folder
 
 # The public API imports its parts by name. The front ends are left to the apps that import them.
@@ -25,4 +26,9 @@ datas = [
     (str(bundled_folder("grammars")), "localgen/bundled/grammars"),
     (str(bundled_folder("models") / "catalogue.toml"), "localgen/bundled/models"),
     *collect_data_files("jsonschema_specifications"),
+    *collect_data_files("spellchecker"),
 ]
+
+if has_ocr():
+    datas += collect_data_files("rapidocr")
+    hiddenimports.append("rapidocr.main")

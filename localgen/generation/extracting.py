@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import Any, TypeAlias
 from localgen.decoding.options import Settings
 from localgen.decoding.results import Result
 from localgen.documents import Document, read_document
-from localgen.errors import GenerationError, LocalgenError
+from localgen.errors import GenerationError, InputError, LocalgenError
 from localgen.extraction.call import ExtractionCall
 from localgen.extraction.extraction import Extraction, Rounds
 from localgen.runtime.jobs import Job, Work
@@ -99,14 +100,14 @@ class _Extractions:
         return len(self._rounds) < 2 or sum(len(jobs) for _, _, jobs in self._rounds) < self._most_jobs
 
     def _begin(self, sources: Iterator[Source]) -> bool:
+        cancel = self._call.settings.cancel
         for source in sources:
             try:
-                extraction = Extraction(self._call, _document(source))
+                extraction = Extraction(self._call, _document(source, cancel))
                 self._texts.append(_Text(extraction))
                 self._on_window(extraction)
             except LocalgenError as error:
                 self._texts.append(_Text(None, error))
-            cancel = self._call.settings.cancel
             return cancel is None or not cancel.is_set()
         return False
 
@@ -148,11 +149,16 @@ def _outcome(text: _Text) -> Outcome:
     return text.error
 
 
-def _document(source: object) -> Document:
+def _document(source: object, cancel: threading.Event | None) -> Document:
     if isinstance(source, str):
         return Document(source)
     if isinstance(source, os.PathLike):
-        return read_document(source)
+        try:
+            return read_document(source, cancel=cancel)
+        except InputError:
+            if cancel is None or not cancel.is_set():
+                raise
+            return Document("")  # Its extraction ends as cancelled.
     if not isinstance(source, Document):
         raise GenerationError(f"the source must be a text or a pathlib.Path, not {source!r:.40}")
     return source

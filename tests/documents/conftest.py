@@ -10,3 +10,8 @@ def read(tmp_path):
         return localgen.read_document(tmp_path / name, **options)
 
     return read
+
+
+@pytest.fixture
+def without_ocr(monkeypatch):
+    monkeypatch.setattr("localgen.documents.scanning._OCR_MODULES", ("not_installed",))

@@ -40,10 +40,12 @@ def test_content_tells_the_format_where_the_name_does_not(read):
         ("a.docx", b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "is encrypted"),
         ("a.xlsx", archive("xl/workbook.xml"), "is a spreadsheet"),
         ("a.odt", archive("content.xml"), "save it as PDF"),
-        ("a.png", b"\x89PNG", "OCR"),
+        ("a.png", b"\x89PNG", "damaged"),
+        ("a.jpg", b"Not found", "not the kind of file that its name says"),
+        ("a.heic", b"\0\0\0\x18ftypheic", "save it as PNG"),
         ("a.html", b"<script>fill()</script>", "has no text"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_refusal_names_the_file_and_the_cause(read, name, data, message):
     with pytest.raises(InputError, match=f"{name} .*{message}"):
@@ -61,4 +63,4 @@ def test_plain_text_loads_no_reader():
     code = "import io, sys, localgen; localgen.read_document(io.BytesIO(b'a')); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "localgen.documents" in loaded
-    assert not {"pypdfium2", "docx2python", "selectolax", "lxml"} & set(loaded)
+    assert not {"pypdfium2", "PIL", "cv2", "selectolax", "lxml"} & set(loaded)

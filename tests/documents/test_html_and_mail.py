@@ -26,7 +26,7 @@ BODY = "Grüße aus Köln: the total is 1.603,53 € and this line is long enoug
         ('<p hidden>no<p style="color:red; DISPLAY: none">no<p>ye&shy;s<img src="https://a.invalid/x">', "yes"),
         ('Name <input value="Ada"><input type=hidden value=no><input type=checkbox checked>', "Name Ada ☒"),
         ("<font>" * 3000 + "deep", "deep"),
-        ("$12<sup><b>99</b></sup> on the 3<sup>rd</sup>, <s>20</s>15 <s>un</s>paid", "$12⁹⁹ on the 3rd, 20 15 unpaid"),
+        ("$12<sup><b>99</b></sup> on the 3<sup>rd</sup>, <s>20</s>15 <s>un</s>paid", "$12⁹⁹ on the 3rd, 15 paid"),
     ],
     ids=range(11),
 )

@@ -23,7 +23,7 @@ def test_every_character_has_its_page(read):
 def test_the_time_at_which_a_browser_printed_is_left_out(read, moment):
     stamp = moment + " Your order\nhttps://shop.invalid/7 {}/2"
     document = read("a.pdf", pdf("Ordered 1/2/25\n" + stamp.format(1), "Total: 5\n" + stamp.format(2)))
-    assert document.text == "Ordered 1/2/25\nYour order\nhttps://shop.invalid/7\n\nTotal: 5"
+    assert document.text == "Your order\n\nOrdered 1/2/25\n\nhttps://shop.invalid/7\n\nTotal: 5"
     assert document.page_at(document.text.index("Total")) == 2
 
 
@@ -34,7 +34,7 @@ def test_a_receipts_own_time_stays(read):
 
 def test_a_table_has_a_line_for_each_row(read):
     SimpleDocTemplate(data := io.BytesIO()).build([Table([["Item", "Price"], ["Green tea", "4.50"]])])
-    assert read("a.pdf", data.getvalue()).text == "Item Price\nGreen tea 4.50"
+    assert read("a.pdf", data.getvalue()).text == "Item | Price\nGreen tea | 4.50"
 
 
 def test_a_hyphen_at_the_end_of_a_line_stays(read):
@@ -49,14 +49,14 @@ def test_what_is_typed_into_a_form_is_read(read):
         canvas.acroForm.textfield(name="empty", y=200)
         canvas.linkURL("https://example.invalid", (0, 0, 9, 9))
 
-    assert read("a.pdf", pdf(form)).text == "Application\nSurname: Müller\ncity: Bonn"
+    assert read("a.pdf", pdf(form)).text == "Application\n\nSurname: Müller\ncity: Bonn"
 
 
-def test_a_scan_is_refused_and_scanned_pages_are_named(read):
+def test_without_ocr_a_scan_is_refused_and_scanned_pages_are_named(read, without_ocr):
     with pytest.raises(InputError, match=r"a\.pdf has no text.*OCR"):
         read("a.pdf", pdf(SCAN, SCAN))
     (warning,) = read("a.pdf", pdf("Cover", SCAN, SCAN, "Text", SCAN)).warnings
-    assert "pages 2-3, 5." in warning
+    assert "pages 2-3, 5," in warning
 
 
 def test_only_a_password_for_opening_stops_the_reading(read):
@@ -81,7 +81,7 @@ def test_damage_gives_a_message_or_text(read):
 
 
 def test_the_number_of_pages_is_limited(read, monkeypatch):
-    monkeypatch.setattr("localgen.documents.pdf.MAX_PAGES", 2)
+    monkeypatch.setattr("localgen.documents.pdf.reader.MAX_PAGES", 2)
     with pytest.raises(InputError, match="limit of 2 pages"):
         read("a.pdf", pdf("1", "2", "3"))
 

@@ -53,7 +53,7 @@ def test_lists_keep_their_numbers(read):
         numbering = word.styles[style].element.pPr.numPr.numId.val
         item = word.add_paragraph(text)._p.get_or_add_pPr().get_or_add_numPr()
         item.get_or_add_ilvl().val, item.get_or_add_numId().val = 0, numbering
-    assert read("a.docx", saved(word)).text == "1) Pay\n2) Deliver\n- Soon"
+    assert read("a.docx", saved(word)).text == "1. Pay\n2. Deliver\n- Soon"
 
 
 BOX = f"<w:txbxContent><w:p>{run('Boxed')}</w:p></w:txbxContent>"
@@ -68,7 +68,7 @@ BOX = f"<w:txbxContent><w:p>{run('Boxed')}</w:p></w:txbxContent>"
         (f'{run("1,200")}<w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>3</w:t></w:r>', "1,200³"),
         (f"<w:sdt><w:sdtContent>{run('Filled in')}</w:sdtContent></w:sdt>", "Filled in"),
         ("<w:r><w:t>AB</w:t><w:noBreakHyphen/><w:t>12</w:t></w:r>", "AB-12"),
-        (f'{run("Due")}<w:r><w:footnoteReference w:id="2"/></w:r>', "Due[2]"),
+        (f'{run("Due")}<w:r><w:footnoteReference w:id="2"/></w:r>', "Due[1]"),
         (
             f'<w:r><mc:AlternateContent><mc:Choice Requires="w">{BOX}</mc:Choice>'
             f"<mc:Fallback>{BOX}</mc:Fallback></mc:AlternateContent></w:r>",
@@ -87,7 +87,7 @@ def test_a_link_is_its_text(read):
 
 
 def test_a_zip_bomb_is_refused_unopened_even_if_it_lies_about_its_size(read, monkeypatch):
-    monkeypatch.setattr("localgen.documents.word.MAX_UNPACKED_BYTES", 4 << 20)
+    monkeypatch.setattr("localgen.documents.word.package.MAX_UNPACKED_BYTES", 4 << 20)
     bomb = repacked(saved(with_paragraph(run("x"))), "word/document.xml", lambda _: b" " * (20 << 20))
     lying = bomb.replace((20 << 20).to_bytes(4, "little"), (900).to_bytes(4, "little"))
     with pytest.raises(InputError, match="unpacks to more than the limit of 4 MiB"):

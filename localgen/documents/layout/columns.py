@@ -1,0 +1,219 @@
+"""Tells text that merely stands side by side from the columns of a table."""
+
+import bisect
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from localgen.documents.layout.bands import Slab, Span, overlapped, phrases_to_slabs, spans_of
+from localgen.documents.layout.phrases import Line, Phrase, base_of, gap_between, phrases_to_lines, top_of
+from localgen.documents.shapes import Rules
+
+_MOST_ADDRESS_LINES = 8
+_TALL = 8
+"""Lines beside a rule that parts a page."""
+_LABEL = re.compile(r"[:：]$")
+_LABELLED = re.compile(r"\D[:：]")
+
+
+@dataclass
+class Divide:
+    """A gutter or a rule, down some slabs, with a text of its own on each side."""
+
+    first: int
+    last: int
+    at: list[float]
+
+
+def page_divide(slabs: list[Slab], rules: Rules, is_rough: bool) -> Divide | None:
+    """The tallest one between columns of prose, or along a rule between unrelated texts."""
+    divides = [*_between_prose(slabs, rules), *_along_rules(slabs, rules, is_rough)]
+    return max(divides, key=lambda it: (base_of(slabs[it.last]) - top_of(slabs[it.first]), -it.at[0]), default=None)
+
+
+def sides_of(phrases: list[Phrase], at: float) -> tuple[list[Phrase], list[Phrase]]:
+    return [each for each in phrases if each.left < at], [each for each in phrases if each.left >= at]
+
+
+def _between_prose(slabs: list[Slab], rules: Rules) -> Iterator[Divide]:
+    tried: list[tuple[int, Span]] = []
+    for seed, slab in enumerate(slabs):
+        if len(slab) < 2 or len(long := spans_of(phrase for phrase in slab if phrase.is_long)) < 2:
+            continue
+        for (_, start), (end, _) in itertools.pairwise(long):
+            if any(seed <= last and start < right and left < end for last, (left, right) in tried):
+                continue
+            if not (gutter := _narrowed((start, end), slab)):
+                continue
+            ends = []
+            for step in (1, -1):
+                at = seed
+                while 0 <= at + step < len(slabs) and (narrower := _narrowed(gutter, slabs[at + step])):
+                    if gap_between(*(slabs[each] for each in sorted((at, at + step)))) > 2.5:
+                        break
+                    at, gutter = at + step, narrower
+                ends.append(at)
+            last, first = ends
+            tried.append((last, gutter))
+            phrases = [phrase for each in slabs[first : last + 1] for phrase in each]
+            top, bottom, middle = top_of(phrases), base_of(phrases), sum(gutter) / 2
+            crossing = sum(top < rule.at < bottom and rule.start < middle < rule.end for rule in rules.across)
+            if crossing < 2 and _is_all_prose(phrases):
+                yield Divide(first, last, [middle])
+
+
+def _narrowed(gutter: Span, slab: Slab) -> Span | None:
+    left, right = gutter
+    for phrase in slab:
+        if phrase.left < right and left < phrase.right:
+            left, right = (left, phrase.left) if phrase.left - left > right - phrase.right else (phrase.right, right)
+    return (left, right) if right - left > 0.5 * min(phrase.size for phrase in slab) else None
+
+
+def _is_all_prose(phrases: list[Phrase]) -> bool:
+    """A narrow column beside prose makes it a table's cells."""
+    spans = spans_of(phrases)
+    columns = [(right - left, [each for each in phrases if left <= each.left <= right]) for left, right in spans]
+    widths = [width for width, column in columns if _is_prose(column)]
+    return 2 * len(widths) >= len(spans) and all(
+        width in widths
+        or len(column) < 2
+        or (0.85 < width / widths[0] < 1.15 and 2 * sum(it.is_long for it in column) > len(column))
+        for width, column in columns
+    )
+
+
+def _is_prose(phrases: list[Phrase]) -> bool:
+    """Many lines are full, and their sentences run on."""
+    lines = phrases_to_lines(phrases)
+    left, right = min(phrase.left for phrase in phrases), max(phrase.right for phrase in phrases)
+    running = sum(
+        line[-1].right - left > 0.75 * (right - left)
+        and (line[0].is_long or sum(len(phrase.words) for phrase in line) > 3)
+        and after[0].text[0].isalpha()
+        and not after[0].text[0].isupper()
+        and gap_between(line, after) < 1.3
+        for line, after in itertools.pairwise(lines)
+    )
+    return running >= max(min(2, len(lines) - 1), 1, 0.2 * len(lines))
+
+
+def _along_rules(slabs: list[Slab], rules: Rules, is_rough: bool) -> Iterator[Divide]:
+    middles = [(top_of(slab) + base_of(slab)) / 2 for slab in slabs]
+    for rule in rules.down:
+        first, end = bisect.bisect(middles, rule.start), bisect.bisect(middles, rule.end)
+        if end - first < 2 or rule.end - rule.start < _TALL * slabs[first][0].size:
+            continue
+        if (
+            sum(rule.start + 3 < it.at < rule.end - 3 and it.start + 3 < rule.at < it.end - 3 for it in rules.across)
+            > 1
+        ):
+            continue
+        left, right = sides_of([phrase for slab in slabs[first:end] for phrase in slab], rule.at)
+        if min(len(left), len(right)) < _TALL:
+            continue
+        if _are_out_of_step(left, right, is_rough) or _take_turns(left, right, rules):
+            slack = left[0].size
+            alike = [it for it in rules.down if abs(it.start - rule.start) < slack and abs(it.end - rule.end) < slack]
+            yield Divide(first, end - 1, [each.at for each in alike])
+
+
+def _take_turns(left: list[Phrase], right: list[Phrase], rules: Rules) -> bool:
+    """Each side is a list with columns of its own, and has lines where the other has none."""
+    bases = [{round(phrase.base / phrase.size * 2) for phrase in side} for side in (left, right)]
+    alone = min(len(bases[0] - bases[1]), len(bases[1] - bases[0]))
+
+    def is_list(side: list[Phrase]) -> bool:
+        pairs = [pair for line in phrases_to_lines(side) for pair in itertools.pairwise(line[:2])]
+        open_gaps = sum(not any(a.right <= rule.at <= b.left for rule in rules.down) for a, b in pairs)
+        return open_gaps >= 3 and not all(phrase.is_figure for phrase in side)
+
+    return alone >= max(2, 0.1 * min(map(len, bases))) and is_list(left) and is_list(right)
+
+
+def _are_out_of_step(left: list[Phrase], right: list[Phrase], is_rough: bool) -> bool:
+    """The cells of a row have their lines level, or their middles. Other text has so only by chance."""
+    on_left = set(left)
+    level = 0
+    for slab in phrases_to_slabs(left + right):
+        a, b = [it for it in slab if it in on_left], [it for it in slab if it not in on_left]
+        if a and b and base_of(slab) - top_of(slab) < 8 * a[0].size:
+            reach = (0.4 if is_rough else 0.13) * a[0].size + 0.5 * abs(a[0].size - b[0].size)
+            if abs(top_of(a) + base_of(a) - top_of(b) - base_of(b)) / 2 < reach:
+                level += min(len(phrases_to_lines(a)), len(phrases_to_lines(b)))
+    fewer = min(len(phrases_to_lines(left)), len(phrases_to_lines(right)))
+    return fewer > 1 and level <= 0.5 * fewer
+
+
+def band_divide(phrases: list[Phrase], columns: list[Span], is_rough: bool) -> float | None:
+    """The widest gutter of a band that has a block of its own on each side, such as two addresses."""
+    cells: list[list[Phrase]] = [[] for _ in columns]
+    for phrase in sorted(phrases, key=lambda phrase: phrase.base):
+        if len(reached := overlapped(phrase, columns)) == 1:
+            cells[reached[0]].append(phrase)
+    lines = phrases_to_lines(phrases)
+    if not all(cells) or _has_header(lines, cells):
+        return None
+    for at in sorted(range(1, len(columns)), key=lambda at: columns[at - 1][1] - columns[at][0]):
+        left, right = sides_of(phrases, middle := (columns[at - 1][1] + columns[at][0]) / 2)
+        if any(phrase.right > middle for phrase in left) or not (_has_words(left) and _has_words(right)):
+            continue
+        if any(b.is_amount and a.left < middle <= b.left for line in lines for a, b in itertools.pairwise(line)):
+            continue
+        if at == 1 and any(_are_figures(it) and len(it) > 2 and abs(len(left) - len(it)) < 3 for it in cells[1:]):
+            continue  # A name for each figure.
+        if len(cells) == 4 and at == 2 and len(cells[0]) != len(cells[2]) and all(map(_are_figures, cells[1::2])):
+            return middle
+        is_short = max(map(len, cells)) <= _MOST_ADDRESS_LINES or all(_share(it, _LABELLED) > 0.3 for it in cells)
+        if not _are_labels(cells[at - 1]) and (
+            _are_out_of_step(left, right, is_rough)
+            or ((is_short or _are_labels(cells[at])) and _stands_alone(cells[:at]) and _stands_alone(cells[at:]))
+        ):
+            return middle
+    return None
+
+
+def _share(phrases: list[Phrase], pattern: re.Pattern[str]) -> float:
+    return sum(bool(pattern.search(phrase.text)) for phrase in phrases) / len(phrases)
+
+
+def _are_labels(column: list[Phrase]) -> bool:
+    return len(column) > 1 and _share(column, _LABEL) > 0.6
+
+
+def _are_figures(column: list[Phrase]) -> bool:
+    return sum(phrase.is_figure for phrase in column) > 0.7 * len(column)
+
+
+def _has_words(phrases: list[Phrase]) -> bool:
+    return sum(not phrase.is_figure for phrase in phrases) >= 0.35 * len(phrases)
+
+
+def _has_header(lines: list[Line], cells: list[list[Phrase]]) -> bool:
+    """Words over a column of figures, in a line with headings for most of the other columns."""
+    return any(
+        not column[0].is_figure and len(line) > max(1, 0.7 * len(cells)) and not any(each.is_figure for each in line)
+        for column in cells
+        if _are_figures(column[1:])
+        for line in lines
+        if column[0] in line
+    )
+
+
+def _stands_alone(cells: list[list[Phrase]]) -> bool:
+    """Whether some columns make sense without their neighbours: as labels with values, an address, or prose."""
+    first, *others = cells
+    if _are_labels(first) and others:
+        return True
+    digits = _share(first, re.compile(r"\d"))
+    if len(others) == 1 and not digits and _share(others[0], re.compile(r"\d")) >= 0.5:
+        return not _are_figures(others[0]) or len({re.sub(r"\d+", "0", each.text) for each in others[0]}) > 1
+    # The cells of a column are of one kind. The lines of an address are not, even under its heading.
+    is_mixed = len(first) > 2 and 0 < _share(first[1:], re.compile(r"\d")) < 1 and not _are_figures(first[1:])
+    is_note = first[-1].text.endswith(".") and all(phrase.text[0].islower() for phrase in first[1:])
+    is_block = (
+        is_mixed or is_note or _share(first, _LABELLED) > 0.5 or bool(_LABEL.search(first[0].text)) or _is_prose(first)
+    )
+    is_spaced = len(first) > 2 and min(itertools.starmap(gap_between, itertools.pairwise([it] for it in first))) > 1.3
+    return is_block and not is_spaced and len(first) > 1 and (not others or _stands_alone(others))
