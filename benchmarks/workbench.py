@@ -20,8 +20,8 @@ from textual import events
 
 import localgen
 from localgen_tui.app import Workbench
-from localgen_tui.session.cases.review import ORDERS
 from localgen_tui.session.cases.sources import Origin
+from localgen_tui.session.cases.standings import ORDERS
 
 FIELDS = ("customer", "product", "city", "courier", "reason")
 WORDS = ("the", "parcel", "arrived", "late", "and", "we", "would", "like", "a", "replacement", "café", "of", "order")

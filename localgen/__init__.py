@@ -50,9 +50,10 @@ if TYPE_CHECKING:
         load,
     )
     from localgen.kernel.interruption import cancellable
-    from localgen.prompting.example_files import read_examples
     from localgen.runtime.jobs import cache_scope
     from localgen.store import Progress
+    from localgen.tables.example_files import read_examples
+    from localgen.tasks.task import Task
     from localgen.vocabulary import Vocabulary
 
 __version__ = "0.2.0"
@@ -83,6 +84,7 @@ __all__ = [
     "Progress",
     "Result",
     "Stream",
+    "Task",
     "Token",
     "TooLongError",
     "ToolCall",
@@ -144,9 +146,10 @@ _PARTS = {
         "load",
     ),
     "kernel.interruption": ("cancellable",),
-    "prompting.example_files": ("read_examples",),
     "runtime.jobs": ("cache_scope",),
     "store": ("Progress",),
+    "tables.example_files": ("read_examples",),
+    "tasks.task": ("Task",),
     "vocabulary": ("Vocabulary",),
 }
 

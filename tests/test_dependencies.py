@@ -17,8 +17,8 @@ OURS = {"localgen", "localgen_tui", "_localgen_kernel"}
 # Where the packages of an extra may be imported. Only PyInstaller itself runs its hooks.
 EXTRAS = {
     "localgen/server": "serve",
-    "localgen/batch/cluster.py": "cluster",
-    "localgen/batch/parquet_rows.py": "parquet",
+    "localgen/tasks/cluster.py": "cluster",
+    "localgen/tables/parquet_rows.py": "parquet",
     "localgen/documents/ocr": "ocr",
     "localgen/freezing": "dev",
     "localgen/runtime/products/codegen": "build",

@@ -1,178 +1,137 @@
 """How a row and its outcome are spelled in the output."""
 
-import contextlib
-import csv
-import io
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from localgen.batch.cells import cell_text, json_text
-from localgen.batch.columns import Shape, child_pointer, dotted
-from localgen.batch.rows import InputRow, RowOutcome
+from localgen.constraints import pointer
+from localgen.lazy import cached_property
+from localgen.tables.columns import Column, exploded_list, has_room
+from localgen.tables.rows import InputRow, RowError
+from localgen.tables.writing import csv_lines, json_lines
+from localgen.tasks.outcomes import RowOutcome
 
-_LABELLED = ("label", "probability")
-_VERDICT = ("chance_right", "needs_look")
-_FORMULA_START = re.compile(r"[\t\r]|[\s\x00-\x1f\ufeff]*[=+\-@＝＋－＠]")
-_NEGATIVE_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)*([eE][-+]?[0-9]+)?")
+LABELLED = ("label", "probability")
+VERDICT = ("chance_right", "needs_look")
 
 
 @dataclass(frozen=True)
 class Layout:
-    header: bytes
-    render: Callable[[InputRow, RowOutcome], bytes]
-    description: object
-    """Everything that decides the spelling. A job resumes only onto the same."""
+    format: str
+    kept: Sequence[str]
+    """The input's columns that are copied."""
+    columns: Sequence[Column]
+    """Those of the answer, in a table."""
+    confidence: bool = False
+    evidence: Sequence[str] = ()
+    """The parts of a field's evidence that get a column, such as "text" and "page"."""
+    calibrated: bool = False
+    labelled: bool = False
+    """It is a classification."""
+    warnings: bool = True
+    bom: bool = False
 
+    @property
+    def delimiter(self) -> str:
+        return "\t" if self.format == "tsv" else ","
 
-@dataclass(frozen=True)
-class Table:
-    """The cells of a CSV file or a sheet."""
+    @cached_property
+    def header(self) -> list[str]:
+        if self.labelled:
+            header = [*self.kept, *_free_names([*LABELLED, "finish_reason", "error"], self.kept)]
+        else:
+            status = _free_names(["finish_reason", "error", *["confidence"] * self.confidence], self.kept)
+            names = _free_names((column.name for column in self.columns), [*self.kept, *status])
+            named = dict(zip(self.columns, names, strict=True))
+            header = [*self.kept, *names, *status]
+            header += _free_names((f"{named[column]}.confidence" for column in self._scored), header)
+            header += _free_names((f"{named[column]}.{part}" for column, part in self._quoted), header)
+        return header + _free_names([*["warnings"] * self.warnings, *VERDICT * self.calibrated], header)
 
-    header: list[str]
-    formats: list[str | None]
-    """What the schema says of each column, such as "date"."""
-    rows: Callable[[InputRow, RowOutcome], list[list[object]]]
-    description: list[object]
+    @property
+    def formats(self) -> list[str | None]:
+        """What the schema says of each column, such as "date"."""
+        own = [column.outline.formats[0] if len(column.outline.formats) == 1 else None for column in self.columns]
+        return [*[None] * len(self.kept), *own, *[None] * len(self.header)][: len(self.header)]
 
+    @cached_property
+    def start(self) -> bytes:
+        """What a text file has before its rows."""
+        if self.format == "jsonl":
+            return b""
+        return (b"\xef\xbb\xbf" if self.bom else b"") + csv_lines([self.header], self.delimiter)
 
-def jsonl_layout(
-    kept: Sequence[str],
-    *,
-    confidence: bool = False,
-    evidence: bool = False,
-    calibrated: bool = False,
-    labelled: bool = False,
-) -> Layout:
-    value, odds = _LABELLED if labelled else ("value", "confidence")
-    names = _free_names([value, "finish_reason", odds, "error", "warnings", "evidence"], kept)
-    verdict_names = _free_names(_VERDICT, kept)
+    def render(self, row: InputRow, outcome: RowOutcome) -> bytes:
+        if self.format == "jsonl":
+            return json_lines([self._record(row, outcome)])
+        return csv_lines(self.cells(row, outcome), self.delimiter)
 
-    def render(row: InputRow, outcome: RowOutcome) -> bytes:
+    def cells(self, row: InputRow, outcome: RowOutcome) -> list[list[object]]:
+        """One row of the table, or one for each item of the exploded list."""
+        if not has_room(outcome.value, {column.keys for column in self.columns}):
+            raise RowError("the answer holds more than the table has columns for; write JSON Lines instead")
+        items = listed.cell(outcome.value) if (listed := exploded_list(self.columns)) else None
+        count = len(items) if items and isinstance(items, list) else 1
+        last = [*["\n".join(outcome.warnings)] * self.warnings, *_verdict(outcome) * self.calibrated]
+        return [[*map(row.exact.get, self.kept), *self._answer(outcome, item), *last] for item in range(count)]
+
+    @cached_property
+    def _scored(self) -> list[Column]:
+        return [column for column in self.columns if self.confidence and column.keys and not column.beside]
+
+    @cached_property
+    def _quoted(self) -> list[tuple[Column, str]]:
+        return [(column, part) for column in self.columns if not column.beside for part in self.evidence]
+
+    def _answer(self, outcome: RowOutcome, item: int) -> list[object]:
+        odds, value = outcome.confidence or {}, outcome.value
+        if self.labelled:
+            return [value, odds.get(""), outcome.finish_reason, outcome.error]
+        return [
+            *(column.cell(value, item) for column in self.columns),
+            outcome.finish_reason,
+            outcome.error,
+            *[odds.get("")] * self.confidence,
+            *(odds.get(column.pointer(item)) for column in self._scored),
+            *(
+                _evidence(outcome, column.cell(value, item), column.pointer(item), part)
+                for column, part in self._quoted
+            ),
+        ]
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        value, odds = LABELLED if self.labelled else ("value", "confidence")
+        return _free_names([value, odds, "finish_reason", "error", "warnings", "evidence", *VERDICT], self.kept)
+
+    def _record(self, row: InputRow, outcome: RowOutcome) -> dict[str, object]:
+        value, odds, ending, error, warnings, evidence, *verdict = self._keys
         exact = row.exact
-        fields = {name: exact[name] for name in kept if name in exact}
-        fields[names[0]] = outcome.value
-        if labelled:
-            fields[names[2]] = _probability(outcome)
-        fields[names[1]] = outcome.finish_reason
-        if confidence and not labelled:
-            fields[names[2]] = outcome.confidence
-        if outcome.error is not None:
-            fields[names[3]] = outcome.error
-        if outcome.warnings:
-            fields[names[4]] = outcome.warnings
-        if evidence:
-            fields[names[5]] = outcome.evidence or {}
-        if calibrated:
-            fields |= zip(verdict_names, _verdict(outcome), strict=True)
-        return _encoded(json_text(fields).translate(_LINE_BREAKS) + "\n")
-
-    more = [*["evidence"] * evidence, *_VERDICT * calibrated, *_LABELLED * labelled]
-    return Layout(b"", render, ["jsonl", list(kept), confidence, *more])
-
-
-# Readers that split on Unicode line breaks must still see one row a line.
-_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+        record = {name: exact[name] for name in self.kept if name in exact} | {value: outcome.value}
+        if self.labelled:
+            record[odds] = (outcome.confidence or {}).get("")
+        record[ending] = outcome.finish_reason
+        if self.confidence and not self.labelled:
+            record[odds] = outcome.confidence
+        record |= {name: said for name, said in ((error, outcome.error), (warnings, outcome.warnings)) if said}
+        if self.evidence:
+            record[evidence] = outcome.evidence or {}
+        if self.calibrated:
+            record |= zip(verdict, _verdict(outcome), strict=True)
+        return record
 
 
 def _verdict(outcome: RowOutcome) -> list[object]:
     return [outcome.chance_right, not outcome.accepted]
 
 
-def with_verdict(table: Table) -> Table:
-    """Adds the columns of a calibrated job."""
-    header = table.header + _free_names(_VERDICT, table.header)
-
-    def rows(row: InputRow, outcome: RowOutcome) -> list[list[object]]:
-        return [cells + _verdict(outcome) for cells in table.rows(row, outcome)]
-
-    return Table(header, table.formats + [None] * len(_VERDICT), rows, [*table.description, header])
-
-
-def _probability(outcome: RowOutcome) -> float | None:
-    return (outcome.confidence or {}).get("")
-
-
-def label_table(kept: Sequence[str]) -> Table:
-    """For a classification."""
-    header = [*kept, *_free_names([*_LABELLED, "finish_reason", "error", "warnings"], kept)]
-
-    def rows(row: InputRow, outcome: RowOutcome) -> list[list[object]]:
-        status = [outcome.finish_reason, outcome.error, "\n".join(outcome.warnings)]
-        return [[*map(row.exact.get, kept), outcome.value, _probability(outcome), *status]]
-
-    return Table(header, [None] * len(header), rows, [header])
-
-
-def table_of(
-    kept: Sequence[str], shape: Shape, *, confidence: bool = False, evidence: Sequence[str] = (), warnings: bool = True
-) -> Table:
-    """`evidence` names the parts of a field's evidence that get a column, such as "text" and "page"."""
-    columns = list(shape.columns())
-    status = _free_names(["finish_reason", "error", *["confidence"] * confidence], kept)
-    names = [".".join((*keys, "*")) if cell.fields else dotted(keys) for keys, cell in columns]
-    values = _free_names(names, [*kept, *status])
-    scored = [confidence and not cell.fields and (bool(keys) or shape.exploded) for keys, cell in columns]
-    scores = [f"{name}.confidence" for name, is_scored in zip(values, scored, strict=True) if is_scored]
-    header = [*kept, *values, *status, *_free_names(scores, [*kept, *values, *status])]
-    quoted = [name for name, (_, cell) in zip(values, columns, strict=True) if not cell.fields]
-    header += _free_names([f"{name}.{part}" for name in quoted for part in evidence] + ["warnings"] * warnings, header)
-    formats = [*[None] * len(kept), *(cell.format for _, cell in columns)]
-
-    def cells(row: InputRow, outcome: RowOutcome, item: int) -> list[object]:
-        found = list(shape.cells(outcome.value, item))
-        odds = outcome.confidence or {}
-        return [
-            *map(row.exact.get, kept),
-            *(value for value, _ in found),
-            outcome.finish_reason,
-            outcome.error,
-            *[odds.get("")] * confidence,
-            *(odds.get(pointer or "") for (_, pointer), is_scored in zip(found, scored, strict=True) if is_scored),
-            *(
-                _evidence(outcome, value, pointer, part)
-                for value, pointer in found
-                if pointer is not None
-                for part in evidence
-            ),
-            *["\n".join(outcome.warnings)] * warnings,
-        ]
-
-    def rows(row: InputRow, outcome: RowOutcome) -> list[list[object]]:
-        return [cells(row, outcome, item) for item in range(shape.row_count(outcome.value))]
-
-    return Table(header, formats + [None] * (len(header) - len(formats)), rows, [header, repr(shape)])
-
-
-def _evidence(outcome: RowOutcome, value: Any, pointer: str, part: str) -> object:
+def _evidence(outcome: RowOutcome, value: Any, place: str, part: str) -> object:
     """For a list or an object in one cell, it has the same form."""
     if isinstance(value, list):
-        return [_evidence(outcome, item, f"{pointer}/{index}", part) for index, item in enumerate(value)]
+        return [_evidence(outcome, item, f"{place}/{index}", part) for index, item in enumerate(value)]
     if isinstance(value, dict):
-        return {key: _evidence(outcome, member, child_pointer(pointer, key), part) for key, member in value.items()}
-    return (outcome.evidence or {}).get(pointer, {}).get(part)
-
-
-def csv_layout(table: Table, *, delimiter: str = ",", bom: bool = False) -> Layout:
-    def lines(rows: Iterable[Sequence[object]]) -> bytes:
-        text = io.StringIO()
-        csv.writer(text, delimiter=delimiter).writerows([_cell(value) for value in row] for row in rows)
-        return _encoded(text.getvalue())
-
-    header = b"\xef\xbb\xbf" * bom + lines([table.header])
-    return Layout(header, lambda row, done: lines(table.rows(row, done)), ["csv", *table.description, delimiter, bom])
-
-
-def value_columns(path: Path, kept: Sequence[str], delimiter: str) -> list[str]:
-    """The answer's columns in a table that `csv_layout` wrote, with and without what was put before their names."""
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file, contextlib.suppress(csv.Error):
-        header = next(csv.reader(file, delimiter=delimiter), [])[len(kept) :]
-        (end,) = _free_names(["finish_reason"], kept)
-        names = header[: header.index(end)] if end in header else []
-        return [form for name in names for form in (name, re.sub(r"^('|output\.)+", "", name))]
-    return []
+        return {key: _evidence(outcome, member, pointer([key], place), part) for key, member in value.items()}
+    return (outcome.evidence or {}).get(place, {}).get(part)
 
 
 def _free_names(names: Iterable[str], taken: Iterable[str]) -> list[str]:
@@ -185,15 +144,3 @@ def _free_names(names: Iterable[str], taken: Iterable[str]) -> list[str]:
         used.add(name.casefold())
         result.append(name)
     return result
-
-
-def _cell(value: object) -> str:
-    if not isinstance(value, str):
-        return cell_text(value)
-    if _FORMULA_START.match(value) and not _NEGATIVE_NUMBER.fullmatch(value):
-        return "'" + value
-    return value
-
-
-def _encoded(text: str) -> bytes:
-    return text.encode(errors="backslashreplace")  # JSON input can hold half a surrogate pair.

@@ -7,56 +7,46 @@ import itertools
 import os
 import shutil
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO, Protocol, Self
+from typing import Any, BinaryIO, Self
 
-from localgen.batch.answering import ModelIdentity
-from localgen.batch.inputs import Input
-from localgen.batch.journal import FinishedRow, Journal, write_failure
+from localgen.batch.job_format import JobFormat
 from localgen.batch.layouts import Layout
-from localgen.batch.rows import BatchError, InputRow, RowOutcome
+from localgen.private_files import create_like, make_private
+from localgen.tables.reading import InputTable
+from localgen.tables.rows import InputRow
+from localgen.tasks.answerers import ModelIdentity
+from localgen.tasks.journal import BatchError, FinishedRow, Journal, write_failure
+from localgen.tasks.outcomes import RowOutcome
+from localgen.tasks.retention import set_finished
 
 START_AGAIN = "Choose another output, or add --overwrite to start again"
 _MAY_CHANGE_FOR_RETRY = ("--context", "--max-tokens")  # Too little room is the usual reason why a row fails.
 
 
-class Destination(Protocol):
-    def earlier(self) -> Iterator[RowOutcome]:
-        """The outcomes of the first rows, from earlier runs."""
-
-    def earlier_model(self) -> ModelIdentity | None:
-        """The model that answered them."""
-
-    def finished(self) -> Iterator[RowOutcome]:
-        """The outcomes so far, as many as are kept."""
-
-    def begin(self, model: ModelIdentity) -> None: ...
-
-    def put(self, number: int, row: InputRow, outcome: RowOutcome) -> None:
-        """Adds the next row, or replaces an earlier one."""
+def own_files(path: Path) -> list[Path]:
+    """The output, the journal, the copy that replaces the output, and SQLite's files."""
+    suffixes = ("", ".progress", ".progress-new", ".progress-journal", ".progress-wal")
+    return [path.with_name(path.name + suffix) for suffix in suffixes]
 
 
-class StreamOutput:
+class StreamOutput(contextlib.nullcontext["StreamOutput"]):
     """A pipe or a terminal: nothing is saved, and nothing can be resumed."""
 
+    earlier_model = None
+
     def __init__(self, write: Callable[[bytes], None], layout: Layout, *, keep: int = 0) -> None:
-        self._write = write
-        self._keep = keep
+        super().__init__(self)
+        self._write, self._layout, self._keep = write, layout, keep
         self._kept: list[RowOutcome] = []
-        self._layout = layout
 
-    def earlier(self) -> Iterator[RowOutcome]:
-        return iter(())
-
-    def finished(self) -> Iterator[RowOutcome]:
-        return iter(self._kept)
-
-    def earlier_model(self) -> ModelIdentity | None:
-        return None
+    def outcomes(self) -> Iterator[RowOutcome]:
+        return iter(tuple(self._kept))
 
     def begin(self, model: ModelIdentity) -> None:
-        self._write(self._layout.header)
+        self._write(self._layout.start)
 
     def put(self, number: int, row: InputRow, outcome: RowOutcome) -> None:
         self._write(self._layout.render(row, outcome))
@@ -68,36 +58,26 @@ class JournalledOutput(abc.ABC):
     """Entering checks that the job may start or resume. The file is not touched before `begin`."""
 
     def __init__(
-        self, path: Path, source: Input, columns: object, settings: dict[str, object], *, overwrite: bool, retry: bool
+        self,
+        path: Path,
+        source: InputTable,
+        layout: Layout,
+        settings: dict[str, object],
+        job_format: JobFormat,
+        *,
+        overwrite: bool,
+        retry: bool,
     ) -> None:
-        self._path = path
-        self._source = source
-        self._settings = {name: _digest(value) for name, value in (settings | {"the columns": columns}).items()}
-        self._overwrite = overwrite
-        self._retry = retry
-        self._resuming = False
+        self._path, self._source, self._layout, self._format = path, source, layout, job_format
+        self._settings = {name: _digest(value) for name, value in settings.items()}
+        self._overwrite, self._retry = overwrite, retry
+        self._resuming = self._begun = False
         self._count = 0
-
-    @staticmethod
-    def own_files(path: Path) -> list[Path]:
-        """The output, the journal, SQLite's files for it, and the copy that replaces the output after a retry."""
-        return [
-            path.with_name(path.name + suffix)
-            for suffix in ("", ".progress", ".progress-new", ".progress-journal", ".progress-wal")
-        ]
-
-    @classmethod
-    def version1_input(cls, path: Path) -> str | None:
-        """The digest of the input, if `path` has rows of a job whose journal has version 1."""
-        if not (path.exists() and (progress := cls.own_files(path)[1]).exists()):
-            return None
-        with contextlib.closing(Journal(progress)) as journal:
-            return journal.fact("input") if journal.version == 1 and any(journal.entries()) else None
 
     def __enter__(self) -> Self:
         if not self._path.parent.is_dir():
             raise BatchError(f"{self._path.parent}: no such folder")
-        self._journal = Journal(self.own_files(self._path)[1])
+        self._journal = Journal(own_files(self._path)[1])
         try:
             self._check()
         except BaseException:
@@ -107,7 +87,9 @@ class JournalledOutput(abc.ABC):
 
     def __exit__(self, *_: object) -> None:
         try:
-            self._finish()
+            if self._begun:
+                self._finish()
+                set_finished(self._journal.path, finished=self._count >= self._source.count)
         finally:
             self._close()
 
@@ -117,12 +99,11 @@ class JournalledOutput(abc.ABC):
         if unused:
             self._journal.path.unlink(missing_ok=True)
 
-    def earlier(self) -> Iterator[RowOutcome]:
+    def outcomes(self) -> Iterator[RowOutcome]:
+        """Of the first rows, so far."""
         return (entry.outcome for entry in itertools.islice(self._journal.entries(), self._count))
 
-    def finished(self) -> Iterator[RowOutcome]:
-        return self.earlier()
-
+    @property
     def earlier_model(self) -> ModelIdentity | None:
         return ModelIdentity(self._journal.fact("model"), self._journal.fact("model_name")) if self._resuming else None
 
@@ -131,14 +112,23 @@ class JournalledOutput(abc.ABC):
             raise BatchError(f"{self._path} was started with a different model. {START_AGAIN}")
         with self._writing():
             if not self._resuming:
+                create_like(self._path, self._source.name)
                 self._path.write_bytes(b"")
                 self._journal.clear()
             self._journal.set_facts(
                 settings=self._settings, model=model.fingerprint, model_name=model.name, input=self._source.digest
             )
+            set_finished(self._journal.path, finished=False)
+            self._start()
+        self._begun = True
 
     @abc.abstractmethod
-    def put(self, number: int, row: InputRow, outcome: RowOutcome) -> None: ...
+    def put(self, number: int, row: InputRow, outcome: RowOutcome) -> None:
+        """Adds the next row, or replaces an earlier one."""
+
+    @abc.abstractmethod
+    def _start(self) -> None:
+        """Makes the file ready for more rows."""
 
     @abc.abstractmethod
     def _is_blank(self) -> bool:
@@ -173,10 +163,11 @@ class JournalledOutput(abc.ABC):
         if self._journal.fact("input") == self._source.digest:
             return
         pairs = zip(self._journal.entries(), self._source.rows(), strict=False)
-        changed = {entry.outcome.finish_reason for entry, row in pairs if entry.input_digest != row.digest()}
-        if self._source.reread and changed <= {"failed"} and self._source.count >= self._count:
+        changed = {entry.outcome.finish_reason for entry, row in pairs if entry.input_digest != row.identity()}
+        has_all = self._source.count >= self._count
+        if has_all and self._format.is_read_anew(self._source, changed):
             return
-        corrected = changed == {"failed"} and self._source.count >= self._count
+        corrected = has_all and changed == {"failed"}
         if not (corrected and self._retry):
             advice = "Add --retry-failed to run the corrected rows" if corrected else START_AGAIN
             raise BatchError(f"{self._path} was started from a different input. {advice}")
@@ -190,33 +181,47 @@ class JournalledOutput(abc.ABC):
         except OSError as error:
             raise write_failure(self._path, error.strerror or str(error)) from None
 
+    def _replace(self, content: Iterable[bytes], before: Callable[[Path], None] = lambda copy: None) -> None:
+        """All at once. `before` gets the finished copy."""
+        target = self._path.resolve()
+        copy = own_files(target)[2]
+        with self._writing():
+            try:
+                make_private(copy)
+                with copy.open("wb") as file:
+                    file.writelines(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+                before(copy)
+                with contextlib.suppress(FileNotFoundError):
+                    shutil.copymode(target, copy)
+                copy.replace(target)
+            finally:
+                copy.unlink(missing_ok=True)
+
+
+Output = StreamOutput | JournalledOutput
+
 
 class ResumableFile(JournalledOutput):
     """JSON Lines or CSV, to which each row is added as it is finished."""
 
-    def __init__(
-        self, path: Path, source: Input, layout: Layout, settings: dict[str, object], *, overwrite: bool, retry: bool
-    ) -> None:
-        super().__init__(path, source, layout.description, settings, overwrite=overwrite, retry=retry)
-        self._layout = layout
-        self._file: BinaryIO | None = None
-        self._stale = False  # The journal has retried rows that the file lacks.
+    _file: BinaryIO | None = None
+    _stale = False  # The journal has retried rows that the file lacks.
 
-    def begin(self, model: ModelIdentity) -> None:
-        super().begin(model)
-        with self._writing():
-            if self._stale:
-                self._rewrite()
-                return
-            whole_rows, size = self._intact_part()
-            self._journal.set_facts(stale_output=None)
-            self._file = self._path.open("r+b")
-            if size < self._path.stat().st_size:
-                self._file.truncate(size)
-            self._file.seek(size)
-            self._file.write(self._layout.header[size:])
-            self._file.writelines(self._rendered(whole_rows))
-            self._file.flush()
+    def _start(self) -> None:
+        if self._stale:
+            self._rewrite()
+            return
+        whole_rows, size = self._intact_part()
+        self._journal.set_facts(stale_output=None)
+        self._file = self._path.open("r+b")
+        if size < self._path.stat().st_size:
+            self._file.truncate(size)
+        self._file.seek(size)
+        self._file.write(self._layout.start[size:])
+        self._file.writelines(self._rendered(whole_rows))
+        self._file.flush()
 
     def put(self, number: int, row: InputRow, outcome: RowOutcome) -> None:
         assert self._file is not None
@@ -227,14 +232,14 @@ class ResumableFile(JournalledOutput):
                 self._stale = True
             if number >= self._count and self._stale:
                 self._rewrite()
-            self._journal.put(FinishedRow(number, row.digest(), outcome, len(data), zlib.crc32(data)))
+            self._journal.put(FinishedRow(number, row.identity(), outcome, len(data), zlib.crc32(data)))
             if number >= self._count:
                 self._count += 1
                 self._file.write(data)
                 self._file.flush()
 
     def _finish(self) -> None:
-        if self._file is not None and self._stale:
+        if self._stale:
             self._rewrite()
 
     def _close(self) -> None:
@@ -246,7 +251,7 @@ class ResumableFile(JournalledOutput):
     def _is_blank(self) -> bool:
         """At most a header, which in version 1 is a column shorter."""
         with self._path.open("rb") as file:
-            return self._layout.header.startswith(file.read(len(self._layout.header) + 1).removesuffix(b"\r\n"))
+            return self._layout.start.startswith(file.read(len(self._layout.start) + 1).removesuffix(b"\r\n"))
 
     def _check_output(self) -> None:
         if stale := self._journal.fact("stale_output"):
@@ -256,7 +261,7 @@ class ResumableFile(JournalledOutput):
 
     def _intact_part(self) -> tuple[int, int]:
         """The number of whole rows in the file, and where they end. Only a row cut short may follow them."""
-        header = self._layout.header
+        header = self._layout.start
         with self._path.open("rb") as file:
             rows, size = 0, 0
             expected = header
@@ -266,7 +271,7 @@ class ResumableFile(JournalledOutput):
                     if zlib.crc32(file.read(entry.size)) != entry.checksum:
                         break
                     rows, size = rows + 1, size + entry.size
-                expected = next(self._rendered(rows), b"")
+                expected = next(self._rendered(rows, writing=False), b"")
             file.seek(size)
             rest = file.read(len(expected) + (1 << 20))
         torn = b"\n" not in rest and rows > 0 and self._count < self._source.count
@@ -274,37 +279,23 @@ class ResumableFile(JournalledOutput):
             raise BatchError(f"{self._path} was changed after localgen wrote it. {START_AGAIN}")
         return rows, size
 
-    def _rendered(self, start: int) -> Iterator[bytes]:
+    def _rendered(self, start: int, *, writing: bool = True) -> Iterator[bytes]:
         if start < self._count:
             for entry, row in itertools.islice(
                 zip(self._journal.entries(), self._source.rows(), strict=False), start, None
             ):
                 data = self._layout.render(row, entry.outcome)
-                if zlib.crc32(data) != entry.checksum and self._file is not None:  # A failed row, corrected since.
-                    self._journal.put(
-                        FinishedRow(entry.number, entry.input_digest, entry.outcome, len(data), zlib.crc32(data))
-                    )
+                if zlib.crc32(data) != entry.checksum and writing:  # A failed row, corrected since.
+                    self._journal.put(replace(entry, size=len(data), checksum=zlib.crc32(data)))
                 yield data
 
     def _rewrite(self) -> None:
         """Puts the retried rows in place, all at once."""
-        target = self._path.resolve()
-        copy = self.own_files(target)[2]
+        self._stale = False
         with self._writing():
             if self._file is not None:
                 self._file.close()
-            try:
-                self._file = copy.open("wb")
-                with self._file as file:
-                    file.write(self._layout.header)
-                    file.writelines(self._rendered(0))
-                    file.flush()
-                    os.fsync(file.fileno())
-                shutil.copymode(target, copy)
-                copy.replace(target)
-            finally:
-                self._stale = False
-                copy.unlink(missing_ok=True)
+            self._replace(itertools.chain([self._layout.start], self._rendered(0)))
             self._journal.set_facts(stale_output=None)
             self._file = self._path.open("ab")
 

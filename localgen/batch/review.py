@@ -1,6 +1,5 @@
 """One HTML page that shows documents beside their values, each marked where it stands. It loads and runs nothing."""
 
-import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator
@@ -10,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import localgen
-from localgen.batch.cells import cell_text
-from localgen.batch.columns import child_pointer
-from localgen.batch.rows import BatchError, InputRow, RowError, RowOutcome, find_column
-from localgen.batch.template import Prompter
+from localgen.constraints import pointer as pointer_to
+from localgen.tables.cells import cell_text
+from localgen.tables.rows import InputRow, find_column
+from localgen.tasks.journal import BatchError
+from localgen.tasks.outcomes import RowOutcome
+from localgen.tasks.task import Task
 
 MAX_REVIEWED = 2000
 
@@ -64,13 +65,11 @@ def _start(path: Path) -> bytes:
         return file.read(len(_SIGNATURE))
 
 
-def reviewed_rows(rows: Iterable[InputRow], outcomes: Iterable[RowOutcome], prompter: Prompter) -> Iterator[Reviewed]:
+def reviewed_rows(rows: Iterable[InputRow], outcomes: Iterable[RowOutcome], task: Task) -> Iterator[Reviewed]:
     for number, (outcome, row) in enumerate(zip(outcomes, rows, strict=False), 1):
         name = find_column("id", list(row.fields)[:1])
         title = f"Row {number}" + (f", {name} {cell_text(row.fields[name])}" if name else "")
-        try:
-            document = prompter.document(row)
-        except RowError:
+        if not isinstance(document := task.document(row), localgen.Document):
             document = localgen.Document("")
         yield Reviewed(cell_text(row.fields.get("file")) or title, document, outcome)
 
@@ -95,7 +94,7 @@ def _section(name: str, reviewed: Reviewed, colours: dict[str, int]) -> dict[str
     outcome = reviewed.outcome
     fields = []
     for number, (keys, value) in enumerate(_leaves(outcome.value, ()) if outcome.value is not None else ()):
-        pointer = functools.reduce(child_pointer, keys, "")
+        pointer = pointer_to(keys)
         label = "".join(f" {key + 1}" if isinstance(key, int) else f" › {key}" for key in keys).lstrip(" ›") or "value"
         colour = colours.setdefault(repr([key for key in keys if isinstance(key, str)]), len(colours) % _COLOURS)
         evidence = (outcome.evidence or {}).get(pointer)

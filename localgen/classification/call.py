@@ -89,7 +89,7 @@ class ClassificationCall:
 def _read_examples(examples: Any, keys: tuple[str, ...], multiple: bool) -> tuple[LabelledText, ...]:
     if examples is None:
         return ()
-    from localgen.prompting.example_files import read_examples
+    from localgen.tables.example_files import read_examples
 
     constraint = json_schema({"type": "array", "items": {"enum": list(keys)}}) if multiple else choice(keys)
     read = read_examples(examples, constraint)

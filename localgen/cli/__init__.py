@@ -11,8 +11,8 @@ from typing import Any, NoReturn
 import click
 
 import localgen
-from localgen.cli.encodings import encoding_notes
-from localgen.cli.terminal import note
+from localgen.cli.encoding_notes import encoding_notes
+from localgen.cli.terminal import Terminated, note
 
 _COMMANDS = ("run", "extract", "batch", "eval", "check", "vocab", "models", "serve", "doctor")
 _INTERRUPTED = 130
@@ -48,8 +48,8 @@ class _CommandLine(click.Group):
         try:
             with encoding_notes():
                 return super().invoke(ctx)
-        except KeyboardInterrupt:
-            sys.exit(_INTERRUPTED)
+        except KeyboardInterrupt as stop:
+            sys.exit(128 + stop.args[0] if isinstance(stop, Terminated) else _INTERRUPTED)
         except (click.ClickException, click.Abort, click.exceptions.Exit):
             raise
         except Exception as error:

@@ -6,44 +6,50 @@ import contextlib
 import dataclasses
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import localgen
-from localgen.cli.calibration import accept_above_option, calibration_option, row_flagger
+from localgen.cli.calibration_flags import accept_above_option, calibration_option
 from localgen.cli.constraints import ConstraintChoice, compile_and_warn, constraint_options
-from localgen.cli.examples import examples_option, read_examples
-from localgen.cli.extraction import ExtractionChoice, extraction_options
-from localgen.cli.inputs import InputChoice, input_options
-from localgen.cli.labels import LabelChoice, label_options
+from localgen.cli.extraction_flags import NO_SCHEMA, ExtractionChoice, extraction_options
+from localgen.cli.input_flags import input_options
+from localgen.cli.label_flags import LabelChoice, label_options
 from localgen.cli.options import (
     POSITIVE,
     ModelChoice,
     SectionedCommand,
     at_most_one,
     chosen_encoding,
+    examples_option,
     generation_options,
     model_options,
     read_side_file,
 )
+from localgen.cli.output_flags import OutputChoice, output_options
 from localgen.cli.progress import Meter, plain_count
 from localgen.cli.prompts import read_messages
-from localgen.cli.tables import OutputChoice, output_options
-from localgen.cli.terminal import NOT_ALL_GOOD, counted, note
+from localgen.cli.terminal import NOT_ALL_GOOD, counted, note, stopping_on_signals, write
 
 if TYPE_CHECKING:
-    from localgen.batch import Answerer, BatchRun, Destination, Question, RowCounts
+    from localgen.batch.job import BatchJob
+    from localgen.batch.job_format import JobFormat
+    from localgen.batch.layouts import Layout
+    from localgen.batch.output import Output
+    from localgen.tables.reading import InputTable, TableReader
+    from localgen.tasks.answerers import Answerer
 
 
 @click.command(cls=SectionedCommand, short_help="Turn a file or folder of texts into a table.")
 @click.argument("source", metavar="INPUT")
 @output_options
 @click.option(
-    "-p", "--prompt", "--template", metavar="TEXT", help="The prompt, with {column} for a row's value. Default: {text}."
+    "--task", "folder", type=Path, metavar="FOLDER", help="A saved task. Other flags outrank its own choices."
 )
+@click.option("-p", "--prompt", metavar="TEXT", help="The prompt, with {column} for a row's value. Default: {text}.")
 @click.option("--prompt-file", metavar="FILE", help="The prompt, from a file.")
 @click.option("--messages", metavar="FILE|JSON", help="A conversation, as for `run`. Each row continues it.")
 @click.option("--show-prompt", is_flag=True, help="Report what the model was given for the first row.")
@@ -63,10 +69,12 @@ if TYPE_CHECKING:
 @constraint_options
 @model_options
 @generation_options
+@stopping_on_signals()
 def batch(
     *,
     source: str,
     target: OutputChoice,
+    folder: Path | None,
     prompt: str | None,
     prompt_file: str | None,
     messages: str | None,
@@ -78,10 +86,10 @@ def batch(
     evidence: bool,
     classify: bool,
     own_prior: bool,
-    examples: str | None,
+    examples: Path | None,
     calibration: Path | None,
     accept_above: float | None,
-    reading: InputChoice,
+    reader: TableReader,
     extraction: ExtractionChoice,
     labels: LabelChoice,
     shape: ConstraintChoice,
@@ -96,106 +104,115 @@ def batch(
 
     \b
       localgen batch reviews.csv -o rated.csv --schema sentiment --prompt "Review: {body}"
-      localgen batch invoices/ -o items.csv --schema invoice --explode items
+      localgen batch invoices/ -o items.csv --task tasks/invoices --explode items
       localgen batch tickets.csv -o sorted.csv --classify --choice billing,delivery,repair --examples shots.csv
       localgen batch contracts/ -o facts.xlsx --extract --schema "parties [str], signed date?" --review facts.html
     """
-    from localgen import batch as jobs
-    from localgen.batch import version1
+    from localgen.batch import earlier_formats, job, layouts, output, review
+    from localgen.batch.job_format import JobFormat
+    from localgen.evaluation.calibration import RowFlagger
+    from localgen.tables.columns import answer_columns
+    from localgen.tasks import folders
 
     at_most_one(prompt=prompt, prompt_file=prompt_file)
     at_most_one(extract=extract, classify=classify)
-    at_most_one(extract=extract, messages=messages)
-    at_most_one(messages=messages, raw=options.get("raw"))
-    at_most_one(classify=classify, explode=target.explode)
     at_most_one(cluster=cluster, show_prompt=show_prompt)
-    if own_prior and not classify:
-        raise click.UsageError("--own-prior needs --classify.")
-    target.check(source)
-    if extract:
-        extraction.check(shape, target.own_files())
-    elif given := "--evidence" if evidence else extraction.first_given:
-        raise click.UsageError(f"{given} needs --extract.")
-    if target.version1_input:  # For the schema and the prompt.
-        click.get_current_context().params["encoding"] = reading.encoding or version1.CODE_PAGE
-        shape = dataclasses.replace(shape, bundled_sources=version1.BUNDLED_SOURCES)
-    constraint, labelling = labels.build(dataclasses.replace(shape, portable=bool(cluster)), classify=classify)
-    template = jobs.Template(read_side_file(prompt_file).strip() if prompt_file else prompt or "")
-    if extract and template.text.strip() and not (template.names or template.possible_names):
-        raise click.UsageError("With --extract, the prompt is the text to quote from. Give instructions with --system.")
-    side_files = [prompt_file, shape.schema_file, shape.grammar, examples, calibration, extraction.review]
-    side_files += [labels.labels_file, messages]
-    ignored = target.own_files() + [Path(name) for name in side_files if name and os.path.isfile(name)]
-    wanted = template.names or template.possible_names
-    asked = options | extraction.options | labelling | read_examples(examples, labels.for_examples(constraint))
-    if messages:
-        asked["messages"] = read_messages(messages, chosen_encoding())
-    if calibration:
-        asked["confidence"] = True
-    question = jobs.Question(constraint, asked, "extract" if extract else "classify" if classify else "generate")
     at_most_one(calibration=calibration, own_prior=own_prior)
-    flagger = row_flagger(calibration, question, accept_above)
-    if target.version1_input:
-        referenced = version1.mentioned_texts(shape.schema)
-    else:
-        referenced = [read_side_file(str(path)) for path in constraint.referenced_files] if constraint else []
-    with jobs.open_input(source, reading.options(wanted, ignored, target.version1_input)) as rows:
-        for remark in rows.notes:
-            note(remark, label="note")
-        for remark in rows.warnings:
-            note(remark, label="warning")
-        prompter = template.bind(rows.columns)
-        layout = target.layout(
-            rows,
-            constraint,
-            shape,
-            confidence="confidence" in options,
-            evidence=evidence,
-            calibrated=bool(flagger),
-            labelled=classify,
-        )
-        settings = _settings(template.text, shape, referenced, model, question)
-        settings |= {"--calibration": flagger.settings} if flagger else {}
-        settings |= {"--own-prior": True} if own_prior else {}
-        with target.open(rows, layout, settings, reviewed=bool(extraction.review)) as output:
-            ask = prompter.document if extract else lambda row: prompter.prompt(row.fields)
-            if own_prior:
-                question = dataclasses.replace(question, options=asked | {"prior": jobs.sample_prompts(rows, ask)})
-            job = jobs.BatchRun(rows, ask, output, limit=limit, retry=target.retry_failed)
-            with _answerer(_job_model(model, output), question, parallel, cluster, show_prompt) as answerer:
-                if classify and job.tally.to_do and (count := len(asked.get("examples", ()))):
-                    note(f"the model first reads {counted(count, 'example')}", label="note")
-                _run(job, flagger.wrap(answerer) if flagger else answerer, target)
-            reviewed = jobs.reviewed_rows(rows.rows(), output.finished(), prompter)
-            extraction.write_review(source, reviewed, job.tally.rows.total())
-    if flagger:
-        done = job.tally.rows.total()
-        note(f"{done - job.tally.accepted:,} of {counted(done, 'row')} need a look: see the column needs_look")
-    _warn_if_alike(job.tally, question)
-    _summarise(job.tally, rows.count, target)
-
-
-def _settings(
-    template: str, shape: ConstraintChoice, referenced: list[str], model: ModelChoice, question: Question
-) -> dict[str, object]:
-    """What decides the answers, under the names that the user knows."""
-    constraint = question.constraint
-    flags = question.options | {"context": model.context, "chat_template": model.chat_template, "speculate": None}
-    flags["extract"] = question.method == "extract" or None
-    flags["classify"] = question.method == "classify" or None
-    if "examples" in flags:  # Where their file lies does not matter.
-        flags["examples"] = [(example.text, example.value) for example in question.options["examples"]]
-    return {
-        "the prompt": template,
-        "the constraint": constraint and (constraint.kind, constraint.source, referenced, shape.spelling),
-        **{f"--{name.replace('_', '-')}": value for name, value in flags.items() if value is not None},
+    if accept_above is not None and not calibration:
+        raise click.UsageError("--accept-above needs --calibration.")
+    if extract and not (folder or shape.schema):
+        raise click.UsageError(NO_SCHEMA)
+    target.check(source)
+    own_files = output.own_files(target.path) if target.path else []
+    extraction.check(own_files)
+    job_format = earlier_formats.format_of(target.path) if target.path and not target.overwrite else JobFormat()
+    click.get_current_context().params["encoding"] = reader.encoding or job_format.encoding
+    shape = dataclasses.replace(shape, portable=bool(cluster), bundled_sources=job_format.bundled_sources)
+    if not folder:
+        labels.check(classifies=classify, has_labels=shape.given)
+    prompt = read_side_file(prompt_file).strip() if prompt_file else prompt
+    if extract and prompt and "{" not in prompt:
+        raise click.UsageError("With --extract, the prompt is the text to quote from. Give instructions with --system.")
+    flags = {
+        "method": "extract" if extract else "classify" if classify else None if folder else "generate",
+        "prompt": prompt,
+        "messages": messages and read_messages(messages, chosen_encoding()),
+        "examples": examples,
+        "confidence": True if calibration else None,
     }
+    given = labels.task_arguments(shape) | options | extraction.options
+    given |= {name: value for name, value in flags.items() if value is not None}
+    task = localgen.Task.load(folder, **given) if folder else localgen.Task(**given)
+    _check_method(task, "--evidence" if evidence else extraction.first_given, own_prior, target.explode)
+    flagger = RowFlagger(calibration, task, accept_above) if calibration else None
+    side_files = [prompt_file, shape.schema_file, shape.grammar, examples, calibration, extraction.review]
+    side_files += [labels.labels_file, messages, *(folders.own_files(folder) if folder else ())]
+    ignored = own_files + [Path(name) for name in side_files if name and os.path.isfile(name)]
+    reader = dataclasses.replace(reader, wanted=task.template.columns, ignored=ignored)
+    with job_format.open_input(reader, source) as rows:
+        for label, remarks in (("note", rows.notes), ("warning", [*task.warnings, *rows.warnings])):
+            for remark in remarks:
+                note(remark, label=label)
+        layout = layouts.Layout(
+            target.format,
+            rows.kept_columns(target.keep),
+            answer_columns(task.constraint, target.explode),
+            confidence=bool(options.get("confidence")),
+            evidence=["text", "start", "end", *["page"] * rows.has_pages] if evidence else (),
+            calibrated=bool(flagger),
+            labelled=task.method == "classify",
+            bom=target.bom,
+        )
+        layout = job_format.layout(layout, task, target.explode)
+        settings = job_format.settings(task, layout, shape.schema, shape.spelling)
+        more = {"--context": model.context, "--chat-template": model.chat_template, "--own-prior": own_prior}
+        settings |= {flag: value for flag, value in more.items() if value}
+        settings |= {"--calibration": flagger.settings} if flagger else {}
+        if own_prior:
+            task = task.replace(prior=job.sample_texts(task.for_columns(rows.columns), rows))
+        task = task.for_columns(rows.columns)
+        with _output(target, rows, layout, settings, job_format, keeps=bool(extraction.review)) as destination:
+            if flagger and (doubt := flagger.check_version(is_resumed=bool(destination.earlier_model))):
+                note(doubt, label="warning")
+            work = job.BatchJob(task, rows, destination, limit=limit, retry=target.retry_failed)
+            with _answerer(task, _job_model(model, destination), parallel, cluster, show_prompt) as answerer:
+                _run(work, flagger.wrap(answerer) if flagger else answerer, target)
+            reviewed = review.reviewed_rows(rows.rows(), destination.outcomes(), task)
+            extraction.write_review(source, reviewed, work.tally.rows.total())
+    _summarise(work, rows.count, target, layout)
 
 
-def _job_model(model: ModelChoice, output: Destination) -> ModelChoice:
-    from localgen.batch import resumed_model
+def _check_method(task: localgen.Task, extraction_flag: str | None, own_prior: bool, explode: str | None) -> None:
+    """The method may be the folder's."""
+    at_most_one(extract=task.method == "extract", messages=task.settings.get("messages"))
+    at_most_one(messages=task.settings.get("messages"), raw=task.settings.get("raw"))
+    at_most_one(classify=task.method == "classify", explode=explode)
+    if own_prior and task.method != "classify":
+        raise click.UsageError("--own-prior needs --classify.")
+    if extraction_flag and task.method != "extract":
+        raise click.UsageError(f"{extraction_flag} needs --extract.")
 
-    if model.model_name or not (earlier := output.earlier_model()):
+
+def _output(
+    target: OutputChoice, rows: InputTable, layout: Layout, settings: dict[str, Any], form: JobFormat, *, keeps: bool
+) -> Output:
+    from localgen.batch.output import JournalledOutput, ResumableFile, StreamOutput
+    from localgen.batch.review import MAX_REVIEWED
+
+    if target.path is None:
+        return StreamOutput(lambda data: write(data.decode()), layout, keep=MAX_REVIEWED if keeps else 0)
+    kind: type[JournalledOutput] = ResumableFile
+    if layout.format == "xlsx":
+        from localgen.batch.workbook_output import ResumableWorkbook
+
+        kind = ResumableWorkbook
+    return kind(target.path, rows, layout, settings, form, overwrite=target.overwrite, retry=target.retry_failed)
+
+
+def _job_model(model: ModelChoice, destination: Output) -> ModelChoice:
+    from localgen.batch.job import resumed_model
+
+    if model.model_name or not (earlier := destination.earlier_model):
         return model
     if (name := resumed_model(earlier)) != localgen.models.default():
         note(f"going on with {name}, the model that this job started with", label="note")
@@ -204,41 +221,32 @@ def _job_model(model: ModelChoice, output: Destination) -> ModelChoice:
 
 @contextlib.contextmanager
 def _answerer(
-    model: ModelChoice, question: Question, parallel: int | None, cluster: str | None, show_prompt: bool
+    task: localgen.Task, model: ModelChoice, parallel: int | None, cluster: str | None, show_prompt: bool
 ) -> Iterator[Answerer]:
-    from localgen import batch as jobs
+    from localgen.tasks.answerers import local_answerer
+    from localgen.tasks.cluster import cluster_answerer
 
     more = {"parallel": parallel} if parallel else {}
     name = model.model_name or localgen.models.chosen_default()
     if model.model_name and os.path.exists(model.model_name):  # Workers and later runs have another current folder.
         name = os.path.abspath(model.model_name)
-    if cluster is None:
-        name = name or localgen.models.default()
-        with model.load(**more) as loaded:
-            compile_and_warn(question.constraint, loaded)
-            yield jobs.local_answerer(loaded, name, question, _first_prompt_shower() if show_prompt else None)
+    if cluster:
+        with cluster_answerer(task, cluster, model.load_options() | more | {"name": name}, note) as answerer:
+            yield answerer
         return
-    with jobs.cluster_answerer(cluster, model.load_options() | more | {"name": name}, question, note) as answerer:
-        yield answerer
+    with model.load(**more) as loaded:
+        compile_and_warn(task.constraint, loaded)
+        show = (lambda prompt: note(prompt, dim=True)) if show_prompt else None
+        yield local_answerer(task, loaded, name or localgen.models.default(), show)
 
 
-def _first_prompt_shower() -> Callable[[str], None]:
-    is_shown = False
-
-    def show(prompt: str) -> None:
-        nonlocal is_shown
-        if not is_shown:
-            note(prompt, dim=True)
-        is_shown = True
-
-    return show
-
-
-def _run(job: BatchRun, answerer: Answerer, target: OutputChoice) -> None:
-    tally = job.tally
+def _run(work: BatchJob, answerer: Answerer, target: OutputChoice) -> None:
+    tally = work.tally
     if earlier := tally.rows.total():
         note(f"{counted(earlier, 'row')} already in {target.path}; {tally.to_do:,} to do")
-    meter = Meter(plain_count, " rows", bar=target.is_file or not sys.stdout.isatty())
+    if work.task.method == "classify" and tally.to_do and work.task.examples:
+        note(f"the model first reads {counted(len(work.task.examples), 'example')}", label="note")
+    meter = Meter(plain_count, " rows", bar=bool(target.path) or not sys.stdout.isatty())
 
     def show() -> None:
         if tally.to_do:
@@ -247,38 +255,38 @@ def _run(job: BatchRun, answerer: Answerer, target: OutputChoice) -> None:
     try:
         with contextlib.closing(meter):
             show()
-            job.run(answerer, show)
+            work.run(answerer, show)
     except KeyboardInterrupt:
-        if target.is_file:
+        if target.path:
             without = " without --overwrite" if target.overwrite else ""
             note(f"Stopped. Finished rows are saved; the same command{without} goes on from there.")
         raise
 
 
-def _warn_if_alike(tally: RowCounts, question: Question) -> None:
-    if (usual := tally.usual_answer) is None:
-        return
-    answer, count = usual
-    is_choice = question.method == "generate" and question.constraint and question.constraint.choices
-    advice = "use --classify, which does not favour the first option" if is_choice else "give --examples"
-    note(
-        f"{count:,} of {counted(tally.rows.total(), 'row')} have the same answer, {answer:.80}. "
-        f"If that is not right, see what the model is given with --show-prompt, or {advice}.",
-        label="warning",
-    )
-
-
-def _summarise(tally: RowCounts, total: int, target: OutputChoice) -> None:
-    rows = tally.rows
-    counts = ", ".join(f"{rows[kind]:,} {kind}" for kind in ("complete", "shortened", "failed"))
-    scope = counted(total, "row") if rows.total() == total else f"the first {rows.total():,} of {total:,} rows"
-    note(f"{counts} ({scope}{f' in {target.path}' if target.is_file else ''})")
+def _summarise(work: BatchJob, total: int, target: OutputChoice, layout: Layout) -> None:
+    tally, task, done = work.tally, work.task, work.tally.rows.total()
+    if layout.calibrated:
+        note(f"{done - tally.accepted:,} of {counted(done, 'row')} need a look: see the column needs_look")
+    if tally.outdated:
+        older = f"an earlier version of `{task.method}` answered {counted(tally.outdated, 'row')} of {target.path}"
+        note(f"{older}; --overwrite answers all with this one", label="warning")
+    if usual := tally.usual_answer:
+        is_choice = task.method == "generate" and task.constraint and task.constraint.choices
+        advice = "use --classify, which does not favour the first option" if is_choice else "give --examples"
+        note(
+            f"{usual[1]:,} of {counted(done, 'row')} have the same answer, {usual[0]:.80}. "
+            f"If that is not right, see what the model is given with --show-prompt, or {advice}.",
+            label="warning",
+        )
+    counts = ", ".join(f"{tally.rows[kind]:,} {kind}" for kind in ("complete", "shortened", "failed"))
+    scope = counted(total, "row") if done == total else f"the first {done:,} of {total:,} rows"
+    note(f"{counts} ({scope}{f' in {target.path}' if target.path else ''})")
     if tally.warned:
         note(f"{counted(tally.warned, 'row')} with warnings. The first is {tally.first_warning}")
-        if not target.shows_warnings:
+        if not layout.warnings:
             note(f"{target.path} was started with no column for warnings. --overwrite starts again with one.")
-    if rows["failed"]:
+    if tally.rows["failed"]:
         note(f"The first failure is {tally.first_failure}")
-        if target.is_file:
+        if target.path:
             note("--retry-failed runs them again. You may first correct them, or raise --context or --max-tokens.")
         sys.exit(NOT_ALL_GOOD)

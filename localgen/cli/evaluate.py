@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import itertools
+import functools
 import json
 import sys
 from pathlib import Path
@@ -13,13 +13,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import localgen
-from localgen.cli.calibration import accept_above_option, share
+from localgen.cli.calibration_flags import accept_above_option, share
 from localgen.cli.constraints import ConstraintChoice, compile_and_warn, constraint_options
-from localgen.cli.contenders import Contenders, contender_options
-from localgen.cli.extraction import ExtractionChoice, extraction_options
-from localgen.cli.findings import findings_text, score_text
-from localgen.cli.inputs import InputChoice, input_options
-from localgen.cli.labels import LabelChoice, label_options
+from localgen.cli.eval_tables import findings_text, score_text
+from localgen.cli.extraction_flags import ExtractionChoice, extraction_options
+from localgen.cli.input_flags import input_options
+from localgen.cli.label_flags import LabelChoice, label_options
 from localgen.cli.options import (
     POSITIVE,
     ModelChoice,
@@ -29,14 +28,14 @@ from localgen.cli.options import (
     model_options,
     without,
 )
-from localgen.cli.progress import Meter
-from localgen.cli.terminal import NOT_ALL_GOOD, counted, note, printable, write
+from localgen.cli.progress import Meter, plain_count
+from localgen.cli.terminal import NOT_ALL_GOOD, counted, note, printable, stopping_on_signals, write
+from localgen.cli.variant_flags import Variants, variant_options
 
 if TYPE_CHECKING:
-    from localgen.evaluation.assignments import Assignment
-    from localgen.evaluation.setups import Setup
-    from localgen.evaluation.sheets import Selection
-    from localgen.evaluation.trials import Memory, Trial
+    from localgen.evaluation.scored_rows import ScoredRows
+    from localgen.evaluation.scored_runs import AnswerCache, ScoredRun
+    from localgen.tables.reading import TableReader
 
 
 @click.command("eval", cls=SectionedCommand, short_help="Score a job against rows whose right answers are known.")
@@ -55,7 +54,7 @@ if TYPE_CHECKING:
 @accept_above_option
 @click.option("--fresh", is_flag=True, help="Ask the model again, though earlier runs have left answers.")
 @click.option("--parallel", type=POSITIVE, metavar="N", help="Rows that a model works on at once.")
-@contender_options
+@variant_options
 @without("any_json", "model_name", "system", "system_file", "confidence")
 @input_options
 @extraction_options
@@ -63,6 +62,7 @@ if TYPE_CHECKING:
 @constraint_options
 @model_options
 @generation_options
+@stopping_on_signals()
 def evaluate(
     *,
     task: Path,
@@ -75,8 +75,8 @@ def evaluate(
     accept_above: float | None,
     fresh: bool,
     parallel: int | None,
-    contenders: Contenders,
-    reading: InputChoice,
+    variants: Variants,
+    reader: TableReader,
     extraction: ExtractionChoice,
     labels: LabelChoice,
     shape: ConstraintChoice,
@@ -92,111 +92,100 @@ def evaluate(
       localgen eval labelled.csv --extract --schema "name?, city?" --no-examples --examples shots.csv
       localgen eval tasks/intents -m granite-4.0-350m -m smollm2-360m --limit 100
     """
-    from localgen.batch import check_review_path
-    from localgen.evaluation.assignments import open_assignment
     from localgen.evaluation.calibration import ACCEPT_ABOVE
     from localgen.evaluation.report import report
-    from localgen.evaluation.review import marked_reviews
+    from localgen.evaluation.review_rows import marked_reviews
+    from localgen.evaluation.scored_rows import ScoredRows
+    from localgen.evaluation.scored_runs import AnswerCache
+    from localgen.private_files import state_folder
+    from localgen.tasks.retention import EVALUATIONS
+    from localgen.tasks.row_template import Template
 
     at_most_one(limit=limit, sample=sample)
-    if extraction.review:
-        check_review_path(extraction.review)
-    classifies = "classify" in contenders.methods or (task.is_dir() and not contenders.methods)
-    constraint, labelling = labels.build(shape, classify=classifies, required=False)
-    assignment = open_assignment(
-        task,
-        constraint,
-        options | labelling,
-        truth=truth,
-        reading=reading.options([*contenders.columns, *(name.rpartition("=")[2] for name in truth)], (), None),
-        find_labels=contenders.methods != ["generate"],
-    )
-    setups = contenders.setups(assignment, extraction.options)
-    selection = assignment.sheet.select(
-        assignment.labels, list(setups.values()), limit=limit or sample, shuffle=bool(sample)
-    )
-    _remark(assignment, selection)
+    extraction.check()
+    methods = list(variants.arguments["method"])
+    labels.check(classifies="classify" in methods or (task.is_dir() and not methods), has_labels=True)
+    given = labels.task_arguments(shape) | options | extraction.options
+    given |= {"examples": None} if variants.arguments["examples"] else {}
+    wanted = [name for prompt in variants.arguments["prompt"].values() for name in Template(prompt).names]
+    reader = dataclasses.replace(reader, wanted=[*wanted, *(name.rpartition("=")[2] for name in truth)])
+    scored = ScoredRows(task, given, truth, reader, find_labels=methods != ["generate"])
+    tasks = variants.tasks(scored.task if methods else _usual_task(scored))
+    if extraction.options and not any(each.method == "extract" for each in tasks.values()):
+        raise click.UsageError(f"--{next(iter(extraction.options))} needs --extract.")
+    scored.choose(list(tasks.values()), limit=limit or sample, shuffle=bool(sample))
+    _remark(scored)
     if save_calibration:
-        _check_calibration(save_calibration, len(setups) * len(contenders.models), len(selection.rows))
-    for name in contenders.models[1:]:  # Rather than after the first model's work.
+        _check_calibration(save_calibration, len(tasks) * len(variants.models), len(scored.rows))
+    for name in variants.models[1:]:  # Rather than after the first model's work.
         localgen.models.show(name)
-    memory, trials = _memory(model, shape, fresh), []
-    for name in contenders.models:
-        shown = f"{name}, " if len(contenders.models) > 1 else ""
-        named = {(shown + label).removesuffix(", "): setup for label, setup in setups.items()}
-        trials += _run(dataclasses.replace(model, model_name=name), named, assignment, selection, parallel, memory)
+    loading = {"context": model.context, "chat_template": model.chat_template}
+    cache, runs = AnswerCache(state_folder(EVALUATIONS), fresh, loading), []
+    for name in variants.models:
+        shown = f"{name}, " if len(variants.models) > 1 else ""
+        named = {(shown + label).removesuffix(", "): each for label, each in tasks.items()}
+        runs += _run(dataclasses.replace(model, model_name=name), named, scored, parallel, cache)
     accept_above = ACCEPT_ABOVE if accept_above is None else accept_above
-    found = report(assignment.sheet, selection, trials, accept_above)
+    found = report(runs, accept_above)
     write(json.dumps(found, ensure_ascii=False, default=str) + "\n" if as_json else printable(findings_text(found)))
-    extraction.write_review(str(task), marked_reviews(trials), len(trials) * len(selection.rows))
+    extraction.write_review(str(task), marked_reviews(runs), len(runs) * len(scored.rows))
     if save_calibration:
-        _save_calibration(save_calibration, trials[0], accept_above)
-    low = [trial for trial in trials if trial.score < (fail_below or 0)]
-    for trial in low:
-        note(f"{trial.name} scores {score_text(trial.metric, trial.score)}, which is below --fail-below {fail_below:g}")
+        _save_calibration(save_calibration, runs[0], accept_above)
+    low = [run for run in runs if run.score < (fail_below or 0)]
+    for run in low:
+        note(f"{run.name} scores {score_text(run.metric, run.score)}, which is below --fail-below {fail_below:g}")
     if low:
         sys.exit(NOT_ALL_GOOD)
 
 
-def _remark(assignment: Assignment, selection: Selection) -> None:
-    sheet = assignment.sheet
-    for warning in itertools.chain(assignment.task.warnings, sheet.warnings):
+def _usual_task(scored: ScoredRows) -> localgen.Task:
+    """Flags mean what they mean to `batch`, so that the job that is scored is the job that is run."""
+    if (best := scored.task.method) == "generate" or scored.found_labels or scored.has_own_task:
+        return scored.task
+    note(f"scoring plain generation, as `batch` does with these flags; --{best} is often better", label="note")
+    return scored.task.replace(method="generate")
+
+
+def _remark(scored: ScoredRows) -> None:
+    table, constraint = scored.labelled, scored.task.constraint
+    for warning in scored.warnings:
         note(warning, label="warning")
-    notes = list(sheet.notes)
-    if assignment.found_labels and assignment.constraint:
-        count = len(assignment.constraint.choices or ())
-        column = sheet.answers.columns[""]
-        notes.append(f"classifying among the {count:,} labels in the column {column!r}; --choice says otherwise")
-    if sheet.blank:
-        advice = "" if "" in sheet.answers.columns else " Where a text has none of the fields, write null in one."
-        notes.append(f"left out as not labelled: {counted(sheet.blank, 'row')} with no right answer.{advice}")
-    if sheet.answers.unlabelled:
-        notes.append(f"not scored, for want of a column: {', '.join(sheet.answers.unlabelled)}")
-    if selection.examples_left_out:
-        notes.append(f"left out for being among the examples: {counted(selection.examples_left_out, 'row')}")
+    notes = list(table.table.notes)
+    if scored.found_labels and constraint:
+        count = len(constraint.choices or ())
+        notes.append(f"classifying among the {count:,} labels in the column {table.whole!r}; --choice says otherwise")
+    if table.unchecked:
+        notes.append(f"left out as not checked: {counted(table.unchecked, 'row')}")
+    if table.blank:
+        advice = "" if table.whole else " Where a text has none of the fields, write null in one."
+        notes.append(f"left out as not labelled: {counted(table.blank, 'row')} with no right answer.{advice}")
+    if table.unlabelled_fields:
+        notes.append(f"not scored, for want of a column: {', '.join(table.unlabelled_fields)}")
+    if scored.examples_left_out:
+        notes.append(f"left out for being among the examples: {counted(scored.examples_left_out, 'row')}")
     for remark in notes:
         note(remark, label="note")
 
 
-def _memory(model: ModelChoice, shape: ConstraintChoice, fresh: bool) -> Memory:
-    import platformdirs
-
-    from localgen.evaluation.trials import Memory
-
-    settings = {"context": model.context, "chat_template": model.chat_template, "spelling": shape.spelling}
-    return Memory(platformdirs.user_state_path("localgen") / "eval", fresh, settings)
-
-
 def _run(
-    model: ModelChoice,
-    setups: dict[str, Setup],
-    assignment: Assignment,
-    selection: Selection,
-    parallel: int | None,
-    memory: Memory,
-) -> list[Trial]:
-    from localgen.evaluation.trials import run_trial
+    model: ModelChoice, tasks: dict[str, localgen.Task], scored: ScoredRows, parallel: int | None, cache: AnswerCache
+) -> list[ScoredRun]:
+    from localgen.evaluation.scored_runs import ScoredRun
 
-    trials = []
-    meter = Meter(lambda count: f"{count:,}" if isinstance(count, int) else f"{count:.2f}", " rows")
+    runs = []
     with model.load(**({"parallel": parallel} if parallel else {})) as loaded:
-        compile_and_warn(assignment.constraint, loaded)
-        for label, setup in setups.items():
+        compile_and_warn(scored.task.constraint, loaded)
+        for label, task in tasks.items():
             name = label or loaded.name
-
-            def show(done: int, total: int, name: str = name) -> None:
-                meter.update(name, done, total)
-
             try:
-                with contextlib.closing(meter):
-                    trial = run_trial(name, loaded, setup, assignment.sheet, selection, memory=memory, progress=show)
+                with contextlib.closing(Meter(plain_count, " rows")) as meter:
+                    runs.append(ScoredRun(name, loaded, task, scored, cache, functools.partial(meter.update, name)))
             except KeyboardInterrupt:
-                note(f"Stopped. The answers are saved; the same command{' without --fresh' * memory.fresh} goes on.")
+                note(f"Stopped. The answers are saved; the same command{' without --fresh' * cache.fresh} goes on.")
                 raise
-            if trial.reused:
-                note(f"{name}: {counted(trial.reused, 'answer')} from an earlier run; --fresh asks again", label="note")
-            trials.append(trial)
-    return trials
+            if reused := runs[-1].reused:
+                note(f"{name}: {counted(reused, 'answer')} from an earlier run; --fresh asks again", label="note")
+    return runs
 
 
 def _check_calibration(path: Path, runs: int, rows: int) -> None:
@@ -213,8 +202,8 @@ def _check_calibration(path: Path, runs: int, rows: int) -> None:
         raise localgen.InputError(f"{path} exists and is not a calibration. Choose another name")
 
 
-def _save_calibration(path: Path, trial: Trial, accept_above: float) -> None:
-    if (calibration := trial.calibration(accept_above)) is None:
+def _save_calibration(path: Path, run: ScoredRun, accept_above: float) -> None:
+    if (calibration := run.calibration(accept_above)) is None:
         raise localgen.InputError(f"too many rows failed to fit a calibration; {path} is not written")
     calibration.save(path)
     note(f"Give `batch` the same flags and --calibration {path} to flag the rows that need a look.")

@@ -7,6 +7,7 @@ import dataclasses
 import os
 import re
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -14,13 +15,13 @@ import click
 import localgen
 from localgen.cli import reports, stdin
 from localgen.cli.constraints import ConstraintChoice, schema_options
-from localgen.cli.examples import examples_option, read_examples
-from localgen.cli.extraction import ExtractionChoice, extraction_options
+from localgen.cli.extraction_flags import NO_SCHEMA, ExtractionChoice, extraction_options
 from localgen.cli.highlight import print_line
 from localgen.cli.options import (
     ModelChoice,
     SectionedCommand,
     encoding_option,
+    examples_option,
     extraction_generation_options,
     model_options,
     prompt_cache_option,
@@ -47,7 +48,7 @@ def extract(
     *,
     sources: tuple[str, ...],
     text: str | None,
-    examples: str | None,
+    examples: Path | None,
     encoding: str | None,
     jsonl: bool,
     stats: bool,
@@ -66,15 +67,18 @@ def extract(
       localgen extract contract.pdf --schema "parties [str], signed date?, governing_law?"
       localgen extract invoice.docx --schema models.py:Invoice --locale de --review invoice.html
     """
-    from localgen.batch import Reviewed, outcome_of
+    from localgen.batch.review import Reviewed
+    from localgen.tasks.outcomes import outcome_of
 
-    extraction.check(shape)
+    if shape.schema is None:
+        raise click.UsageError(NO_SCHEMA)
+    extraction.check()
     constraint = shape.build_and_warn()
     assert constraint
     name, document = _document(sources, text, encoding)
     for warning in document.warnings:
         note(warning, label="warning")
-    options |= extraction.options | read_examples(examples, constraint)
+    options |= localgen.Task(constraint, examples=examples, encoding=encoding, **extraction.options).arguments()
     missing = None
     with model.load(prompt_cache=prompt_cache) as loaded, contextlib.closing(Meter(plain_count, " parts")) as meter:
 
@@ -87,7 +91,7 @@ def extract(
         except localgen.MissingFieldsError as error:
             missing, result = error, error.result
         statistics = reports.statistics(result, loaded)
-    outcome = outcome_of(missing or result, with_evidence=True)
+    outcome = outcome_of(missing or result, "extract")
     outcome = dataclasses.replace(outcome, warnings=(*document.warnings, *outcome.warnings))
     more = {"evidence": outcome.evidence} | ({"finish_reason": "failed", "error": outcome.error} if missing else {})
     print_line(reports.json_line(result, with_trace=False, **more) if jsonl else result.text, is_json=True)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import io
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import click
@@ -18,7 +18,6 @@ from localgen.cli.terminal import note
 
 Command = Callable[..., Any]
 POSITIVE = click.IntRange(min=1)
-_MAX_SIDE_FILE_BYTES = 64 << 20  # More than read_text accepts, so that it refuses what was cut.
 
 
 class Flag(click.Option):
@@ -90,17 +89,12 @@ def chosen_encoding() -> str | None:
 
 
 def read_side_file(path: str) -> str:
-    """A schema, grammar or template. --encoding may be meant for the main input, so a UTF-8 file is read as such."""
-    if not (encoding := chosen_encoding()):
-        return localgen.read_text(path)
-    with open(path, "rb") as file:
-        copy = io.BytesIO(file.read(_MAX_SIDE_FILE_BYTES))  # A pipe cannot be read twice.
-    copy.name = path
-    try:
-        return localgen.read_text(copy, encoding="utf-8")
-    except localgen.InputError:
-        copy.seek(0)
-        return localgen.read_text(copy, encoding=encoding)
+    return localgen.read_text(path, encoding=chosen_encoding())
+
+
+examples_option = click.option(
+    "--examples", type=Path, metavar="FILE", help="Texts with their right answers, as a table: text and value."
+)
 
 
 @dataclass(frozen=True)
@@ -121,6 +115,9 @@ class ModelChoice:
         }
 
     def load(self, **more: Any) -> localgen.Model:
+        from localgen.tasks.retention import remove_old_texts
+
+        remove_old_texts()
         with model_progress() as progress:
             model = localgen.load(**self.load_options(), **more, progress=progress)
         for warning in model.warnings:

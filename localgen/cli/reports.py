@@ -54,7 +54,7 @@ def confidence(result: localgen.Result[Any]) -> str:
 
 
 def json_line(result: localgen.Result[Any], *, with_trace: bool, **more: object) -> str:
-    from localgen.batch import json_value
+    from localgen.tasks.outcomes import json_value
 
     fields = {
         "text": result.text,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,14 +13,14 @@ import click
 import localgen
 from localgen.cli import reports
 from localgen.cli.constraints import ConstraintChoice, compile_and_warn, constraint_options
-from localgen.cli.examples import examples_option, read_examples
 from localgen.cli.highlight import JsonHighlighter, print_line
-from localgen.cli.labels import LabelChoice, label_options
+from localgen.cli.label_flags import LabelChoice, label_options
 from localgen.cli.options import (
     POSITIVE,
     ModelChoice,
     SectionedCommand,
     at_most_one,
+    examples_option,
     generation_options,
     model_options,
     prompt_cache_option,
@@ -60,7 +61,7 @@ def _token_ids(context: click.Context, parameter: click.Parameter, value: str | 
 def run(
     *,
     text: str | None,
-    examples: str | None,
+    examples: Path | None,
     shape: ConstraintChoice,
     labels: LabelChoice,
     sources: PromptSources,
@@ -87,18 +88,21 @@ def run(
     for name, value in {"stats": stats, "trace": trace}.items():
         at_most_one(classify=classify, **{name: value})
     started = time.monotonic()
-    constraint, labelling = labels.build(shape, classify=classify)
+    given = labels.task_arguments(shape)
+    labels.check(classifies=classify, has_labels=bool("schema" in given and given["schema"].choices))
+    task = localgen.Task(**given, method="classify" if classify else "generate", examples=examples)
+    constraint = task.constraint
     pending = PendingPrompt(text, sources, raw=bool(options.get("raw")), started=started)
     options |= {"prefix": prefix, "continue_message": continue_message or None, "trace": trace or None}
-    options |= read_examples(examples, labels.for_examples(constraint))
+    options |= task.arguments()
     is_json = constraint is not None and constraint.kind == "json_schema"
 
     with model.load(prompt_cache=prompt_cache) as loaded:
         prompt = pending.finish()
         compile_and_warn(constraint, loaded)
         if classify and constraint:
-            described = labelling.pop("descriptions", constraint.choices)
-            [outcome] = loaded.classify_many([prompt], described, **labelling, **options)
+            described = options.pop("descriptions", constraint.choices)
+            [outcome] = loaded.classify_many([prompt], described, **options)
             if isinstance(outcome, localgen.LocalgenError):
                 raise outcome
             if show_prompt:

@@ -1,9 +1,11 @@
 """Writes to stdout and stderr. A pipe gets exact UTF-8; a terminal never gets a control character from a text."""
 
+import contextlib
 import os
 import re
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TextIO
 
 import click
@@ -13,6 +15,28 @@ NOT_ALL_GOOD = 3
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LABEL_COLOURS = {"error": "red", "warning": "yellow"}
+
+
+class Terminated(KeyboardInterrupt):
+    """Its argument is the signal's number."""
+
+
+@contextlib.contextmanager
+def stopping_on_signals() -> Iterator[None]:
+    """A plain `kill` or a closed terminal ends the work as Ctrl-C does, so that its files are brought up to date."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]  # Not under nohup.
+
+    def stop(number: int, frame: object) -> None:
+        for each in numbers:  # A closed terminal sends two, and the second must not cut the writing short.
+            signal.signal(each, signal.SIG_IGN)
+        raise Terminated(number)
+
+    with contextlib.ExitStack() as undo:
+        with contextlib.suppress(ValueError):  # This is not the main thread.
+            for number in numbers:
+                undo.callback(signal.signal, number, signal.signal(number, stop))
+        yield
 
 
 def printable(text: str) -> str:

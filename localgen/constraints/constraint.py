@@ -38,6 +38,9 @@ class Recipe(ABC):
         """Of a text that `constraint`, which was made from this recipe, does not accept."""
         return (as_fault(constraint.explain(text), text),)
 
+    def options(self) -> dict[str, Any]:
+        return {}
+
 
 def _link_to_text(compiled: CompiledGrammar) -> kernel.Machine:
     machine = compiled.link(compiled.store.text_reader)
@@ -90,6 +93,16 @@ class Constraint(Generic[T_co]):
     def referenced_files(self) -> tuple[Path, ...]:
         """The other files that a schema refers to, directly or not."""
         return self._resolution().files
+
+    @property
+    def path(self) -> Path | None:
+        """The file that a schema was read from."""
+        return getattr(getattr(self._recipe, "files", None), "path", None)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keyword arguments that it was made with and that are not defaults. A regex is {"regex": pattern}."""
+        return self._recipe.options()
 
     @property
     def choices(self) -> tuple[str, ...] | None:

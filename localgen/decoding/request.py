@@ -74,7 +74,7 @@ class CallSetup:
         self._examples = None if self.settings.examples is None else self._read_examples(given)
 
     def _read_examples(self, given: Constraint[Any] | None) -> ExampleChooser:
-        from localgen.prompting.example_files import read_examples
+        from localgen.tables.example_files import read_examples
 
         if self.settings.raw:
             raise GenerationError("examples are turns of a chat, so raw mode cannot show them", option="examples")

@@ -4,29 +4,28 @@ import contextlib
 import json
 import math
 import os
-from collections.abc import Collection, Container, Generator, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import localgen
 from localgen import InputError
-from localgen.batch import Answerer, Question, outcome_of
-from localgen.batch.answering import RowPrompt, label_outcome
-from localgen.batch.columns import child_pointer
-from localgen.batch.rows import RowOutcome
+from localgen.constraints import pointer
 from localgen.evaluation import logistic
 from localgen.evaluation.marking import Marks, pairs_of
-from localgen.evaluation.setups import job_facts
+from localgen.evaluation.scorecard import MarkedRow
+from localgen.tasks.answerers import Answerer, Documents, Outcomes
+from localgen.tasks.methods import METHOD_VERSIONS
+from localgen.tasks.outcomes import LabelResult, RowOutcome, chosen_labels, outcome_of
+from localgen.tasks.task import Task
 
 FORMAT = "localgen-calibration"
 FORMAT_VERSION = 1
 ACCEPT_ABOVE = 0.85
 
 _LABEL = "label "
-_MAY_DIFFER = ("deterministic", "max_tokens", "seed", "today")  # Between the fit and a later job.
-
-Case = tuple[RowOutcome, Marks]
+_MAY_DIFFER = ("deterministic", "max_tokens", "seed", "today", "prompt", "layout", "method_version")  # In a later job.
 
 
 @dataclass(frozen=True)
@@ -39,20 +38,20 @@ class Curve:
     """The keys that were labelled, or None if the answer was as a whole."""
 
     @classmethod
-    def fit(cls, cases: Sequence[Case], fields: list[str] | None, labels: Collection[str]) -> Self:
+    def fit(cls, rows: Sequence[MarkedRow], fields: list[str] | None, labels: Collection[str]) -> Self:
         """Each of the job's `labels` gets an offset, since some draw the texts of others and some are always right."""
         names = {_LABEL + label for label in labels}
         parts = [
-            (features, is_right(marks, key))
-            for outcome, marks in cases
-            for key, features in _fields(outcome, fields, names)
+            (features, is_right(row.marks, key))
+            for row in rows
+            for key, features in _fields(row.outcome, fields, names)
         ]
         curve = cls(logistic.fit([each for each, _ in parts], [each for _, each in parts], _field_prior), {}, fields)
-        if len(parts) == len(cases):
+        if len(parts) == len(rows):
             return curve
         # Fields go wrong together, so a row is right more often than the product says.
-        rows = [_row_features(curve.field_chances(outcome).values()) for outcome, _ in cases]
-        return replace(curve, row_weights=logistic.fit(rows, [not marks.errors for _, marks in cases], _row_prior))
+        products = [_row_features(curve.field_chances(row.outcome).values()) for row in rows]
+        return replace(curve, row_weights=logistic.fit(products, [row.is_right for row in rows], _row_prior))
 
     def field_chances(self, outcome: RowOutcome) -> dict[str | None, float]:
         """The key None stands for an answer that has no fields."""
@@ -70,12 +69,12 @@ def is_right(marks: Marks, key: str | None) -> bool:
     return not any(key is None or pair.keys[:1] == (key,) for pair in (*marks.wrong, *marks.missed))
 
 
-def raw_confidence(outcome: RowOutcome, pointer: str = "") -> float:
+def raw_confidence(outcome: RowOutcome, place: str = "") -> float:
     """Where a list or an object has none of its own, that of its members together."""
     known = outcome.confidence or {}
-    if pointer in known:
-        return known[pointer]
-    below = [key for key in known if key.startswith(pointer + "/")]
+    if place in known:
+        return known[place]
+    below = [key for key in known if key.startswith(place + "/")]
     return math.prod(known[key] for key in below if key.rpartition("/")[0] not in below)
 
 
@@ -86,12 +85,12 @@ def _fields(
     if isinstance(outcome.value, dict):
         members = {key: value for key, value in outcome.value.items() if labelled is None or key in labelled}
     for key, value in (members or {None: outcome.value}).items():
-        pointer = "" if key is None else child_pointer("", key)
+        place = "" if key is None else pointer([key])
         state = "filled" if any(pairs_of(value)) else "empty"
-        features = {state: 1.0, f"{state} slope": logistic.logit(raw_confidence(outcome, pointer))}
+        features = {state: 1.0, f"{state} slope": logistic.logit(raw_confidence(outcome, place))}
         if isinstance(value, str) and _LABEL + value in offsets:
             features[_LABEL + value] = 1.0
-        yield key, features | ({f"{state} {pointer}": 1.0} if pointer else {})
+        yield key, features | ({f"{state} {place}": 1.0} if place else {})
 
 
 def _field_prior(name: str) -> tuple[float, float]:
@@ -119,12 +118,21 @@ class Calibration:
 
     def chance(self, result: "localgen.Result[Any] | dict[str, float]") -> float:
         """That all of an answer is right. It takes a result made with `confidence=True`, or what `classify` gives."""
-        if self._job["method"] == "classify":
+        self._check_version("this calibration")
+        if self._job["method"] == "classify" and not isinstance(result, LabelResult):
             odds = result if isinstance(result, dict) else result.value
-            return self._curve.chance(label_outcome(odds, multiple="multiple" in self._job))
+            return self._curve.chance(RowOutcome("complete", *chosen_labels(odds, multiple="multiple" in self._job)))
         if isinstance(result, dict) or result.confidence is None:
             raise InputError(f"this calibration needs a result of `{self._job['method']}` with confidence=True")
-        return self._curve.chance(outcome_of(result, with_evidence=False))
+        return self._curve.chance(outcome_of(result, "generate"))
+
+    def _check_version(self, name: str) -> None:
+        versions = {str(method): str(version) for method, version in METHOD_VERSIONS.items()}
+        if self._job.get("method_version", "1") != versions.get(method := self._job["method"]):
+            raise InputError(
+                f"{name} was fitted on the answers of another version of `{method}`, so its chances no longer hold. "
+                "Fit it again with `localgen eval`"
+            )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         Path(path).write_text(json.dumps(self._content(), indent=2) + "\n", encoding="utf-8")
@@ -178,27 +186,39 @@ def _number(value: Any) -> float:
 class RowFlagger:
     """Gives each row of a batch job its chance, and accepts those that need no look."""
 
-    def __init__(self, path: Path, question: Question, accept_above: float | None) -> None:
+    def __init__(self, path: Path, task: Task, accept_above: float | None) -> None:
         """Refuses another job than the calibration was fitted on: its chances would be false."""
         self._path = path
         self._fit = fit = Calibration.load(path)
         self.accept_above = fit.accept_above if accept_above is None else accept_above
         self.settings = (fit._curve, self.accept_above)
-        facts = job_facts(question)
+        self._is_outdated = False
+        facts = task.facts()
         for name in (name for name in {**fit._job, **facts} if name not in _MAY_DIFFER):
             if (theirs := fit._job.get(name, "none")) != (ours := facts.get(name, "none")):
                 what = "another constraint" if name == "constraint" else f"{name}: {theirs}, and this job has {ours}"
                 raise self._misfit(what)
 
+    def check_version(self, *, is_resumed: bool) -> str | None:
+        """A job that an earlier localgen started can be finished, but with no chances. Returns the warning."""
+        try:
+            self._fit._check_version(str(self._path))
+        except InputError as error:
+            if not is_resumed:
+                raise
+            self._is_outdated = True
+            return f"{error}, and add --overwrite. This run gives its rows no chance, so each needs a look"
+        return None
+
     def wrap(self, answerer: Answerer) -> Answerer:
         if answerer.model.fingerprint != self._fit._model["fingerprint"]:
             raise self._misfit(f"another model, {self._fit._model['name']}")
 
-        def answer(prompts: Iterable[RowPrompt]) -> Generator[RowOutcome, None, None]:
-            with contextlib.closing(answerer.answer(prompts)) as outcomes:
+        def answer(documents: Documents) -> Outcomes:
+            with contextlib.closing(answerer.answer(documents)) as outcomes:
                 for outcome in outcomes:
-                    chance = self._fit._curve.chance(outcome)
-                    yield replace(outcome, chance_right=float(f"{chance:.4g}"), accepted=chance > self.accept_above)
+                    chance = None if self._is_outdated else float(f"{self._fit._curve.chance(outcome):.4g}")
+                    yield replace(outcome, chance_right=chance, accepted=(chance or 0) > self.accept_above)
 
         return replace(answerer, answer=answer)
 

@@ -1,21 +1,24 @@
 """Which values of an answer are right."""
 
-import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
-import localgen
-from localgen.batch.rows import plain_name
+import numpy as np
 
-Metric = Literal["accuracy", "f1"]
+from localgen.constraints import Constraint, Outline
+from localgen.evaluation.comparable import comparable
+from localgen.evaluation.matching import best_matching
+
 Keys = tuple[str, ...]
+
+_TIE_BREAK = 1e-6
 
 
 @dataclass(frozen=True)
 class Pair:
-    """A value and the keys that lead to it. The items of a list all have the list's keys."""
+    """A value and the keys that lead to it. Each item of a list is one value, even an object, with the list's keys."""
 
     keys: Keys
     value: Any
@@ -27,23 +30,20 @@ class Pair:
 
 @dataclass(frozen=True)
 class Marks:
-    """One answer against the right one."""
+    """One answer against the right one, or one object of a list against its partner."""
 
+    keys: Keys
     right: list[Pair]
     wrong: list[Pair]
     missed: list[Pair]
     swaps: list[tuple[Pair, Pair]]
     """A missed pair, and the wrong one that has its value in another field, or else another value in its field."""
+    objects: list["Marks"]
+    """Of the fields inside the objects of lists, each object against the one that is most like it."""
 
     @property
     def errors(self) -> int:
         return len(self.wrong) + len(self.missed)
-
-
-def plain_text(text: str) -> str:
-    """Without letter case, spaces and punctuation, unless that is all there is."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    return "".join(each for each in folded if unicodedata.category(each)[0] in "LMN") or folded.strip()
 
 
 def pairs_of(value: Any, keys: Keys = ()) -> Iterator[Pair]:
@@ -51,34 +51,48 @@ def pairs_of(value: Any, keys: Keys = ()) -> Iterator[Pair]:
         for key, member in value.items():
             yield from pairs_of(member, (*keys, key))
     elif isinstance(value, list):
-        for item in value:
-            yield from pairs_of(item, keys)
+        yield from (Pair(keys, item) for item in value if any(pairs_of(item)))
     elif value is not None and not (isinstance(value, str) and not value.strip()):
         yield Pair(keys, value)
 
 
 class Marker:
-    def __init__(self, constraint: "localgen.Constraint[Any] | None", fields: Collection[str] = ("",)) -> None:
-        """`fields` are the dotted names of what is labelled; "" is the whole answer."""
-        self._fields = {plain_name(field) for field in fields}
+    def __init__(self, constraint: Constraint[Any] | None, places: Iterable[Keys] = ((),)) -> None:
+        """`places` are the keys of what is labelled. No keys stand for the whole answer."""
+        self._places = set(places)
         self._is_exact = constraint is not None and constraint.kind != "json_schema"
         spellings = defaultdict(set)
-        for option in _options(constraint.resolved_schema if constraint else None):
-            spellings[plain_text(option)].add(option)
+        for option in _options(Outline.of(constraint)):
+            spellings[comparable(option)].add(option)
         self._look_alikes = {option for alike in spellings.values() if len(alike) > 1 for option in alike}
 
     def marks(self, expected: Any, answer: Any) -> Marks:
-        wanted, given = list(pairs_of(expected)), list(filter(self._is_labelled, pairs_of(answer)))
+        return self._marks(expected, self._labelled_part(answer, ()), ())
+
+    def _marks(self, expected: Any, answer: Any, keys: Keys) -> Marks:
+        wanted, given = list(pairs_of(expected, keys)), list(pairs_of(answer, keys))
         right, missed = self._split(wanted, given)
         wrong = self._split(given, wanted)[1]
-        return Marks(right, wrong, missed, list(self._swaps(missed, wrong)))
+        objects = [self._marks(pair.value, pair.value, pair.keys) for pair in right if isinstance(pair.value, dict)]
+        for place in dict.fromkeys(pair.keys for pair in (*missed, *wrong) if isinstance(pair.value, dict)):
+            ours, theirs = (
+                [pair.value for pair in side if pair.keys == place and isinstance(pair.value, dict)]
+                for side in (missed, wrong)
+            )
+            objects += [self._marks(one, other, place) for one, other in self._matched(ours, theirs)]
+        return Marks(keys, right, wrong, missed, list(self._swaps(missed, wrong)), objects)
 
-    def _is_labelled(self, pair: Pair) -> bool:
-        return any(plain_name(".".join(pair.keys[:length])) in self._fields for length in range(len(pair.keys) + 1))
+    def _labelled_part(self, value: Any, keys: Keys) -> Any:
+        if keys in self._places or not isinstance(value, dict | list):
+            return value
+        if isinstance(value, list):
+            return [self._labelled_part(item, keys) for item in value]
+        steps = {place[len(keys)] for place in self._places if place[:-1][: len(keys)] == keys}
+        return {key: self._labelled_part(member, (*keys, key)) for key, member in value.items() if key in steps}
 
     def _split(self, pairs: list[Pair], others: list[Pair]) -> tuple[list[Pair], list[Pair]]:
         """Those that have a partner among the others, and the rest."""
-        free = Counter((pair.keys, self._form(pair.value)) for pair in others)
+        free = self._forms(others)
         matched: list[Pair] = []
         rest: list[Pair] = []
         for pair in pairs:
@@ -86,8 +100,19 @@ class Marker:
             (matched if free[key] >= 0 else rest).append(pair)
         return matched, rest
 
+    def _matched(self, ours: list[Any], theirs: list[Any]) -> Iterator[tuple[Any, Any]]:
+        """So that the most values agree. In a tie strings decide, since they name an object. The rest face None."""
+        forms = [self._forms(pairs_of(each)) for each in theirs]
+        gains = np.zeros((len(ours), len(theirs)))
+        for row, own in enumerate(self._forms(pairs_of(each)) for each in ours):
+            for column, shared in enumerate(own & other for other in forms):
+                gains[row, column] = shared.total() + _TIE_BREAK * sum(isinstance(form, str) for _, form in shared)
+        partners = dict(best_matching(gains))
+        yield from ((one, theirs[partners[row]] if row in partners else None) for row, one in enumerate(ours))
+        yield from ((None, other) for column, other in enumerate(theirs) if column not in partners.values())
+
     def _swaps(self, missed: list[Pair], wrong: list[Pair]) -> Iterator[tuple[Pair, Pair]]:
-        for pair in missed:
+        for pair in (pair for pair in missed if not isinstance(pair.value, dict)):
             form = self._form(pair.value)
             moved = [other for other in wrong if isinstance(pair.value, str) and self._form(other.value) == form]
             replaced = [other for other in wrong if other.keys == pair.keys]
@@ -95,20 +120,22 @@ class Marker:
             if moved or is_alone:
                 yield pair, (moved or replaced)[0]
 
-    def _form(self, value: Any) -> object:
-        """Numbers are compared as numbers, and the options "A+" and "A-" stay apart."""
+    def _forms(self, pairs: Iterable[Pair]) -> Counter[tuple[Keys, Hashable]]:
+        return Counter((pair.keys, self._form(pair.value)) for pair in pairs)
+
+    def _form(self, value: Any) -> Hashable:
+        """Numbers are compared as numbers. A list in a list is a row, so its order counts."""
+        if isinstance(value, dict):
+            return frozenset(self._forms(pairs_of(value)).items())
+        if isinstance(value, list):
+            return tuple(map(self._form, value))
         if not isinstance(value, str):
             return isinstance(value, bool), value
-        return value.strip() if self._is_exact or value in self._look_alikes else plain_text(value)
+        return value.strip() if self._is_exact or value in self._look_alikes else comparable(value)
 
 
-def _options(schema: object) -> Iterator[str]:
-    waiting, seen = [schema], set()
-    while waiting:
-        part = waiting.pop()
-        if isinstance(part, dict | list) and id(part) not in seen:
-            seen.add(id(part))
-            waiting += part.values() if isinstance(part, dict) else part
-            if isinstance(part, dict):
-                listed = part["enum"] if isinstance(part.get("enum"), list) else [part.get("const")]
-                yield from (option for option in listed if isinstance(option, str))
+def _options(outline: Outline) -> Iterator[str]:
+    for each in (places := [outline]):
+        yield from (option for option in each.options if isinstance(option, str))
+        inner = (*each.fields.values(), *each.first_items, each.items, each.other_fields)
+        places += [other for other in dict.fromkeys(inner) if other and not other.is_untyped and other not in places]

@@ -1,12 +1,13 @@
 """How far a calibration can be trusted. Each row is judged by a fit that has not seen it."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from localgen.evaluation.calibration import Case, Curve, is_right, raw_confidence
+from localgen.evaluation.calibration import Curve, is_right, raw_confidence
+from localgen.evaluation.scorecard import MarkedRow
 from localgen.evaluation.uncertainty import wilson
 
 MIN_ROWS = 20
@@ -17,34 +18,34 @@ _LEVELS = (0.5, 0.7, 0.85, 0.95)  # Fixed, since the best of many thresholds wou
 _SIMULATIONS = 200
 
 
-def answered(cases: Sequence[Case]) -> list[Case]:
-    return [case for case in cases if case[0].finish_reason != "failed"]
+def answered(rows: Iterable[MarkedRow]) -> list[MarkedRow]:
+    return [row for row in rows if row.outcome.finish_reason != "failed"]
 
 
 def reliability(
-    cases: Sequence[Case], fit: Callable[[list[Case]], Curve], accept_above: float
+    marked: Sequence[MarkedRow], fit: Callable[[list[MarkedRow]], Curve], accept_above: float
 ) -> dict[str, Any] | None:
-    rows = answered(cases)
+    rows = answered(marked)
     if len(rows) < MIN_ROWS:
         return None
     random.Random(0).shuffle(rows)
     folds = [[row for index, row in enumerate(rows) if index % _FOLDS != fold] for fold in range(_FOLDS)]
     curves = list(map(fit, folds))
-    chances = [curves[index % _FOLDS].chance(outcome) for index, (outcome, _) in enumerate(rows)]
-    right = [not marks.errors for _, marks in rows]
+    chances = [curves[index % _FOLDS].chance(row.outcome) for index, row in enumerate(rows)]
+    right = [row.is_right for row in rows]
     by_field = [
-        (chance, is_right(marks, key))
-        for index, (outcome, marks) in enumerate(rows)
-        for key, chance in curves[index % _FOLDS].field_chances(outcome).items()
+        (chance, is_right(row.marks, key))
+        for index, row in enumerate(rows)
+        for key, chance in curves[index % _FOLDS].field_chances(row.outcome).items()
     ]
     return {
         "rows": len(rows),
         "error": calibration_error(chances, right),
         "error_by_chance": _error_by_chance(chances),
-        "raw_error": calibration_error([raw_confidence(outcome) for outcome, _ in rows], right),
+        "raw_error": calibration_error([raw_confidence(row.outcome) for row in rows], right),
         "field_error": calibration_error([each for each, _ in by_field], [each for _, each in by_field]),
         "accept_above": accept_above,
-        "levels": [_level(level, chances, right, len(cases)) for level in sorted({*_LEVELS, accept_above})],
+        "levels": [_level(level, chances, right, len(marked)) for level in sorted({*_LEVELS, accept_above})],
     }
 
 

@@ -23,9 +23,9 @@ from localgen.extraction.sorting import Sorter
 from localgen.extraction.spans import Span
 from localgen.extraction.windows import Window
 from localgen.prompting.builder import Prompt
-from localgen.prompting.example_files import read_examples
 from localgen.prompting.examples import ExampleChooser
 from localgen.prompting.overflow import beyond_context
+from localgen.tables.example_files import read_examples
 from localgen.values import ValueReader, check_locale
 
 _DEFAULT_SYSTEM = "Extract the fields from the text. Use null for a field that it does not mention."

@@ -13,7 +13,7 @@ from localgen.extraction.probes import Ask, Asking
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.spans import single_spaced
 from localgen.extraction.windows import Window
-from localgen.prompting.example_files import Example
+from localgen.tables.example_files import Example
 
 _FEWEST_FROM_EXAMPLES = 3  # Two items of other texts say less of a list than its name does.
 _PROPOSED = 0.04  # A quote that scores less was only what the mask left.

@@ -15,6 +15,7 @@ _LEFT_OUT = (
     "localgen.freezing",
     "localgen.runtime.products.codegen",
     "localgen.server",
+    "localgen.tasks.cluster",
 )
 hiddenimports = ["_localgen_kernel", *collect_submodules("localgen", lambda name: not name.startswith(_LEFT_OUT))]
 

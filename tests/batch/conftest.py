@@ -1,5 +1,4 @@
 import contextlib
-from types import SimpleNamespace
 
 import pytest
 
@@ -22,8 +21,8 @@ class EchoModel(contextlib.nullcontext):
         for prompt in prompts:
             self.asked.append(prompt)
             value = self.answer(prompt)
-            facts = {"finish_reason": "complete", "confidence": None, "answer_warnings": self.warn(prompt)}
-            yield value if isinstance(value, localgen.LocalgenError) else SimpleNamespace(value=value, **facts)
+            result = localgen.Result("", value, "complete", (), localgen.Usage(), 0, answer_warnings=self.warn(prompt))
+            yield value if isinstance(value, localgen.LocalgenError) else result
 
 
 @pytest.fixture

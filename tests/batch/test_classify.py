@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import localgen
-from localgen.batch import read_label_file
+from localgen.tables.label_files import read_label_file
 from tests.batch.jobs import run
 from tests.cli.commands import invoke
 
@@ -96,7 +96,7 @@ def test_files_of_labels(tmp_path, name, text, descriptions):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("l.csv", "billing,charges\nrepair,faults\n", "has the columns"),
+        ("l.csv", "billing,charges\nrepair,faults\n", "could be a label or a label and its description"),
         ("l.csv", "label,meaning\nrepair,faults\n", "has the columns"),
         ("l.csv", "label,description\na,x\na,y\n", "two descriptions"),
         ("l.json", '{"options": ["a", "b"]}', "must be a text"),

@@ -6,8 +6,10 @@ import pydantic
 import pytest
 
 import localgen
-from localgen.batch import csv_layout, jsonl_layout, shape_of, table_of
-from localgen.batch.rows import InputRow, RowOutcome
+from localgen.batch import RowOutcome
+from localgen.batch.layouts import Layout
+from localgen.tables.columns import answer_columns
+from localgen.tables.rows import InputRow
 
 
 class Address(pydantic.BaseModel):
@@ -27,15 +29,13 @@ class Order(pydantic.BaseModel):
     parent: "Order | None"
 
 
-def resolved(schema):
-    return schema and localgen.json_schema(schema).resolved_schema
+def columns(schema, explode=None):
+    return answer_columns(schema and localgen.json_schema(schema), explode)
 
 
 def table(schema, outcomes, fields=None, *, explode=None, confidence=False):
-    layout = csv_layout(
-        table_of(list(fields or {}), shape_of(resolved(schema), explode=explode), confidence=confidence)
-    )
-    data = layout.header + b"".join(layout.render(InputRow(fields or {}), outcome) for outcome in outcomes)
+    layout = Layout("csv", list(fields or {}), columns(schema, explode), confidence=confidence)
+    data = layout.start + b"".join(layout.render(InputRow(fields or {}), outcome) for outcome in outcomes)
     return list(csv.reader(io.StringIO(data.decode(), newline="")))
 
 
@@ -77,7 +77,7 @@ def test_what_has_no_column_of_its_own_is_kept():
 
 def test_an_unknown_list_names_the_known_ones():
     with pytest.raises(localgen.LocalgenError, match="the lists are 'items'"):
-        shape_of(resolved(Order), explode="item")
+        columns(Order, "item")
 
 
 def test_shared_definitions_cannot_explode_the_header():
@@ -85,7 +85,7 @@ def test_shared_definitions_cannot_explode_the_header():
         str(level): {"type": "object", "properties": {str(key): {"$ref": f"#/$defs/{level + 1}"} for key in range(10)}}
         for level in range(30)
     }
-    assert len(list(shape_of(resolved({"$ref": "#/$defs/0", "$defs": levels | {"30": {}}})).columns())) < 1100
+    assert len(columns({"$ref": "#/$defs/0", "$defs": levels | {"30": {}}})) < 1100
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "\t=1", " \n=1", "＝1", "-A1", "+44 20 7946"])
@@ -103,7 +103,7 @@ def test_numbers_stay_numbers(value, cell):
 
 def test_json_lines_keep_clashing_columns_and_odd_text():
     fields = {"value": "a\u2028\ud800", "error": 1}
-    line = jsonl_layout(list(fields)).render(InputRow(fields), RowOutcome.failure("why")).decode()
+    line = Layout("jsonl", list(fields), []).render(InputRow(fields), RowOutcome.failure("why")).decode()
     assert len(line.splitlines()) == 1
     assert json.loads(line) == fields | {"output.value": None, "finish_reason": "failed", "output.error": "why"}
 

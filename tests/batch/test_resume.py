@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from localgen import GenerationError, Vocabulary
-from localgen.batch.journal import Journal
+from localgen.tasks.journal import Journal
 from tests.cli.commands import invoke
 from tests.platforms import posix_only
 
@@ -211,7 +211,7 @@ def test_two_runs_cannot_share_an_output():
 def test_a_newer_or_foreign_journal_is_left_alone():
     batch("--limit", 1)
     with contextlib.closing(sqlite3.connect("out.jsonl.progress")) as database:
-        database.execute("PRAGMA user_version = 3")
+        database.execute("PRAGMA user_version = 4")
     assert "newer localgen" in batch().stderr
     Path("out.jsonl.progress").write_text("my own notes on progress")
     assert "not the journal" in batch("--overwrite").stderr

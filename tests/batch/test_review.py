@@ -4,8 +4,9 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from localgen import Document
-from localgen.batch import Reviewed, check_review_path, write_review
-from localgen.batch.rows import BatchError, RowOutcome
+from localgen.batch import RowOutcome
+from localgen.batch.review import Reviewed, check_review_path, write_review
+from localgen.tasks.journal import BatchError
 
 HOSTILE = "</div></title><script>alert(1)</script><img src=x onerror=alert(1)>\"'{{ 7*7 }}&amp;"
 

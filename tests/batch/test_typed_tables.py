@@ -74,7 +74,7 @@ def test_bad_workbooks(echo, monkeypatch):
     whole = saved(workbook(S=[["text"], ["a" * 9000]]))
     assert "a.xlsx: it is damaged" in run("a.xlsx", whole[:-50])[0].stderr
     assert "no header" in run("a.xlsx", saved(workbook(S=[])))[0].stderr
-    monkeypatch.setattr("localgen.batch.workbook_rows.MAX_UNPACKED_BYTES", 9000)
+    monkeypatch.setattr("localgen.tables.workbook_rows.MAX_UNPACKED_BYTES", 9000)
     assert "unpacks to more than the limit" in run("a.xlsx", whole)[0].stderr
 
 

@@ -1,6 +1,6 @@
 import contextlib
 import json
-from types import SimpleNamespace
+from dataclasses import replace
 
 import pytest
 
@@ -34,9 +34,7 @@ class ParrotModel(contextlib.nullcontext):
             said = json.loads(text.partition("->")[2])
             value, odds = said[-2:] if options.get("examples") or self.name == "second" else said[:2]
             odds = odds if isinstance(odds, dict) else {"": odds}
-            yield SimpleNamespace(
-                value=value, confidence=odds, finish_reason="complete", answer_warnings=(), evidence={}
-            )
+            yield localgen.Result("", value, "complete", (), localgen.Usage(), 0, confidence=odds)
 
     extract_many = stream_many
 
@@ -44,7 +42,7 @@ class ParrotModel(contextlib.nullcontext):
         for result in self.stream_many(prompts, None, **options):
             if not isinstance(result, Exception):
                 chosen, odds = result.value if options.get("multiple") else [result.value], result.confidence[""]
-                result.value = {label: odds if label in chosen else 0.0 for label in labels}
+                result = replace(result, value={label: odds if label in chosen else 0.0 for label in labels})
             yield result
 
 

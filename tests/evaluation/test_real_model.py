@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import localgen
-from localgen.batch import InputOptions
 from localgen.evaluation import evaluate
-from localgen.evaluation.assignments import open_assignment
+from localgen.evaluation.scored_rows import ScoredRows
+from localgen.tables.reading import TableReader
 from tests.cli.commands import invoke
 from tests.evaluation.tasks import report_of, write_csv
 
@@ -60,9 +60,10 @@ def test_a_cancelled_row_is_not_a_wrong_one(tiny):
 @pytest.mark.parametrize("name", ["banking-77", "snips-play-music", "crossner-ai", "litbank", "credit-agreements"])
 def test_public_tasks_are_read_as_they_stand(corpus, name):
     folder = corpus / "labelled" / name
-    assignment = open_assignment(folder, None, {}, reading=InputOptions(), find_labels=True)
+    scored = ScoredRows(folder, {"examples": None}, (), TableReader(), find_labels=True)
     limit = 1 if name == "credit-agreements" else None
-    rows = assignment.sheet.select(assignment.labels, [assignment.setup(None)], limit=limit, shuffle=False).rows
+    scored.choose([scored.task], limit=limit, shuffle=False)
+    rows = scored.rows
     lines = (folder / "test.jsonl").read_text(encoding="utf-8").splitlines()[:limit]
     assert [row.expected for row in rows] == [json.loads(line)["value"] for line in lines]
     assert all(row.row.fields["text"] for row in rows)

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from localgen.batch import InputOptions, open_input
+from localgen.batch.earlier_formats import _Format1
+from localgen.tables.reading import TableReader
 
 
 @pytest.mark.parametrize(
@@ -35,5 +36,5 @@ def test_input_that_new_jobs_read_in_another_way(files, digest, tmp_path, monkey
     Path("in").mkdir()
     for name, text in files.items():
         Path(name).write_text(text, "utf-8")
-    with open_input(name.partition("/")[0], InputOptions(version1_digest=digest)) as rows:
+    with _Format1(Path(), digest).open_input(TableReader(), name.partition("/")[0]) as rows:
         assert rows.digest == digest

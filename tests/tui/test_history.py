@@ -8,7 +8,7 @@ import pytest
 
 from localgen_tui.session.run import TracedRun
 from localgen_tui.session.spec import RunSpec, Worksheet
-from localgen_tui.session.storage import FORMAT_VERSION, Storage
+from localgen_tui.session.storage import Storage
 from localgen_tui.terminal import data_folder
 from tests.tui.driving import workbench
 from tests.tui.scripted import PERSON_TEXT, token
@@ -117,7 +117,7 @@ def test_a_file_that_cannot_be_used_is_left_alone(tmp_path, fault):
     path = tmp_path / "db"
     if fault == "newer":
         with contextlib.closing(sqlite3.connect(path)) as database:
-            database.execute(f"PRAGMA user_version = {FORMAT_VERSION + 1}")
+            database.execute("PRAGMA user_version = 4")
     else:
         path.write_text("something else" * 100)
     before = path.read_bytes()

@@ -14,10 +14,10 @@ import localgen
 from localgen_tui.faults import describe
 from localgen_tui.session import constraint_files
 from localgen_tui.session.checking import check
-from localgen_tui.session.fields import written_out
 from localgen_tui.session.inference import schema_from
 from localgen_tui.session.prompt_size import measure
 from localgen_tui.session.run import TracedRun
+from localgen_tui.session.schema_meaning import written_out
 from localgen_tui.session.session import Session
 from localgen_tui.session.spec import ConstraintText, RunSpec
 from localgen_tui.text import indented

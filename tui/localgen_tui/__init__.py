@@ -10,9 +10,11 @@ _CRASH_AT_START_SECONDS = 5
 
 def main() -> int:
     """Opens the workbench, and returns the exit status."""
+    from localgen.tasks.retention import remove_old_texts
     from localgen_tui.app import Workbench
     from localgen_tui.terminal import log_file, private_screen
 
+    remove_old_texts()
     with private_screen():
         restarted = False
         while True:

@@ -11,8 +11,8 @@ from textual.theme import Theme
 
 from localgen_tui.keys import COMMANDS
 from localgen_tui.main_screen import MainScreen
+from localgen_tui.session.database import StorageError
 from localgen_tui.session.session import Session
-from localgen_tui.session.storage import StorageError
 from localgen_tui.terminal import data_folder, log_file
 from localgen_tui.text import printable
 from localgen_tui.widgets.resilient import Resilient
@@ -54,6 +54,11 @@ class Workbench(Resilient, KeysInTurn):
     def on_unmount(self) -> None:
         if self.cases:
             self.cases.book.close()
+        if since := self.session.storage.kept_since:
+            from localgen_tui.session.cases.store import FILE_NAME, CaseStore
+
+            with contextlib.suppress(StorageError), contextlib.closing(CaseStore(data_folder() / FILE_NAME)) as store:
+                store.forget_unused(since)
         self.session.close()
 
     async def action_cases(self, run: bool = False) -> None:

@@ -15,6 +15,7 @@ import click
 import platformdirs
 
 import localgen
+from localgen.private_files import is_expired, make_private
 
 _LOG_BYTES = 1 << 20
 _CLIPBOARD_TOOLS = (("pbcopy",), ("wl-copy",), ("xclip", "-selection", "clipboard"), ("xsel", "--clipboard", "--input"))
@@ -65,9 +66,9 @@ def _redirected(descriptor: int, target: int) -> Iterator[None]:
 def _open_log() -> TextIO:
     path = log_file()
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        too_long = path.exists() and path.stat().st_size > _LOG_BYTES
-        return path.open("w" if too_long else "a", encoding="utf-8", errors="replace")
+        is_spent = is_expired(path) or (path.exists() and path.stat().st_size > _LOG_BYTES)
+        make_private(path)
+        return path.open("w" if is_spent else "a", encoding="utf-8", errors="replace")
     except OSError:
         return open(os.devnull, "w", encoding="utf-8")
 

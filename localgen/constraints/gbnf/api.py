@@ -34,6 +34,9 @@ class _Grammar(Recipe):
     start: str
     has_named_rules = True
 
+    def options(self) -> dict[str, str]:
+        return {} if self.start == "root" else {"start": self.start}
+
     def build(self, store: TermStore, purpose: Purpose) -> CompiledGrammar:
         rules = _in_use[self] = _in_use.get(self) or CheckedRules(parse_gbnf(self.source), self.start)
         return rules.compiled(store, purpose)

@@ -130,6 +130,9 @@ class _Schema(Recipe):
         compiled.resolve = partial(resolve, documents)
         return compiled
 
+    def options(self) -> dict[str, Any]:
+        return self.style.options()
+
     def faults(self, constraint: Constraint[Any], text: str) -> tuple[Fault, ...]:
         def restyled(style: Style) -> Constraint[Any] | None:
             return constraint if style == self.style else _compiled(replace(self, style=style))

@@ -1,6 +1,6 @@
 """The options of `json_schema`, and the blanks that each whitespace style allows."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from localgen import kernel
 from localgen.constraints.constraint import Constraint
@@ -13,6 +13,7 @@ MOST_BLANKS = 128
 
 # After an opening bracket, the comma, the colon, before a closing bracket; and the indent.
 _FIXED = {"inline": ("", ", ", ": ", "", 0), "compact": ("", ",", ":", "", 0), "indent": ("\n", ",\n", ": ", "\n", 2)}
+_DEFAULTS = {"whitespace": "inline", "key_order": "schema", "extra_keys": False, "formats": True}
 
 
 class Style(NamedTuple):
@@ -34,6 +35,12 @@ class Style(NamedTuple):
         if key_order not in ("schema", "any"):
             raise ConstraintError(f"key_order is 'schema' or 'any', not {key_order!r}")
         return cls(str(whitespace), pattern, key_order == "schema", bool(extra_keys), bool(formats))
+
+    def options(self) -> dict[str, Any]:
+        """The arguments of `chosen` that do not have their default, as JSON."""
+        whitespace = {"regex": self.gap_pattern} if self.whitespace == "regex" else self.whitespace
+        chosen = whitespace, "schema" if self.ordered else "any", self.extra_keys, self.formats
+        return {name: value for (name, usual), value in zip(_DEFAULTS.items(), chosen, strict=True) if value != usual}
 
     @property
     def flexible(self) -> bool:

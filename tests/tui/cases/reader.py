@@ -30,7 +30,7 @@ class Reader:
         self.hold, self.go = None, threading.Event()
 
     def extract_many(self, documents, constraint, *, cancel, system="", examples=(), **options):
-        self.examples, self.options = list(examples), options
+        self.examples, self.options = list(map(tuple, examples)), options
         for document in documents:
             while len(self.asked) == self.hold and not self.go.wait(0.005):
                 if cancel.is_set():

@@ -9,8 +9,8 @@ import localgen
 from localgen_tui.session.cases import exports
 from localgen_tui.session.cases.comparison import RunComparison
 from localgen_tui.session.cases.evidence import highlights
-from localgen_tui.session.cases.review import ORDERS
 from localgen_tui.session.cases.sources import Origin
+from localgen_tui.session.cases.standings import ORDERS
 from tests.tui.cases.reader import MAIL, write_folder
 
 
@@ -146,8 +146,8 @@ async def test_a_newer_format_is_left_untouched(reader, new_book):
     check_two(book := await answered(new_book()))
     book.store.close()
     database = sqlite3.connect("data/cases.sqlite")
-    assert database.execute("PRAGMA user_version").fetchone() == (1,)
-    database.execute("PRAGMA user_version = 2")
+    assert database.execute("PRAGMA user_version").fetchone() == (2,)
+    database.execute("PRAGMA user_version = 3")
     database.close()
     before = Path("data/cases.sqlite").read_bytes()
     book = await answered(new_book())

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import localgen
-from localgen.batch import cell_text
+from localgen.tables.cells import cell_text
 from localgen_tui.session.cases import exports, task_folders
 from localgen_tui.session.cases.sources import Origin
 from tests.cli.commands import child_environment, invoke

@@ -6,9 +6,10 @@ import pytest
 from rich.cells import cell_len
 
 import localgen
+from localgen.tables.cell_parser import spelled
 from localgen_tui.cases.text_layout import TextLayout
 from localgen_tui.session.cases.field_tokens import FieldTokens
-from localgen_tui.session.cases.form import AnswerForm, spelled
+from localgen_tui.session.cases.form import AnswerForm
 
 NESTED = {
     "type": "object",

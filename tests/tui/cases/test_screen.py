@@ -48,7 +48,10 @@ async def test_from_a_folder_to_a_scored_table_by_keys(reader):
         await user.press("c")
         await user.sees("4 of 8 cells changed", "system prompt: short", "✗ Oslo or Be", "✓ Oslo")
         await user.press("escape", "ctrl+g")
-        await user.until(lambda: "--today=2025-03-01" in user.app.clipboard)
+        await user.until(lambda: "--task=" in user.app.clipboard)
+        (folder,) = user.app.cases.book.side_folder.iterdir()
+        assert f"--task={folder}" in user.app.clipboard
+        assert '"today": "2025-03-01"' in (folder / "task.json").read_text()
     async with workbench(NARROW) as user:
         await user.press("f6")
         await user.sees("mail: 4 cases", "F1 0.50", "✎ Porto")

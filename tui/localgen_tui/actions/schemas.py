@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import localgen
 from localgen_tui.dialogs.example import ExampleDialog
-from localgen_tui.session.fields import written_out
+from localgen_tui.session.schema_meaning import written_out
 from localgen_tui.session.session import Session
 from localgen_tui.session.spec import ConstraintText
 from localgen_tui.widgets.desk import Desk

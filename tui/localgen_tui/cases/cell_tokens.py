@@ -1,11 +1,11 @@
 """The token inspector, on the tokens with which the model wrote the selected cell."""
 
 import localgen
+from localgen.tables.columns import Column
 from localgen_tui.session.cases.case import Case
 from localgen_tui.session.cases.casebook import Casebook
 from localgen_tui.session.cases.evidence import Highlight
 from localgen_tui.session.cases.field_tokens import FieldTokens
-from localgen_tui.session.cases.form import FieldColumn
 from localgen_tui.session.run import TracedRun
 from localgen_tui.widgets.inspector import InspectorPane
 
@@ -16,7 +16,7 @@ class CellTokensPane(InspectorPane):
         self._book = book
         self._inspected: object = None
 
-    def follow(self, case: Case | None, column: FieldColumn, evidence: Highlight | None) -> bool:
+    def follow(self, case: Case | None, column: Column, evidence: Highlight | None) -> bool:
         """Returns whether the cell has tokens."""
         review = self._book.review
         answer = review.answer(case) if case else None
@@ -26,8 +26,8 @@ class CellTokensPane(InspectorPane):
                 own = evidence if evidence and evidence.pointer else None
                 quote = review.document(case).text[own.start : own.end] if own else ""
                 written = FieldTokens(self._book.store.tokens(review.run, case))
-                tokens, marked = written.of(own.pointer if own else column.pointer, quote)
-                is_dropped = review.given(case, column) in (None, []) and written.has_value(column.pointer)
+                tokens, marked = written.of(own.pointer if own else column.pointer(), quote)
+                is_dropped = review.given(case, column) in (None, []) and written.has_value(column.pointer())
             self.border_title = "Tokens" + " of a quote that was not kept" * is_dropped
             self.show(TracedRun(self.session.spec, tokens=tokens), marked)
             self.set_class(not tokens, "-empty")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import localgen
 from localgen_tui import terminal
 from localgen_tui.cases.dialogs import NewTextDialog, PickDialog, ReadingDialog
-from localgen_tui.cases.job import JobPane
+from localgen_tui.cases.job_pane import JobPane
 from localgen_tui.cases.looks import counted
 from localgen_tui.cases.table import TablePane
 from localgen_tui.dialogs.base import AskPath, Confirm
@@ -88,7 +88,7 @@ class CaseFileActions:
         if case_set.origin and path.resolve() == case_set.origin.path:
             raise localgen.InputError("that is the file that the cases come from; choose another name")
         if not path.is_file() or await self._confirm(f"{path} exists. Replace it?", "Replace"):
-            exports.write_table(path, self._book.review)
+            exports.write_table(path, self._book.review, case_set.origin)
             self._say(f"Saved {path}")
 
     async def save_task(self) -> None:

@@ -7,9 +7,9 @@ from textual.app import App
 from textual.color import Color
 from textual.widget import Widget
 
-from localgen.batch import cell_text
 from localgen.evaluation import Scorecard
-from localgen_tui.session.cases.review import State
+from localgen.tables.cells import cell_text
+from localgen_tui.session.cases.standings import State
 from localgen_tui.text import one_line
 from localgen_tui.widgets.content import MUTED
 

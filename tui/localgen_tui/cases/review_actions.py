@@ -3,16 +3,16 @@
 from functools import partial
 
 import localgen
+from localgen.tables.cell_parser import spelled
 from localgen_tui.cases.comparing import CompareDialog
 from localgen_tui.cases.dialogs import CorrectionDialog, PickDialog
-from localgen_tui.cases.job import JobPane
+from localgen_tui.cases.job_pane import JobPane
 from localgen_tui.cases.looks import counted, value_text
 from localgen_tui.cases.table import TablePane
 from localgen_tui.session.cases.answers import CaseRun
 from localgen_tui.session.cases.case import Case
 from localgen_tui.session.cases.casebook import Casebook
-from localgen_tui.session.cases.form import spelled
-from localgen_tui.session.cases.review import ORDERS
+from localgen_tui.session.cases.standings import ORDERS
 from localgen_tui.text import one_line
 
 
@@ -101,7 +101,8 @@ class ReviewActions:
 
     def _type(self, text: str, problem: str = "", quotes: tuple[tuple[int, str], ...] = ()) -> None:
         form, case, column = self._book.review.job.form, self._case, self._table.column
-        hint = "Put semicolons between items. " * form.is_list(column) + "Leave it empty if the text gives none."
+        hint = "Put semicolons between items. " if "array" in column.outline.types else ""
+        hint += "Leave it empty if the text gives none."
         dialog = CorrectionDialog(column.name, text, partial(form.read, column), hint * bool(column.keys), problem)
 
         def keep(typed: tuple[object] | None) -> None:

@@ -19,14 +19,14 @@ import localgen
 from localgen_tui.actions.runs import RunActions
 from localgen_tui.cases import keys
 from localgen_tui.cases.cell_tokens import CellTokensPane
-from localgen_tui.cases.fields import FieldsPane
+from localgen_tui.cases.fields_pane import FieldsPane
 from localgen_tui.cases.file_actions import CaseFileActions
 from localgen_tui.cases.grid import CellGrid
 from localgen_tui.cases.help import CasesHelpDialog
-from localgen_tui.cases.job import JobPane
+from localgen_tui.cases.job_pane import JobPane
 from localgen_tui.cases.review_actions import ReviewActions
 from localgen_tui.cases.source import SourcePane, SourceView
-from localgen_tui.cases.status import RunStatusLine
+from localgen_tui.cases.status_line import RunStatusLine
 from localgen_tui.cases.table import TablePane
 from localgen_tui.keys import in_order
 from localgen_tui.main_screen import MainScreen

@@ -10,6 +10,7 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Button, Input, Static
 
+from localgen.tables.columns import Column
 from localgen_tui.cases.grid import CellGrid, GridColumn, Pieces, width_of
 from localgen_tui.cases.looks import (
     CHANGED,
@@ -23,8 +24,7 @@ from localgen_tui.cases.looks import (
 )
 from localgen_tui.session.cases.case import Case
 from localgen_tui.session.cases.casebook import Casebook
-from localgen_tui.session.cases.form import FieldColumn
-from localgen_tui.session.cases.review import ORDERS, Review, SortKey, by_column
+from localgen_tui.session.cases.standings import ORDERS, Review, SortKey, by_column
 from localgen_tui.text import one_line
 from localgen_tui.widgets.content import MUTED, literal
 from localgen_tui.widgets.editor import line_input
@@ -71,7 +71,7 @@ class TablePane(Pane):
         return self.rows[self.grid.row] if self.rows else None
 
     @property
-    def column(self) -> FieldColumn:
+    def column(self) -> Column:
         return self._book.review.columns[self.grid.column]
 
     def enter(self) -> None:

@@ -11,8 +11,8 @@ from textual.widgets import Label, Static
 
 import localgen
 from localgen_tui.dialogs.base import Dialog, button, frame
-from localgen_tui.session.fields import written_out
 from localgen_tui.session.inference import schema_from
+from localgen_tui.session.schema_meaning import written_out
 from localgen_tui.text import sentence
 from localgen_tui.widgets.content import literal
 from localgen_tui.widgets.editor import Editor

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import localgen
 from localgen_tui.faults import describe
-from localgen_tui.session.fields import Field, fields, is_shorthand
 from localgen_tui.session.places import TextPosition, place_of
+from localgen_tui.session.schema_meaning import Field, fields, is_shorthand
 from localgen_tui.session.spec import ConstraintText, RunSpec, Worksheet
 from localgen_tui.text import sentence
 

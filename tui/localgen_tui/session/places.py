@@ -7,6 +7,8 @@ from urllib.parse import unquote
 
 import yaml
 
+from localgen.constraints.pointers import pointer_steps
+
 TextPosition = tuple[int, int]
 """A row and a column, from 0."""
 
@@ -18,7 +20,7 @@ def place_of(pointer: str, source: str) -> TextPosition | None:
     file, mark, path = pointer.rpartition("#") if not pointer.startswith("/") else ("", "", pointer)
     if file:
         return None
-    steps = [step.replace("~1", "/").replace("~0", "~") for step in (unquote(path) if mark else path).split("/")[1:]]
+    steps = pointer_steps(unquote(path) if mark else path)
     if source.lstrip().startswith(("{", "/")):
         offset = _json_offset(steps, source)
         return source.count("\n", 0, offset), offset - source.rfind("\n", 0, offset) - 1

@@ -9,13 +9,14 @@ import localgen
 from localgen_tui.session import constraint_files, prompt_size
 from localgen_tui.session.changes import Change, Changes
 from localgen_tui.session.checking import Checker
+from localgen_tui.session.database import StorageError
 from localgen_tui.session.encodings import EncodingNotices
 from localgen_tui.session.following import FileFollower
 from localgen_tui.session.run import TracedRun
 from localgen_tui.session.runner import Runner
 from localgen_tui.session.sidebar import Sidebar, SidebarItem
 from localgen_tui.session.spec import ConstraintText, RunSpec, Worksheet
-from localgen_tui.session.storage import Storage, StorageError
+from localgen_tui.session.storage import Storage
 from localgen_tui.session.worksheets import Worksheets
 
 

@@ -10,7 +10,7 @@ from typing import Literal
 import localgen
 from localgen_tui.session import constraint_files
 from localgen_tui.session.changes import Change, Changes
-from localgen_tui.session.labels import constraint_label
+from localgen_tui.session.run_names import constraint_label
 from localgen_tui.session.spec import LABELS
 from localgen_tui.session.storage import RunSummary, Storage
 from localgen_tui.text import holds_all, one_line

@@ -1,7 +1,6 @@
 """Past runs, worksheets and preferences, in one SQLite file that several workbenches can share."""
 
 import contextlib
-import itertools
 import json
 import os
 import sqlite3
@@ -13,13 +12,14 @@ from typing import Any
 
 import psutil
 
-import localgen
-from localgen_tui.session import labels, stored
+from localgen_tui.session import run_names, stored
+from localgen_tui.session.database import StorageError, open_database
 from localgen_tui.session.run import TracedRun
 from localgen_tui.session.spec import Worksheet
 from localgen_tui.text import one_line, printable
 
 MOST_WORKSHEETS = 20
+KEPT_DAYS = 90
 _FORMAT_1 = (
     "CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, created REAL, model TEXT, shape TEXT, prompt TEXT,"
     " answer TEXT, ending TEXT, searched TEXT, record TEXT)",
@@ -32,11 +32,6 @@ _FORMAT_3 = (
     "UPDATE runs SET shape = coalesce(constraint_label(record), shape), branch = coalesce(branch_label(record), '')",
 )
 _UPGRADES = (_FORMAT_1, _FORMAT_2, _FORMAT_3)  # Each leads from the format before it.
-FORMAT_VERSION = len(_UPGRADES)
-
-
-class StorageError(localgen.LocalgenError):
-    pass
 
 
 @dataclass(frozen=True)
@@ -59,15 +54,26 @@ class Storage:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.problem = ""
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(mode=0o600)  # Prompts are private.
-            self._database = _open(str(path))
-        except (OSError, sqlite3.Error, StorageError) as error:
-            self.problem = f"Nothing will be remembered, because {path} cannot be used: {error}."
-            self._database = _open(":memory:")
+        functions = {
+            "constraint_label": _of_record(lambda run: run_names.constraint_label(run.spec.constraint)),
+            "branch_label": _of_record(run_names.branch_label),
+        }
+        self._database, cause = open_database(path, _UPGRADES, functions)
+        self.problem = cause and f"Nothing will be remembered, because {path} cannot be used: {cause}."
         self.new_worksheet()
+        self.kept_since = 0.0
+        """What was last used before then is forgotten."""
+        with contextlib.suppress(StorageError):
+            self._forget_old()
+
+    def _forget_old(self) -> None:
+        """What an earlier localgen stored counts from the day on which this one first saw it."""
+        if (counted_from := self.preference("counted_from", None)) is None:
+            self.set_preference("counted_from", time.time())
+        elif counted_from < (limit := time.time() - KEPT_DAYS * 24 * 3600):
+            self.kept_since = limit
+            self._execute("DELETE FROM runs WHERE created < ?", limit)
+            self._execute("DELETE FROM drafts WHERE saved < ?", limit)
 
     def close(self) -> None:
         with contextlib.suppress(StorageError):
@@ -76,11 +82,11 @@ class Storage:
 
     def add_run(self, run: TracedRun) -> None:
         spec = run.spec
-        texts = (spec.model, labels.constraint_label(spec.constraint), spec.prompt, run.text)
+        texts = (spec.model, run_names.constraint_label(spec.constraint), spec.prompt, run.text)
         more = (spec.constraint.source, spec.system, run.ending, *sum(spec.turns, ()), *run.answer_warnings)
         searched = "\n".join([*texts, *more])
         row = (run.created, *map(one_line, texts), run.ending, _folded(searched), stored.dump_run(run))
-        marks = (len(run.answer_warnings), labels.branch_label(run))
+        marks = (len(run.answer_warnings), run_names.branch_label(run))
         self._execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *row, *marks)
 
     def search(self, words: str = "", limit: int = 200) -> list[RunSummary]:
@@ -153,31 +159,6 @@ class Storage:
             return self._database.execute(statement, values).fetchall()
         except sqlite3.Error as error:
             raise StorageError(f"cannot use the history in {self.path}: {error}") from error
-
-
-def _open(path: str) -> sqlite3.Connection:
-    database = sqlite3.connect(path, timeout=2, isolation_level=None)
-    try:
-        database.execute("BEGIN IMMEDIATE")  # Two first launches must not both create the tables.
-        (version,) = database.execute("PRAGMA user_version").fetchone()
-        if version > FORMAT_VERSION:
-            raise StorageError(f"it has format {version}, from a newer localgen; this one reads {FORMAT_VERSION}")
-        if version < FORMAT_VERSION:
-            of_constraint = _of_record(lambda run: labels.constraint_label(run.spec.constraint))
-            database.create_function("constraint_label", 1, of_constraint)
-            database.create_function("branch_label", 1, _of_record(labels.branch_label))
-            for statement in itertools.chain(*_UPGRADES[version:]):
-                database.execute(statement)
-            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        database.execute("COMMIT")
-        with contextlib.suppress(sqlite3.OperationalError):  # Another launch may be making the same change.
-            database.execute("PRAGMA journal_mode = WAL")
-        database.execute("PRAGMA synchronous = NORMAL")
-        database.execute("PRAGMA secure_delete = ON")
-    except BaseException:
-        database.close()
-        raise
-    return database
 
 
 def _of_record(label: Callable[[TracedRun], str]) -> Callable[[Any], str | None]:

@@ -5,8 +5,9 @@ from typing import Any
 
 from localgen_tui.session import constraint_files
 from localgen_tui.session.changes import Change, Changes
+from localgen_tui.session.database import StorageError
 from localgen_tui.session.spec import ConstraintText, RunSpec, Worksheet
-from localgen_tui.session.storage import Storage, StorageError
+from localgen_tui.session.storage import Storage
 
 _ANNOUNCED = {"constraint": Change.CONSTRAINT, "turns": Change.TURNS, "settings": Change.SETTINGS}
 

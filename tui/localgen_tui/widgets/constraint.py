@@ -8,9 +8,9 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Label, Static, Tab, Tabs
 
-from localgen_tui.session import checking, constraint_files, labels
+from localgen_tui.session import checking, constraint_files, run_names
 from localgen_tui.session.changes import Change
-from localgen_tui.session.fields import Field
+from localgen_tui.session.schema_meaning import Field
 from localgen_tui.session.session import Session
 from localgen_tui.session.spec import LABELS
 from localgen_tui.text import one_line, sentence
@@ -92,7 +92,7 @@ class ConstraintPane(Pane):
             self.editor.load_text(written.source)
             self._show_meaning(checking.Check())
             self.editor.mark(None)
-        is_original = constraint_files.is_saved(written) or labels.is_bundled(written) or not written.name
+        is_original = constraint_files.is_saved(written) or run_names.is_bundled(written) or not written.name
         state = "" if is_original else ", unsaved" if written.path else ", changed"
         self.border_subtitle = literal(one_line(written.name, 30) + state)
         self._edits += 1

@@ -14,8 +14,8 @@ from localgen_tui.session.checking import Verdict
 from localgen_tui.session.run import TracedRun
 from localgen_tui.session.session import Session
 from localgen_tui.text import indented, sentence, warning_count
+from localgen_tui.widgets.answer_tree import FieldTree
 from localgen_tui.widgets.content import MUTED, literal
-from localgen_tui.widgets.fields import FieldTree
 from localgen_tui.widgets.lists import Finder
 from localgen_tui.widgets.pane import Pane
 from localgen_tui.widgets.syntax import highlighted_answer

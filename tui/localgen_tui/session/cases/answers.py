@@ -1,22 +1,20 @@
 """One run of a job over the cases. It asks as `localgen batch` does, so the cases share batches."""
 
 import contextlib
-import hashlib
 import heapq
 import itertools
-import json
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import localgen
-from localgen.batch import Answerer, RowOutcome, local_answerer
 from localgen.evaluation import Scorecard
+from localgen.tasks.outcomes import LabelResult, RowOutcome, outcome_of
 from localgen_tui.session.cases.case import Case
+from localgen_tui.session.cases.case_job import CaseJob, CompiledJob
 from localgen_tui.session.cases.field_tokens import FieldTokens
-from localgen_tui.session.cases.job import CaseJob, CompiledJob
 
 _MOST_TOKENS_KEPT_WHOLE = 500
 _LABELS_KEPT = 5
@@ -39,10 +37,6 @@ class CaseAnswer:
         is_cut = outcome.finish_reason in ("shortened", "length")
         return [*filter(None, [outcome.error]), *["the answer was cut to fit Max tokens"] * is_cut, *outcome.warnings]
 
-    @property
-    def is_empty(self) -> bool:
-        return self.outcome.finish_reason == "failed" and self.outcome.value is None
-
 
 @dataclass(eq=False)
 class CaseRun:
@@ -57,19 +51,15 @@ class CaseRun:
     """0 until it is stored, with its first answer."""
 
     def differences(self, job: CaseJob, example_digest: str) -> list[str]:
-        return [*self.job.differences(job), *["examples"] * (example_digest != self.example_digest)]
-
-
-def digest_of(examples: list[tuple[str, Any]]) -> str:
-    return hashlib.sha256(json.dumps(examples).encode()).hexdigest()[:16]
+        is_older = any(answer.outcome.is_outdated(self.job.method) for answer in self.answers.values())
+        others = {"examples": example_digest != self.example_digest, "localgen's method": is_older}
+        return [*self.job.differences(job), *(name for name, differs in others.items() if differs)]
 
 
 def to_answer(job: CompiledJob, cases: list[Case], examples: list[tuple[str, Any]]) -> list[Case]:
     """A case with an example's text would be shown its own answer, so it is not asked."""
-    card = Scorecard(job.constraint, [text for text, _ in examples])
-    return [
-        case for case in cases if isinstance(text := _prompt(job, case), RowOutcome) or not card.is_example(text.text)
-    ]
+    card = Scorecard(None, [text for text, _ in examples])
+    return [case for case in cases if not card.is_example(job.shown(case).text)]
 
 
 def answer_cases(
@@ -79,49 +69,27 @@ def answer_cases(
     examples: list[tuple[str, Any]],
     cancel: threading.Event,
 ) -> "Iterator[tuple[Case, CaseAnswer, list[localgen.Token]]]":
-    question, results = job.question(examples), list[Any]()
-    question = replace(question, options=question.options | {"cancel": cancel})
-    answerer = local_answerer(model, model.name, question, on_result=results.append)
-    for start, end in itertools.pairwise((*_GROUP_STARTS, len(cases))):
-        if cases[start:end] and not cancel.is_set():
-            yield from _answer_group(answerer, results, job, cases[start:end], cancel)
-
-
-def _answer_group(
-    answerer: Answerer, results: list[Any], job: CompiledJob, cases: list[Case], cancel: threading.Event
-) -> "Iterator[tuple[Case, CaseAnswer, list[localgen.Token]]]":
-    """The answerer adds each outcome's whole result to `results`."""
-    to_ask, to_give = itertools.tee(_prompt(job, case) for case in cases)
-    documents = (prompt for prompt in to_ask if not isinstance(prompt, RowOutcome))
-    prompts = documents if job.job.method == "extract" else (document.text for document in documents)
-    with contextlib.closing(answerer.answer(prompts)) as outcomes:
-        for case, prompt in zip(cases, to_give, strict=True):
-            if isinstance(prompt, RowOutcome):
-                yield case, CaseAnswer(prompt), []
-                continue
-            if (outcome := next(outcomes, None)) is None or cancel.is_set():
-                return
-            outcome = replace(outcome, warnings=(*case.row.warnings, *outcome.warnings))
-            result = results.pop()
-            result = result.result if isinstance(result, localgen.MissingFieldsError) else result
-            if not isinstance(result, localgen.Result):
-                yield case, CaseAnswer(outcome), []
-            elif job.job.method == "classify":
-                likeliest = heapq.nlargest(_LABELS_KEPT, result.value.items(), key=lambda label: label[1])
-                yield case, CaseAnswer(outcome, dict(likeliest)), []
-            else:
-                yield case, CaseAnswer(outcome), _tokens_to_keep(job, result)
-
-
-def _prompt(job: CompiledJob, case: Case) -> "localgen.Document | RowOutcome":
-    try:
-        return job.document(case)
-    except localgen.LocalgenError as error:
-        return RowOutcome.failure(error)
+    traced = None if job.task.method == "classify" else True
+    task = job.task.replace(examples=examples, cancel=cancel, confidence=traced, trace=traced)
+    for group in (cases[start:end] for start, end in itertools.pairwise((*_GROUP_STARTS, len(cases)))):
+        if cancel.is_set() or not group:
+            return
+        with contextlib.closing(task.answer(model, (job.task.document(case.row) for case in group))) as results:
+            for case, result in zip(group, results, strict=False):
+                if cancel.is_set():
+                    return
+                outcome = outcome_of(result, task.method)
+                result = result.result if isinstance(result, localgen.MissingFieldsError) else result
+                if isinstance(result, LabelResult):
+                    likeliest = heapq.nlargest(_LABELS_KEPT, result.probabilities.items(), key=lambda label: label[1])
+                    yield case, CaseAnswer(outcome, dict(likeliest)), []
+                else:
+                    tokens = _tokens_to_keep(job, result) if isinstance(result, localgen.Result) else []
+                    yield case, CaseAnswer(outcome), tokens
 
 
 def _tokens_to_keep(job: CompiledJob, result: "localgen.Result[Any]") -> "list[localgen.Token]":
     if job.job.method != "extract" or len(result.tokens) <= _MOST_TOKENS_KEPT_WHOLE:
         return list(result.tokens)
     quoted = [(pointer, one.text) for pointer, found in result.evidence.items() for one in (found, *found.rivals)]
-    return FieldTokens(result.tokens).needed_for([*quoted, *((column.pointer, "") for column in job.form.columns)])
+    return FieldTokens(result.tokens).needed_for([*quoted, *((column.pointer(), "") for column in job.form.columns)])

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from localgen.batch import InputRow, cell_text
+from localgen.tables.cells import cell_text
+from localgen.tables.rows import InputRow
 
 NAMING_COLUMNS = ("file", "id", "line")
 

@@ -6,34 +6,35 @@ The job's constraint, system prompt, model and settings are the worksheet's, so 
 import asyncio
 import contextlib
 import queue
-import shutil
 import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import localgen
-from localgen.batch import InputRow, Template
+from localgen.tables.rows import InputRow
+from localgen.tasks.row_template import Template
+from localgen.tasks.task import digest
 from localgen_tui.session.cases import sources, task_folders
-from localgen_tui.session.cases.answers import CaseAnswer, CaseRun, answer_cases, digest_of, to_answer
+from localgen_tui.session.cases.answers import CaseAnswer, CaseRun, answer_cases, to_answer
 from localgen_tui.session.cases.case import Case, columns_of, text_column
-from localgen_tui.session.cases.job import CaseJob, CompiledJob
+from localgen_tui.session.cases.case_job import CaseJob, CompiledJob
 from localgen_tui.session.cases.labelling import Labeller
-from localgen_tui.session.cases.progress import RunProgress
-from localgen_tui.session.cases.review import Review
-from localgen_tui.session.cases.store import MOST_RUNS, CaseSet, CaseStore, pack_tokens
+from localgen_tui.session.cases.standings import Review
+from localgen_tui.session.cases.store import FILE_NAME, MOST_RUNS, CaseSet, CaseStore, pack_tokens
+from localgen_tui.session.cases.time_left import RunProgress
 from localgen_tui.session.changes import Change
+from localgen_tui.session.database import StorageError
 from localgen_tui.session.session import Session
 from localgen_tui.session.spec import RunSpec
-from localgen_tui.session.storage import StorageError
 
 _FRAME_SECONDS = 0.25
 
 
 class Casebook:
     def __init__(self, session: Session, folder: Path) -> None:
-        self.session, self._folder = session, folder
-        self.store = CaseStore(folder / "cases.sqlite")
+        self.session = session
+        self.store = CaseStore(folder / FILE_NAME)
         self.labeller = Labeller(self.store, lambda: self.review, self._updated)
         self.changed: Callable[[], object] = lambda: None
         """Called when the table has changed. Where `review` is another object, all of it has."""
@@ -59,8 +60,7 @@ class Casebook:
 
     @property
     def side_folder(self) -> Path:
-        """For the files that a copied command needs."""
-        return self._folder / "cases" / str(self.case_set.id)
+        return self.store.side_folder(self.case_set.id)
 
     @property
     def outdated(self) -> list[str]:
@@ -147,7 +147,6 @@ class Casebook:
     async def delete_set(self) -> None:
         await self._leave()
         self.store.delete_set(self.case_set.id)
-        shutil.rmtree(self.side_folder, ignore_errors=True)
         self._load(None)
 
     def add_text(self, text: str) -> Case:
@@ -187,10 +186,10 @@ class Casebook:
             cases = await asyncio.to_thread(to_answer, job, self.cases, examples)
             if not cases:
                 raise localgen.InputError("every case is an example, so none is left to answer")
-            run, digest = self.review.run, digest_of(examples)
+            run, shown = self.review.run, digest(examples)
             missing = [case for case in cases if run and case.id not in run.answers]
-            if not (run and missing) or run.differences(job.job, digest):
-                run, missing = CaseRun(job.job, len(examples), digest, run.number + 1 if run else 1), cases
+            if not (run and missing) or run.differences(job.job, shown):
+                run, missing = CaseRun(job.job, len(examples), shown, run.number + 1 if run else 1), cases
                 self.runs.append(run)
                 self._show_newest()
             try:
@@ -238,6 +237,8 @@ class Casebook:
         cases, runs = (self.store.cases(case_set.id), self.store.runs(case_set.id)) if case_set else ([], [])
         self.case_set, self.cases, self.runs = case_set or CaseSet("typed texts", CaseJob(RunSpec())), cases, runs
         self._saved_job = self.case_set.job
+        if case_set:
+            self.store.mark_used(case_set)
         if case_set and restore:
             self.restore(runs[-1].job if runs else case_set.job)
         self._show_newest()

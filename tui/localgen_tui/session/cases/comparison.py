@@ -4,14 +4,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from localgen.evaluation import Scorecard
+from localgen.tables.columns import Column
 from localgen_tui.session.cases.case import Case, CheckedValue
-from localgen_tui.session.cases.form import FieldColumn
-from localgen_tui.session.cases.review import Review
+from localgen_tui.session.cases.standings import Review
 
 
 class CellPair(NamedTuple):
     case: Case
-    column: FieldColumn
+    column: Column
     values: tuple[Any, Any]
     label: CheckedValue | None
     right: tuple[bool, bool]

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
+from localgen.constraints.pointers import pointer as pointer_to
+from localgen.tables.columns import Column
 from localgen_tui.session.cases.case import Case, CheckedValue
-from localgen_tui.session.cases.form import FieldColumn
-from localgen_tui.session.cases.review import Review
+from localgen_tui.session.cases.standings import Review
 
 _LONGEST_SOUGHT = 2000
 
@@ -34,7 +35,7 @@ def highlights(review: Review, case: Case, text: str) -> list[Highlight]:
     return found
 
 
-def quotes_of(review: Review, case: Case, column: FieldColumn) -> tuple[tuple[int, str], ...]:
+def quotes_of(review: Review, case: Case, column: Column) -> tuple[tuple[int, str], ...]:
     """Of the model's value, to be kept with it when it is accepted."""
     answer = review.answer(case)
     evidence = (answer.outcome.evidence if answer else None) or {}
@@ -46,7 +47,7 @@ def _of_answer(review: Review, case: Case, index: int, text: str) -> Iterator[Hi
     if answer is None or review.job.job.method == "classify":
         return
     if answer.outcome.evidence is None:  # A generated value has no evidence, but its words may be in the text.
-        for pointer, words in _texts(column.cell(answer.outcome.value), column.pointer):
+        for pointer, words in _texts(column.cell(answer.outcome.value), column.pointer()):
             yield from (Highlight(*span, index, pointer) for span in _sought(words, text))
         return
     for pointer, place in answer.outcome.evidence.items():
@@ -65,7 +66,7 @@ def _of_label(review: Review, label: CheckedValue, text: str) -> Iterator[tuple[
 def _texts(value: Any, pointer: str) -> Iterator[tuple[str, str]]:
     if isinstance(value, dict | list):
         for key, member in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _texts(member, f"{pointer}/{str(key).replace('~', '~0').replace('/', '~1')}")
+            yield from _texts(member, pointer_to([key], pointer))
     elif not isinstance(value, bool | None):
         yield pointer, str(value)
 

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import localgen
+from localgen.constraints.pointers import pointer as pointer_to
 
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*+:)?|([{}\[\],])|([^\s{}\[\],"]++)')
 
@@ -75,13 +76,13 @@ def _leaves(text: str) -> Iterator[_Leaf]:
         elif mark:
             del path[-1:]
             if opened:
-                yield _Leaf(_pointer(path), "", (opened.start(), match.end()), answer)
+                yield _Leaf(pointer_to(path), "", (opened.start(), match.end()), answer)
         elif colon:
             path[-1:] = [_unquoted(string)]
         elif string and len(string) > 2:
-            yield _Leaf(_pointer(path), _unquoted(string), (match.start() + 1, match.end() - 1), answer)
+            yield _Leaf(pointer_to(path), _unquoted(string), (match.start() + 1, match.end() - 1), answer)
         else:
-            yield _Leaf(_pointer(path), bare or "", match.span(), answer)
+            yield _Leaf(pointer_to(path), bare or "", match.span(), answer)
         opened = match if mark in ("{", "[") else None
         if not path:
             answer[1] = match.end()
@@ -91,7 +92,3 @@ def _unquoted(string: str) -> str:
     with contextlib.suppress(ValueError):
         return str(json.loads(string))
     return string
-
-
-def _pointer(path: list[str | int]) -> str:
-    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 import localgen
+from localgen.tables.cell_parser import spelled
+from localgen.tables.columns import Column
 from localgen_tui.session.cases.case import Case, CheckedValue
 from localgen_tui.session.cases.evidence import quotes_of
-from localgen_tui.session.cases.form import FieldColumn, spelled
-from localgen_tui.session.cases.review import Review
+from localgen_tui.session.cases.standings import Review
 from localgen_tui.session.cases.store import CaseStore
 
 _Step = list[tuple[Case, dict[str, CheckedValue], bool]]
@@ -22,15 +23,15 @@ class Labeller:
         """Takes the model's value for each field that is not checked yet."""
         self._do([(case, self._accepted(case), case.is_example)])
 
-    def correct(self, case: Case, column: FieldColumn, value: Any, quotes: tuple[tuple[int, str], ...] = ()) -> None:
+    def correct(self, case: Case, column: Column, value: Any, quotes: tuple[tuple[int, str], ...] = ()) -> None:
         self._do([(case, case.labels | {column.key: CheckedValue(value, quotes)}, case.is_example)])
 
-    def take_words(self, case: Case, column: FieldColumn, start: int, end: int, *, adding: bool) -> None:
+    def take_words(self, case: Case, column: Column, start: int, end: int, *, adding: bool) -> None:
         """Corrects a cell with words of the source: as its value, or as one more item of its list."""
         review = self._review()
         form, words = review.job.form, review.document(case).text[start:end]
         text, quotes = " ".join(words.split()), ((start, words),)
-        if not form.is_list(column):
+        if "array" not in column.outline.types:
             if adding:
                 raise localgen.InputError(f"{column.name} is not a list; press enter to take the words as its value")
             self.correct(case, column, form.read(column, text), quotes)
@@ -77,7 +78,7 @@ class Labeller:
         answer = review.answer(case)
         for column in review.columns:
             if column.key not in labels:
-                if answer is None or answer.is_empty:
+                if answer is None or answer.outcome.is_empty:
                     raise localgen.InputError(f"there is no answer to accept; run the job, or correct {column.name}")
                 labels[column.key] = CheckedValue(review.given(case, column), quotes_of(review, case, column))
         try:

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 import localgen
-from localgen.batch import InputOptions, InputRow, cell_text, open_input
+from localgen.tables.cells import cell_text
+from localgen.tables.reading import TABLE_FORMATS, TableReader
+from localgen.tables.rows import InputRow
 from localgen_tui.session.cases.case import NAMING_COLUMNS, Case
 
 OriginKind = Literal["rows", "document", "task"]
@@ -16,7 +18,6 @@ OriginKind = Literal["rows", "document", "task"]
 MOST_CASES = 5000
 
 _DOCUMENTS = (".pdf", ".docx", ".eml", ".mht", ".mhtml", ".html", ".htm", ".xhtml")
-_TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".xlsm", ".parquet", ".pq")
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Origin:
     path: Path
     kind: OriginKind = "rows"
     options: Mapping[str, Any] = field(default_factory=dict)
-    """Fields of `InputOptions`."""
+    """Fields of `TableReader`."""
 
 
 def kind_of(path: Path) -> OriginKind | None:
@@ -36,17 +37,16 @@ def kind_of(path: Path) -> OriginKind | None:
     if not path.is_file():
         raise localgen.InputError(f"{path} is not a regular file")
     suffix = path.suffix.lower()
-    return "document" if suffix in _DOCUMENTS else "rows" if suffix in _TABLES else None
+    return "document" if suffix in _DOCUMENTS else "rows" if suffix in TABLE_FORMATS else None
 
 
 def read_cases(origin: Origin, wanted: Sequence[str] = ()) -> tuple[list[Case], list[str]]:
     """The cases, and what the user should know of how they were read."""
     if origin.kind == "document":
         document = localgen.read_document(origin.path, encoding=origin.options.get("encoding"))
-        fields = {"file": origin.path.name, "text": document.text.strip()}
-        row = InputRow(fields, None, {"text": document.text.rstrip()}, document.page_starts, document.warnings)
+        row = InputRow.of_document(document, {"file": origin.path.name})
         return [Case(origin.path.name, row)], list(document.warnings)
-    with open_input(str(origin.path), InputOptions(**origin.options, wanted=wanted)) as source:
+    with TableReader(**origin.options, wanted=wanted).open(str(origin.path)) as source:
         rows = enumerate(itertools.islice(source.rows(), MOST_CASES), 1)
         cases = [Case(_name(row, number), _storable(row)) for number, row in rows]
         cut = f"these are the first {MOST_CASES:,} of {source.count:,} rows; Copy as batch command runs them all"

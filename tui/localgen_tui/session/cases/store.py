@@ -6,30 +6,32 @@ take seconds when it is busy. Every `record` is JSON.
 
 import contextlib
 import json
+import shutil
 import sqlite3
 import time
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import localgen
-from localgen.batch import InputRow, RowOutcome
+from localgen.tables.rows import InputRow
+from localgen.tasks.outcomes import RowOutcome
 from localgen_tui.session import stored
 from localgen_tui.session.cases.answers import CaseAnswer, CaseRun
 from localgen_tui.session.cases.case import Case, CheckedValue
-from localgen_tui.session.cases.job import CaseJob
+from localgen_tui.session.cases.case_job import CaseJob
 from localgen_tui.session.cases.sources import Origin
+from localgen_tui.session.database import StorageError, open_database
 from localgen_tui.session.run import TracedRun
 from localgen_tui.session.spec import RunSpec, Worksheet
-from localgen_tui.session.storage import StorageError
 
-FORMAT_VERSION = 1
+FILE_NAME = "cases.sqlite"
 MOST_RUNS = 10
 
 _ID = "id INTEGER PRIMARY KEY AUTOINCREMENT"
-_TABLES = (
+_FORMAT_1 = (
     f"sets ({_ID}, used REAL, record TEXT)",
     f"cases ({_ID}, set_id REFERENCES sets ON DELETE CASCADE, position INTEGER, is_example INTEGER, record TEXT)",
     "labels (case_id REFERENCES cases ON DELETE CASCADE, field TEXT, record TEXT, PRIMARY KEY (case_id, field))",
@@ -38,6 +40,7 @@ _TABLES = (
     " PRIMARY KEY (case_id, run_id))",
     "tokens (case_id PRIMARY KEY REFERENCES cases ON DELETE CASCADE, run_id INTEGER, packed BLOB)",
 )
+_UPGRADES = ([f"CREATE TABLE {table}" for table in _FORMAT_1], ())  # In format 2 an answer has its method's version.
 
 
 @dataclass
@@ -59,14 +62,10 @@ class CaseStore:
     """If the file cannot be used it is left as it is, `problem` says why, and everything is kept in memory."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.problem = path, ""
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(mode=0o600)
-            self._database = _open(str(path))
-        except (OSError, sqlite3.Error, StorageError) as error:
-            self.problem = f"Cases and labels will not be kept, because {path} cannot be used: {error}."
-            self._database = _open(":memory:")
+        self.path = path
+        self._database, cause = open_database(path, _UPGRADES)
+        self._database.isolation_level = "IMMEDIATE"
+        self.problem = cause and f"Cases and labels will not be kept, because {path} cannot be used: {cause}."
 
     def close(self) -> None:
         self._database.close()
@@ -93,6 +92,25 @@ class CaseStore:
     def delete_set(self, set_id: int) -> None:
         with self._using() as database:
             database.execute("DELETE FROM sets WHERE id = ?", (set_id,))
+        shutil.rmtree(self.side_folder(set_id), ignore_errors=True)
+
+    def mark_used(self, case_set: CaseSet) -> None:
+        with self._using() as database:
+            database.execute("UPDATE sets SET used = ? WHERE id = ?", (time.time(), case_set.id))
+
+    def forget_unused(self, before: float) -> None:
+        """Of the sets last used before then, only what a person typed or checked stays."""
+        idle = "SELECT id FROM sets WHERE used < ?"
+        made = "id IN (SELECT case_id FROM labels) OR json_extract(record, '$.typed')"
+        with self._using() as database:
+            for (set_id,) in database.execute(idle, (before,)):
+                shutil.rmtree(self.side_folder(set_id), ignore_errors=True)
+            database.execute(f"DELETE FROM cases WHERE set_id IN ({idle}) AND NOT ({made})", (before,))
+            database.execute("DELETE FROM sets WHERE used < ? AND id NOT IN (SELECT set_id FROM cases)", (before,))
+
+    def side_folder(self, set_id: int) -> Path:
+        """For the files that a copied command needs."""
+        return self.path.with_name("cases") / str(set_id)
 
     def cases(self, set_id: int) -> list[Case]:
         with self._using() as database:
@@ -110,7 +128,7 @@ class CaseStore:
             query = "DELETE FROM cases WHERE id = ? AND id NOT IN (SELECT case_id FROM labels)"
             database.executemany(query, [(case.id,) for case in dropped])
             for position, case in enumerate(cases, start):
-                record = json.dumps({"name": case.name, "typed": case.is_typed, "row": asdict(case.row)})
+                record = json.dumps({"name": case.name, "typed": case.is_typed, "row": _pack_row(case.row)})
                 query = (
                     "INSERT INTO cases VALUES (:id, :set, :position, :example, :record) ON CONFLICT (id)"
                     " DO UPDATE SET position = :position, is_example = :example, record = :record"
@@ -187,28 +205,6 @@ def pack_tokens(tokens: "list[localgen.Token]") -> bytes:
     return zlib.compress(stored.dump_run(TracedRun(RunSpec(), tokens=tokens)).encode(), 1)
 
 
-def _open(path: str) -> sqlite3.Connection:
-    database = sqlite3.connect(path, timeout=5, isolation_level="IMMEDIATE")
-    try:
-        database.execute("BEGIN IMMEDIATE")  # Two first launches must not both create the tables.
-        (version,) = database.execute("PRAGMA user_version").fetchone()
-        if version > FORMAT_VERSION:
-            raise StorageError(f"it has format {version}, from a newer localgen; this one reads {FORMAT_VERSION}")
-        if not version:
-            for table in _TABLES:
-                database.execute(f"CREATE TABLE {table}")
-            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        database.commit()
-        with contextlib.suppress(sqlite3.OperationalError):  # Another launch may be making the same change.
-            database.execute("PRAGMA journal_mode = WAL")
-        for setting in ("synchronous = NORMAL", "foreign_keys = ON", "secure_delete = ON"):
-            database.execute(f"PRAGMA {setting}")
-    except BaseException:
-        database.close()
-        raise
-    return database
-
-
 def _add_run(database: sqlite3.Connection, set_id: int, run: CaseRun) -> int:
     facts = {name: getattr(run, name) for name in ("example_count", "example_digest", "number", "created")}
     record = json.dumps({"job": _pack_job(run.job), **facts})
@@ -236,7 +232,15 @@ def _unpack_set(set_id: int, text: str) -> CaseSet:
     return CaseSet(record["name"], _unpack_job(record["job"]), origin, set_id)
 
 
+def _pack_row(row: InputRow) -> dict[str, Any]:
+    pages = row.document.page_starts if row.document else ()
+    return {name: getattr(row, name) for name in ("fields", "error", "untrimmed", "warnings")} | {"page_starts": pages}
+
+
 def _unpack_case(case_id: int, is_example: int, text: str) -> Case:
     record = json.loads(text)
-    row = record["row"] | {name: tuple(record["row"][name]) for name in ("page_starts", "warnings")}
-    return Case(record["name"], InputRow(**row), record["typed"], is_example=bool(is_example), id=case_id)
+    pages, warnings = (tuple(record["row"].pop(name)) for name in ("page_starts", "warnings"))
+    row = InputRow(**record["row"], warnings=warnings)
+    if pages:
+        row = replace(row, document=localgen.Document(row.exact["text"], pages, warnings))
+    return Case(record["name"], row, record["typed"], is_example=bool(is_example), id=case_id)

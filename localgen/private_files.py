@@ -1,0 +1,52 @@
+"""Files of localgen's own that hold users' text: only their owner reads them, and they do not stay for ever."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+KEPT_DAYS = 30
+
+
+def state_folder(name: str) -> Path:
+    import platformdirs
+
+    return platformdirs.user_state_path("localgen") / name
+
+
+def make_private(path: Path) -> None:
+    """Creates the file and its folder if need be. It also narrows a file that an earlier version left open."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.touch(mode=0o600)
+    with contextlib.suppress(OSError):  # Some file systems have no modes.
+        path.chmod(0o600)
+
+
+def create_like(path: Path, source: str | os.PathLike[str]) -> None:
+    """A new file that is made from `source` is closed to those who cannot read that."""
+    with contextlib.suppress(OSError):  # Whoever writes it reports the cause.
+        mode = os.stat(source).st_mode if os.path.exists(source) else 0o666
+        group, others = (0o060 if mode & 0o040 else 0), (0o006 if mode & 0o004 else 0)
+        path.touch(0o600 | group | others, exist_ok=False)
+
+
+def is_expired(path: Path, days: int = KEPT_DAYS) -> bool:
+    with contextlib.suppress(OSError):
+        return path.stat().st_mtime < time.time() - days * 24 * 3600
+    return False
+
+
+def expired(folder: Path, days: int = KEPT_DAYS) -> Iterator[Path]:
+    """What has not been used for so long. The folder is closed to others on the way."""
+    with contextlib.suppress(OSError):
+        folder.chmod(0o700)
+        for path in list(folder.iterdir()):
+            if is_expired(path, days):
+                yield path
+
+
+def remove_expired(folder: Path) -> None:
+    for path in expired(folder):
+        with contextlib.suppress(OSError):
+            path.unlink()

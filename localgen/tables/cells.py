@@ -1,0 +1,62 @@
+"""The values that rows hold: those of JSON, dates and times, and numbers that keep their spelling."""
+
+import datetime
+import json
+import re
+from typing import Any
+
+# A spreadsheet takes such text for a formula. Apostrophes before it count too, so that ours can be told apart.
+_FORMULA = re.compile(r"'*([\t\r]|[\s\x00-\x1f\ufeff]*[=+\-@＝＋－＠])")
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)*([eE][-+]?[0-9]+)?")
+
+
+class SpelledNumber(float):
+    """A number that Python would spell in another way, or with fewer digits."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+class FormattedNumber(str):
+    """A workbook's number as it is shown, such as "15%"."""
+
+    number: float
+    number_format: str
+
+
+def number(text: str) -> float:
+    return float(text) if repr(float(text)) == text else SpelledNumber(text)
+
+
+def json_text(value: Any, *, ensure_ascii: bool = False) -> str:
+    """As `json.dumps` spells it, which has no hook for numbers."""
+    if isinstance(value, SpelledNumber):
+        return value.text
+    if isinstance(value, dict):
+        members = (
+            f"{json.dumps(key, ensure_ascii=ensure_ascii)}: {json_text(member, ensure_ascii=ensure_ascii)}"
+            for key, member in value.items()
+        )
+        return "{" + ", ".join(members) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join([json_text(item, ensure_ascii=ensure_ascii) for item in value]) + "]"
+    if isinstance(value, datetime.date | datetime.time):
+        value = value.isoformat()
+    return json.dumps(value, ensure_ascii=ensure_ascii)
+
+
+def cell_text(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    return value if isinstance(value, str) else json_text(value)
+
+
+def guarded(text: str) -> str:
+    """For CSV, in which text must never become a formula."""
+    return "'" + text if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and guarded(text[1:]) == text else text

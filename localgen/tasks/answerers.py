@@ -1,0 +1,60 @@
+"""Where a task's answers come from. This one is a model in this process; `cluster.py` has the other."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Callable, Generator, Iterable
+from dataclasses import dataclass
+
+from localgen.decoding.results import Result
+from localgen.documents import Document
+from localgen.errors import LocalgenError
+from localgen.generation import Model
+from localgen.tasks.outcomes import RowOutcome, outcome_of
+from localgen.tasks.task import Task
+
+_SAMPLED_BYTES = 1 << 16
+_SAMPLES = 16
+
+Documents = Iterable[Document | LocalgenError]
+Outcomes = Generator[RowOutcome, None, None]
+
+
+@dataclass(frozen=True)
+class ModelIdentity:
+    fingerprint: str
+    name: str | None
+    """What to load it by."""
+
+
+@dataclass(frozen=True)
+class Answerer:
+    model: ModelIdentity
+    answer: Callable[[Documents], Outcomes]
+    """As `Task.answer`."""
+
+
+def local_answerer(task: Task, model: Model, name: str, on_prompt: Callable[[str], None] | None = None) -> Answerer:
+    """`on_prompt` gets what the model was given for the first row that it answers."""
+
+    def answer(documents: Documents) -> Outcomes:
+        show = on_prompt
+        with contextlib.closing(task.answer(model, documents)) as results:
+            for result in results:
+                if show and isinstance(result, Result):
+                    show(result.prompt)
+                    show = None
+                yield outcome_of(result, task.method)
+
+    return Answerer(ModelIdentity(fingerprint(model.path), name), answer)
+
+
+def fingerprint(path: str | os.PathLike[str]) -> str:
+    """From samples across the file: it may be gigabytes long, and may have been moved or renamed."""
+    size = os.path.getsize(path)
+    digest = hashlib.sha256(str(size).encode())
+    with open(path, "rb") as file:
+        for index in range(_SAMPLES):
+            file.seek(size * index // _SAMPLES)
+            digest.update(file.read(_SAMPLED_BYTES))
+    return digest.hexdigest()

@@ -1,0 +1,268 @@
+"""`Task`, and the one loop that answers it."""
+
+import contextlib
+import copy
+import difflib
+import hashlib
+import itertools
+import json
+import os
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from localgen.constraints import Constraint, choice, json_schema
+from localgen.decoding.options import Options
+from localgen.decoding.results import Result
+from localgen.documents import Document, read_document
+from localgen.errors import InputError, LocalgenError, MissingFieldsError
+from localgen.files import read_text
+from localgen.generation import Model
+from localgen.tables.answer_checker import labels_constraint
+from localgen.tables.example_files import read_examples
+from localgen.tables.labelled_rows import LabelledTable
+from localgen.tables.rows import InputRow, RowError
+from localgen.tasks import folders
+from localgen.tasks.methods import BEST_METHODS, METHOD_VERSIONS, Method
+from localgen.tasks.outcomes import LabelResult, chosen_labels
+from localgen.tasks.row_template import Prompter, Template
+
+TaskSource: TypeAlias = str | os.PathLike[str] | Document | Mapping[str, Any] | InputRow
+Pairs: TypeAlias = Iterable[Any] | os.PathLike[str] | None
+Answers: TypeAlias = Generator[Result[Any] | LocalgenError, None, None]
+
+_ONLY_FOR = {"locale": "extract", "today": "extract", "none": "classify", "multiple": "classify", "prior": "classify"}
+_SETTINGS = (*Options.__annotations__, *_ONLY_FOR, "messages")
+_KEPT = ("instructions", "method", "prompt", "examples", "test", "encoding")
+_NO_EFFECT_ON_ANSWERS = ("cancel", "confidence", "speculate", "trace")
+
+
+class Task:
+    """What is asked of every text. It holds no model, and can be saved, pickled and run any number of times."""
+
+    def __init__(
+        self,
+        schema: Any = None,
+        *,
+        options: Iterable[str] | Mapping[str, str | None] | None = None,
+        instructions: str | None = None,
+        method: Method | None = None,
+        examples: Pairs = None,
+        test: Pairs = None,
+        prompt: str = "",
+        encoding: str | None = None,
+        **settings: Any,
+    ) -> None:
+        """`schema` is what `extract` takes, or any Constraint. `options` are labels, or map them to descriptions.
+
+        A schema is extracted and options are classified, unless `method` says otherwise. `examples` and `test`, the
+        rows that an evaluation scores, are pairs of a text and its right answer, or the Path of a table. `prompt` is a
+        template over a row's columns. `encoding` is that of files that are not UTF-8. `settings` go to the method.
+        """
+        if schema is not None and options is not None:
+            raise InputError("a task has a schema or options, not both")
+        if isinstance(schema, list | tuple):
+            schema, options = None, schema
+        described = isinstance(options, Mapping) and any(options.values())
+        self.descriptions = dict(options) if described and isinstance(options, Mapping) else None
+        self.schema_line = schema if isinstance(schema, str) else None
+        """The schema as it was typed. One line is saved so."""
+        self.constraint: Constraint[Any] | None = schema if options is None else choice(options)
+        if not isinstance(self.constraint, Constraint | None):
+            self.constraint = json_schema(schema, encoding=encoding)
+        self.method = self._checked_method(method)
+        self.instructions = settings.pop("system", None) or instructions
+        self.settings = _checked_settings(settings)
+        self.prompt, self.template, self.encoding = prompt, Template(prompt), encoding
+        if self.method == "extract" and prompt.strip() and not self.template.columns:
+            raise InputError(
+                "to extract, the prompt is the text to quote from, such as {text}; instructions are the system prompt"
+            )
+        examples, self.test = (list(each) if isinstance(each, Iterator) else each for each in (examples, test))
+        self.answer_constraint = self.constraint
+        """What a right answer must fit."""
+        if labels := self.constraint and self.constraint.choices:
+            if "multiple" not in self.settings and any(map(_holds_lists, (examples, self.test))):
+                self.settings["multiple"] = True
+            more, multiple = filter(None, [self.settings.get("none")]), bool(self.settings.get("multiple"))
+            self.answer_constraint = labels_constraint([*labels, *more], multiple=multiple)
+        locale = self.settings.get("locale")
+        self.examples = read_examples(examples, self.answer_constraint, encoding=encoding, locale=locale)
+        self.examples_file = Path(examples) if isinstance(examples, os.PathLike) else None
+        self.warnings: tuple[str, ...] = ()
+        """About its folder."""
+        self._prompter: Prompter | None = None
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str], **changes: Any) -> "Task":
+        """`changes` are arguments of the constructor, and outrank the folder's own."""
+        fields, warnings = folders.read_folder(Path(folder), changes.get("encoding"))
+        if "schema" in changes or "options" in changes:
+            fields |= {"schema": None, "options": None, "method": None}
+        task = cls(**fields | changes)
+        task.warnings = (*warnings, *(task.constraint.warnings if task.constraint and "schema" not in changes else ()))
+        return task
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Writes a folder that `Task.load`, `batch --task` and `eval` read. A task that is there is replaced."""
+        examples = self.examples_file if self.examples_file and self.examples_file.exists() else self.examples
+        tables = {"examples": examples} | ({} if self.test is None else {"test": self.test})
+        folders.write_folder(Path(folder), self.definition(), tables, self.answer_constraint)
+
+    def definition(self) -> dict[str, Any]:
+        """As in task.json."""
+        constraint = folders.written(self.constraint, self.descriptions, self.schema_line)
+        settings = constraint.pop("settings", {}) | {k: v for k, v in self.settings.items() if k != "cancel"}
+        parts = {"instructions": self.instructions, "prompt": self.prompt, "settings": settings}
+        return {"method": self.method, **constraint, **{key: value for key, value in parts.items() if value}}
+
+    def replace(self, **changes: Any) -> "Task":
+        """A task with other arguments. A setting of None is taken out."""
+        fields = {name: getattr(self, name) for name in _KEPT}
+        if is_new := "schema" in changes or "options" in changes:
+            fields["method"] = None
+        else:
+            fields |= {"options": self.descriptions} if self.descriptions else {"schema": self.constraint}
+        task = Task(**fields | self.settings | changes)
+        task.warnings = self.warnings
+        task.schema_line = task.schema_line if is_new else self.schema_line
+        task.examples_file = task.examples_file if "examples" in changes else self.examples_file
+        return task
+
+    def for_columns(self, columns: Iterable[str]) -> "Task":
+        """For the rows of one table. Raises InputError if the prompt does not fit them."""
+        task = copy.copy(self)
+        task._prompter = self.template.bind(list(columns))
+        return task
+
+    def run(self, model: Model, sources: Iterable[TaskSource]) -> Answers:
+        """Yields a result or an error for each text, Path or row, in order. It reads them only a little ahead.
+
+        A result's `value` has the form of the task's right answers. Closing the generator cancels the rest.
+        """
+        if isinstance(sources, str | Mapping) or not isinstance(sources, Iterable) or hasattr(sources, "columns"):
+            raise InputError(f"sources must be a list of texts, Paths or rows, not a {type(sources).__name__}")
+        return self.answer(model, map(self.document, sources))
+
+    def document(self, source: TaskSource) -> Document | LocalgenError:
+        """What the model is given of a source, or why there is nothing."""
+        try:
+            if (row := _row(source, self.encoding)).error:
+                return RowError(row.error)
+            prompter = self._prompter or self.template.bind(row.fields)
+            return prompter.document(row, exact=self.method == "extract", raw=bool(self.settings.get("raw")))
+        except LocalgenError as error:
+            return error
+
+    def answer(self, model: Model, documents: Iterable[Document | LocalgenError]) -> Answers:
+        """The second half of `run`, which may be on another machine. An error keeps its place."""
+        to_ask, to_give = itertools.tee(documents)
+        results = self._ask(model, (each for each in to_ask if isinstance(each, Document)))
+
+        def in_order() -> Answers:
+            with contextlib.closing(results):
+                for document in to_give:
+                    if isinstance(document, LocalgenError):
+                        yield document
+                    elif (result := next(results, None)) is None:  # It was cancelled.
+                        return
+                    else:
+                        yield self._finished(result, document)
+
+        return in_order()
+
+    def arguments(self) -> dict[str, Any]:
+        """All that the method is given besides the texts and the constraint."""
+        given = self.settings | {"system": self.instructions, "examples": self.examples or None}
+        given["descriptions"] = self.descriptions if self.method == "classify" else None
+        ours = {name: value for name, value in given.items() if _ONLY_FOR.get(name, self.method) == self.method}
+        return {name: value for name, value in ours.items() if value is not None and (value or name != "multiple")}
+
+    def facts(self) -> dict[str, str]:
+        """All that decides the answers but the model: two tasks with the same are one. Each is short enough to show."""
+        facts = {"method": self.method, "method_version": str(METHOD_VERSIONS[self.method])}
+        shown = self.arguments() | {"prompt": self.prompt or None}
+        if constraint := self._asked_constraint():
+            referenced = [read_text(path, encoding=self.encoding) for path in constraint.referenced_files]
+            source = sorted(constraint.choices or ()) or constraint.source
+            facts["constraint"] = digest([constraint.kind, source, referenced])
+            facts["layout"] = digest([constraint.choices, constraint.options])
+        if examples := shown.pop("examples", None):
+            facts["examples"] = f"{len(examples)} with the digest {digest([list(each) for each in examples])}"
+        for name, value in shown.items():
+            if name not in _NO_EFFECT_ON_ANSWERS and value is not None:
+                text = json.dumps(value, ensure_ascii=False, default=str, sort_keys=True)
+                facts[name] = text if len(text) <= 200 else f"{text[:60]}... with the digest {digest(text)}"
+        return facts
+
+    def __repr__(self) -> str:
+        return f"<Task: {self.method}, {self.constraint or 'free text'}, {len(self.examples)} examples>"
+
+    def _checked_method(self, method: Method | None) -> Method:
+        best = BEST_METHODS.get(self.constraint.kind if self.constraint else "", "generate")
+        if method not in (None, *METHOD_VERSIONS):
+            raise InputError(f"'method' must be 'generate', 'extract' or 'classify', not {method!r}")
+        if method not in (None, "generate", best):
+            raise InputError(f"to {method}, give {'a list of options' if method == 'classify' else 'a schema'}")
+        return method or best
+
+    def _asked_constraint(self) -> Constraint[Any] | None:
+        return self.answer_constraint if self.method == "generate" else self.constraint
+
+    def _ask(self, model: Model, documents: Iterator[Document]) -> Answers:
+        arguments, constraint = self.arguments(), self._asked_constraint()
+        messages = arguments.pop("messages", None)
+        if self.method == "extract":
+            return model.extract_many(documents, constraint, **arguments)
+        prompts = ([*messages, {"role": "user", "content": each.text}] if messages else each.text for each in documents)
+        if self.method == "generate":
+            return model.stream_many(prompts, constraint, **arguments)
+        arguments.pop("confidence", None)
+        labels = arguments.pop("descriptions", None) or (constraint and constraint.choices)
+        return model.classify_many(prompts, labels or (), **arguments)
+
+    def _finished(self, result: Result[Any] | LocalgenError, document: Document) -> Result[Any] | LocalgenError:
+        if isinstance(result, MissingFieldsError):
+            result.result = self._finished(result.result, document)
+        if isinstance(result, LocalgenError):
+            return result
+        if self.method == "classify" and result.value is not None:
+            value, odds = chosen_labels(result.value, multiple=bool(self.settings.get("multiple")))
+            result = replace(LabelResult(**vars(result), probabilities=result.value), value=value, confidence=odds)
+        if not document.warnings:
+            return result
+        warnings = tuple(dict.fromkeys([*result.warnings, *document.warnings]))
+        return replace(result, warnings=warnings, answer_warnings=(*document.warnings, *result.answer_warnings))
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, default=str).encode()).hexdigest()[:16]
+
+
+def _checked_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    for name in settings.keys() - _SETTINGS:
+        near = "".join(f"; did you mean {each!r}?" for each in difflib.get_close_matches(name, _SETTINGS, 1))
+        raise InputError(f"a task has no setting {name!r}{near}")
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def _holds_lists(pairs: Pairs) -> bool:
+    """A fault is left for whoever reads them in earnest."""
+    with contextlib.suppress(InputError):
+        if isinstance(pairs, os.PathLike):
+            return LabelledTable.read(Path(pairs), None).holds_lists
+        return any(isinstance(value, list) for _, value in read_examples(pairs))
+    return False
+
+
+def _row(source: TaskSource, encoding: str | None) -> InputRow:
+    if isinstance(source, InputRow):
+        return source
+    if isinstance(source, Mapping):
+        return InputRow(dict(source))
+    if isinstance(source, os.PathLike):
+        return InputRow.of_document(read_document(source, encoding=encoding), {"file": Path(source).name})
+    if not isinstance(source, str | Document):
+        raise RowError(f"a source must be a text, a pathlib.Path or a row, not {source!r:.40}")
+    return InputRow({"text": source}) if isinstance(source, str) else InputRow.of_document(source, {})
