@@ -148,6 +148,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llama-server", help="a llama-server compiled for this CPU")
     parser.add_argument("--server-flags", default=SPECULATING, help="for a second server, beside one at its defaults")
+    parser.add_argument("--server-model", help="for a third server: the same model in another format")
     parser.add_argument("--model", default="granite-4.0-350m")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--records", type=int, default=SLOTS, help="orders in a round")
@@ -164,10 +165,14 @@ def main() -> None:
             return stack.enter_context(own_process("localgen", path, threads))(ask_localgen, **options)
 
         def servers(name: str, slots: int) -> dict[str, Contender]:
-            flags = {name: [], f"{name}, speculating": shlex.split(arguments.server_flags)}
+            kinds = {name: (path, [])}
+            if arguments.server_flags:
+                kinds[f"{name}, speculating"] = path, shlex.split(arguments.server_flags)
+            if other := arguments.server_model:
+                kinds[f"{name}, {other}"] = str(localgen.models.path(other)), []
             return {
-                name: stack.enter_context(llama_server(arguments.llama_server, path, threads, slots, flags[name]))
-                for name in (flags if arguments.llama_server else ())
+                name: stack.enter_context(llama_server(arguments.llama_server, file, threads, slots, flags))
+                for name, (file, flags) in (kinds.items() if arguments.llama_server else ())
             }
 
         single = {"localgen": ours(), **servers("llama-server", 1)}

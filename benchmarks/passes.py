@@ -16,6 +16,18 @@ from localgen.runtime.passes import Segment
 from localgen.store import check_model
 
 
+@contextlib.contextmanager
+def loaded(model, products, threads):
+    os.environ["LOCALGEN_PRODUCTS"] = products
+    checked = check_model(localgen.models.path(model))
+    backend = Backend(checked, threads=threads, context=None, gpu_layers=0, parallel=None)
+    backend.load(lambda _: True)
+    try:
+        yield backend
+    finally:
+        backend.unload()
+
+
 def timed(context, start, count):
     """With one row of logits, as after a prompt."""
     segment = Segment(0, start, list(range(1000, 1000 + count)), [start + count - 1])
@@ -35,14 +47,11 @@ def main():
     parser.add_argument("--after", type=int, default=0, help="tokens that have been read before")
     parser.add_argument("--rounds", type=int, default=7)
     arguments = parser.parse_args()
-    model = check_model(localgen.models.path(arguments.model))
     with contextlib.ExitStack() as stack:
         contexts = {}
         for name in arguments.products:
-            os.environ["LOCALGEN_PRODUCTS"] = name
-            backend = Backend(model, threads=arguments.threads, context=None, gpu_layers=0, parallel=None)
-            stack.callback(backend.unload)
-            contexts[name] = context = backend.load(lambda _: True).context
+            backend = stack.enter_context(loaded(arguments.model, name, arguments.threads))
+            contexts[name] = context = backend.cache.context
             for start in range(0, arguments.after, 256):
                 context.forward([Segment(0, start, [1000] * min(256, arguments.after - start), [])])
         times = {(name, count): [] for name in contexts for count in arguments.tokens}

@@ -16,6 +16,7 @@ import tempfile
 from pathlib import Path
 
 import localgen
+from localgen.kernel import runnable_products
 
 APP = """\
 import json, sys
@@ -26,8 +27,9 @@ person = localgen.library()["person"].constraint()
 with localgen.load(sys.argv[1], download=False) as model:
     result = model.generate("Mira Okafor, 36, lives in Lisbon.", person)
 mapped = [item.path for item in getattr(psutil.Process(), "memory_maps", list)()]
+report = {"text": result.text, "models": len(localgen.models.list()), "mapped": mapped}
 with open("report.json", "w") as file:
-    json.dump({"text": result.text, "models": len(localgen.models.list()), "mapped": mapped}, file)
+    json.dump({**report, "products": model._scheduler.backend.products.name}, file)
 sys.stdout = sys.__stdout__  # PyInstaller's console launcher flushes it at exit, and would complain of None.
 """
 SYSTEM_VARIABLES = ("HOME", "USERPROFILE", "SYSTEMROOT", "TEMP", "TMP", "TMPDIR")
@@ -53,6 +55,8 @@ def check(app: Path, model: Path, folder: Path) -> str:
     report = json.loads((elsewhere / "report.json").read_text())
     if not localgen.library()["person"].constraint().accepts(report["text"]) or "Mira" not in report["text"]:
         sys.exit(f"the app's answer is wrong: {report['text']}")
+    if report["products"] != next(iter(runnable_products()), None):
+        sys.exit(f"the app's matrix products are not the fastest: {report['products']}")
     if not report["models"]:
         sys.exit("the app has no catalogue of models")
     # A library found in the environment would work here, and be missing on a user's machine.

@@ -35,9 +35,11 @@ with localgen.load(path, threads=threads, download=False) as model:
         began = time.process_time()
         result = model.generate(prompt, localgen.regex("[A-Za-z ,.]{40,4000}"), max_tokens=tokens, speculate=False)
     cpu = time.process_time() - began
+assert not model.warnings, model.warnings
 usage = result.usage
 reading = (usage.prompt_tokens - usage.cached_tokens) / usage.first_token_seconds
-print(json.dumps({"text": result.text, "reading": reading, "writing": usage.tokens_per_second, "cpu": cpu}))
+figures = {"reading": reading, "writing": usage.tokens_per_second, "cpu": cpu}
+print(json.dumps({"text": result.text, "products": model._scheduler.backend.products.name, **figures}))
 """
 LONG_PROMPT = "The ferry left the harbour at dawn, with two carts and a goat on board. " * 15 + "Go on with the story."
 FIGURES = {"reading": "prompt tokens a second", "writing": "answer tokens a second", "cpu": "CPU seconds"}
@@ -72,7 +74,7 @@ def compare_speed(python: Path, model: str, threads: int | None, count: int) -> 
     portable, native = zip(*rounds, strict=True)
     if native[0]["variant"]:
         sys.exit(f"{sys.executable} has a portable llama.cpp too, so there is nothing to compare with")
-    print(f"variant {portable[0]['variant']}; the median of {count} rounds, and their range")
+    print(f"variant {portable[0]['variant']}, products {portable[0]['products']}; the median of {count} rounds, and their range")
     for figure, unit in FIGURES.items():
         ours, theirs = ([run[figure] for run in runs] for runs in (portable, native))
         ratios = [one / other for one, other in zip(ours, theirs, strict=True)]
@@ -87,7 +89,7 @@ def emulate(python: Path, model: str, cpu: str) -> None:
     job = [model, 1, ["What is the capital of France?"], 12]
     os.environ.pop("OPENBLAS_CORETYPE", None)  # It would hold NumPy to the real CPU's instructions.
     answer = generate(["qemu-x86_64", "-cpu", cpu, python], job, {})
-    print(f"{cpu}: variant {answer['variant']} wrote {answer['text']!r}", flush=True)
+    print(f"{cpu}: variant {answer['variant']}, products {answer['products']}, wrote {answer['text']!r}", flush=True)
     if "Paris" not in answer["text"]:
         sys.exit("the answer is wrong")
 
