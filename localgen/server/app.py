@@ -5,8 +5,9 @@ import logging
 import secrets
 import threading
 import time
-from collections.abc import Coroutine, Sequence
-from typing import Any
+from collections.abc import Callable, Coroutine, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -18,15 +19,18 @@ from starlette.types import Receive, Scope, Send
 
 import localgen
 from localgen.server.access import Access
-from localgen.server.chat_request import ChatRequest, Served, check_model_name, parse_body
+from localgen.server.chat_request import Served, check_model_name, parse_body
 from localgen.server.choice import Choice, Json
-from localgen.server.endpoints import ENDPOINTS, Endpoint, Wire
+from localgen.server.endpoints import ENDPOINTS, Endpoint, Wire, system_one
 from localgen.server.errors import ApiError, json_response, shutting_down
 from localgen.server.health import Health
 from localgen.server.threads import in_thread
 
+T = TypeVar("T")
+
 LARGEST_BODY = 4 * 2**20
 BODY_SECONDS = 30
+_POSTED = (*ENDPOINTS, system_one.PATH)
 _SENDER_HEADERS = (b"authorization", b"forwarded", b"x-forwarded-for", b"x-real-ip")
 
 _LOG = logging.getLogger(__name__)
@@ -61,7 +65,7 @@ class Service:
         self._health = Health(model)
         self.app = Starlette(
             routes=[
-                *(Route(path, self, methods=["POST"]) for path in ENDPOINTS),
+                *(Route(path, self, methods=["POST"]) for path in _POSTED),
                 Route("/v1/models", self._list_models),
                 Route("/v1/models/{name:path}", self._show_model),
                 Route("/health", self._show_health),
@@ -79,19 +83,21 @@ class Service:
             message = f"the queue is full: the server already has {self._capacity} requests"
             raise ApiError(message, status=429, code="queue_full", headers={"Retry-After": "1"})
         cancel = threading.Event()
-        kind = next(kind for path, kind in ENDPOINTS.items() if scope["path"].endswith(path))
-        endpoint = kind(self._served, Wire(scope, receive, send))
+        wire, client = Wire(scope, receive, send), self._client(scope)
+        kind = next((kind for path, kind in ENDPOINTS.items() if scope["path"].endswith(path)), None)
+        endpoint = kind(self._served, wire) if kind else None
         self._admitted.add(cancel)
         try:
             body = await _read_body(HttpRequest(scope, receive))
-            await _while_connected(receive, self._complete(body, endpoint, self._client(scope), cancel))
+            answer = partial(self._complete, endpoint) if endpoint else partial(self._decide, wire)
+            await _while_connected(receive, answer(body, client, cancel))
         except ClientDisconnect:
             pass
         except Exception as error:
             refusal = _api_error(error)
-            if refusal.status >= 500:
+            if refusal.status in (500, 503):
                 self._health.note_failure(str(refusal))
-            await endpoint.fail(refusal)
+            await (endpoint.fail(refusal) if endpoint else wire.refuse(refusal))
         finally:
             cancel.set()
             self._admitted.remove(cancel)
@@ -103,14 +109,19 @@ class Service:
         named = [value for name, value in scope["headers"] if name in _SENDER_HEADERS]
         return repr([scope.get("state", {}).get("connection") or secrets.token_hex(), named])
 
-    async def _complete(self, body: bytes, endpoint: Endpoint, client: str, cancel: threading.Event) -> None:
-        requests = await in_thread(lambda: _read(body, endpoint, cancel))
+    async def _complete(self, endpoint: Endpoint, body: bytes, client: str, cancel: threading.Event) -> None:
+        requests = await in_thread(lambda: _read(body, endpoint.read, cancel))
         scope = requests[0].caching.scope(client)
         choices = [Choice(self._model, each, n, scope, cancel, endpoint.chunk) for n, each in enumerate(requests)]
         async with asyncio.TaskGroup() as group:
             for choice in choices:
                 group.create_task(choice.run())
         await endpoint.finish(choices)
+
+    async def _decide(self, wire: Wire, body: bytes, client: str, cancel: threading.Event) -> None:
+        asked = await in_thread(lambda: _read(body, system_one.Decisions.read, cancel))
+        with localgen.cache_scope(asked.scope(client)):
+            await wire.whole(await asked.answered(self._model, self._names, cancel))
 
     async def _list_models(self, _: HttpRequest) -> Response:
         return json_response({"object": "list", "data": [self._model_entry(name) for name in self._listed_names]})
@@ -130,10 +141,10 @@ class Service:
         return json_response({**report, **load}, 200 if report["status"] == "ok" else 503)
 
 
-def _read(body: bytes, endpoint: Endpoint, cancel: threading.Event) -> list[ChatRequest]:
+def _read(body: bytes, read: Callable[[object], T], cancel: threading.Event) -> T:
     try:
         with localgen.cancellable(cancel):
-            return endpoint.read(parse_body(body))
+            return read(parse_body(body))
     except localgen.ConstraintError:  # Only a cancel: a refusal is an ApiError by now.
         raise shutting_down() from None
     except RecursionError:
@@ -183,6 +194,6 @@ def _api_error(error: Exception) -> ApiError:
 
 async def _error_response(request: HttpRequest, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        message = f"there is no {request.method} {request.url.path}; see {', '.join(ENDPOINTS)} and /v1/models"
+        message = f"there is no {request.method} {request.url.path}; see {', '.join(_POSTED)} and /v1/models"
         error = ApiError(message, status=error.status_code, code="unknown_url", headers=error.headers)
     return _api_error(error).response()
