@@ -1,6 +1,7 @@
 """What the source imports and what pyproject.toml declares are the same packages."""
 
 import ast
+import itertools
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
@@ -52,3 +53,13 @@ def test_what_is_declared_is_imported():
         package for _, package in imported()
     }
     assert not unused
+
+
+def test_every_system_gets_one_text2num_that_needs_no_rust():
+    lines = [Requirement(line) for line in PROJECT["dependencies"] if line.startswith("text2num")]
+    systems = [("linux", "x86_64"), ("linux", "aarch64"), ("darwin", "arm64"), ("darwin", "x86_64"), ("win32", "AMD64")]
+    for minor, (system, machine) in itertools.product(range(11, 17), systems):
+        place = {"python_version": f"3.{minor}", "sys_platform": system, "platform_machine": machine}
+        (taken,) = [line for line in lines if line.marker.evaluate(place)]
+        last_wheel = {("linux", "x86_64"): 15, ("darwin", "x86_64"): 0}.get((system, machine), 14)
+        assert ("3.1.0" in taken.specifier) == (minor <= last_wheel)

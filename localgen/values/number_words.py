@@ -29,6 +29,7 @@ _ENGLISH_TOO = {
     "mil",
     "otto",
 }
+_ONE_NUMBER = re.compile(r"(\d+(?:[.,]\d+)?)(\S*)")  # An ordinal has an ending.
 _LONGEST_RUN = 40  # Of words in one number.
 
 _HAN_DIGITS = "〇零一二两兩三四五六七八九壹贰貳叁參肆伍陆陸柒捌玖"
@@ -55,20 +56,9 @@ class Spelt(NamedTuple):
 
 
 class _Token(NamedTuple):
-    """A word, as text2num takes it."""
-
     start: int
     end: int
     word: str
-
-    def text(self) -> str:
-        return self.word
-
-    def nt_separated(self, previous: "_Token") -> bool:
-        return False
-
-    def not_a_number_part(self) -> bool:
-        return False
 
 
 def spelt_numbers(text: str, conventions: Conventions) -> list[Spelt]:
@@ -119,19 +109,33 @@ def _may_continue(run: list[_Token], gap: str) -> bool:
 
 
 def _in_run(run: list[_Token], language: str) -> Iterator[Spelt]:
-    from text_to_num import find_numbers
-
-    for found in find_numbers(run, language, 0) if run else ():
-        if figures := re.match(r"\d+(?:[.,]\d+)?", found.text):
-            value = Decimal(figures[0].replace(",", "."))
-            yield Spelt(run[found.start].start, run[found.end - 1].end, value, found.is_ordinal)
+    """From each word on, the longest stretch that is one number."""
+    start = 0
+    while start < len(run):
+        for end in range(len(run), start, -1):
+            if found := _in_figures(" ".join(token.word for token in run[start:end]), language):
+                yield Spelt(run[start].start, run[end - 1].end, Decimal(found[1].replace(",", ".")), bool(found[2]))
+                break
+        start = end if found else start + 1
 
 
 @lru_cache(maxsize=1 << 16)
-def _is_numeral(word: str, language: str) -> bool:
-    from text_to_num import alpha2digit
+def _in_figures(words: str, language: str) -> re.Match[str] | None:
+    import text_to_num
 
-    return 1 < len(word) < 100 and (alpha2digit(word, language, 0)[:1].isdigit() or word in ("neuf", "één"))
+    if hasattr(text_to_num, "find_numbers"):
+        return _ONE_NUMBER.fullmatch(text_to_num.alpha2digit(words, language, 0))
+    # Version 2 is pure Python, for systems that have no wheel of version 3. It lacks "and", and a lone "one".
+    if (known := text_to_num.lang.LANG.get(language)) is None:
+        return None
+    if words.lower() in known.NEVER_IF_ALONE - {"o"}:
+        return _ONE_NUMBER.fullmatch("1")
+    words = re.sub(r"(?i)(hundred|thousand|illion) and ", r"\1 ", words)
+    return _ONE_NUMBER.fullmatch(text_to_num.alpha2digit(words, language, signed=False, ordinal_threshold=0))
+
+
+def _is_numeral(word: str, language: str) -> bool:
+    return 1 < len(word) < 100 and (bool(_in_figures(word, language)) or word in ("neuf", "één"))
 
 
 def _han_value(text: str, is_japanese: bool) -> Decimal:

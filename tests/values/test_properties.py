@@ -4,6 +4,7 @@ import datetime as dt
 import json
 import random
 from decimal import Decimal
+from importlib.metadata import version
 
 import pytest
 from babel import dates, numbers
@@ -102,6 +103,8 @@ def test_what_the_c_library_writes(layout):
 
 @pytest.mark.parametrize("language", ["en", "de", "fr", "es", "pt", "it", "nl", "da", "zh", "ja"])
 def test_number_words(language):
+    if language in ("it", "nl", "da") and version("text2num") < "3":
+        pytest.skip("text2num 2 lacks this language")
     rng, speller = random.Random(language), RbnfEngine.for_language(language)
     most = 3 if language == "it" else 8  # text2num cannot split all of the longer Italian words.
     values = [rng.randrange(2, 10**digits) for digits in range(1, most + 1) for _ in range(6)]
