@@ -28,6 +28,19 @@ class Gpu(NamedTuple):
     """Its memory is the CPU's."""
 
 
+class _Properties(ctypes.Structure):
+    """`ggml_backend_dev_props`, with room to spare for its last member."""
+
+    _fields_ = (
+        ("name", c_char_p),
+        ("description", c_char_p),
+        ("memory", c_size_t * 2),
+        ("type", c_int),
+        ("device_id", c_char_p),
+        ("capabilities", ctypes.c_bool * 64),
+    )
+
+
 def load_backends() -> None:
     """Where the backends are separate libraries, loads the best of each kind that this machine can run.
 
@@ -40,8 +53,12 @@ def load_backends() -> None:
 
 
 def gpus() -> list[Gpu]:
-    """Those that llama.cpp would use: integrated ones only where there is no other."""
-    return [_describe(device) for device in _devices(_DEDICATED_GPU) or _devices(_INTEGRATED_GPU)]
+    """Those that llama.cpp would use: each once, though two backends see it, and integrated ones as a last resort."""
+    dedicated: dict[bytes | int, int] = {}
+    for device in _devices(_DEDICATED_GPU):
+        dedicated.setdefault(_device_id(device) or device, device)
+    found = list(map(_describe, dedicated.values() or _devices(_INTEGRATED_GPU)))
+    return found if dedicated else [gpu for gpu in found if gpu.backend == found[0].backend]
 
 
 def has_accelerator() -> bool:
@@ -66,6 +83,14 @@ def _describe(device: int) -> Gpu:
     function("ggml_backend_dev_memory", None, c_void_p, POINTER(c_size_t), POINTER(c_size_t))(device, free, total)
     shares_memory = backend == "MTL" or _kind(device) == _INTEGRATED_GPU
     return Gpu("Metal" if backend == "MTL" else backend, description, free.value, total.value, shares_memory)
+
+
+def _device_id(device: int) -> bytes | None:
+    """Its address on the bus, where the backend knows that."""
+    properties = _Properties()
+    function("ggml_backend_dev_get_props", None, c_void_p, POINTER(_Properties))(device, properties)
+    found: bytes | None = properties.device_id
+    return found
 
 
 def _devices(kind: int) -> list[int]:

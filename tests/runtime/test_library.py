@@ -61,3 +61,22 @@ def test_on_windows_both_of_ggmls_libraries_are_searched(tmp_path, monkeypatch):
     monkeypatch.setattr(ggml, "sys", SimpleNamespace(platform="win32"))
     monkeypatch.setattr(ggml, "ctypes", SimpleNamespace(CDLL=os.path.basename))
     assert ggml._libraries() == ["ggml.dll", "ggml-base.dll"]
+
+
+@pytest.mark.parametrize(
+    ("dedicated", "integrated", "used"),
+    [
+        ([("CUDA", b"01:00"), ("CUDA", b"02:00"), ("Vulkan", b"01:00")], [("Vulkan", None)], ["CUDA", "CUDA"]),
+        ([("Vulkan", None), ("Vulkan", None)], [], ["Vulkan", "Vulkan"]),
+        ([], [("ROCm", None), ("Vulkan", None)], ["ROCm"]),
+    ],
+)
+def test_a_gpu_that_two_backends_see_counts_once(monkeypatch, dedicated, integrated, used):
+    ggml.load_backends()
+    assert ggml._device_id(ggml._devices(ggml._CPU)[0]) is None
+    devices = [*dedicated, *integrated]
+    numbers = {ggml._DEDICATED_GPU: range(len(dedicated)), ggml._INTEGRATED_GPU: range(len(dedicated), len(devices))}
+    monkeypatch.setattr(ggml, "_devices", numbers.get)
+    monkeypatch.setattr(ggml, "_device_id", lambda device: devices[device][1])
+    monkeypatch.setattr(ggml, "_describe", lambda device: ggml.Gpu(devices[device][0], "", 1, 1, False))
+    assert [gpu.backend for gpu in ggml.gpus()] == used
