@@ -17,7 +17,7 @@ from localgen.errors import ModelError
 def quantize(source: Path, target: Path, quantization: str, report: Callable[[int], None]) -> None:
     """`report` is given the bytes written so far, and stops the work by raising."""
     if getattr(sys, "frozen", False) or not sys.executable:
-        raise ModelError(f"a frozen application cannot quantize to {quantization}; import as Q8_0 or F16")
+        raise ModelError(f"a frozen application cannot quantize to {quantization}; import as Q8_0, F16 or BF16")
     command = [sys.executable, "-P", "-m", __name__, str(source), str(target), quantization]
     environment = {
         **os.environ,

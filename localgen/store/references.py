@@ -10,7 +10,7 @@ from localgen.errors import ModelError
 
 _SHARD = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)")
 _QUANTIZATION = re.compile(
-    r"(?<![A-Z0-9])(?:UD-)?(?:[IT]?Q\d(?:_(?:\d|K|NL|X{0,2}[SML]))+|BF16|FP?16|FP?32|MXFP4(?:_MOE)?)(?![A-Z0-9])"
+    r"(?<![A-Z0-9])(?:UD-)?(?:[IT]?Q\d(?:_(?:\d|K|NL|X{0,2}[SML]))+|BF16|FP?16|FP?32|(?:MX|NV)FP4(?:_MOE)?)(?![A-Z0-9])"
 )
 _DRAFT_KINDS = "(?:mtp|dflash|eagle3|dspark)"
 _USUAL_QUANTIZATIONS = ("Q4_K_M", "Q8_0")  # What llama.cpp takes when none is named.

@@ -56,13 +56,14 @@ def test_shards_and_block_sizes_do_not_change_the_file(home, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "quantization", "likeness"), [("F16", "F16", 0.9999), ("BF16", "Q8_0", 0.995), ("F32", "Q4_K_M", 0.9)]
+    ("dtype", "quantization", "likeness"),
+    [("F16", "F16", 0.9999), ("BF16", "BF16", 0.999), ("BF16", "Q8_0", 0.995), ("F32", "Q4_K_M", 0.9)],
 )
 def test_every_precision_gives_the_same_model(home, capfd, dtype, quantization, likeness):
     exact = models.import_model(build_checkpoint(home / "exact"), quantization="F16")
     info = models.import_model(build_checkpoint(home / "other", dtype=dtype), quantization=quantization)
     assert capfd.readouterr() == ("", "")
-    assert (info.quantization, info.size < exact.size) == (quantization, quantization != "F16")
+    assert (info.quantization, info.size < exact.size) == (quantization, "F16" not in quantization)
     assert np.corrcoef(logits(exact).ravel(), logits(info).ravel())[0, 1] > likeness
     assert len(files_in_cache(home)) == 4
 

@@ -161,6 +161,7 @@ def test_descriptions(home, tiny):
 
 
 FILES = [
+    "m-NVFP4.gguf",
     "m.Q4_K_M.gguf", "m-UD-Q4_K_M.gguf", "m-UD-Q2_K_XL.gguf", "m_q4_0.gguf", "m-Q4_0_4_4.gguf", "m-IQ4_XS.gguf",
     "m-bf16.gguf", "m-fp16.gguf", "m-fp16-00001-of-00002.gguf", "m-fp16-00002-of-00002.gguf", "mmproj-F16.gguf",
     "Q8_0/m-00001-of-00002.gguf", "Q8_0/m-00002-of-00002.gguf", "imatrix.gguf",
@@ -171,6 +172,7 @@ FILES = [
     ("selector", "file"),
     [
         ("q4_k_m", "m.Q4_K_M.gguf"),
+        ("NVFP4", "m-NVFP4.gguf"),
         ("UD-Q4_K_M", "m-UD-Q4_K_M.gguf"),
         ("Q2_K_XL", "m-UD-Q2_K_XL.gguf"),
         ("Q4_0", "m_q4_0.gguf"),

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from localgen.errors import ModelError
 from localgen.store.progress import Reporter
 
-QUANTIZATIONS = {"F16": gguf.LlamaFileType.MOSTLY_F16, "Q8_0": gguf.LlamaFileType.MOSTLY_Q8_0}
+QUANTIZATIONS = {name: gguf.LlamaFileType[f"MOSTLY_{name}"] for name in ("F16", "BF16", "Q8_0")}
 
 Metadata = dict[str, bool | int | float | str | list[str] | list[int] | list[float]]
 
@@ -78,7 +78,7 @@ def _layout(tensor: PlannedTensor, quantization: str) -> tuple[TensorType, int]:
 
 
 def _encode(block: NDArray[np.float32], kind: TensorType, name: str) -> bytes:
-    largest = np.finfo(np.float32 if kind == TensorType.F32 else np.float16).max
+    largest = np.finfo(np.float32 if kind in (TensorType.F32, TensorType.BF16) else np.float16).max
     if not np.abs(block).max() <= largest:
         raise ModelError(f"the tensor {name} has values that are not finite, or too large for {kind.name}")
     return gguf.quants.quantize(block, kind).tobytes()
