@@ -126,7 +126,7 @@ def test_a_damaged_folder(home, file, content, message):
     [
         ("model", {"name": "../escape"}, "cannot name a model"),
         ("model", {"name": "SmolLM2-360m"}, "in the catalogue"),
-        ("model", {"quantization": "Q9"}, "choose from F16, Q8_0"),
+        ("model", {"quantization": "Q9"}, "choose from F16, BF16, Q8_0"),
         ("model/config.json", {}, "give its folder"),
         ("absent", {}, "neither a folder nor"),
     ],
