@@ -69,3 +69,11 @@ def test_more_questions_do_not_read_the_text_again(tiny_site, monkeypatch):
 def test_refusals_name_their_place(tiny_site, fields, param, status):
     response = tiny_site.send("POST", ROUTE, {"state": "a", "questions": {"q": TEAM}} | fields)
     assert error_of(response, status)["param"] == param
+
+
+def test_the_descriptions_of_true_and_false_decide(site):
+    def about(true, false):
+        return {"type": "noul", "instructions": "Does it apply?", "criteria": {"false": false, "true": true}}
+
+    answers = decide(site, money=about("billing", "gardening"), plants=about("gardening", "billing"))["answers"]
+    assert answers["money"]["noul"] > 0.5 > answers["plants"]["noul"]

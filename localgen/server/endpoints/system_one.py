@@ -59,13 +59,15 @@ class _Question(Body):
             return self.instructions, described
         if self.type == "score":  # A level's number would tell the model nothing.
             return self.instructions, dict.fromkeys(self._levels(), "")
-        words = {"true": "yes", "false": "no"}
-        notes = [f"Answer {words[name]} for: {text}" for name, text in sorted(described.items())[::-1] if text]
+        yes, no = described.get("true", ""), described.get("false", "")
+        if yes and no and yes != no:  # A small model tells them apart better than it follows a rule for "yes".
+            return self.instructions, {yes: "", no: ""}
+        notes = [f"Answer {word} for: {text}" for word, text in (("yes", yes), ("no", no)) if text]
         return "\n".join([*notes, self.instructions]), {"yes": "", "no": ""}
 
     def answer(self, chances: dict[str, float]) -> Json:
         if self.type == "noul":
-            return {"type": self.type, "noul": chances["yes"]}
+            return {"type": self.type, "noul": next(iter(chances.values()))}
         if self.type == "choice":
             best, even = max(chances, key=chances.__getitem__), 1 / len(chances)
             confidence = max((chances[best] - even) / (1 - even), 0.0) if len(chances) > 1 else 1.0
