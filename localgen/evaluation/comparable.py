@@ -11,7 +11,8 @@ _QUOTED = regex.compile(r"""(?<!\w)(["'“‘„«])(.+?)["'”’“»](?!\w)""
 _MEANINGFUL = regex.compile(
     r"""
       \S+@\S*\w | \w+://\S*\w                 # An address, whole.
-    | (?<=\d) (?: [.,:/'·] | \s*[-/:*]\s* | \s(?=\s*\d) ) (?=\s*\d)   # 1.5, 3-5, 1/2, and two numbers apart.
+    | (?<=\d) (?: [-.,'·] | \s+-\s+ | \s*[/:*]\s* ) (?=\d)       # 1.5, 3-5, 1/2
+    | (?<=\d) \s+ (?=-?\d)                    # Two numbers.
     | (?<![\w.])\.(?=\d)                      # .5
     | (?<![\w)])-(?=\p{Sc}?\s?\.?\d) | ^-(?=\s+\p{Sc}?\s?\d)          # -20, -$5
     | (?<=\de)-(?=\d)                         # 1e-5
@@ -29,5 +30,5 @@ def comparable(text: str) -> str:
     """Letter case, spaces and the punctuation of prose go, unless that is all there is."""
     text = _FOLDED_INTO_DIGITS.sub("^", _TRADE_MARKS.sub("", text))
     text = unicodedata.normalize("NFKC", text).casefold().translate(_DASHES).strip()
-    unquoted = _QUOTED.sub(r"\2", regex.sub(r"(?<=\d)[,;.]\s+(?=\d)", " ", text))
+    unquoted = _QUOTED.sub(r"\2", regex.sub(r"(?<=\d)[,;.]\s+(?=-?\d)", " ", text))
     return "".join(part.strip() or " " for part in _MEANINGFUL.findall(unquoted)) or text

@@ -69,6 +69,8 @@ class CellParser:
     @staticmethod
     def _number_or_moment(text: str, outline: Outline, reader: ValueReader) -> Any:
         kind = value_kind(outline)
+        if kind in _FORMS and outline.accepts(json.dumps(text)):  # Even in a year that no prose would mean.
+            return text
         reading = reader.read(text, outline)
         if kind in ("integer", "number") and reading.json:
             rests = (text[:start] + text[end:] for start, end in ValueReader(text).spans("number"))

@@ -65,18 +65,18 @@ def _in_text(name: str, encoding: str | None) -> Iterable[tuple[str, str]]:
         rows = [[cell for cell in row.cells if cell.strip()] for row in csv_rows(lines, delimiter, quoting=True)]
         if header := next((cells for cells in rows if len(cells) > 1 and {*map(plain_name, cells)} & {*_LABEL}), None):
             wanted = [cell for cell in header if plain_name(cell) in _LABEL][:1]
-            if len(rows) > 1:
+            if len(rows) > 1 or {*map(plain_name, header)} & {*_DESCRIPTION}:
                 return _in_table(name, TableReader("csv", encoding, delimiter, wanted=wanted))
         if len(rows) == 1 and len(rows[0]) > 1:
             return [(unguarded(cell), "") for cell in rows[0]]
-        if rows and all(len(cells) > 1 for cells in rows):
+        if sum(len(cells) > 1 for cells in rows) > (0 if delimiter == "\t" else len(rows) / 2):
             raise InputError(
-                f"each line has a {delimiter!r}, so it could be a label or a label and its description. "
+                f"its lines hold a {delimiter!r}, so each could be a label or a label and its description. "
                 "Put the header label,description above them, or each label in double quotes"
             )
-    labels = [row.cells[0].strip().rstrip(DELIMITERS) for row in csv_rows(lines, ONE_COLUMN, quoting=True)]
+    labels = [row.cells[0].strip().rstrip(",;") for row in csv_rows(lines, ONE_COLUMN, quoting=True)]
     has_header = labels and plain_name(labels[0]) in _LABEL[:2]
-    return [(unguarded(label) or label, "") for label in labels[bool(has_header) :] if label]
+    return [(unguarded(label), "") for label in labels[bool(has_header) :] if label]
 
 
 def _in_table(name: str, reader: TableReader) -> Iterator[tuple[str, str]]:

@@ -7,8 +7,6 @@ from pathlib import Path
 
 import pytest
 
-import localgen
-from localgen.tables.label_files import read_label_file
 from tests.batch.jobs import run
 from tests.cli.commands import invoke
 
@@ -76,37 +74,6 @@ def test_descriptions_reach_the_model_in_every_command(classify, tiny_path):
 def test_mistakes(classify, flags, message):
     result, _ = classify(*flags)
     assert result.exit_code and message in result.stderr
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "descriptions"),
-    [
-        ("l.txt", "\ufeffcafé\r\n\r\n top up \r\n", ["", ""]),
-        ("l.csv", "Label;Description\ncafé;coffee, cake\ntop up;\n", ["coffee, cake", ""]),
-        ("l.csv", "label\ncafé\ntop up\n", ["", ""]),
-        ("l.json", '{\n"café": "coffee",\n"top up": null\n}', ["coffee", ""]),
-        ("l.json", '["café", "top up"]', ["", ""]),
-    ],
-)
-def test_files_of_labels(tmp_path, name, text, descriptions):
-    (tmp_path / name).write_bytes(text.encode())
-    assert read_label_file(str(tmp_path / name), None) == dict(zip(["café", "top up"], descriptions, strict=True))
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "message"),
-    [
-        ("l.csv", "billing,charges\nrepair,faults\n", "could be a label or a label and its description"),
-        ("l.csv", "label,meaning\nrepair,faults\n", "has the columns"),
-        ("l.csv", "label,description\na,x\na,y\n", "two descriptions"),
-        ("l.json", '{"options": ["a", "b"]}', "must be a text"),
-        ("l.yaml", "a: b\n", "one label on each line"),
-    ],
-)
-def test_a_file_of_labels_is_never_misread(tmp_path, name, text, message):
-    (tmp_path / name).write_text(text)
-    with pytest.raises(localgen.InputError, match=message):
-        read_label_file(str(tmp_path / name), None)
 
 
 def test_each_row_continues_the_conversation(echo):

@@ -7,6 +7,7 @@ import pytest
 
 import localgen
 from localgen.evaluation import Calibration, evaluate
+from localgen.tasks.methods import METHOD_VERSIONS
 from tests.cli.commands import invoke
 from tests.evaluation.tasks import saying, write_csv
 
@@ -119,3 +120,17 @@ def test_saving_is_checked_before_the_work(fitted, parrot):
     ]:
         assert message in invoke("eval", "labelled.csv", *JOB, "--fresh", *flags).stderr
     assert not parrot.asked
+
+
+def test_a_calibration_does_not_vouch_for_another_version_of_the_method(fitted, monkeypatch):
+    job = ("batch", "new.csv", *JOB, "--calibration", "fit.json", "-m", "first")
+    invoke(*job, "-o", "begun.csv", "--limit", 1)
+    monkeypatch.setitem(METHOD_VERSIONS, "generate", 99)
+    fit = Calibration.load("fit.json")
+    with pytest.raises(localgen.InputError, match="another version of `generate`"):
+        fit.chance(localgen.Result("yes", "yes", "complete", (), localgen.Usage(), 0, confidence={"": 0.9}))
+    assert "Fit it again" in invoke(*job, "-o", "out.csv").stderr
+    assert not Path("out.csv").exists()
+    assert "an earlier version of `generate` answered 1 row" in invoke(*job, "-o", "begun.csv").stderr
+    rows = list(csv.DictReader(Path("begun.csv").read_text().splitlines()))
+    assert [(bool(row["chance_right"]), row["needs_look"]) for row in rows] == [(True, "false"), *[(False, "true")] * 2]

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+import localgen
+from localgen.tasks.methods import METHOD_VERSIONS
 from tests.cli.commands import invoke
 from tests.evaluation.tasks import report_of, saying, write_csv, write_lines, write_task
 
@@ -163,3 +165,26 @@ def test_a_bad_task_file(parrot, settings, message):
     result = invoke("eval", "task")
     assert (result.exit_code, parrot.asked) == (1, [])
     assert message in result.stderr
+
+
+def test_rows_that_nobody_checked_are_not_labels(parrot):
+    answer = {"name": "Ada"}
+    rows = [("yes", "Bo"), ("no", "Ada"), ("partly", "Ada"), ("yes", "")]
+    header = ["text", "name", "checked", "output.name", "finish_reason", "error"]
+    write_csv("saved.csv", [header, *([saying(n, answer, 1), "x", *row, "complete", ""] for n, row in enumerate(rows))])
+    report = report_of("saved.csv", "--extract", "--schema", "name?")
+    assert (report["rows"], report["left_out"]["unchecked"], report["runs"][0]["score"]) == (2, 2, 0)
+    assert "left out as not checked: 2 rows" in invoke("eval", "saved.csv", "--extract", "--schema", "name?").stderr
+    examples = localgen.read_examples(Path("saved.csv"), localgen.json_schema("name?"))
+    assert [example.value for example in examples] == [{"name": "Bo"}, {"name": None}]
+
+
+def test_answers_of_another_version_of_the_method_are_not_scored(parrot, monkeypatch):
+    write_task(YES_NO, rows(3, 3))
+    report_of("task")
+    monkeypatch.setitem(METHOD_VERSIONS, "extract", 99)
+    report_of("task")
+    assert len(parrot.asked) == 3
+    monkeypatch.setitem(METHOD_VERSIONS, "classify", 99)
+    assert report_of("task")["runs"][0]["method_version"] == 99
+    assert len(parrot.asked) == 6

@@ -1,13 +1,17 @@
 """What counts as right, and the figures that follow."""
 
+import itertools
 import random
 
+import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
 from sklearn import metrics
 
 import localgen
-from localgen.evaluation import evaluate
+from localgen.evaluation import Scorecard, evaluate
 from localgen.evaluation.marking import Marker
+from localgen.evaluation.matching import best_matching
 from tests.evaluation.tasks import saying
 
 
@@ -33,6 +37,82 @@ from tests.evaluation.tasks import saying
 def test_right_wrong_and_missed(expected, answer, counts):
     marks = Marker(None).marks({"field": expected}, {"field": answer})
     assert (len(marks.right), len(marks.wrong), len(marks.missed)) == counts
+
+
+DIFFERENT = [
+    ["1.5 mg", "15 mg", "1,5 mg", "1-5 mg", "1/5 mg", "1 5 mg", ".15 mg", "1:5 mg", "15 µg", "15 mg/l"],
+    ["-20 °C", "20 °C", "+20 °C", "±20 °C", "~20 °C", "20 °F"],
+    ["$100", "€100", "£100", "100", "-$100", "($100)", "100-", "100%", "100‰", "100+", "10⁰", "10^2", "100'", '100"'],
+    ["< 5", "> 5", "≤ 5", "= 5", "!= 5", "5", "-5", ".5", "-.5"],
+    ["O+", "O-", "O", "O*"],
+    ["C", "C++", "C#"],
+    ["1½", "11/2", "112", "1e-5", "1e5", "10²", "102", "10⁻²"],
+    ["a.b@x.org", "ab@x.org", "a-b@x.org", "https://x.org/a/b", "https://x.org/ab"],
+    ["3-5", "3 5", "35", "3, -5", "3*5", "3×5"],
+    ["from -5 to 5", "from 5 to 5", "from 5 to -5"],
+    ["Rh-, A", "Rh+, A", "Rh, A"],
+    ["👍", "👎"],
+]
+ALIKE = [
+    ["-20 °C", "−20°C", "–20 ℃", "- 20 °c"],
+    ["$100", "$ 100", "＄１００", "$100."],
+    ["3-5 days", "3 – 5 days", "3–5 Days."],
+    ["March 3, 2025", "march 3 2025"],
+    ["COVID-19", "Covid 19", "covid19"],
+    ["Apollo 13", '"Apollo 13"', "“Apollo 13”", "Apollo 13!", "(Apollo 13)"],
+    ["O'Brien Ltd.", "O’Brien Ltd", "OBRIEN LTD®"],
+    ["#4711", "4711"],
+    ["O-", "o −", "O−."],
+    ["the 1990's", "The 1990s"],
+    ["Oak - Large", "Oak Large", "Oak-Large"],
+]
+
+
+@pytest.mark.parametrize("texts", DIFFERENT + ALIKE, ids=lambda texts: ascii(texts[0]))
+def test_marks_that_carry_meaning_count_and_style_does_not(texts):
+    card = Scorecard(None)
+    wrong = [pair for pair in itertools.combinations(texts, 2) if card.agrees(*pair) != (texts in ALIKE)]
+    assert wrong == []
+
+
+def test_an_object_is_right_only_as_a_whole_and_its_columns_are_reported(parrot):
+    def orders(*rows):
+        return {"orders": [{"who": who, "quantity": quantity} for who, quantity in rows]}
+
+    cases = [
+        (orders(("Ann", 5), ("Bob", 2)), orders(("Ann", 2), ("Bob", 5))),
+        (orders(("Cy", 1), ("Di", 3)), orders(("di", 3), ("Ed", 9), ("Cy", 1))),
+    ]
+    pairs = [(saying(n, answer, 0.5), truth) for n, (truth, answer) in enumerate(cases)]
+    (run,) = evaluate(parrot, pairs, "orders [{who, quantity int}]").report()["runs"]
+    assert (run["precision"], run["recall"], run["rows_right"]) == (2 / 5, 2 / 4, 0)
+    assert [(each["name"], each["in_list"], each["precision"], each["recall"]) for each in run["fields"]] == [
+        ("orders", False, 2 / 5, 2 / 4),
+        ("orders.who", True, 4 / 5, 1),
+        ("orders.quantity", True, 2 / 5, 2 / 4),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("expected", "answer", "agrees"),
+    [
+        ([{"team": "a", "members": ["x", "y"]}], [{"members": ["Y", "X"], "team": "A", "note": None}], True),
+        ([{"team": "a", "members": ["x"]}, {"team": "b"}], [{"team": "a"}, {"team": "b", "members": ["x"]}], False),
+        ([["Ann", 5], ["Bob", 2]], [["Bob", 2], ["Ann", 5]], True),
+        ([["Ann", 5], ["Bob", 2]], [["Ann", 2], ["Bob", 5]], False),
+    ],
+)
+def test_what_lies_in_an_item_stays_with_it(expected, answer, agrees):
+    assert Scorecard(None).agrees(expected, answer) == agrees
+
+
+def test_matching_against_scipy():
+    generator = np.random.default_rng(0)
+    for _ in range(200):
+        gains = generator.integers(0, 4, generator.integers(0, 7, 2)).astype(float)
+        pairs = best_matching(gains)
+        assert len({row for row, _ in pairs}) == len({column for _, column in pairs}) == min(gains.shape)
+        assert sum(gains[pair] for pair in pairs) == gains[linear_sum_assignment(gains, maximize=True)].sum()
 
 
 @pytest.mark.parametrize("constraint", [localgen.choice(["A+", "A-"]), localgen.json_schema({"enum": ["A+", "A-"]})])

@@ -1,16 +1,21 @@
 import asyncio
+import contextlib
 import csv
 import sqlite3
+import time
 from pathlib import Path
 
 import pytest
 
 import localgen
+from localgen.tasks.methods import METHOD_VERSIONS
 from localgen_tui.session.cases import exports
 from localgen_tui.session.cases.comparison import RunComparison
 from localgen_tui.session.cases.evidence import highlights
 from localgen_tui.session.cases.sources import Origin
 from localgen_tui.session.cases.standings import ORDERS
+from localgen_tui.session.run import TracedRun
+from localgen_tui.session.storage import Storage
 from tests.tui.cases.reader import MAIL, write_folder
 
 
@@ -180,3 +185,26 @@ async def test_the_saved_table_has_the_corrections_and_no_formula(reader, new_bo
         ("b.txt", "yes", "Bo Li", "Oslo"),
         ("c.txt", "no", "'=1+1", ""),
     ]
+
+
+async def test_answers_of_another_version_of_the_method_are_outdated(reader, new_book, monkeypatch):
+    await answered(new_book())
+    assert new_book().outdated == []
+    monkeypatch.setitem(METHOD_VERSIONS, "extract", 99)
+    book = new_book()
+    assert book.outdated == ["localgen's method"]
+    await book.run()
+    assert (book.outdated, len(book.runs)) == ([], 2)
+
+
+async def test_what_is_unused_for_three_months_goes_but_for_labels(reader, new_book, monkeypatch):
+    checked, now = check_two(book := await answered(new_book())), time.time()
+    book.session.storage.add_run(TracedRun(book.session.spec, created=now - 1000 * 24 * 3600))
+    book.side_folder.mkdir(parents=True)
+    for days, runs, cases in ((89, 1, 3), (91, 0, 2)):  # Time counts from the first launch that knew of a limit.
+        monkeypatch.setattr(time, "time", lambda days=days: now + days * 24 * 3600)
+        with contextlib.closing(Storage(book.session.storage.path)) as storage:
+            book.store.forget_unused(storage.kept_since)
+            assert (len(storage.search()), len(book.store.cases(book.case_set.id))) == (runs, cases)
+    assert labels(new_book()) == checked[:2]
+    assert not book.side_folder.exists()
