@@ -30,3 +30,7 @@ def saved(document):
     """The bytes of a Word document or a workbook."""
     document.save(data := io.BytesIO())
     return data.getvalue()
+
+
+def rows_of(document, table):
+    return [[document.text[start:end] for start, end in row] for row in table.rows]

@@ -105,15 +105,13 @@ def _along_rules(slabs: list[Slab], rules: Rules, is_rough: bool) -> Iterator[Di
         first, end = bisect.bisect(middles, rule.start), bisect.bisect(middles, rule.end)
         if end - first < 2 or rule.end - rule.start < _TALL * slabs[first][0].size:
             continue
-        if (
-            sum(rule.start + 3 < it.at < rule.end - 3 and it.start + 3 < rule.at < it.end - 3 for it in rules.across)
-            > 1
-        ):
+        inside = [it for it in rules.across if rule.start + 3 < it.at < rule.end - 3]
+        if sum(it.start + 3 < rule.at < it.end - 3 for it in inside) > 1:
             continue
         left, right = sides_of([phrase for slab in slabs[first:end] for phrase in slab], rule.at)
         if min(len(left), len(right)) < _TALL:
             continue
-        if _are_out_of_step(left, right, is_rough) or _take_turns(left, right, rules):
+        if _level_share(left, right, is_rough) < 0.35 or _take_turns(left, right, rules):
             slack = left[0].size
             alike = [it for it in rules.down if abs(it.start - rule.start) < slack and abs(it.end - rule.end) < slack]
             yield Divide(first, end - 1, [each.at for each in alike])
@@ -132,7 +130,7 @@ def _take_turns(left: list[Phrase], right: list[Phrase], rules: Rules) -> bool:
     return alone >= max(2, 0.1 * min(map(len, bases))) and is_list(left) and is_list(right)
 
 
-def _are_out_of_step(left: list[Phrase], right: list[Phrase], is_rough: bool) -> bool:
+def _level_share(left: list[Phrase], right: list[Phrase], is_rough: bool) -> float:
     """The cells of a row have their lines level, or their middles. Other text has so only by chance."""
     on_left = set(left)
     level = 0
@@ -143,7 +141,7 @@ def _are_out_of_step(left: list[Phrase], right: list[Phrase], is_rough: bool) ->
             if abs(top_of(a) + base_of(a) - top_of(b) - base_of(b)) / 2 < reach:
                 level += min(len(phrases_to_lines(a)), len(phrases_to_lines(b)))
     fewer = min(len(phrases_to_lines(left)), len(phrases_to_lines(right)))
-    return fewer > 1 and level <= 0.5 * fewer
+    return level / fewer if fewer > 1 else 1
 
 
 def band_divide(phrases: list[Phrase], columns: list[Span], is_rough: bool) -> float | None:
@@ -167,7 +165,7 @@ def band_divide(phrases: list[Phrase], columns: list[Span], is_rough: bool) -> f
             return middle
         is_short = max(map(len, cells)) <= _MOST_ADDRESS_LINES or all(_share(it, _LABELLED) > 0.3 for it in cells)
         if not _are_labels(cells[at - 1]) and (
-            _are_out_of_step(left, right, is_rough)
+            _level_share(left, right, is_rough) <= 0.5
             or ((is_short or _are_labels(cells[at])) and _stands_alone(cells[:at]) and _stands_alone(cells[at:]))
         ):
             return middle

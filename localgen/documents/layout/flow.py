@@ -160,6 +160,9 @@ class _Flow:
         if not isinstance(last, Grid):
             if isinstance(first, Grid):
                 return False
+            match leaf.body[-2:]:
+                case [list(before), [line]] if is_page_number(line) and _reads_on(before, first):
+                    leaf.body.pop()
             if (at := _before_footnotes(leaf.body, first)) is not None:
                 leaf.foot[:0] = leaf.body[at + 1 :]
                 del leaf.body[at + 1 :]

@@ -28,7 +28,7 @@ _NEIGHBOURS = 2
 """Left and right pages have different heads."""
 _FEWEST_LINE_NUMBERS = 15
 
-_PAGE_NUMBER = re.compile(r"[\W_]*(\d{1,4}|[ivxl]{1,7})(\s?/\s?\d{1,4})?[\W_]*")
+_PAGE_NUMBER = re.compile(r"[-–—(\[ ]*(\d{1,4}|[ivxl]{1,7})(\s?/\s?\d{1,4})?[-–—)\]. ]*")
 _PRINT_TIME = re.compile(r"\d{1,4}[./-]\d\d?[./-]\d{1,4},? \d\d?:\d\d(?:\s[AP]M)?(?= |$)")
 _PRINT_ADDRESS = re.compile(r"(?:https?|file)://\S+ (\d+)/\d+")
 
@@ -108,8 +108,11 @@ def _without_words(line: Line, first: int, last: int) -> list[Phrase]:
 
 
 def _pattern(line: Line) -> str:
+    """What stays the same from page to page."""
     text = line_text(line)
-    return "0" if _PAGE_NUMBER.fullmatch(text) else " ".join(sorted(re.sub(r"\d+", "0", text).split()))
+    if number := _PAGE_NUMBER.fullmatch(text):
+        return f"#{int(number[1]) - line[0].words[0].page}" if number[1].isdecimal() else "#"
+    return " ".join(sorted(re.sub(r"\d+", "0", text).split()))
 
 
 def _height(sheet: Sheet, line: Line) -> float:
@@ -129,7 +132,7 @@ def _set_aside(sheet: Sheet, neighbours: list[dict[str, float]]) -> None:
     def is_running(line: Line) -> bool:
         height = _height(sheet, line)
         # The number of a page that was printed from the web follows its text, wherever that ends.
-        reach = 1 if _pattern(line) == "0" and height > 0.5 else 0.02
+        reach = 1 if is_page_number(line) and height > 0.5 else 0.02
         is_repeated = any(abs(other.get(_key(sheet, line), 9) - height) < reach for other in neighbours)
         return is_repeated and (reach == 1 or not _MARGIN < height < 1 - _MARGIN)
 
@@ -153,4 +156,4 @@ def _set_aside(sheet: Sheet, neighbours: list[dict[str, float]]) -> None:
 
 
 def is_page_number(line: Line) -> bool:
-    return _pattern(line) == "0"
+    return bool(_PAGE_NUMBER.fullmatch(line_text(line)))

@@ -229,15 +229,21 @@ def rejoined(line: Line) -> Line:
 def _is_one_sentence(a: Phrase, b: Phrase, line: Line) -> bool:
     """Links and changes of font break a line into phrases, and so do the wide blanks of a justified one."""
     gap = (b.left - a.right) / a.size
-    if gap < -_TOUCHING or gap > 1.5 or a.is_amount or b.is_amount:
+    if not -_TOUCHING < gap < 5 or a.is_amount or b.is_amount:
         return False
     if gap < 0.5 and (a.is_long or b.is_long) and not a.is_figure:
         return True
-    blanks = [right.left - left.right for each in (a, b) for left, right in itertools.pairwise(each.words)]
-    if blanks:
-        return gap * a.size < 1.5 * statistics.median(blanks) and len(blanks) > 1
-    gaps = [right.left - left.right for left, right in itertools.pairwise(line)]
-    return len(gaps) > 2 and max(gaps) - min(gaps) < 0.05 * a.size and b.text[0].islower()
+    blanks = _blanks(a.words) + _blanks(b.words)
+    if gap < 1.5 and len(blanks) > 1 and gap * a.size < 1.5 * statistics.median(blanks):
+        return True
+    words = sorted((word for phrase in line for word in phrase.words), key=attrgetter("left"))
+    blanks = _blanks(words)
+    is_even = len(blanks) > 1 and max(blanks) - min(blanks) < 0.05 * a.size
+    return is_even and (words[0].run == words[-1].run != 0 or (len(blanks) > 2 and gap < 2 and b.text[0].islower()))
+
+
+def _blanks(words: list[Word]) -> list[float]:
+    return [b.left - a.right for a, b in itertools.pairwise(words) if not _touch(a, b)]
 
 
 def _sign_group(phrases: Line) -> int:

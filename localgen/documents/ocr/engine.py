@@ -1,6 +1,7 @@
 """RapidOCR, with the weights in its wheel. It is kept from the network and from the terminal."""
 
 import functools
+import itertools
 import os
 import threading
 from dataclasses import dataclass
@@ -96,4 +97,16 @@ def read_line(pixels: Pixels, quad: Quad) -> Reading:
         found = _engine().recognize_txt([crop])
     details = found.word_results[0]
     places = [(column + 0.5) / details.line_txt_len for word in details.word_cols for column in word]
-    return Reading(found.txts[0], details.confs, places)
+    return _with_missed_blanks(Reading(found.txts[0], details.confs, places))
+
+
+def _with_missed_blanks(reading: Reading) -> Reading:
+    """Digits are equally wide, so a step of two between them is a blank. The model passes over some."""
+    shown = [at for at, character in enumerate(reading.text) if not character.isspace()]
+    pairs = zip(itertools.pairwise(shown), itertools.pairwise(reading.places), strict=False)
+    steps = {b: right - left for (a, b), (left, right) in pairs if reading.text[a : b + 1].isdecimal()}
+    for at in sorted(steps, reverse=True) if len(steps) > 3 else ():
+        if steps[at] > 1.7 * (sum(steps.values()) - steps[at]) / (len(steps) - 1):
+            reading.text = f"{reading.text[:at]} {reading.text[at:]}"
+            reading.chances.insert(at, 1)
+    return reading
