@@ -22,6 +22,8 @@ MAX_FILE_BYTES = 256 << 20
 _MARKUP_SUFFIXES = (".html", ".htm", ".xhtml")
 _MAIL_SUFFIXES = (".eml", ".mht", ".mhtml")
 _BINARY_SUFFIXES = (".pdf", ".docx", ".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
+DOCUMENT_SUFFIXES = _BINARY_SUFFIXES + _MARKUP_SUFFIXES + _MAIL_SUFFIXES
+"""Of the files that are one document, and never a table or a list of texts."""
 _MARKUP_START = re.compile(rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<(!doctype\s+html|html)\b", re.IGNORECASE)
 _MAIL_START = re.compile(rb"((From |[\w-]+:|[ \t]).*\n)*(MIME-Version|Message-ID):", re.IGNORECASE)
 _PICTURE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|RIFF....WEBP|II[*+]\0|MM\0[*+]", re.DOTALL)

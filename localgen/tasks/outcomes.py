@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from localgen.decoding.results import Evidence, Result
@@ -84,5 +84,6 @@ def json_value(result: Result[Any]) -> Any:
 
 
 def _plain(found: Evidence) -> dict[str, Any]:
-    place = {"start": found.start, "end": found.end, "text": found.text, "page": found.page}
+    place: dict[str, Any] = {"start": found.start, "end": found.end, "text": found.text, "page": found.page}
+    place |= {"boxes": [asdict(box) for box in found.boxes]} if found.boxes else {}
     return place | ({"rivals": [_plain(rival) for rival in found.rivals]} if found.rivals else {})

@@ -62,8 +62,7 @@ class Prompter:
             return Document(text, warnings=row.warnings)
         if text == own:
             return row.document
-        pages = tuple(page and page + start for page in row.document.page_starts)
-        return replace(row.document, text=text, page_starts=pages)
+        return replace(row.document, text=own).within(text[:start], text[start + len(own) :])
 
 
 def _look_up(name: str, fields: object) -> object:

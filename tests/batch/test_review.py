@@ -1,12 +1,18 @@
+import base64
+import io
 import random
+import re
 
 import pytest
+from PIL import Image
 from selectolax.lexbor import LexborHTMLParser
 
+import localgen
 from localgen import Document
 from localgen.batch import RowOutcome
 from localgen.batch.review import Reviewed, check_review_path, write_review
 from localgen.tasks.journal import BatchError
+from tests.document_files import pdf
 
 HOSTILE = "</div></title><script>alert(1)</script><img src=x onerror=alert(1)>\"'{{ 7*7 }}&amp;"
 
@@ -69,3 +75,32 @@ def test_only_a_review_page_is_replaced(page, tmp_path):
     (tmp_path / "mine.html").write_text("<!DOCTYPE html>\n<p>Mine")
     with pytest.raises(BatchError, match="is not a review page"):
         check_review_path(tmp_path / "mine.html")
+
+
+def test_a_page_is_shown_with_its_values_marked(page, tmp_path):
+    (path := tmp_path / "a.pdf").write_bytes(pdf("Cover.", "Total: 45.00"))
+    document = localgen.read_document(path)
+    found = {"/total": evidence(document, start := document.text.index("45.00"), start + 5)}
+    html = page(document, RowOutcome("complete", {"total": 45}, evidence=found))
+    (image,) = html.css("img")
+    picture = Image.open(io.BytesIO(base64.b64decode(image.attributes["src"].partition(",")[2]))).convert("L")
+    (box,) = html.css(html.css_first("td a").attributes["href"])
+    left, top, width, height = (float(share) / 100 for share in re.findall(r"[\d.]+", box.attributes["style"]))
+    ink = picture.point(lambda grey: grey < 128).getbbox()  # The value ends the page's only line.
+    assert (left + width) * picture.width == pytest.approx(ink[2], abs=3) and left * picture.width > ink[0] + 50
+    assert top * picture.height < ink[1] < ink[3] < (top + height) * picture.height
+
+    path.unlink()
+    html = page(document, RowOutcome("complete", {"total": 45}, evidence=found))
+    assert not html.css("img") and html.css_first(html.css_first("td a").attributes["href"]).text() == "45.00"
+
+
+def test_a_list_of_objects_is_a_grid_with_its_doubts_marked(page):
+    document = Document("tea 2 jam")
+    spans = {"/items/0/name": (0, 3), "/items/0/count": (4, 5), "/items/1/name": (6, 9)}
+    found = {pointer: evidence(document, *span) for pointer, span in spans.items()}
+    value = {"items": [{"name": "tea", "count": 2}, {"name": "jam", "count": None}]}
+    html = page(document, RowOutcome("complete", value, warnings=["/items/0/count: a doubt"], evidence=found))
+    rows = [[cell.text() for cell in row.css("th, td")] for row in html.css(".grid tr")]
+    assert rows == [["", "name", "count"], ["1", "tea", "2"], ["2", "jam", "–"]]
+    assert [cell.text() for cell in html.css(".doubted")] == ["2"]

@@ -55,12 +55,19 @@ def test_merged_cells_of_a_ruled_table(read):
 def test_a_column_that_is_empty_on_the_next_page_keeps_its_place(read):
     first = [(72, 120, "Item"), (200, 120, "Debit"), (300, 120, "Credit"), (72, 105, "Pay"), (300, 105, "9.00")]
     first += [(72, 90, "Rent"), (200, 90, "5.00")]
-    document = read("a.pdf", pdf(placed(*first), placed(*lines(72, 770, "Tips", "Gift"), *lines(300, 770, "1.00", "2.00"))))
+    document = read(
+        "a.pdf", pdf(placed(*first), placed(*lines(72, 770, "Tips", "Gift"), *lines(300, 770, "1.00", "2.00")))
+    )
     assert rows_of(document, *document.tables)[3:] == [["Tips", "", "1.00"], ["Gift", "", "2.00"]]
 
 
 def test_a_typewritten_table_with_leaders_and_accountants_signs(read):
-    typed = ["Item          Units      Cost", "-" * 29, "Oak shelf         2   $  40.00", "Hinge........    12   $   3.50"]
+    typed = [
+        "Item          Units      Cost",
+        "-" * 29,
+        "Oak shelf         2   $  40.00",
+        "Hinge........    12   $   3.50",
+    ]
     document = read("a.pdf", pdf(placed(*lines(72, 700, *typed), font="Courier")))
     assert document.text == "Item | Units | Cost\nOak shelf | 2 | $ 40.00\nHinge | 12 | $ 3.50"
 
@@ -102,7 +109,9 @@ def test_justified_columns_read_on_past_heads_and_page_numbers(read, columns):
 
 
 def test_the_heads_of_pages_that_do_not_run_on_are_all_kept(read):
-    pages = [placed((72, 800, f"Invoice {17 + at}"), (72, 700, "Paid in full."), (72, 40, "Total 45.00")) for at in range(3)]
+    pages = [
+        placed((72, 800, f"Invoice {17 + at}"), (72, 700, "Paid in full."), (72, 40, "Total 45.00")) for at in range(3)
+    ]
     assert read("a.pdf", pdf(*pages)).text.count("Total 45.00\n\nInvoice 1") == 2
 
 
@@ -128,7 +137,9 @@ def test_line_numbers_are_left_out(read):
     ],
 )
 def test_a_broken_word_is_joined_and_a_real_hyphen_stays(read, before, after, word):
-    assert read("a.pdf", pdf(f"Here is the {before}\n{after} that we mean.")).text == f"Here is the {word} that we mean."
+    assert (
+        read("a.pdf", pdf(f"Here is the {before}\n{after} that we mean.")).text == f"Here is the {word} that we mean."
+    )
 
 
 def test_raised_lowered_and_struck_out_figures(read):
@@ -157,7 +168,10 @@ def test_right_to_left_text_is_given_in_reading_order():
     table = [("מחיר", "פריט"), ("45.00", "כיסא"), ("7.50", "מנורה")]
     words = line_of_words(shown[0], 100, 100)
     for at, (price, item) in enumerate(table):
-        words += [word(price if at else price[::-1], 100, 150 + 14 * at), word(item[::-1], 300 - 5 * len(item), 150 + 14 * at)]
+        words += [
+            word(price if at else price[::-1], 100, 150 + 14 * at),
+            word(item[::-1], 300 - 5 * len(item), 150 + 14 * at),
+        ]
     text = pages_to_document([Page(words, bottom=800)], list).text
     assert text == "סכום 1,250.50 של Acme Ltd חשבונית.\n\nפריט | מחיר\nכיסא | 45.00\nמנורה | 7.50"
 
@@ -179,6 +193,8 @@ def test_no_word_is_lost_however_a_page_is_laid_out(drawn):
         down = [Rule(38 * at - 1, 302 + 14 * min(a, b), 302 + 14 * max(a, b)) for at, a, b in down]
         pages.append(Page(words, Rules(across, down), 0, 600))
     document = pages_to_document(pages, list)
-    found = Counter(re.findall(r"7\d{4}", document.text.translate(str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉", "0123456789" * 2))))
+    found = Counter(
+        re.findall(r"7\d{4}", document.text.translate(str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉", "0123456789" * 2)))
+    )
     assert set(found) == {text[-5:] for text in texts}
     assert all(len({len(row) for row in table.rows}) == 1 for table in document.tables)
