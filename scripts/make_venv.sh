@@ -61,9 +61,18 @@ if [ -n "$fault" ] || ! "$venv/bin/python" -m pip --version >/dev/null 2>&1; the
     "$python" -m venv "$venv"
 fi
 
-# The flags leave out the parts of llama.cpp that Python never loads, which halves the build.
+# The flags leave out the parts of llama.cpp that Python never loads, and its use of ffmpeg.
 cp "$root/scripts/$lean" "$venv/"
+flags="-DMTMD_VIDEO=OFF ${CMAKE_ARGS:-}"
+# pip reuses a build whatever its flags were, so each set of them gets a cache of its own.
+if cache=$("$venv/bin/python" -m pip cache dir 2>/dev/null); then
+    PIP_CACHE_DIR="$cache/llama-$(echo "$flags" | cksum | cut -d ' ' -f 1)"
+    export PIP_CACHE_DIR
+fi
+set -- "$(sed -n 's/.*"\(llama-cpp-python[^"]*\)".*/\1/p' "$root/pyproject.toml")"
+if "$venv/bin/python" -c 'import llama_cpp' 2>/dev/null && ! "$venv/bin/python" -c 'import llama_cpp.mtmd_cpp' 2>/dev/null; then
+    set -- --force-reinstall --no-deps "$@"  # It was built without mtmd, which reads pictures.
+fi
 echo "Installing llama-cpp-python. If it has to be compiled, that takes minutes."
-CMAKE_ARGS="-DLLAVA_BUILD=OFF \"-DCMAKE_PROJECT_llama.cpp_INCLUDE=$(cd "$venv" && pwd)/$lean\" ${CMAKE_ARGS:-}" \
-    "$venv/bin/python" -m pip install "$(sed -n 's/.*"\(llama-cpp-python[^"]*\)".*/\1/p' "$root/pyproject.toml")"
+CMAKE_ARGS="\"-DCMAKE_PROJECT_llama.cpp_INCLUDE=$(cd "$venv" && pwd)/$lean\" $flags" "$venv/bin/python" -m pip install "$@"
 trap - EXIT

@@ -18,7 +18,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 LLAMA_FLAGS = [
-    "-DLLAVA_BUILD=OFF",
+    "-DMTMD_VIDEO=OFF",
     f"-DCMAKE_PROJECT_llama.cpp_INCLUDE={(ROOT / 'scripts' / 'lean-llama.cmake').as_posix()}",
     "-DGGML_NATIVE=OFF",
     "-DGGML_BACKEND_DL=ON",
@@ -43,6 +43,11 @@ def llama_requirement() -> str:
 def cpu_variants(wheel: Path) -> list[str]:
     with zipfile.ZipFile(wheel) as archive:
         return re.findall(r"^llama_cpp/lib/(?:lib)?ggml-cpu-(.+)\.(?:so|dll)$", "\n".join(archive.namelist()), re.M)
+
+
+def reads_pictures(wheel: Path) -> bool:
+    with zipfile.ZipFile(wheel) as archive:
+        return any(re.match(r"llama_cpp/lib/(lib)?mtmd\.", name) for name in archive.namelist())
 
 
 def require_long_paths() -> None:
@@ -81,7 +86,7 @@ class Builder:
 
     def llama(self) -> Path:
         for kept in self.output.glob("llama_cpp_python-*.whl"):
-            if cpu_variants(kept):
+            if cpu_variants(kept) and reads_pictures(kept):
                 print(f"Keeping {kept}. Delete it to compile llama.cpp again.", flush=True)
                 return kept
         require_long_paths()

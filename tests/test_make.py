@@ -11,7 +11,7 @@ import pytest
 pytestmark = pytest.mark.skipif(sys.platform == "win32" or not shutil.which("make"), reason="needs make")
 
 ROOT = Path(__file__).parents[1]
-TOOLS = ("make", "sh", "find", "dirname", "seq", "sed", "ls", "rm", "cp", "touch", "uname")
+TOOLS = ("make", "sh", "find", "dirname", "seq", "sed", "ls", "rm", "cp", "touch", "uname", "cksum", "cut")
 
 
 @pytest.fixture

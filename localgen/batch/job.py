@@ -5,13 +5,15 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import localgen
 from localgen.batch.output import Output
+from localgen.store.fingerprints import fingerprint
 from localgen.tables.cells import json_text
 from localgen.tables.reading import InputTable
 from localgen.tables.rows import InputRow, RowError
-from localgen.tasks.answerers import Answerer, ModelIdentity, fingerprint
+from localgen.tasks.answerers import Answerer, ModelIdentity
 from localgen.tasks.outcomes import RowOutcome
 from localgen.tasks.task import Task
 
@@ -57,11 +59,11 @@ def sample_texts(task: Task, source: InputTable) -> list[str]:
     return [document.text for document in documents if isinstance(document, localgen.Document)]
 
 
-def resumed_model(started_with: ModelIdentity) -> str:
+def resumed_model(started_with: ModelIdentity, adapter: Path | None) -> str:
     """What a half-done job goes on with when no model is named: the default may have changed since it started."""
     for name in (localgen.models.default(), started_with.name or _UNNAMED_DEFAULT):
         with contextlib.suppress(localgen.ModelError):
-            if fingerprint(localgen.models.path(name, download=False)) == started_with.fingerprint:
+            if fingerprint(localgen.models.path(name, download=False), adapter) == started_with.fingerprint:
                 return name
     # It has been deleted, or is only on a cluster's workers.
     return started_with.name or localgen.models.chosen_default() or _UNNAMED_DEFAULT

@@ -109,7 +109,7 @@ class JournalledOutput(abc.ABC):
 
     def begin(self, model: ModelIdentity) -> None:
         if self._resuming and self._journal.fact("model") != model.fingerprint:
-            raise BatchError(f"{self._path} was started with a different model. {START_AGAIN}")
+            raise BatchError(f"{self._path} was started with a different model or --lora. {START_AGAIN}")
         with self._writing():
             if not self._resuming:
                 create_like(self._path, self._source.name)

@@ -214,7 +214,7 @@ def _job_model(model: ModelChoice, destination: Output) -> ModelChoice:
 
     if model.model_name or not (earlier := destination.earlier_model):
         return model
-    if (name := resumed_model(earlier)) != localgen.models.default():
+    if (name := resumed_model(earlier, model.lora)) != localgen.models.default():
         note(f"going on with {name}, the model that this job started with", label="note")
     return dataclasses.replace(model, model_name=name)
 

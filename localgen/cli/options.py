@@ -100,6 +100,7 @@ examples_option = click.option(
 @dataclass(frozen=True)
 class ModelChoice:
     model_name: str | None
+    lora: Path | None
     context: int | None
     threads: int | None
     gpu_layers: int | None
@@ -108,6 +109,7 @@ class ModelChoice:
     def load_options(self) -> dict[str, Any]:
         return {
             "name": self.model_name,
+            "lora": self.lora and self.lora.expanduser().absolute(),
             "context": self.context,
             "threads": self.threads,
             "gpu_layers": self.gpu_layers,
@@ -140,6 +142,7 @@ model_options = option_group(
         metavar="MODEL",
         help="A name from `localgen models`, a .gguf path or owner/repo:QUANT.",
     ),
+    Flag("--lora", type=Path, metavar="FILE", help="A LoRA adapter for the model, as a .gguf file."),
     Flag("--context", type=POSITIVE, metavar="N", help="Context size in tokens."),
     Flag("--threads", type=POSITIVE, metavar="N", help="CPU threads."),
     Flag(

@@ -13,6 +13,7 @@ from localgen.errors import GenerationError, ModelError
 from localgen.generation.model import Model
 from localgen.runtime.quantize import quantize
 from localgen.runtime.scheduler import Scheduler
+from localgen.store.adapters import adapter_warnings, check_adapter
 from localgen.store.preflight import memory_warnings, template_warnings
 from localgen.store.settings import cache_folder
 from localgen.vocabulary import Vocabulary
@@ -24,6 +25,7 @@ _RANGES = {"threads": (1, 512), "context": (2, 1 << 24), "gpu_layers": (-1, 1 <<
 def load(
     name: str | os.PathLike[str] | None = None,
     *,
+    lora: str | os.PathLike[str] | None = None,
     threads: int | None = None,
     context: int | None = None,
     gpu_layers: int | None = None,
@@ -38,6 +40,7 @@ def load(
 ) -> Model:
     """Loads a catalogue name, a .gguf path or a hub reference, fetching it if need be. None is the default model.
 
+    `lora` is the path of a LoRA adapter for that model, as a GGUF file.
     `context` is the most tokens of prompt and answer together: by default 4,096, or less if the model was trained on
     less. `gpu_layers` defaults to as many as fit, where there is a GPU. `parallel` is how many calls share a batch.
     After `idle_timeout` seconds without a call the model is unloaded, and the next call brings it back.
@@ -59,6 +62,7 @@ def load(
         name, quantize, progress=progress, cancel=cancel, cache_dir=cache_dir, download=download
     ).absolute()
     checked = store.check_model(path)
+    adapter = None if lora is None else check_adapter(lora, checked.file)
     size = checked.footprint.size
     shown = path.stem if name is None or Path(name).suffix.lower() == ".gguf" else os.fspath(name)
 
@@ -69,7 +73,13 @@ def load(
 
     folder = cache_folder(cache_dir) / "prompts" if prompt_cache else None
     backend = Backend(
-        checked, threads=threads, context=context, gpu_layers=gpu_layers, parallel=parallel, prompt_folder=folder
+        checked,
+        threads=threads,
+        context=context,
+        gpu_layers=gpu_layers,
+        parallel=parallel,
+        prompt_folder=folder,
+        adapter=adapter.path if adapter else None,
     )
     warnings: list[str] = []
 
@@ -82,7 +92,8 @@ def load(
     warn(*(f"{shown} {warning}" for warning in backend.placement.warnings))
     if backend.products.is_fault:
         warn(f"localgen's fast matrix products are off, since {backend.products.reason}. Reinstall localgen")
-    warn(*memory_warnings(shown, backend.placement.main_memory))
+    warn(*memory_warnings(shown, backend.placement.main_memory + (adapter.size if adapter else 0)))
+    warn(*adapter_warnings(adapter) if adapter else ())
     scheduler = Scheduler(backend, idle_timeout)
     reported = -1
 

@@ -52,6 +52,9 @@ class Model:
         backend = scheduler.backend
         self.name = name
         self.path = backend.path
+        self.lora = backend.adapter
+        self.fingerprint = backend.fingerprint
+        """A digest of the weights and the adapter, wherever their files lie."""
         self.size = size
         """Of its files, in bytes."""
         self.description = backend.facts.description
@@ -320,7 +323,8 @@ class Model:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Model {self.name}: {self.description}, context {self.context}, {self.backend}>"
+        adapted = f" with {self.lora.name}" if self.lora else ""
+        return f"<Model {self.name}{adapted}: {self.description}, context {self.context}, {self.backend}>"
 
     def _call(self, constraint: Any, options: Options, *, varied: bool = False) -> CallSetup:
         self._scheduler.check_open()

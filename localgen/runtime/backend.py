@@ -13,6 +13,7 @@ from localgen.runtime.placement import place
 from localgen.runtime.sampler import Sampler
 from localgen.runtime.weights import ModelFacts, NoMemoryError, Weights
 from localgen.store import CheckedModel
+from localgen.store.fingerprints import fingerprint
 from localgen.store.footprint import sequence_count
 from localgen.store.ollama import advice_after_refusal
 from localgen.store.prompt_cache import PromptCache
@@ -37,9 +38,12 @@ class Backend:
         gpu_layers: int | None,
         parallel: int | None,
         prompt_folder: Path | None = None,
+        adapter: Path | None = None,
     ) -> None:
         library.start()
-        self.path = model.file.path
+        self.path, self.adapter = model.file.path, adapter
+        self._stamps = {path: _stamp(path) for path in (self.path, adapter) if path}
+        self.fingerprint = fingerprint(self.path, adapter)
         self.threads = threads or library.default_threads()
         self._gpus = ggml.gpus() if gpu_layers != 0 else []
         self.placement = place(model.footprint, self._gpus, gpu_layers=gpu_layers, context=context, parallel=parallel)
@@ -53,7 +57,6 @@ class Backend:
         self._may_offload_less = gpu_layers is None
         self._asked_parallel = parallel
         self._advice = advice_after_refusal(model.file)
-        self._identity = self._file_identity()
         self._weights: Weights | None = None
         self._weights_lock = threading.Lock()
         self._closed = False
@@ -63,7 +66,7 @@ class Backend:
         return self._gpus[0].backend if self.placement.gpu_layers else "CPU"
 
     def load(self, go_on: Callable[[float], bool]) -> KVCache:
-        self._check_file()
+        self._check_files()
         while True:
             try:
                 return self._load(go_on)
@@ -80,7 +83,14 @@ class Backend:
     def _load(self, go_on: Callable[[float], bool]) -> KVCache:
         layers = self.placement.gpu_layers
         gpu = layers > 0
-        weights = Weights(self.path, gpu_layers=layers, go_on=go_on, rearrange=self._rearrange, advice=self._advice)
+        weights = Weights(
+            self.path,
+            gpu_layers=layers,
+            go_on=go_on,
+            rearrange=self._rearrange,
+            advice=self._advice,
+            adapter=self.adapter,
+        )
         try:
             self.facts = facts = weights.facts()
             sequences = sequence_count(self._asked_parallel, recurrent=facts.recurrent)
@@ -105,7 +115,7 @@ class Backend:
         if self.prompt_folder is None:
             return None
         # Some models place tokens differently in a longer context.
-        reader = self.path.resolve(), self._identity, self.name, self.placement.gpu_layers, self.context
+        reader = self.fingerprint, self._stamps[self.path], self.name, self.placement.gpu_layers, self.context
         return PromptCache(self.prompt_folder, repr((*reader, self.products.name, library.build())))
 
     def unload(self, *, for_good: bool = False) -> None:
@@ -128,7 +138,7 @@ class Backend:
             raise ModelError("the model is closed")
         if self._weights is None:
             # The caller's thread loads only the tokenizer; the weights come back where the wait can be cancelled.
-            self._check_file()
+            self._check_files()
             self._weights = Weights(self.path, vocabulary_only=True)
         return self._weights
 
@@ -138,13 +148,15 @@ class Backend:
                 self._weights.close()
             self._weights = weights
 
-    def _file_identity(self) -> tuple[int, int]:
-        try:
-            status = self.path.stat()
-        except OSError as error:
-            raise ModelError(f"cannot read {self.path}: {error.strerror}") from error
-        return status.st_size, status.st_mtime_ns
+    def _check_files(self) -> None:
+        for path, stamp in self._stamps.items():
+            if _stamp(path) != stamp:
+                raise ModelError(f"{path} has changed since it was first loaded; load it again")
 
-    def _check_file(self) -> None:
-        if self._file_identity() != self._identity:
-            raise ModelError(f"{self.path} has changed since it was first loaded; load it again")
+
+def _stamp(path: Path) -> tuple[int, int]:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise ModelError(f"cannot read {path}: {error.strerror}") from error
+    return status.st_size, status.st_mtime_ns

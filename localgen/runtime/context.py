@@ -54,6 +54,9 @@ class Context:
             llama_cpp.llama_free(handle)
             raise ModelError("this model keeps no state between tokens, so it cannot generate text")
         self._memory = memory
+        if weights.adapter:
+            adapters = (llama_cpp.llama_adapter_lora_p_ctypes * 1)(weights.adapter)
+            llama_cpp.llama_set_adapters_lora(handle, adapters, 1, (ctypes.c_float * 1)(1))
         self._row_type = ctypes.c_float * weights.tokens.size
         self.sequences = sequences
         self.cells = llama_cpp.llama_n_ctx(handle)

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import logging
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -31,6 +32,12 @@ class NoMemoryError(ModelError):
 
 def tell_of_memory(errors: Sequence[str]) -> bool:
     return any(re.search("allocat|out of memory", error, re.IGNORECASE) for error in errors)
+
+
+def load_error(path: Path, errors: Sequence[str], advice: str = "") -> ModelError:
+    reason = errors[0].partition(": ")[2] or errors[0] if errors else "no reason was given"
+    message = f"llama.cpp cannot load {path}: {reason}"
+    return NoMemoryError(message) if tell_of_memory(errors) else ModelError(message + advice)
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,7 @@ class Weights:
         vocabulary_only: bool = False,
         rearrange: bool = True,
         advice: str = "",
+        adapter: Path | None = None,
     ) -> None:
         """`go_on` is told the share that is loaded, and must not raise. `advice` ends the refusal of the file.
 
@@ -81,9 +89,7 @@ class Weights:
         with logged_errors() as errors:
             handle = llama_cpp.llama_model_load_from_file(os.fsencode(path), params)
         if not handle:
-            reason = errors[0].partition(": ")[2] or errors[0] if errors else "no reason was given"
-            message = f"llama.cpp cannot load {path}: {reason}"
-            raise NoMemoryError(message) if tell_of_memory(errors) else ModelError(message + advice)
+            raise load_error(path, errors, advice)
         self.handle = handle
         self.tokens = NativeTokenizer(handle)
         if not vocabulary_only and (
@@ -91,6 +97,14 @@ class Weights:
         ):
             self.close()
             raise ModelError(f"{path} does not write one token after another, so localgen cannot use it")
+        self.adapter = None
+        """The model frees it."""
+        if adapter is not None:
+            with logged_errors(loudest=logging.DEBUG) as errors:
+                self.adapter = llama_cpp.llama_adapter_lora_init(handle, os.fsencode(adapter))
+            if not self.adapter:
+                self.close()
+                raise load_error(adapter, errors)
 
     @property
     def width(self) -> int:

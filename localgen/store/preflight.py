@@ -111,7 +111,7 @@ def _other_kind(shards: Sequence[GgufFile]) -> str | None:
     file = shards[0]
     architecture, kind = file.architecture, file.text("general.type")
     if kind == "adapter" or "adapter.type" in file.metadata:
-        return "a LoRA adapter, which has to be merged into its base model"
+        return "a LoRA adapter, which goes with its base model as lora= or --lora"
     if kind == "imatrix":
         return "an importance matrix, which serves to quantize a model"
     if kind in ("mmproj", "projector"):

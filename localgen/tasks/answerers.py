@@ -1,8 +1,6 @@
 """Where a task's answers come from. This one is a model in this process; `cluster.py` has the other."""
 
 import contextlib
-import hashlib
-import os
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 
@@ -12,9 +10,6 @@ from localgen.errors import LocalgenError
 from localgen.generation import Model
 from localgen.tasks.outcomes import RowOutcome, outcome_of
 from localgen.tasks.task import Task
-
-_SAMPLED_BYTES = 1 << 16
-_SAMPLES = 16
 
 Documents = Iterable[Document | LocalgenError]
 Outcomes = Generator[RowOutcome, None, None]
@@ -46,15 +41,4 @@ def local_answerer(task: Task, model: Model, name: str, on_prompt: Callable[[str
                     show = None
                 yield outcome_of(result, task.method)
 
-    return Answerer(ModelIdentity(fingerprint(model.path), name), answer)
-
-
-def fingerprint(path: str | os.PathLike[str]) -> str:
-    """From samples across the file: it may be gigabytes long, and may have been moved or renamed."""
-    size = os.path.getsize(path)
-    digest = hashlib.sha256(str(size).encode())
-    with open(path, "rb") as file:
-        for index in range(_SAMPLES):
-            file.seek(size * index // _SAMPLES)
-            digest.update(file.read(_SAMPLED_BYTES))
-    return digest.hexdigest()
+    return Answerer(ModelIdentity(model.fingerprint, name), answer)

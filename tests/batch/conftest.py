@@ -3,6 +3,7 @@ import contextlib
 import pytest
 
 import localgen
+from localgen.store.fingerprints import fingerprint
 
 
 class EchoModel(contextlib.nullcontext):
@@ -16,6 +17,10 @@ class EchoModel(contextlib.nullcontext):
         self.asked = []
         self.answer = lambda prompt: prompt
         self.warn = lambda prompt: ()
+
+    @property
+    def fingerprint(self):
+        return fingerprint(self.path)
 
     def stream_many(self, prompts, constraint, **options):
         for prompt in prompts:

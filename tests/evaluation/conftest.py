@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 import localgen
+from localgen.store.fingerprints import fingerprint
 
 
 class ParrotModel(contextlib.nullcontext):
@@ -20,6 +21,10 @@ class ParrotModel(contextlib.nullcontext):
         super().__init__(self)
         self.name, self.path, self.asked = path.stem, path, asked
         self.vocabulary = localgen.Vocabulary([bytes([byte]) for byte in range(256)] + [b""], end_tokens=[256])
+
+    @property
+    def fingerprint(self):
+        return fingerprint(self.path)
 
     def stream_many(self, prompts, constraint, **options):
         for prompt in prompts:
