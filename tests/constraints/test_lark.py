@@ -124,6 +124,7 @@ def test_a_terminal_ends_where_lark_ends_it(source, good, bad):
     [
         ('start: "a"\nother: (', "Unclosed paren|Unexpected|Expecting", 2),
         ('start: "a"\n    | missing', "'missing' used but not defined", 2),
+        ('start:\xa0"a"', r"Unexpected input, at '\\xa0'", 1),
         ('begin: "a"', "no start rule 'start'", 1),
         ("start: A\nA: /(a)\\1/", "in A: backreferences", 2),
         ('start: "a"\n  | /a(?!bc)/', "lookahead may test only one character", 2),

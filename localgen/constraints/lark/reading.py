@@ -86,7 +86,9 @@ def _placed(error: Exception, source: str, start: str) -> ConstraintError:
     if f"NonTerminal({start!r})" in reason and not _definition(source, start):
         return ConstraintError(f"there is no start rule {start!r}", line=1, column=1)
     if found := _PLACE.search(reason):
-        return ConstraintError(reason[: found.start()], line=int(found[1]), column=int(found[2]))
+        line, column = int(found[1]), int(found[2])
+        met = "".join(source.split("\n")[line - 1 : line])[column - 1 : column]  # It may be one that cannot be seen.
+        return ConstraintError(reason[: found.start()] + (f", at {met!r}" if met else ""), line=line, column=column)
     named = (name for groups in _NAMED.findall(reason) for name in groups if name and name in source)
     return _place(source, next(named, "")).error(reason)
 
