@@ -51,7 +51,7 @@ class _Reader2(TableReader):
     """It knew a file by its text, kept apostrophes, and took no number format but leading zeros."""
 
     def _rows(self, name: str, table: InputTable, stack: contextlib.ExitStack) -> Rows:
-        rows = super()._rows(name, table, stack)
+        rows = TableReader._rows(replace(self, lazy=False), name, table, stack)
         return lambda: (self._as_then(replace(row, file_digest=b"")) for row in rows())
 
     def _as_then(self, row: InputRow) -> InputRow:

@@ -148,7 +148,8 @@ def batch(
     side_files = [prompt_file, shape.schema_file, shape.grammar, examples, calibration, extraction.review]
     side_files += [labels.labels_file, messages, *(folders.own_files(folder) if folder else ())]
     ignored = own_files + [Path(name) for name in side_files if name and os.path.isfile(name)]
-    reader = dataclasses.replace(reader, wanted=task.template.columns, ignored=ignored)
+    keeps_text = any("text" in names.lower() for names in target.keep)
+    reader = dataclasses.replace(reader, wanted=task.template.columns, ignored=ignored, lazy=not keeps_text)
     with job_format.open_input(reader, source) as rows:
         for label, remarks in (("note", rows.notes), ("warning", [*task.warnings, *rows.warnings])):
             for remark in remarks:
@@ -177,7 +178,7 @@ def batch(
             work = job.BatchJob(task, rows, destination, limit=limit, retry=target.retry_failed)
             with _answerer(task, _job_model(model, destination), parallel, cluster, show_prompt) as answerer:
                 _run(work, flagger.wrap(answerer) if flagger else answerer, target)
-            reviewed = review.reviewed_rows(rows.rows(), destination.outcomes(), task)
+            reviewed = review.reviewed_rows((row.loaded() for row in rows.rows()), destination.outcomes(), task)
             extraction.write_review(source, reviewed, work.tally.rows.total())
     _summarise(work, rows.count, target, layout)
 

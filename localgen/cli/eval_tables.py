@@ -1,5 +1,6 @@
 """An evaluation's report, as tables for a person."""
 
+import itertools
 from typing import Any
 
 from localgen.cli.terminal import counted, printable, table
@@ -9,6 +10,7 @@ Found = dict[str, Any]
 _MOST_FIELDS = 25
 _MOST_CONFUSIONS = 5
 _WORST_ROWS = 5
+_MOST_MISTAKES = 8
 _SIGNIFICANT = 0.05
 _WIDTH = 110
 
@@ -135,7 +137,7 @@ def _worst(run: Found, report: Found) -> str:
     for answer in [answer for answer in run["answers"] if not answer["right"]][:_WORST_ROWS]:
         lines.append("  " + _short(f"Row {answer['row']}: {answer['file'] or answer['text']}", _WIDTH))
         faults = [answer["error"]] if answer["error"] else map(mistake_text, answer["mistakes"])
-        lines += [f"      {_short(fault, _WIDTH)}" for fault in faults]
+        lines += [f"      {_short(fault, _WIDTH)}" for fault in itertools.islice(faults, _MOST_MISTAKES)]
     return "Worst rows\n" + "".join(f"{line}\n" for line in lines) if lines else ""
 
 

@@ -58,7 +58,7 @@ def extract(
     prompt_cache: bool,
     options: dict[str, Any],
 ) -> None:
-    """Fill a schema from FILE (PDF, .docx, HTML, .eml or text) or from stdin, and print the value as JSON.
+    """Fill a schema from FILE (PDF, picture, .docx, HTML, .eml or text) or from stdin, and print the value as JSON.
 
     Every value stands in the text. A field with ? is null if the text does not give it. If a field without ? is
     missing, the rest is printed and the exit status is 3.

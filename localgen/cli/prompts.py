@@ -89,7 +89,7 @@ prompt_options = option_group(
         "files",
         multiple=True,
         metavar="FILE",
-        help="Add a text, PDF, .docx, HTML or .eml file. Repeatable.",
+        help="Add a text, PDF, picture, .docx, HTML or .eml file. Repeatable.",
     ),
     Flag("--messages", metavar="FILE|JSON", help="A conversation: a list of role and content. PROMPT continues it."),
     Flag(

@@ -49,11 +49,13 @@ def badness(row: MarkedRow) -> tuple[bool, int, float]:
 
 
 def mistakes(row: MarkedRow) -> list[dict[str, Any]]:
-    found: dict[str, dict[str, Any]] = {}
-    for kind, pairs in (("missed", row.marks.missed), ("wrong", row.marks.wrong)):
-        for pair in pairs:
-            found.setdefault(pair.field, {"field": pair.field, "missed": [], "wrong": []})[kind].append(pair.value)
-    return list(found.values())
+    """Of an object in a list, only the fields in which it differs from its partner."""
+    found: dict[tuple[int, str], dict[str, Any]] = defaultdict(lambda: {"missed": [], "wrong": []})
+    for index, marks in enumerate([row.marks, *_objects(row.marks)]):
+        for kind, pairs in (("missed", marks.missed), ("wrong", marks.wrong)):
+            for pair in (pair for pair in pairs if not isinstance(pair.value, dict)):
+                found[index, pair.field][kind].append(pair.value)
+    return [{"field": field, **mistake} for (_, field), mistake in found.items()]
 
 
 def mistake_text(mistake: dict[str, Any]) -> str:

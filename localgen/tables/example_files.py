@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,8 @@ from localgen.tables.cells import cell_text
 from localgen.tables.labelled_rows import ANSWER_NAMES, TEXT_NAMES, LabelledTable
 from localgen.tables.reading import TableReader, naming
 from localgen.tables.rows import find_column, listed, text_column
+
+_ADVICE = re.compile(r"(\. If quotes are|\. Give the header's|; say which with|, or name it with) [^']*--.*")
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,10 @@ def read_examples(
     Raises InputError, with the row, the field and the cause.
     """
     if isinstance(examples, os.PathLike):
-        table = LabelledTable.read(Path(examples), constraint, reader=TableReader(encoding=encoding))
+        try:
+            table = LabelledTable.read(Path(examples), constraint, reader=TableReader(encoding=encoding))
+        except InputError as error:  # The flags that settle a doubt are for a command's main input.
+            raise InputError(_ADVICE.sub("", str(error))) from None
         return list(_in_table(table, constraint, locale))
     if isinstance(examples, str | bytes | Mapping) or not isinstance(examples, Iterable | None):
         raise InputError(

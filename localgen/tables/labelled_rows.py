@@ -203,7 +203,7 @@ class LabelledTable:
             usual = f"one for each field ({listed(outline.fields)}), or" if outline.fields else "'label' or"
             raise InputError(
                 f"no column is known to hold the right answers. It has {listed(names)}; "
-                f"call it {usual} 'value', or name it with eval's --truth"
+                f"call it {usual} 'value', or name it with the flag --truth"
             )
         return {Column((), outline): whole or others[0]}
 

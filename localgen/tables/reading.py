@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from localgen.documents import Document, read_document
+from localgen.documents import DOCUMENT_SUFFIXES, Document, read_document
 from localgen.errors import InputError
 from localgen.files import open_text
 from localgen.tables import json_rows
@@ -30,6 +30,8 @@ from localgen.tables.rows import (
     no_such_column,
     plain_name,
 )
+
+__all__ = ["DOCUMENT_SUFFIXES", "TABLE_FORMATS", "InputTable", "TableReader", "naming"]
 
 TABLE_FORMATS = {
     **dict.fromkeys((".csv", ".tsv"), "csv"),
@@ -89,6 +91,8 @@ class TableReader:
     ignored: Sequence[Path] = ()
     """The job's own files, which may lie in an input folder."""
     may_be_lines: bool = True
+    lazy: bool = False
+    """Leaves the files of a folder unread, until their rows are `loaded`."""
 
     @contextlib.contextmanager
     def open(self, name: str) -> Iterator[InputTable]:
@@ -103,7 +107,11 @@ class TableReader:
     def _rows(self, name: str, table: InputTable, stack: contextlib.ExitStack) -> Rows:
         path = Path(name)
         if name != "-" and path.is_dir():
-            return stack.enter_context(spooled(folder_rows(path, self.ignored, self._document)))
+            files = list(folder_rows(path, self.ignored, self._document))
+            if not self.lazy:
+                return stack.enter_context(spooled(row.loaded() for row, _ in files))
+            table.columns, table.has_pages = ["file", "text"], any(is_pdf for _, is_pdf in files)
+            return lambda: (row for row, _ in files)
         if name != "-" and not path.exists():
             raise InputError("no such file")
         if name == "-" or not path.is_file():  # A pipe can be read only once.
@@ -124,10 +132,10 @@ class TableReader:
             with opened() as file:
                 typed = self._sheet_rows(file, table) if kind == "xlsx" else parquet_rows(file)
                 return self._below_header(stack.enter_context(spooled(typed)), table)
-        if kind is None and path.suffix.lower() in (".pdf", ".docx"):
-            raise InputError(f"{table.name} is one document, not a table: {_AS_DOCUMENT}")
-        if kind is None and path.suffix.lower() in (".html", ".htm", ".eml"):
+        if kind is None and path.suffix.lower() in (".html", ".htm", ".xhtml", ".eml", ".mht", ".mhtml"):
             table.warnings.append(f"each line of {table.name} is a row, markup and all. For its text, {_AS_DOCUMENT}")
+        elif kind is None and path.suffix.lower() in DOCUMENT_SUFFIXES:
+            raise InputError(f"{table.name} is one document, not a table: {_AS_DOCUMENT}")
         with opened() as file, open_text(file, encoding=self.encoding) as stream:
             encoding = stream.encoding
             sample = _first_lines(bounded_lines(stream), self.header_row or 0)
@@ -228,7 +236,7 @@ def naming(place: str) -> Iterator[None]:
 
 
 def _survey(table: InputTable) -> None:
-    columns: dict[str, None] = {}
+    columns = dict.fromkeys(table.columns)
     digest = hashlib.sha256()
     good = warned = 0
     first_error = None

@@ -3,7 +3,7 @@
 import difflib
 import hashlib
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TextIO
 
@@ -35,6 +35,8 @@ class InputRow:
     """Of the row of a file: what its `text` comes from."""
     file_digest: bytes = b""
     """Of that file's name and bytes, which a better reader does not change."""
+    read: Callable[[], "InputRow"] | None = field(default=None, compare=False)
+    """Of the row of a file that has not been read yet, and so has no `text`."""
 
     @classmethod
     def of_document(cls, document: Document, fields: dict[str, Any], column: str = "text") -> "InputRow":
@@ -50,6 +52,9 @@ class InputRow:
         return hashlib.blake2b(
             json_text([self.exact, bool(self.error)], ensure_ascii=True).encode(), digest_size=16
         ).digest()
+
+    def loaded(self) -> "InputRow":
+        return self.read() if self.read else self
 
     def identity(self) -> bytes:
         """By which a job knows the row again."""

@@ -3,12 +3,13 @@
 import csv
 import io
 import json
-import os
 import random
 from pathlib import Path
 
 import pytest
 
+from localgen import Document
+from localgen.tables import reading
 from tests.batch.jobs import run
 from tests.cli.commands import invoke
 
@@ -135,13 +136,22 @@ def test_saving_the_input_stops_the_job(echo, rows):
     ]
 
 
-def test_a_folder_is_read_once_at_the_start(echo):
+def test_a_folder_is_listed_at_the_start_and_each_file_is_read_in_its_turn(echo, monkeypatch):
     Path("in").mkdir()
     for name in "abc":
         Path("in", name).write_text(name)
-    echo.answer = lambda prompt: os.rename(f"in/{prompt}", f"in/0{prompt}")
-    assert invoke("batch", "in").exit_code == 0
-    assert echo.asked == ["a", "b", "c"]
+    read = []
+    monkeypatch.setattr(reading, "read_document", lambda path, **_: read.append(path.name) or Document(path.name))
+    echo.answer = lambda prompt: Path(f"in/0{prompt}").touch()
+    for limit, names in ((1, "a"), (3, "abc")):
+        assert invoke("batch", "in", "-o", "out.xlsx", "--limit", limit).exit_code == 0
+        assert read == echo.asked == list(names)
+        Path("in/0a").unlink(missing_ok=True)
+    for name in "bc":
+        Path(f"in/0{name}").unlink()
+    Path("in/a").write_text("other")
+    assert "different input" in invoke("batch", "in", "-o", "out.xlsx").stderr
+    assert '"text": "a"' in invoke("batch", "in", "--keep", "file,Text").stdout
 
 
 def test_numbers_are_copied_as_they_were_spelled(echo):

@@ -241,6 +241,6 @@ def test_a_folder_holds_documents(echo):
     Path("in/c.pdf").write_bytes(pdf("Hello", SCAN))
     result = invoke("batch", "in")
     assert echo.asked == ["Hello"] * 3
-    assert "warning: c.pdf: no text can be read from page 2" in result.stderr
+    assert "1 row with warnings. The first is row 3: " in result.stderr
     assert "page 2" in json.loads(result.stdout.splitlines()[2])["warnings"][0]
     assert "markup and all" in invoke("batch", "in/b.html").stderr

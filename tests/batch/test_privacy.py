@@ -82,19 +82,20 @@ def test_a_signal_leaves_the_finished_rows_and_nothing_else(echo, scratch, numbe
     assert list(scratch.iterdir()) == []
 
 
-@pytest.mark.parametrize("source", ["in", "in.txt"])
+@pytest.mark.parametrize("source", [("in", "--keep", "text"), ("in.txt",)])
 def test_a_full_temporary_folder_is_named(echo, scratch, source):
     """The limit is on the size of each file, and only the copy of the input and the unpacked sheet are so large."""
     resource = pytest.importorskip("resource")
-    Path("in/a").write_text(text := ("x" * 20_000 + "\n") * 30)
-    Path("in.txt").write_text(text)
+    for number in range(30):
+        Path("in", str(number)).write_text("x" * 20_000)
+    Path("in.txt").write_text(("x" * 20_000 + "\n") * 30)
     echo.answer = len
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, limits[1]))
     try:
-        result = invoke("batch", source, "-o", "out.xlsx")
+        result = invoke("batch", *source, "-o", "out.xlsx")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert f"the temporary folder {scratch} cannot be written" in result.stderr
-    assert invoke("batch", source, "-o", "out.xlsx").exit_code == 0
+    assert invoke("batch", *source, "-o", "out.xlsx").exit_code == 0
     assert len(echo.asked) == len(list(openpyxl.load_workbook("out.xlsx").active.values)) - 1

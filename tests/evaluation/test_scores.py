@@ -91,6 +91,7 @@ def test_an_object_is_right_only_as_a_whole_and_its_columns_are_reported(parrot)
         ("orders.who", True, 4 / 5, 1),
         ("orders.quantity", True, 2 / 5, 2 / 4),
     ]
+    assert [(each["missed"], each["wrong"]) for each in run["answers"][0]["mistakes"]] == [([5], [2]), ([2], [5])]
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ _CONSTRAINTS = {
     "choice": ("Labels", "billing, delivery, repair   (or one on each line, as label: description)"),
     "regex": ("Regex", r"\d{4}-\d\d-\d\d"),
     "grammar": ("GBNF", 'root ::= "yes" | "no"'),
+    "lark": ("Lark", 'start: "yes" | "no"'),
     "none": ("Answer", "free text; the Design screen (f6) has the other constraints"),
 }
 

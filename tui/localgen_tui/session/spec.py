@@ -11,7 +11,7 @@ from localgen_tui.session import settings
 
 KINDS = localgen.constraint_kinds()
 LABELS = {name: kind.title[0].upper() + kind.title[1:] for name, kind in KINDS.items()}
-LABELS |= {"grammar": "GBNF", "none": "None"}
+LABELS |= {"grammar": "GBNF", "lark": "Lark", "none": "None"}
 
 Turns = tuple[tuple[str, str], ...]
 """A conversation, as pairs of message and answer."""

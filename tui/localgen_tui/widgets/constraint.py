@@ -34,6 +34,7 @@ _PLACEHOLDERS = {
     "regex": r"A pattern that the whole answer matches: \d{4}-\d\d-\d\d",
     "choice": "The options, one on each line",
     "grammar": 'A GBNF grammar: root ::= "yes" | "no"',
+    "lark": 'A Lark grammar: start: "yes" | "no"',
     "none": "No constraint: the model answers in free text.",
 }
 

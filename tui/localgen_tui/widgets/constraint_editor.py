@@ -12,7 +12,7 @@ from localgen_tui.widgets import typing_aids
 from localgen_tui.widgets.editor import Editor
 from localgen_tui.widgets.typing_aids import INDENT
 
-_NESTED_KINDS = ("json_schema", "grammar")
+_NESTED_KINDS = ("json_schema", "grammar", "lark")
 
 
 class ConstraintEditor(Editor):

@@ -9,15 +9,13 @@ from typing import Any, Literal
 
 import localgen
 from localgen.tables.cells import cell_text
-from localgen.tables.reading import TABLE_FORMATS, TableReader
+from localgen.tables.reading import DOCUMENT_SUFFIXES, TABLE_FORMATS, TableReader
 from localgen.tables.rows import InputRow
 from localgen_tui.session.cases.case import NAMING_COLUMNS, Case
 
 OriginKind = Literal["rows", "document", "task"]
 
 MOST_CASES = 5000
-
-_DOCUMENTS = (".pdf", ".docx", ".eml", ".mht", ".mhtml", ".html", ".htm", ".xhtml")
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ def kind_of(path: Path) -> OriginKind | None:
     if not path.is_file():
         raise localgen.InputError(f"{path} is not a regular file")
     suffix = path.suffix.lower()
-    return "document" if suffix in _DOCUMENTS else "rows" if suffix in TABLE_FORMATS else None
+    return "document" if suffix in DOCUMENT_SUFFIXES else "rows" if suffix in TABLE_FORMATS else None
 
 
 def read_cases(origin: Origin, wanted: Sequence[str] = ()) -> tuple[list[Case], list[str]]:
@@ -46,8 +44,8 @@ def read_cases(origin: Origin, wanted: Sequence[str] = ()) -> tuple[list[Case], 
         document = localgen.read_document(origin.path, encoding=origin.options.get("encoding"))
         row = InputRow.of_document(document, {"file": origin.path.name})
         return [Case(origin.path.name, row)], list(document.warnings)
-    with TableReader(**origin.options, wanted=wanted).open(str(origin.path)) as source:
-        rows = enumerate(itertools.islice(source.rows(), MOST_CASES), 1)
+    with TableReader(**origin.options, wanted=wanted, lazy=True).open(str(origin.path)) as source:
+        rows = enumerate(map(InputRow.loaded, itertools.islice(source.rows(), MOST_CASES)), 1)
         cases = [Case(_name(row, number), _storable(row)) for number, row in rows]
         cut = f"these are the first {MOST_CASES:,} of {source.count:,} rows; Copy as batch command runs them all"
         return cases, [*[cut] * (source.count > MOST_CASES), *source.warnings, *source.notes]
