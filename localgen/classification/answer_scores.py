@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from localgen.classification.labels import Labels, Scores
+from localgen.classification.labels import Labels
 from localgen.classification.topics import LabelWords
 from localgen.decoding.request import ModelResources
 from localgen.decoding.scoring import Answer, score_answers
 from localgen.decoding.token_sequence import Expected, TokenSequence
+from localgen.learning.blend import Scores
 from localgen.runtime.jobs import Steps
 
 LEAD = "The answer is:"  # After it the model names a thing, and does not begin a sentence.

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from localgen.classification.labels import Labels, evenly, read_labels
+from localgen.classification.labels import Labels, read_labels
 from localgen.constraints import choice, json_schema
 from localgen.decoding.options import for_thought, read_options
 from localgen.decoding.request import CallSetup, ModelResources
 from localgen.errors import GenerationError
+from localgen.learning.fits import Fit, without_fit
+from localgen.learning.texts import evenly
 from localgen.prompting.messages import PromptLike, paragraphs, read_messages
 
 _MOST_PRIOR_TEXTS = 100
@@ -29,6 +31,8 @@ class TrainingSet:
     system: str
     listing: str
     examples: tuple[LabelledText, ...] = field(hash=False)  # A training set is looked up for every row.
+    fit: Fit | None
+    """What they taught, in their place."""
     prior: tuple[str, ...]
     trusts_answer: bool
     """The caller or the model's reasoning shapes the answer, so it is taken as it is."""
@@ -48,6 +52,7 @@ class ClassificationCall:
         prior: Iterable[str] | None = None,
     ) -> None:
         labels, self.keys = read_labels(options, none, multiple)
+        fit, given = without_fit(given)
         self.settings = settings = read_options(given, len(resources.vocabulary), varied=False)
         if settings.prefix:
             raise GenerationError("classify scores whole options, so it takes no prefix", option="prefix")
@@ -68,6 +73,7 @@ class ClassificationCall:
             system=settings.system or "",
             listing=labels.listing() if lists else "",
             examples=_read_examples(settings.examples, self.keys, labels.multiple),
+            fit=fit,
             prior=_read_prior(prior),
             trusts_answer=thinks or settings.raw or bool(settings.logit_bias),
             raw=settings.raw,

@@ -1,48 +1,49 @@
 """Learns what a training set holds, and then scores one text after another."""
 
 import contextlib
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from localgen.classification.answer_scores import AnswerReader
-from localgen.classification.blend import ENOUGH_EXAMPLES, ENOUGH_FOR_A_LABEL, Blend, fit_blend
 from localgen.classification.call import ClassificationCall, TrainingSet
 from localgen.classification.description_checks import BIAS_SHARE, DescriptionChecker, check_question
-from localgen.classification.labels import Scores, evenly
-from localgen.classification.regression import Regression
-from localgen.classification.topics import NO_CONTENT, Features, LabelWords, TopicReader
+from localgen.classification.topics import NO_CONTENT, Baseline, LabelWords, Topic, TopicScorer
 from localgen.decoding.request import CallSetup
 from localgen.decoding.sequence import SequenceState
 from localgen.decoding.thinking import think
 from localgen.errors import GenerationError, TooLongError
-from localgen.prompting.builder import Prompt
-from localgen.prompting.messages import Markup, PromptLike, read_messages
+from localgen.learning.blend import ENOUGH_EXAMPLES, ENOUGH_FOR_A_LABEL, Blend, Scores, decided, fit_blend
+from localgen.learning.fits import FieldScore, Fit, f1
+from localgen.learning.reading import Reader, Run, TextReading, read_all
+from localgen.learning.texts import TextRegression, TextStates, evenly
+from localgen.prompting.messages import Markup, PromptLike, paragraphs, read_messages
 from localgen.prompting.overflow import beyond_context
-from localgen.runtime.cache import Query
 from localgen.runtime.jobs import Steps
-
-T = TypeVar("T")
+from localgen.runtime.passes import NoStatesError
 
 _MOST_BLENDED = 1000
 _FEW_LABELS = 16
 _MOST_LABELS_READ = 100
-_TEXTS_AT_ONCE = 6
 _QUESTION_MARKS = "?\uff1f\u061f"
 
 
-class Run(Protocol):
-    """Has the model take the steps, and waits."""
-
-    def __call__(self, steps: Steps[T], /) -> T: ...
+@dataclass(frozen=True, eq=False, repr=False)
+class LabelFit(Fit):
+    regression: TextRegression
+    blend: Blend
+    baseline: Baseline | None
+    """None where the regression decides alone."""
 
 
 class Readings(NamedTuple):
     """The prompts for one text. At least one is there."""
 
-    text: str
-    topic: list[SequenceState]
+    reading: TextReading | None
+    topic: SequenceState | None
+    """Of the same prompt as `reading`."""
     answer: SequenceState | None
     checks: dict[int, SequenceState]
     """By the index of the label whose description each asks about."""
@@ -54,27 +55,17 @@ class Classifier:
     def __init__(self, training: TrainingSet, call: ClassificationCall, run: Run) -> None:
         self._training, self._resources, labels = training, call.resources, training.labels
         words = LabelWords(self._resources, labels)
-        self._topics = TopicReader(
-            self._resources, labels, words, training.system, has_examples=bool(training.examples)
-        )
+        self._reader = Reader(self._resources, paragraphs(training.system, "Message:"), words=False, whole=True)
+        self._topics = TopicScorer(labels, words)
         self._answers, self._checker = AnswerReader(self._resources, labels, words), DescriptionChecker(self._resources)
-        self._blend = Blend()
-        self._regression: Regression | None = None
         self._prior: Scores | float = 0.0
-        # With this many examples, the answer adds too little to be worth a second reading of each text.
-        is_taught = len(training.examples) >= max(ENOUGH_EXAMPLES, ENOUGH_FOR_A_LABEL * len(labels.names))
-        self._asks = not (training.trusts_answer or is_taught or labels.multiple)
-        self._corrects = self._asks and not labels.are_yes_and_no
-        self._reads_topic = self._corrects or bool(training.examples) or labels.multiple or labels.none is not None
-
-        if self._corrects:
-            run(self._answers.learn_bias(self._answer_sequence(NO_CONTENT, call.for_answers, training.system).tokens))
-        checks = self._checks(NO_CONTENT, call).items()
-        self._leanings = {label: BIAS_SHARE * run(self._checker.log_odds(check.tokens)) for label, check in checks}
-        if self._reads_topic:
-            named = self._learn_labels(run)
-            if training.examples:
-                self._learn_examples(named, call, run)
+        self.fit = training.fit if isinstance(training.fit, LabelFit) else None
+        self.warnings: tuple[str, ...] = ()
+        try:
+            self._learn(self.fit.examples if self.fit else len(training.examples), call, run)
+        except NoStatesError as error:
+            self.warnings = (f"the examples were not used: {error}",)
+            self._learn(0, call, run)
         if training.prior:
             self._learn_prior(call, run)
 
@@ -85,21 +76,25 @@ class Classifier:
         has_question = bool(training.system) or any(mark in text for mark in _QUESTION_MARKS)
         answers = training.trusts_answer or (self._asks and (has_question or not checks))
         answer = self._answer_sequence(prompt, call.for_answers, training.system) if answers else None
-        prompts = self._topics.prompts(text) if self._reads_topic else []
-        topic = [SequenceState(call.for_topics.request(each)) for each in prompts]
-        return Readings(text, topic, answer, checks)
+        if self.fit is None and self._baseline is None:
+            return Readings(None, None, answer, checks)
+        reading = TextReading(
+            self._reader, text.strip(), states=self.fit is not None, logits=self._baseline is not None
+        )
+        return Readings(reading, SequenceState(call.for_topics.request(reading.prompt)), answer, checks)
 
     def log_odds(self, readings: Readings) -> Steps[Scores]:
         """Of each label against "none", which has 0."""
         wording: Scores = np.zeros(len(self._training.labels.names))
-        learnt = None
-        if readings.topic:
-            queries = [Query(sequence.tokens.tokens) for sequence in readings.topic]
-            yield from readings.topic[0].tokens.ask(queries)
-            features = self._topics.features(readings.text, queries)
-            wording = self._topics.scores(features)
-            learnt = self._regression.predict(features) if self._regression else None
-        return self._blend.log_odds((yield from self._with_answers(wording, readings)), learnt) - self._prior
+        if readings.reading and readings.topic:
+            yield from readings.topic.tokens.ask([readings.reading.query])
+            if self._baseline is not None:
+                wording = self._topics.scores(self._topics.topic(readings.reading), self._baseline)
+        wording = yield from self._with_answers(wording, readings)
+        if self.fit and readings.reading:
+            learnt = self.fit.regression.predict(TextStates.of(readings.reading))
+            wording = self.fit.blend.log_odds(wording, learnt.astype(np.float64))
+        return wording - self._prior
 
     def _checks(self, text: str, call: ClassificationCall) -> dict[int, SequenceState]:
         described = enumerate(self._training.labels.descriptions if self._asks and not self._corrects else ())
@@ -146,56 +141,93 @@ class Classifier:
         # An answer says which label is best, but not whether it fits.
         return scores - float(scores.max() - topic.max())
 
-    def _features(self, texts: Sequence[str], place: Callable[[int], str], run: Run) -> list[Features]:
-        found: list[Features] = []
-        for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            some = texts[start : start + _TEXTS_AT_ONCE]
-            prompts = [self._fitting_prompts(text, place(index)) for index, text in enumerate(some, start)]
-            found += run(self._topics.read(some, prompts))
-        return found
+    def _learn(self, examples: int, call: ClassificationCall, run: Run) -> None:
+        training, labels = self._training, self._training.labels
+        # With this many examples, the answer adds too little to be worth a second reading of each text.
+        is_taught = examples >= max(ENOUGH_EXAMPLES, ENOUGH_FOR_A_LABEL * len(labels.names))
+        self._asks = not (training.trusts_answer or is_taught or labels.multiple)
+        self._corrects = self._asks and not labels.are_yes_and_no
+        self._baseline = self.fit.baseline if self.fit else None
+        if self._corrects:
+            run(self._answers.learn_bias(self._answer_sequence(NO_CONTENT, call.for_answers, training.system).tokens))
+        checks = self._checks(NO_CONTENT, call).items()
+        self._leanings = {label: BIAS_SHARE * run(self._checker.log_odds(check.tokens)) for label, check in checks}
+        if self.fit:
+            return
+        if examples:
+            self.fit = self._learn_examples(call, run)
+            self._baseline = self.fit.baseline
+        elif self._corrects or labels.multiple or labels.none is not None:
+            self._baseline, _ = self._learn_labels(_FEW_LABELS, run, states=False)
 
-    def _fitting_prompts(self, text: str, place: str) -> list[Prompt]:
-        prompts, context = self._topics.prompts(text), self._resources.backend.context
-        if (size := max(len(each.tokens) for each in prompts)) > context:
-            raise beyond_context(
-                f"{place}: with the instructions it has {size} tokens, and the context holds {context}",
-                "it",
-                maximum=self._resources.maximum_context,
-                needed=size,
-                available=context,
+    def _read(self, texts: Iterable[tuple[str, str]], run: Run, *, states: bool, logits: bool) -> Iterator[TextReading]:
+        """Each text comes with its place, for a message."""
+
+        def fitting(text: str, place: str) -> TextReading:
+            reading, context = (
+                TextReading(self._reader, text.strip(), states=states, logits=logits),
+                self._resources.backend.context,
             )
-        return prompts
+            if (size := len(reading.prompt.tokens)) > context:
+                problem = f"{place}: with the instructions it has {size} tokens, and the context holds {context}"
+                maximum = self._resources.maximum_context
+                raise beyond_context(problem, "it", maximum=maximum, needed=size, available=context)
+            return reading
 
-    def _learn_labels(self, run: Run) -> dict[int, Features]:
-        """Reads labels as texts: all of them where they can serve as examples at a fair cost, and else a few."""
-        meanings, examples = self._training.labels.meanings, len(self._training.examples)
-        reads_all = examples and len(meanings) <= max(examples, _MOST_LABELS_READ)
-        read = evenly(range(len(meanings)), len(meanings) if reads_all else _FEW_LABELS)
-        empty, *seen = self._features([NO_CONTENT, *(meanings[label] for label in read)], lambda _: "a label", run)
-        named = dict(zip(read, seen, strict=True))
-        self._topics.take_probes(empty, named)
-        return named
+        return read_all((fitting(*each) for each in texts), run)
 
-    def _learn_examples(self, named: dict[int, Features], call: ClassificationCall, run: Run) -> None:
+    def _learn_labels(self, count: int, run: Run, *, states: bool) -> tuple[Baseline, list[TextStates]]:
+        """Reads that many labels as texts."""
+        meanings, topics, found = self._training.labels.meanings, list[Topic](), []
+        chosen = evenly(range(len(meanings)), count)
+        texts = [(each, "a label") for each in (NO_CONTENT, *(meanings[label] for label in chosen))]
+        for reading in self._read(texts, run, states=states, logits=True):
+            topics.append(self._topics.topic(reading))
+            found += [TextStates.of(reading)] if states else []
+        return self._topics.baseline(topics[0], dict(zip(chosen, topics[1:], strict=True))), found[1:]
+
+    def _learn_examples(self, call: ClassificationCall, run: Run) -> LabelFit:
         labels, examples = self._training.labels, self._training.examples
-        seen = self._features([each.text for each in examples], lambda index: examples[index].place, run)
-        columns = {name: column for column, name in enumerate(labels.names)}
-        right = [[columns[name] for name in example.labels if name != labels.none] for example in examples]
-        if len(named) == len(columns):  # A few among many would be favoured.
-            seen += named.values()
-            right += [[label] for label in named]
-        targets = np.zeros((len(seen), len(columns)))
-        for target, applying in zip(targets, right, strict=True):
-            target[applying] = 1
-        self._regression = Regression(seen, targets)
+        targets = np.array([[name in each.labels for name in labels.names] for each in examples], np.float32)
+        is_alone = (
+            labels.kind == "one"
+            and len(examples) >= ENOUGH_EXAMPLES
+            and targets.sum(axis=0).min() >= ENOUGH_FOR_A_LABEL
+        )
+        # Labels serve as examples too, but only all of them: a few among many would be favoured.
+        reads_all = len(labels.names) <= max(len(examples), _MOST_LABELS_READ)
+        baseline, named = self._learn_labels(len(labels.names) if reads_all else _FEW_LABELS, run, states=True)
+        seen, topics = [], []
+        for reading in self._read(
+            ((each.text, each.place) for each in examples), run, states=True, logits=not is_alone
+        ):
+            seen.append(TextStates.of(reading))
+            topics += [] if is_alone else [self._topics.topic(reading)]
+        if reads_all:
+            seen, targets = seen + named, np.concatenate([targets, np.eye(len(named), dtype=np.float32)])
+        regression, held_out = TextRegression.fit(seen, targets, [slice(None)])
 
         rows = evenly(range(len(examples)), ENOUGH_EXAMPLES if self._asks else _MOST_BLENDED)
-        wording = np.array([self._topics.scores(seen[row]) for row in rows]).reshape(len(rows), len(columns))
+        outputs, wanted = held_out[rows].astype(np.float64), targets[rows].astype(np.float64)
+        wording = (
+            np.zeros_like(outputs)
+            if is_alone
+            else np.array([self._topics.scores(topics[row], baseline) for row in rows])
+        )
         for index, row in enumerate(rows if self._asks else ()):
             with contextlib.suppress(TooLongError):  # It fits one prompt and not the other.
-                wording[index] = run(self._with_answers(wording[index], self.readings(seen[row].text, call)))
-        blend = fit_blend(labels, wording, self._regression.held_out[rows], targets[rows], targets.sum(axis=0))
-        self._blend = blend._replace(wording=1.0) if self._training.trusts_answer else blend
+                wording[index] = run(self._with_answers(wording[index], self.readings(examples[row].text, call)))
+        blend = fit_blend(labels.kind, wording, outputs, wanted, targets.sum(axis=0, dtype=np.float64))
+        given = decided(labels.kind, blend.log_odds(wording, outputs))
+        tallies = np.stack([given * wanted, given, wanted]).sum(axis=1)
+        counts = targets[: len(examples)].sum(axis=0).tolist()
+        scores = [
+            FieldScore(name, int(count), f1(*each))
+            for name, count, each in zip(labels.names, counts, tallies.T.tolist(), strict=True)
+        ]
+        blend = blend._replace(wording=1.0) if self._training.trusts_answer else blend
+        score = f1(*tallies.sum(axis=1).tolist())
+        return LabelFit(len(examples), score, scores, [], regression, blend, None if is_alone else baseline)
 
     def _learn_prior(self, call: ClassificationCall, run: Run) -> None:
         found: list[Scores] = []

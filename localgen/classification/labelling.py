@@ -8,8 +8,8 @@ import numpy as np
 
 from localgen.classification.call import ClassificationCall
 from localgen.classification.classifier import Classifier
-from localgen.classification.labels import Scores
 from localgen.decoding.results import FinishReason, Result
+from localgen.learning.blend import Scores
 from localgen.prompting.messages import PromptLike
 from localgen.runtime.jobs import Steps
 
@@ -20,7 +20,7 @@ class Labelling:
     def __init__(self, call: ClassificationCall, classifier: Classifier, prompt: PromptLike) -> None:
         self._call, self._classifier = call, classifier
         self._readings = readings = classifier.readings(prompt, call)
-        sequences = (*readings.topic[:1], *readings.checks.values(), readings.answer)
+        sequences = (readings.topic, *readings.checks.values(), readings.answer)
         self._sequences = [each for each in sequences if each is not None]
         self.stats = self._sequences[-1].stats
 
@@ -51,4 +51,10 @@ class Labelling:
             prompt_tokens=sum(each.usage.prompt_tokens for each in results),
             cached_tokens=sum(each.usage.cached_tokens for each in results),
         )
-        return replace(results[-1], usage=usage, prompt="\n\n".join(each.prompt for each in results), confidence=None)
+        return replace(
+            results[-1],
+            usage=usage,
+            prompt="\n\n".join(each.prompt for each in results),
+            confidence=None,
+            warnings=(*results[-1].warnings, *self._classifier.warnings),
+        )

@@ -1,22 +1,17 @@
 """The labels of a call: what each means, and the ways in which a model may spell it."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from localgen.constraints import choice
 from localgen.errors import ConstraintError, GenerationError
+from localgen.learning.blend import Kind
 
 _LONGEST_SYNONYM = 30  # Characters. A description this short may be the answer itself: {"DE": "Germany"}.
-
-T = TypeVar("T")
-Scores: TypeAlias = NDArray[np.float64]
-"""One number for each label, in the order of `Labels.names`."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +29,10 @@ class Labels:
             f"{_in_words(name)}: {text}" if text and _is_wordy(name) else text or _in_words(name)
             for name, text in zip(self.names, self.descriptions, strict=True)
         ]
+
+    @property
+    def kind(self) -> Kind:
+        return "any number" if self.multiple else "one" if self.none is None else "one or none"
 
     @property
     def are_yes_and_no(self) -> bool:
@@ -80,12 +79,6 @@ def read_labels(options: Iterable[str], none: str | None, multiple: bool) -> tup
     # A mapping may also lead from labels to the caller's own codes or handlers.
     texts = tuple(" ".join(each.split()) if isinstance(each, str) else "" for each in descriptions)
     return Labels(names, texts, none, bool(multiple)), given if none is None or none in given else (*given, none)
-
-
-def evenly(items: Sequence[T], most: int) -> list[T]:
-    """All of them, or else `most` from the first to the last."""
-    count = min(len(items), most)
-    return [items[index * len(items) // count] for index in range(count)]
 
 
 def _in_words(name: str) -> str:

@@ -55,7 +55,7 @@ class Plan:
 
     def __init__(self, slot: Slot) -> None:
         self.slot = slot
-        self.questions = list(_questions(self.slot, (), False, ()))
+        self.questions = list(questions_in(self.slot))
         writer = _ShownSchemaWriter()
         self.instruction = describe(json_schema(writer.document(writer.write(self.slot, nullable=False))))
 
@@ -70,13 +70,15 @@ def _plan_for_source(source: str) -> Plan:
     return Plan(Slot.of(json_schema(source)))
 
 
-def _questions(slot: Slot, path: KeyPath, is_optional: bool, above: tuple[Slot, ...]) -> Iterator[FieldQuestion]:
+def questions_in(
+    slot: Slot, path: KeyPath = (), is_optional: bool = False, above: tuple[Slot, ...] = ()
+) -> Iterator[FieldQuestion]:
     is_optional |= slot.nullable
     if not slot.is_record or slot in above:
         yield FieldQuestion(path, slot, is_optional)
         return
     for key, child in slot.properties.items():
-        yield from _questions(child, (*path, key), is_optional or key not in slot.required, (*above, slot))
+        yield from questions_in(child, (*path, key), is_optional or key not in slot.required, (*above, slot))
 
 
 class _SchemaWriter:

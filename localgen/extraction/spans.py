@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from localgen.constraints import Constraint
 
@@ -18,6 +19,7 @@ _BLANK, _SIGN, _LETTER, _DIGIT, _JOINER, _SEPARATOR, _BREAK = range(7)
 # Scripts that put no blank between words or, as Korean, none before a particle.
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HALFWIDTH KA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 _BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+_FIGURE_EDGE = re.compile(r"\d(?=[^\W\d_])|[^\W\d_](?=\d)")
 
 
 class Span(NamedTuple):
@@ -77,7 +79,7 @@ class Words(Quotable):
         offsets = np.cumsum(widths)[:-1] - 1
         starts, ends = np.flatnonzero(is_edge & ~is_blank[1:]), np.flatnonzero(is_edge & ~is_blank[:-1])
         self.starts, self._ends = offsets[starts].tolist(), offsets[ends].tolist()
-        self._start_places, self._end_places = starts + offset, ends + offset
+        self.start_places, self.end_places = starts + offset, ends + offset
         self.breaks = frozenset((offsets[is_break[1:]] - 1 + widths[1:][is_break[1:]]).tolist())
 
     def next_end(self, start: int, least: int) -> int | None:
@@ -92,9 +94,21 @@ class Words(Quotable):
         while start >= 0:
             first, last = bisect.bisect_left(self.starts, start), bisect.bisect_left(self._ends, start + len(wanted))
             if self.starts[first : first + 1] == [start] and self._ends[last : last + 1] == [start + len(wanted)]:
-                found.append(Span(int(self._start_places[first]), int(self._end_places[last])))
+                found.append(Span(int(self.start_places[first]), int(self.end_places[last])))
             start = self.data.find(wanted, start + 1)
         return found
+
+
+def figure_edges(text: str) -> list[int]:
+    """Where a figure and a letter meet."""
+    return [found.end() for found in _FIGURE_EDGE.finditer(text)]
+
+
+def word_edges(text: str, *, splits_figures: bool) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Where each word starts and ends. A sign is a word, and so is each character of a script without blanks."""
+    words = Words(text)
+    splits = np.array(figure_edges(text) if splits_figures else [], np.intp)
+    return np.union1d(words.start_places, splits), np.union1d(words.end_places, splits)
 
 
 class CheckedWords(Quotable):

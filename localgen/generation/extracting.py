@@ -4,8 +4,9 @@ import contextlib
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,80 +15,113 @@ from localgen.decoding.results import Result
 from localgen.documents import Document, read_document
 from localgen.errors import GenerationError, InputError, LocalgenError
 from localgen.extraction.call import ExtractionCall
-from localgen.extraction.extraction import Extraction, Rounds
-from localgen.runtime.jobs import Job, Work
+from localgen.extraction.combining import learn
+from localgen.extraction.extraction import Extraction, Extractor
+from localgen.extraction.rounds import Pass, Rounds
+from localgen.extraction.tagging.tagger import Tagger
+from localgen.generation.learning import Cancelled, Learner
+from localgen.learning.fits import digest
+from localgen.runtime.jobs import Job
 from localgen.store.progress import Progress, ProgressCallback
 
 Source: TypeAlias = str | os.PathLike[str] | Document
 Outcome: TypeAlias = Result[Any] | LocalgenError
-Submit: TypeAlias = Callable[[Work[Any], Settings], Job[Any]]
 
 _BATCHES_AHEAD = 3
 
 
 @dataclass(eq=False)
 class _Text:
-    extraction: Extraction | None
+    passes: Sequence[Pass] = ()
+    extraction: Extraction | None = None
     error: LocalgenError | None = None
 
     @property
     def is_done(self) -> bool:
-        return self.error is not None or self.extraction is None or self.extraction.is_done
+        return self.error is not None or all(each.is_done for each in self.passes)
 
 
-def extract_one(call: ExtractionCall, submit: Submit, source: Source, progress: ProgressCallback | None) -> Result[Any]:
+def tagger_for(call: ExtractionCall, learner: Learner, progress: ProgressCallback | None = None) -> Tagger | None:
+    """What the call's examples teach, if it has any. Raises Cancelled."""
+    if isinstance(call.fit, Tagger):
+        return call.fit
+    if not (examples := call.examples()):
+        return None
+
+    def finish(passes: Sequence[Pass]) -> None:
+        for text in _Batches(learner, call.settings).run(partial(_Text, [each]) for each in passes):
+            if text.error is not None:
+                raise text.error
+        if not all(each.is_done and not each.is_cancelled for each in passes):
+            raise Cancelled
+
+    def report(done: int) -> None:
+        if progress is not None:
+            progress(Progress("learn", "", done, len(examples)))
+
+    key = digest(call.facts(), [(each.text, each.value) for each in examples])
+    return learner.learnt(key, lambda run: learn(call, examples, run, finish, report), call.settings)
+
+
+def extract_one(
+    extractor: Extractor, learner: Learner, source: Source, progress: ProgressCallback | None
+) -> Result[Any]:
     name, reported = Path(source).name if isinstance(source, os.PathLike) else "", -1
 
-    def report(extraction: Extraction) -> None:
+    def report(text: _Text) -> None:
         nonlocal reported
-        done = (
-            extraction.window_count if extraction.is_done and not extraction.is_cancelled else extraction.windows_read
+        total = sum(each.window_count for each in text.passes)
+        done = sum(
+            each.window_count if each.is_done and not each.is_cancelled else each.windows_read for each in text.passes
         )
         if progress is not None and done > reported:
-            progress(Progress("extract", name, reported := done, extraction.window_count))
+            progress(Progress("extract", name, reported := done, total))
 
-    [outcome] = _Extractions(call, submit, report).run(iter([source]))
-    if isinstance(outcome, LocalgenError):
+    [text] = _Batches(learner, extractor.call.settings, report).run(iter([partial(_begun, extractor, source)]))
+    if isinstance(outcome := _outcome(text), LocalgenError):
         raise outcome
     return outcome
 
 
 def extract_each(
-    call: ExtractionCall,
-    submit: Submit,
+    extractor: Extractor,
+    learner: Learner,
     sources: Iterator[Source],
     progress: ProgressCallback | None,
     total: int | None,
 ) -> Generator[Outcome, None, None]:
-    with contextlib.closing(_Extractions(call, submit, lambda _: None).run(sources)) as outcomes:
-        for done, outcome in enumerate(outcomes, 1):
+    batches = _Batches(learner, extractor.call.settings)
+    with contextlib.closing(batches.run(partial(_begun, extractor, each) for each in sources)) as texts:
+        for done, outcome in enumerate(map(_outcome, texts), 1):
             if progress is not None:
                 progress(Progress("extract", "", done, total))
             yield outcome
 
 
-class _Extractions:
-    def __init__(self, call: ExtractionCall, submit: Submit, on_window: Callable[[Extraction], None]) -> None:
-        self._call, self._submit, self._on_window = call, submit, on_window
-        self._most_jobs = _BATCHES_AHEAD * call.resources.backend.parallel
+class _Batches:
+    def __init__(
+        self, learner: Learner, settings: Settings, on_window: Callable[[_Text], None] = lambda _: None
+    ) -> None:
+        self._submit, self._settings, self._on_window = learner.submit, settings, on_window
+        self._most_jobs = _BATCHES_AHEAD * learner.scheduler.backend.parallel
         self._texts: deque[_Text] = deque()
-        self._rounds: deque[tuple[_Text, Rounds, list[Job[Any]]]] = deque()
+        self._rounds: deque[tuple[_Text, Rounds[None], list[Job[Any]]]] = deque()
 
-    def run(self, sources: Iterator[Source]) -> Generator[Outcome, None, None]:
-        """An outcome for each source, in order. Once `cancel` is set, no more sources are read."""
+    def run(self, texts: Iterator[Callable[[], _Text]]) -> Generator[_Text, None, None]:
+        """Yields each when it is done, in order. Once `cancel` is set, no more are begun."""
         try:
             has_more = True
             while has_more or self._texts:
                 while self._texts and self._texts[0].is_done:
-                    if (text := self._texts.popleft()).extraction and not text.error:
-                        self._on_window(text.extraction)
-                    yield _outcome(text)
+                    if not (text := self._texts.popleft()).error:
+                        self._on_window(text)
+                    yield text
                 if self._has_room() and self._ask():
                     continue
                 if self._texts and self._texts[0].is_done:
                     continue
                 if has_more and self._has_room() and len(self._texts) < self._most_jobs:
-                    has_more = self._begin(sources)
+                    has_more = self._begin(texts)
                 elif self._rounds:
                     self._collect()
         finally:
@@ -99,44 +133,49 @@ class _Extractions:
         """Two windows at the least, so that the batch is not empty between one and the next."""
         return len(self._rounds) < 2 or sum(len(jobs) for _, _, jobs in self._rounds) < self._most_jobs
 
-    def _begin(self, sources: Iterator[Source]) -> bool:
-        cancel = self._call.settings.cancel
-        for source in sources:
+    def _begin(self, texts: Iterator[Callable[[], _Text]]) -> bool:
+        for begin in texts:
             try:
-                extraction = Extraction(self._call, _document(source, cancel))
-                self._texts.append(_Text(extraction))
-                self._on_window(extraction)
+                self._texts.append(begin())
+                self._on_window(self._texts[-1])
             except LocalgenError as error:
-                self._texts.append(_Text(None, error))
+                self._texts.append(_Text(error=error))
+            cancel = self._settings.cancel
             return cancel is None or not cancel.is_set()
         return False
 
     def _ask(self) -> bool:
         for text in self._texts:
-            if text.extraction and not text.is_done and (rounds := text.extraction.next_window()):
-                self._advance(text, rounds, None)
-                return True
+            for each in () if text.error else text.passes:
+                if rounds := each.next_window():
+                    self._advance(text, rounds, None)
+                    return True
         return False
 
     def _collect(self) -> None:
         text, rounds, jobs = self._rounds[0]
-        if text.extraction and not text.is_done:
+        if not text.is_done:
             self._advance(text, rounds, jobs)
-            self._on_window(text.extraction)
+            self._on_window(text)
         for job in self._rounds.popleft()[2]:
             if not job.done:
                 job.abandon()
 
-    def _advance(self, text: _Text, rounds: Rounds, jobs: list[Job[Any]] | None) -> None:
+    def _advance(self, text: _Text, rounds: Rounds[None], jobs: list[Job[Any]] | None) -> None:
         try:
             works = next(rounds) if jobs is None else rounds.send([job.result() for job in jobs])
             self._rounds.append((text, rounds, started := list[Job[Any]]()))
             for work in works:
-                started.append(self._submit(work, self._call.settings))
+                started.append(self._submit(work, self._settings))
         except StopIteration:
             pass
         except LocalgenError as error:
             text.error = error
+
+
+def _begun(extractor: Extractor, source: Source) -> _Text:
+    extraction = Extraction(extractor, _document(source, extractor.call.settings.cancel))
+    return _Text(extraction.passes, extraction)
 
 
 def _outcome(text: _Text) -> Outcome:

@@ -12,15 +12,17 @@ from typing import Any, Self, TypeAlias, TypeVar, Unpack, overload
 from localgen.classification.call import ClassificationCall
 from localgen.constraints import Constraint, TypeHint
 from localgen.decoding.beams import BeamSearch
-from localgen.decoding.options import Options, Settings, whole_number
+from localgen.decoding.options import Options, whole_number
 from localgen.decoding.request import CallSetup, ModelResources, Request
 from localgen.decoding.results import Result, Usage
 from localgen.decoding.sampling import Sampling
 from localgen.decoding.sequence import SequenceState
 from localgen.errors import GenerationError, LocalgenError
 from localgen.extraction.call import ExtractionCall
+from localgen.extraction.extraction import Extractor
 from localgen.generation.classifying import Classifying
-from localgen.generation.extracting import Source, extract_each, extract_one
+from localgen.generation.extracting import Source, extract_each, extract_one, tagger_for
+from localgen.generation.learning import Cancelled, Learner
 from localgen.generation.parsing import parsed
 from localgen.generation.stream import Stream
 from localgen.kernel.interruption import ended_by
@@ -72,7 +74,8 @@ class Model:
         self.warnings = warnings
         self._scheduler = scheduler
         self._resources = resources
-        self._classifying = Classifying(scheduler)
+        self._learner = Learner(scheduler)
+        self._classifying = Classifying(self._learner)
         weakref.finalize(self, scheduler.close, wait=False).atexit = False
 
     @overload
@@ -213,10 +216,10 @@ class Model:
 
         `locale` and `today` help to read numbers and dates. `progress` is told how many windows of the text are read.
         """
-        call = self._extraction(schema, options, locale, today, progress)
-        if call is None:
+        extractor = self._extractor(schema, options, locale, today, progress)
+        if extractor is None:
             return _never_started(options.get("seed") or 0)
-        return extract_one(call, self._start, source, progress)
+        return extract_one(extractor, self._learner, source, progress)
 
     @overload
     def extract_many(
@@ -256,10 +259,10 @@ class Model:
         """
         total = len(sources) if isinstance(sources, Sized) else None
         unread = _iterate(sources, "sources")
-        call = self._extraction(schema, options, locale, today, progress)
-        if call is None:
+        extractor = self._extractor(schema, options, locale, today, progress)
+        if extractor is None:
             return (_never_started(options.get("seed") or 0) for _ in itertools.islice(unread, 1))
-        return extract_each(call, self._start, unread, progress, total)
+        return extract_each(extractor, self._learner, unread, progress, total)
 
     def classify(
         self,
@@ -332,15 +335,16 @@ class Model:
             return CallSetup(self._resources, constraint, options, varied=varied)
         return CallSetup(self._resources, None, _cancelled(options))
 
-    def _extraction(
+    def _extractor(
         self, schema: Any, options: Options, locale: str | None, today: datetime.date | None, progress: object
-    ) -> ExtractionCall | None:
+    ) -> Extractor | None:
         """None if it was cancelled."""
         self._scheduler.check_open()
         if progress is not None and not callable(progress):
             raise GenerationError(f"progress must be a function, not {progress!r:.40}", option="progress")
-        with ended_by(_cancel_of(options)):
-            return ExtractionCall(self._resources, schema, options, locale, today, self._classifying.labelling)
+        with ended_by(_cancel_of(options)), contextlib.suppress(Cancelled):
+            call = ExtractionCall(self._resources, schema, options, locale, today, self._classifying.labelling)
+            return Extractor(call, tagger_for(call, self._learner))
         return None
 
     def _sequence(self, prompt: PromptLike, constraint: Any, options: Options) -> SequenceState:
@@ -353,12 +357,7 @@ class Model:
         return start_sampling(self._resources, prompt, None, _cancelled(options), streamed=streamed)
 
     def _submit(self, work: Work[T], sequence: SequenceState) -> Job[T]:
-        return self._start(work, sequence.settings)
-
-    def _start(self, work: Work[T], settings: Settings) -> Job[T]:
-        job = Job(work, cancel=settings.cancel, alone=settings.deterministic)
-        self._scheduler.submit(job)
-        return job
+        return self._learner.submit(work, sequence.settings)
 
     def _requests(
         self, prompts: Iterator[PromptLike], constraint: Any, options: Options

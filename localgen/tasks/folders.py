@@ -27,9 +27,9 @@ from localgen.tables.writing import json_lines
 FORMAT_VERSION = 2  # A folder of version 1 does not say so, and has neither a prompt nor settings.
 DEFINITION = "task.json"
 
-CONSTRAINT_KEYS = {"schema": "json_schema", "options": "choice", "regex": "regex", "grammar": "grammar"}
+CONSTRAINT_KEYS = {"schema": "json_schema", "options": "choice", "regex": "regex", "grammar": "grammar", "lark": "lark"}
 _TYPES: dict[str, tuple[Any, str]] = {
-    **dict.fromkeys(("instructions", "prompt", "regex", "grammar", "method"), (str, "a string")),
+    **dict.fromkeys(("instructions", "prompt", "regex", "grammar", "lark", "method"), (str, "a string")),
     "options": (list | dict, "a list of labels, or an object with a description for each label"),
     "settings": (dict, "an object"),
     "version": (int, "a whole number"),
@@ -115,7 +115,7 @@ def _fields(definition: Any, folder: Path, encoding: str | None) -> dict[str, An
         raise InputError("it was written by a newer localgen; upgrade to use it")
     keys, settings = [key for key in CONSTRAINT_KEYS if key in given], dict(given.pop("settings", {}))
     if len(keys) > 1 or not (keys or given.get("method") == "generate"):
-        raise InputError("it must have either 'schema' or 'options', or else 'regex' or 'grammar'")
+        raise InputError("it must have either 'schema' or 'options', or else 'regex', 'grammar' or 'lark'")
     try:
         if "today" in settings:
             settings["today"] = datetime.date.fromisoformat(settings["today"])

@@ -45,9 +45,16 @@ class ValueReader:
 
     def candidates(self, schema: Any, start: int = 0, end: int | None = None) -> list[tuple[int, int]]:
         """The spans that give a value for this field: an outline, or a resolved schema."""
-        field = _Field(schema)
-        found = self._within(field.kind, start, end)
-        return [(mention.start, mention.end) for mention in found if field.reading(mention, "").json is not None]
+        return [span for span, _ in self.readings(schema, start, end)]
+
+    def readings(self, schema: Any, start: int = 0, end: int | None = None) -> list[tuple[tuple[int, int], Reading]]:
+        """The candidates, each with its value."""
+        field, found = _Field(schema), []
+        for mention in self._within(field.kind, start, end):
+            reading = field.reading(mention, self._source[mention.start : mention.end])
+            if reading.json is not None:
+                found.append(((mention.start, mention.end), reading))
+        return found
 
     def read(self, quote: str, schema: Any, start: int | None = None) -> Reading:
         """With `start`, the quote's place in the source, it is read with its surroundings."""

@@ -7,9 +7,9 @@ import threading
 import pytest
 
 import localgen
-from localgen.classification import regression
 from localgen.classification.description_checks import DescriptionChecker
 from localgen.classification.labels import read_labels
+from localgen.learning import texts
 from localgen.runtime.context import Context
 
 LABELS = ["pear", "apple", "fig tree"]
@@ -121,7 +121,7 @@ def test_a_rare_label_survives_a_common_one(tiny):
 
 
 def test_examples_beyond_the_landmarks_count(load_tiny, monkeypatch):
-    monkeypatch.setattr(regression, "_MOST_LANDMARKS", 9)
+    monkeypatch.setattr(texts, "_MOST_LANDMARKS", 9)
     found = load_tiny().classify_many(WORDS.values(), list(WORDS), examples=EXAMPLES)
     assert [result.text for result in found] == list(WORDS)
 

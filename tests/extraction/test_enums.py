@@ -1,4 +1,4 @@
-"""An enum field is classified, unless the text has the model's own answer in it."""
+"""An enum field is learnt from examples. With none it is classified, unless the text has the model's own answer."""
 
 import enum
 import itertools
@@ -7,6 +7,7 @@ import threading
 import pydantic
 import pytest
 
+from localgen.classification.labelling import Labelling
 from tests.answers import object_of
 
 WORDS = {"A1": "rain cloud storm", "B2": "goal match referee", "C3": "loan bank interest"}
@@ -36,7 +37,7 @@ def test_members_go_by_name(load_tiny, believes):
 def test_null_and_a_member_that_stands_in_the_text_are_kept(load_tiny, believes):
     model = load_tiny(load={"context": 2048})
     believes(model, lambda text: {"kind": "A1" if "A1" in text else None})
-    results = model.extract_many(["bank loan A1", "bank loan"], SCHEMA, examples=examples(str))
+    results = model.extract_many(["bank loan A1", "bank loan"], SCHEMA)
     assert [result.value["kind"] for result in results] == ["A1", None]
 
 
@@ -51,14 +52,12 @@ def test_a_cancel_while_the_labels_are_learnt(load_tiny, believes):
     [
         ({}, "loan bank interest", list(WORDS), {"C3"}),
         ({}, "loan bank interest goal match referee", ["A1"], {"B2", "C3"}),
-        ({}, "loan bank interest A1", ["A1", "B2"], {"A1", "C3"}),
-        ({}, "loan bank interest", [], set()),
         ({}, "violin", list(WORDS), set()),
-        ({"maxItems": 1}, "loan bank interest A1", ["A1"], {"A1"}),
+        ({"maxItems": 1}, "loan bank interest", ["A1"], {"C3"}),
         ({"minItems": 2}, "loan bank interest, goal", ["A1", "B2"], {"B2", "C3"}),
     ],
 )
-def test_a_list_of_members_is_classified_within_its_limits(load_tiny, believes, limits, text, own, expected):
+def test_a_list_of_members_is_learnt_within_its_limits(load_tiny, believes, limits, text, own, expected):
     model = load_tiny(load={"context": 2048})
     believes(model, lambda _: {"kind": own})
     given = [
@@ -69,3 +68,17 @@ def test_a_list_of_members_is_classified_within_its_limits(load_tiny, believes, 
     schema = object_of(kind={"type": "array", "items": {"enum": list(WORDS)}, **limits})
     result = model.extract(text, schema, examples=[each for each in given if len(each[1]["kind"]) in sizes])
     assert set(result.value["kind"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("limits", "own", "expected"),
+    [({}, ["A1", "B2"], {"A1", "C3"}), ({}, [], set()), ({"maxItems": 1}, ["A1"], {"A1"})],
+)
+def test_a_classified_list_keeps_the_members_that_stand_in_the_text(
+    load_tiny, believes, monkeypatch, limits, own, expected
+):
+    model = load_tiny()
+    believes(model, lambda _: {"kind": own})
+    monkeypatch.setattr(Labelling, "_probabilities", lambda *_: {"A1": 0.1, "B2": 0.2, "C3": 0.9})
+    schema = object_of(kind={"type": "array", "items": {"enum": list(WORDS)}, **limits})
+    assert set(model.extract("loan A1", schema).value["kind"]) == expected

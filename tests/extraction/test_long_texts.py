@@ -8,7 +8,7 @@ import threading
 import pytest
 
 import localgen
-from localgen.extraction import merging
+from localgen.extraction.asking import merging
 from localgen.extraction.windows import cut
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from localgen.extraction.names import common_words, companies_in, names_in, whole_address, whole_name
+from localgen.extraction.asking.names import common_words, companies_in, names_in, whole_address, whole_name
 from localgen.extraction.spans import Span
 
 PROSE = "the goods are sold and will be sent by sea at the cost of "

@@ -9,7 +9,7 @@ import pytest
 
 import localgen
 from localgen.decoding import masks
-from localgen.extraction.quoting_matcher import QuotingMatcher, TokenTable
+from localgen.extraction.asking.quoting_matcher import QuotingMatcher, TokenTable
 from localgen.extraction.spans import CheckedWords, Words
 
 STRINGS = localgen.json_schema({"type": "array", "items": {"type": "string"}, "maxItems": 3})

@@ -15,10 +15,6 @@ CONTRACT = (
 )
 KINDS = dict.fromkeys(["Ada", "Bo", "Cy", "Dee", "Eli", "Flo Ray", "she"], " people")
 KINDS |= dict.fromkeys(["Oslo", "Rome", "Lima", "Kyiv", "Alps"], " places")
-TRAVELS = [
-    (f"so {person} went to {place}", {"people": [person], "places": [place]})
-    for person, place in [("Ada", "Oslo"), ("Bo", "Rome"), ("Cy", "Lima")]
-]
 
 
 @pytest.fixture
@@ -66,14 +62,6 @@ def test_an_open_list_is_read_to_the_end(worded, believes):
     assert worded.extract(text, "people [str]").value == {"people": ["Bo Chen", "Dr Other"]}
 
 
-def test_examples_sort_names_into_their_lists_and_add_those_passed_over(worded, believes):
-    believes(worded, lambda _: {"people": ["Kyiv", "Dee"], "places": ["Dee", "the Alps"]}, goes_on=kind_of_last_line)
-    result = worded.extract(
-        "so Dee met Flo Ray in Kyiv and the Alps on Monday", "people [str], places [str]", examples=TRAVELS
-    )
-    assert result.value == {"people": ["Dee", "Flo Ray"], "places": ["Kyiv", "Alps"]}
-
-
 def test_a_long_texts_list_gains_the_names_that_are_like_its_surest(worded, believes):
     names = dict.fromkeys(["Ada", "Bo", "Eli", "She"], " people")
     believes(worded, lambda text: {"people": re.findall("Ada|Bo|She", text)}, names=names, goes_on=kind_of_last_line)
@@ -86,7 +74,7 @@ def test_a_long_texts_list_gains_the_names_that_are_like_its_surest(worded, beli
 def test_a_cancel_during_a_second_opinion(worded, believes):
     cancel = threading.Event()
     believes(worded, lambda _: {"people": ["Dee"], "places": []}, goes_on=lambda _: cancel.set())
-    result = worded.extract("so Dee left", "people [str], places [str]", examples=TRAVELS, cancel=cancel)
+    result = worded.extract("so Dee left", "people [str], places [str]", cancel=cancel)
     assert (result.finish_reason, result.value) == ("cancelled", None)
 
 

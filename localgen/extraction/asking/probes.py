@@ -2,20 +2,18 @@
 
 import itertools
 import math
-from collections.abc import Callable, Generator, Iterable, Mapping
-from typing import Any, TypeAlias, TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias
 
 from localgen.decoding.logits import log_sum
 from localgen.decoding.request import ModelResources
+from localgen.extraction.rounds import Rounds
 from localgen.prompting.turns import common_length
 from localgen.runtime.cache import Query
-from localgen.runtime.jobs import BatchStats, Steps, Work
+from localgen.runtime.jobs import BatchStats, Steps
 
-T = TypeVar("T")
 Chances: TypeAlias = dict[Any, float]
-Asking: TypeAlias = Generator[list[Work[Any]], list[Any], T]
-"""Yields work that can share batches, and is sent the outcomes."""
-Ask: TypeAlias = Callable[[Mapping[Any, "Probe"]], Asking[dict[Any, Chances]]]
+Ask: TypeAlias = Callable[[Mapping[Any, "Probe"]], Rounds[dict[Any, Chances]]]
 """Runs probes. One that was cancelled, or does not fit the context, gives no chances."""
 
 

@@ -1,6 +1,5 @@
 """Shows an example as the model is to answer: with quotes from the example's own text."""
 
-import itertools
 import json
 import random
 import re
@@ -26,16 +25,6 @@ def shown_example(text: str, value: Any, slot: Slot, windows: list[Span], values
             best = speller.found, text[window.start : window.end], json.dumps(answer, ensure_ascii=False)
     assert best is not None
     return best[1:]
-
-
-def shares_words(answer: Any) -> bool:
-    """Whether one field of a shown answer holds the words of another."""
-    strings = [f" {value} " for value in _fields(answer) if isinstance(value, str)]
-    return any(first in second for first, second in itertools.permutations(strings, 2))
-
-
-def _fields(answer: Any) -> list[Any]:
-    return [value for member in answer.values() for value in _fields(member)] if isinstance(answer, dict) else [answer]
 
 
 def _without_nulls(answer: dict[str, Any], slot: Slot, text: str) -> dict[str, Any]:
@@ -68,10 +57,9 @@ class _Speller:
         return None if found is None else value if value in self._source else found[0]
 
     def _read_as(self, value: Any, slot: Slot) -> str | None:
-        for start, end in self._values.candidates(slot, *self._window):
-            text = self._source[start:end]
-            if _plain(json.loads(self._values.read(text, slot, start).json or "null")) == _plain(value):
-                return text
+        for (start, end), reading in self._values.readings(slot, *self._window):
+            if _plain(json.loads(reading.json or "null")) == _plain(value):
+                return self._source[start:end]
         return None
 
 

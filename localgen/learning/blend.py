@@ -1,11 +1,15 @@
 """How much the labels' wording and the examples each count, fitted on examples that were held out."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from localgen.classification.labels import Labels, Scores
+Scores: TypeAlias = NDArray[np.float64]
+"""One number for each label."""
+Kind: TypeAlias = Literal["one", "one or none", "any number"]
+"""How many labels apply to a text."""
 
 ENOUGH_EXAMPLES, ENOUGH_FOR_A_LABEL = 50, 5
 _UNKNOWN_SHARE = 0.2  # Of texts that fit no label, where the examples do not say.
@@ -17,16 +21,15 @@ class Blend(NamedTuple):
     cut: float = 0.3
     """The regression's output at which a label is as likely to apply as not."""
 
-    def log_odds(self, wording: Scores, learnt: Scores | None) -> Scores:
+    def log_odds(self, wording: Scores, learnt: Scores) -> Scores:
         """Of each label, against its not applying."""
-        odds = self.wording * wording
-        return odds if learnt is None else odds + self.examples * (learnt - self.cut)
+        return self.wording * wording + self.examples * (learnt - self.cut)
 
 
 _CHOICES = {"examples": np.geomspace(0.5, 40, 16), "wording": np.linspace(0, 1.5, 7), "cut": np.linspace(-0.2, 0.8, 21)}
 
 
-def fit_blend(labels: Labels, wording: Scores, held_out: Scores, targets: Scores, counts: Scores) -> Blend:
+def fit_blend(kind: Kind, wording: Scores, held_out: Scores, targets: Scores, counts: Scores) -> Blend:
     """From a row for each of some examples, and the count of each label's. With few, it stays near its defaults."""
     # Held out, a label's only example is like a text whose label has none. It counts as far as such labels exist.
     weights = np.where(targets @ (counts == 1) > 0, np.mean(counts == 0), 1.0)
@@ -35,7 +38,7 @@ def fit_blend(labels: Labels, wording: Scores, held_out: Scores, targets: Scores
         usual = Blend()
         strangeness = math.log(blend.examples / usual.examples) ** 2 + 8 * (blend.wording - usual.wording) ** 2
         strangeness += 50 * (blend.cut - usual.cut) ** 2
-        return float(weights @ _surprise(labels, blend.log_odds(wording, held_out), targets)) + strangeness
+        return float(weights @ _surprise(kind, blend.log_odds(wording, held_out), targets)) + strangeness
 
     def fitted(blend: Blend, names: list[str]) -> Blend:
         for name in names * 3:
@@ -46,18 +49,25 @@ def fit_blend(labels: Labels, wording: Scores, held_out: Scores, targets: Scores
         return float(targets[np.arange(len(targets)), blend.log_odds(wording, held_out).argmax(axis=1)].sum())
 
     blend = fitted(Blend(), [*_CHOICES])
-    if labels.multiple or labels.none is not None or len(targets) < ENOUGH_EXAMPLES or min(counts) < ENOUGH_FOR_A_LABEL:
+    if kind != "one" or len(targets) < ENOUGH_EXAMPLES or min(counts) < ENOUGH_FOR_A_LABEL:
         return blend
     # The wording rules out far-fetched labels, which lowers the loss, but it can mislead between close ones.
     return max(fitted(Blend(wording=0.0), ["examples"]), blend, key=rightness)
 
 
-def _surprise(labels: Labels, odds: Scores, targets: Scores) -> Scores:
+def decided(kind: Kind, odds: Scores) -> NDArray[np.bool_]:
+    """Which labels each row is given."""
+    is_best = np.arange(odds.shape[1]) == odds.argmax(axis=1, keepdims=True)
+    given: NDArray[np.bool_] = is_best if kind == "one" else is_best & (odds > 0) if kind == "one or none" else odds > 0
+    return given
+
+
+def _surprise(kind: Kind, odds: Scores, targets: Scores) -> Scores:
     """Minus the log-probability of each example's own answer."""
     right: Scores = (odds * targets).sum(axis=1)
-    if labels.multiple:
+    if kind == "any number":
         surprise = np.logaddexp(0, odds).sum(axis=1) - right
-    elif labels.none is None:
+    elif kind == "one":
         surprise = np.logaddexp.reduce(odds, axis=1) - right
     else:
         surprise = np.logaddexp.reduce(odds, axis=1, initial=0.0) - right

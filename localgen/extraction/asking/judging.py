@@ -4,18 +4,17 @@ The field's own answer still says whether it is null or empty. A member that it 
 text: only that answer can tell two fields with the same members apart, such as the currency paid and the one received.
 """
 
-import itertools
 import json
 import re
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import TypeAlias
 
 from localgen.classification.call import ClassificationCall
 from localgen.classification.labelling import Labelling
 from localgen.decoding.options import Settings
 from localgen.decoding.request import ModelResources
 from localgen.decoding.results import Result
-from localgen.extraction.findings import Finding, Tree
+from localgen.extraction.findings import Finding, Tree, allowed_start
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.slots import Slot
 
@@ -23,9 +22,7 @@ Labeller: TypeAlias = Callable[[ClassificationCall, str], Labelling | None]
 """Gives the work for one text, or None if the call was cancelled."""
 
 
-def judging_call(
-    resources: ModelResources, question: FieldQuestion, settings: Settings, examples: Sequence[tuple[str, Any]]
-) -> ClassificationCall | None:
+def judging_call(resources: ModelResources, question: FieldQuestion, settings: Settings) -> ClassificationCall | None:
     """None unless the field is a choice among texts, and nothing of the caller's steers the model's own answer."""
     slot, name = question.slot, question.cues.name
     is_list = question.is_list and slot.types <= {"array", "null"} and not slot.options
@@ -34,8 +31,7 @@ def judging_call(
         return None
     which = f"What {'are' if is_list else 'is'} the {name}?" if name else ""
     system = "\n".join(filter(None, [settings.system, slot.description if settings.show_schema else "", which]))
-    pairs = [(text, value) for text, whole in examples if _holds(value := _at(whole, question), members, is_list)]
-    options = {"examples": pairs, "think": False, "cancel": settings.cancel, "deterministic": settings.deterministic}
+    options = {"think": False, "cancel": settings.cancel, "deterministic": settings.deterministic}
     return ClassificationCall(resources, members, options | {"system": system}, multiple=is_list)
 
 
@@ -54,10 +50,7 @@ def judged(question: FieldQuestion, own: Tree, outcome: Result[dict[str, float]]
         finding = _finding(member, chances)
         ranked.setdefault(finding.json, finding)
     wanted = sum(key in written or each.score > 0.5 for key, each in ranked.items())
-    for size in sorted(range(len(ranked) + 1), key=lambda size: abs(size - wanted)):  # The schema may want another.
-        if question.slot.accepts(f"[{', '.join(list(ranked)[:size])}]"):
-            return [*itertools.islice(ranked.values(), size)]
-    return own
+    return allowed_start(list(ranked.values()), wanted, question.slot)
 
 
 def _is_written(member: Finding, text: str) -> bool:
@@ -70,18 +63,8 @@ def _finding(member: str, chances: dict[str, float]) -> Finding:
     return Finding(json.dumps(member, ensure_ascii=False), chances[member])
 
 
-def _holds(value: Any, members: list[str], is_list: bool) -> bool:
-    return isinstance(value, list) and all(each in members for each in value) if is_list else value in members
-
-
 def _members(slot: Slot | None) -> list[str]:
     """Empty unless it is a choice among texts."""
     if slot is None or slot.freeform or not slot.types <= {"null"} or len(slot.options) < 2:
         return []
     return slot.options if all(isinstance(each, str) for each in slot.options) else []
-
-
-def _at(value: Any, question: FieldQuestion) -> Any:
-    for key in question.path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value

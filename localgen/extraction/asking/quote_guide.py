@@ -15,12 +15,12 @@ from localgen.decoding.logits import log_sum
 from localgen.decoding.path import Position
 from localgen.decoding.place import Place
 from localgen.decoding.recovery.loops import Loops
-from localgen.extraction.list_watch import ListWatch
+from localgen.extraction.asking.list_watch import ListWatch
+from localgen.extraction.asking.quoting_matcher import QuotingMatcher, TokenTable, path_in, quote_at
+from localgen.extraction.asking.spellings import SpellingPool
 from localgen.extraction.questions import FieldQuestion
-from localgen.extraction.quoting_matcher import QuotingMatcher, TokenTable, path_in, quote_at
 from localgen.extraction.slots import KeyPath, Slot
 from localgen.extraction.spans import Quotable, Shortlist
-from localgen.extraction.spellings import SpellingPool
 from localgen.extraction.windows import Window
 
 _BANNED = -1e4

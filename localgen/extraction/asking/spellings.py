@@ -7,7 +7,7 @@ import numpy as np
 
 from localgen.decoding import masks
 from localgen.decoding.path import Position
-from localgen.extraction.quoting_matcher import Quote, TokenTable, quote_at
+from localgen.extraction.asking.quoting_matcher import Quote, TokenTable, quote_at
 from localgen.extraction.spans import Quotable, Shortlist
 
 _TOP_TOKENS = 16  # How many of the model's likeliest tokens are looked at.

@@ -10,9 +10,11 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from localgen.decoding.request import ModelResources
-from localgen.extraction.findings import LEAST, Finding, Tree
-from localgen.extraction.probes import Ask, Asking, Probe
+from localgen.extraction.asking.probes import Ask, Probe
+from localgen.extraction.asking.settling import LEAST
+from localgen.extraction.findings import Finding, Tree
 from localgen.extraction.questions import FieldQuestion
+from localgen.extraction.rounds import Rounds
 from localgen.extraction.spans import Span, single_spaced
 from localgen.prompting.tokenizer import Tokenizer
 
@@ -51,7 +53,7 @@ class QuoteChecker:
         asked = f'{around}\n\nIn this text, "{single_spaced(quote)}" is {"one of the" if is_item else "the"}'
         return Probe(self.resources, asked, wanted or self._names)
 
-    def check_strings(self, trees: Mapping[FieldQuestion, Tree], ask: Ask) -> Asking[None]:
+    def check_strings(self, trees: Mapping[FieldQuestion, Tree], ask: Ask) -> Rounds[None]:
         doubtful = {each: self._to_check(each, tree) if each in self._names else [] for each, tree in trees.items()}
         unchecked = {(each.json, question.is_list): each for question in trees for each in doubtful[question]}
         chances = yield from ask({key: self.probe(each.places[0], is_item=key[1]) for key, each in unchecked.items()})
@@ -59,7 +61,7 @@ class QuoteChecker:
             found = {each: chances[each.json, question.is_list].get(question, 1.0) for each in findings}
             _weigh(question, trees[question], found, is_document="\n" in self.source.strip())
 
-    def check_numbers(self, trees: dict[FieldQuestion, Tree], ask: Ask) -> Asking[None]:
+    def check_numbers(self, trees: dict[FieldQuestion, Tree], ask: Ask) -> Rounds[None]:
         """An optional field loses a number that the text labels as something else, as a tip does the total.
 
         A number that was one guess among several is kept if the model then names the field.
@@ -86,7 +88,7 @@ class QuoteChecker:
 
     def check_judgements(
         self, trees: dict[FieldQuestion, Tree], for_null: Mapping[FieldQuestion, float], text: str, ask: Ask
-    ) -> Asking[None]:
+    ) -> Rounds[None]:
         """A judgement becomes null where the model had a thought of null, and would say that the text is silent."""
         wanted, probes = {"does": _word_tokens(["does"], self.resources.tokenizer)}, {}
         for question, chance in for_null.items():

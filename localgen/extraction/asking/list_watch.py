@@ -10,8 +10,8 @@ from localgen.decoding import masks
 from localgen.decoding.path import Position
 from localgen.decoding.place import Place
 from localgen.decoding.recovery.loops import repeated_items
+from localgen.extraction.asking.quoting_matcher import Quote, TokenTable
 from localgen.extraction.questions import FieldQuestion
-from localgen.extraction.quoting_matcher import Quote, TokenTable
 from localgen.extraction.slots import Slot
 
 _MISS, _MISS_AMONG_NAMES = math.log(0.05), math.log(0.6)

@@ -2,7 +2,8 @@
 
 import re
 
-from localgen.extraction.findings import LEAST, Finding, Tree, quoted
+from localgen.extraction.asking.settling import LEAST, quoted
+from localgen.extraction.findings import Finding, Tree
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.spans import Span, single_spaced
 from localgen.extraction.windows import Window

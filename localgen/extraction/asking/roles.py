@@ -11,11 +11,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from localgen.extraction.checking import EVEN, QuoteChecker, strings
-from localgen.extraction.findings import Finding, Tree, quoted
-from localgen.extraction.names import companies_in, names_in
-from localgen.extraction.probes import Ask, Asking
+from localgen.extraction.asking.checking import EVEN, QuoteChecker, strings
+from localgen.extraction.asking.names import companies_in, names_in
+from localgen.extraction.asking.probes import Ask
+from localgen.extraction.asking.settling import quoted
+from localgen.extraction.findings import Finding, Tree
 from localgen.extraction.questions import FieldQuestion
+from localgen.extraction.rounds import Rounds
 from localgen.extraction.spans import Span, single_spaced
 from localgen.extraction.windows import Window
 
@@ -113,7 +115,7 @@ class Introduction:
 
 def introductions(
     questions: Iterable[FieldQuestion], checker: QuoteChecker, ask: Ask
-) -> Asking[dict[FieldQuestion, Introduction]]:
+) -> Rounds[dict[FieldQuestion, Introduction]]:
     """For each list of a closed group, the first terms in a row that the model takes for its members."""
     source = checker.source
     groups = [each for each in questions if each.lists_strings and _is_closed_group(each.cues.name, source)]

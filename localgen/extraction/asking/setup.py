@@ -1,0 +1,97 @@
+"""What the questions about all texts of a call share: their constraints, and the prompt with its examples."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from localgen.decoding.options import Settings
+from localgen.decoding.request import CallSetup, ModelResources
+from localgen.decoding.sampling import Sampling
+from localgen.decoding.sequence import SequenceState
+from localgen.extraction import windows
+from localgen.extraction.asking.checking import name_tokens
+from localgen.extraction.asking.judging import Labeller, judging_call
+from localgen.extraction.asking.quote_guide import QuoteGuide
+from localgen.extraction.asking.quoted_examples import shown_example
+from localgen.extraction.asking.quoting_matcher import TokenTable
+from localgen.extraction.questions import FieldQuestion, Plan
+from localgen.extraction.spans import Span
+from localgen.extraction.windows import Window
+from localgen.prompting.builder import Prompt
+from localgen.prompting.examples import ExampleChooser
+from localgen.prompting.overflow import beyond_context
+from localgen.values import ValueReader
+
+_DEFAULT_SYSTEM = "Extract the fields from the text. Use null for a field that it does not mention."
+_SMALLEST_WINDOW = 16  # Tokens.
+
+
+class AskingSetup:
+    def __init__(
+        self,
+        resources: ModelResources,
+        plan: Plan,
+        options: Mapping[str, Any],
+        settings: Settings,
+        examples: Sequence[tuple[str, Any]],
+        value_reader: Callable[[str], ValueReader],
+        labeller: Labeller,
+    ) -> None:
+        self.resources, self.plan, self.settings, self.labeller = resources, plan, settings, labeller
+        self._value_reader = value_reader
+        self._table = TokenTable.of(resources.vocabulary)
+        asked = {**options, "examples": None, "show_schema": False, "confidence": True}
+        self._setups = {each: CallSetup(resources, each.constraint, asked) for each in self.plan.questions}
+
+        context = resources.backend.context
+        size = len(self._build("").tokens)
+        room = context - size
+        shown = [self._shown(text, value, room // 4) for text, value in examples]
+        self._examples = ExampleChooser(shown, resources.tokenizer.count, room // 2, resources.maximum_context)
+        # Examples say what a single field means better than its name does.
+        checked = [each for each in self.plan.questions if each.is_list or not examples]
+        self.names = {each: tokens for each in checked if (tokens := name_tokens(each, resources.tokenizer))}
+        """For the questions whose quotes are checked."""
+        judged = [each for each in self.plan.questions if each.slot.options and not each.slot.quoted]
+        self.may_be_unsaid = {each for each in judged if each.slot.nullable and each.cues.name and not examples}
+        """The judgements that are checked. Examples teach the model when to write null."""
+        self._window_room = (room - self._examples.most_tokens) // 2  # The other half is for the answer.
+        if self._window_room < _SMALLEST_WINDOW:
+            raise beyond_context(
+                f"the instructions and the schema take {size} tokens, which leaves the context of {context} no room "
+                "for the text",
+                "them",
+                maximum=resources.maximum_context,
+                needed=size + 2 * _SMALLEST_WINDOW,
+                available=context,
+            )
+        calls = {each: judging_call(resources, each, settings) for each in self.plan.questions}
+        self.judges = {question: call for question, call in calls.items() if call}
+
+    def cut(self, source: str, part: Span) -> list[Span]:
+        spans = windows.cut(source[part.start : part.end], self._window_room, self.resources.tokenizer.count)
+        return [Span(part.start + each.start, part.start + each.end) for each in spans]
+
+    def prompt(self, window: Window) -> Prompt:
+        """The same for all questions, so that the model reads the window once."""
+        return self._build(self._examples.before(window.text))
+
+    def guide(self, question: FieldQuestion, window: Window) -> QuoteGuide | None:
+        return None if question.slot.freeform else QuoteGuide(question, self.plan.slot, window, self._table)
+
+    def sampling(self, question: FieldQuestion, guide: QuoteGuide | None, prompt: Prompt, seed: int) -> Sampling:
+        return Sampling(SequenceState(replace(self._setups[question].request(prompt), seed=seed)), guide=guide)
+
+    def _build(self, prompt: Any) -> Prompt:
+        settings = self.settings
+        return self.resources.prompts.build(
+            prompt,
+            self.plan.instruction if settings.show_schema else "",
+            system=_DEFAULT_SYSTEM if settings.system is None else settings.system,
+            think=settings.think or False,
+            variables=settings.template_variables,
+        )
+
+    def _shown(self, text: str, value: Any, room: int) -> tuple[str, str]:
+        parts = windows.cut(text, max(room, _SMALLEST_WINDOW), self.resources.tokenizer.count)
+        return shown_example(text, value, self.plan.slot, parts, self._value_reader(text))

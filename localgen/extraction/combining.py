@@ -1,0 +1,248 @@
+"""Learns from a call's examples, and finds by cross-validation how much the model's own answer should count."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from localgen.extraction.asking.asker import Asker
+from localgen.extraction.call import ExtractionCall
+from localgen.extraction.findings import Finding, Tree, leaves
+from localgen.extraction.questions import FieldQuestion
+from localgen.extraction.rounds import Pass
+from localgen.extraction.spans import Span
+from localgen.extraction.tagging import training
+from localgen.extraction.tagging.aligning import ExampleValue
+from localgen.extraction.tagging.deciding import Decision
+from localgen.extraction.tagging.fields import ChosenField, Field, Fields, ListField, quotes_in
+from localgen.extraction.tagging.places import meaning
+from localgen.extraction.tagging.tagger import Tagger, reader_for
+from localgen.extraction.tagging.training import AlignedExample
+from localgen.learning.fits import FieldScore, f1
+from localgen.learning.reading import Run
+from localgen.learning.texts import evenly
+from localgen.runtime.passes import NoStatesError
+from localgen.tables.example_files import Example
+
+Finish: TypeAlias = Callable[[Sequence[Pass]], None]
+"""Runs them to their ends."""
+Answers: TypeAlias = Mapping[FieldQuestion, Tree]
+Tally: TypeAlias = np.typing.NDArray[np.intp]
+"""How many values were right, given and wanted."""
+Tallies: TypeAlias = Mapping[float, Mapping[str, Tally]]
+"""By the share of the model's own answer, and by field."""
+
+MANY = 64
+"""From this many examples on, the model is not asked unless they teach little. It would be slower and no better."""
+_TEACHES_LITTLE = 0.5
+_SHARES = (0.0, 0.2, 0.35, 0.5, 1.0)
+_USUAL_SHARE = 0.1  # With few examples it is more.
+_UNUSUAL, _ASKING = 6.0, 0.5  # What a share costs beside its errors, counted in errors.
+_SURE, _SURE_FROM = 0.95, 10  # A field that scores this on so many values is not asked for.
+_MOST_ASKED, _MOST_ASKED_WORDS, _FOLDS = 16, 3000, 4
+_LONGEST_ASKED = 3  # Windows. Of a longer example the model is asked about one.
+_MOST_SCORED = 500
+_WEAK, _MOST_NAMED = 0.6, 5
+
+
+def learn(
+    call: ExtractionCall, examples: Sequence[Example], run: Run, finish: Finish, report: Callable[[int], None]
+) -> Tagger:
+    """`report` is told how many examples have been read."""
+    fields, shown = Fields(call.plan), [(each.text, each.value) for each in evenly(examples, MANY)]
+    tagger = Tagger(len(examples), None, [], [], None, None, {}, {}, shown)
+    examples = [each for each in examples if each.text.strip()]
+    if not examples or not fields.by_question:
+        return tagger
+    aligned = [AlignedExample(each, fields, call.value_reader(each.text)) for each in examples]
+    try:
+        training.read(aligned, fields, reader_for(call.resources, fields, call.settings.system or ""), run, report)
+    except NoStatesError as error:
+        return replace(tagger, warnings=[f"the examples are only shown to the model, which learns less: {error}"])
+    if not (aligned := [each for each in aligned if each.windows]):
+        return tagger
+    texts, blends = training.fit_texts(aligned, fields) if fields.of_texts else (None, {})
+    words = training.fit_words(aligned, fields) if fields.quotes else None
+    tagger = replace(tagger, words=words, texts=texts, blends=blends)
+
+    tested = evenly([each for each in aligned if words is None or each.for_words is not None], _MOST_SCORED)
+    trials = [_Trial(each, tagger, fields) for each in tested]
+    alone = _tallies(trials, 0.0)
+    untaught = {each for each in fields.by_question if not any(_has_key(one.value, each) for one in examples)}
+    untaught |= {question for question, field in fields.by_question.items() if _is_mostly_lost(field, aligned)}
+    if doubtful := [each for each in _doubtful(fields, alone, len(aligned)) if each not in untaught]:
+        trials = _ask(call, trials, shown, doubtful, finish)
+    tallies = {share: _tallies(trials, share) for share in (_SHARES if doubtful else ())}
+    asked = {field.name: 0.0 for question, field in fields.by_question.items() if question not in untaught}
+    peers = [fields.by_question[each] for each in doubtful]
+    asked |= {each.name: _share(each, peers, tallies, aligned) for each in peers}
+
+    scored = {name: (tallies[share] if share else alone) for name, share in asked.items()}
+    total = sum((each[name] for name, each in scored.items()), np.zeros(3, np.intp))
+    counts = Counter(name for each in aligned for name in {name for name, _ in _values(each.trees)})
+    scores = [
+        FieldScore(part, counts[part], f1(*each[part].tolist()), asked[name])
+        for name, each in scored.items()
+        for part in dict.fromkeys(
+            [name, *(quote.name for quote in fields.quotes if quote.name.startswith(f"{name}/*/"))]
+        )
+    ]
+    is_asked = len(asked) < len(call.plan.questions) or any(asked.values())
+    warnings = [*_unfound(aligned), *_weak(scores, len(aligned))]
+    return replace(
+        tagger, f1=f1(*total.tolist()), fields=scores, warnings=warnings, asked=asked, shown=shown * is_asked
+    )
+
+
+class _Trial:
+    """An example that is held out."""
+
+    def __init__(self, example: AlignedExample, tagger: Tagger, fields: Fields) -> None:
+        self.example, self._fields = example, fields
+        self._decision = Decision(
+            tagger, fields, example.text, example.places.values, example.for_words, example.for_text
+        )
+        self.asked: Answers = {}
+        self.within: Span | None = None
+
+    def values(self, share: float) -> tuple[Counter[tuple[str, object]], Counter[tuple[str, object]]]:
+        """Those that are given with that share of the model's own answer, and those that are wanted."""
+        fields = self._fields.by_question
+        shares = {field.name: share if question in self.asked else 0.0 for question, field in fields.items()}
+        trees = {fields[question]: tree for question, tree in self._decision.trees(self.asked, shares).items()}
+        return Counter(_values(trees, self.within)), Counter(_values(self.example.trees, self.within))
+
+
+def _values(trees: Mapping[Field, Tree], within: Span | None = None) -> Iterator[tuple[str, object]]:
+    """Each under its field's name. An item counts as a whole, and its parts once more under their own names."""
+    for field, tree in trees.items():
+        for value in tree if isinstance(tree, list) else [tree]:
+            if (key := _key(value)) is not None and (within is None or _is_within(value, within)):
+                yield field.name, key
+                if isinstance(field, ListField) and isinstance(value, dict):
+                    yield from ((quote.name, _key(each)) for quote, each in quotes_in(field, [value]))
+
+
+def _key(tree: Tree) -> object:
+    if isinstance(tree, Finding):
+        return meaning(json.loads(tree.json))
+    members = tree.items() if isinstance(tree, dict) else [(None, each) for each in tree or ()]
+    return frozenset((name, key) for name, each in members if (key := _key(each)) is not None) or None
+
+
+def _is_within(tree: Tree, span: Span) -> bool:
+    places = [
+        place
+        for each in leaves(tree)
+        for place in (each.shares if isinstance(each, ExampleValue) else [each.span])
+        if place
+    ]
+    return not places or any(map(span.overlaps, places))
+
+
+def _tallies(trials: Iterable[_Trial], share: float) -> dict[str, Tally]:
+    tallies = defaultdict[str, Tally](lambda: np.zeros(3, np.intp))
+    for trial in trials:
+        given, wanted = trial.values(share)
+        for column, counts in enumerate((given & wanted, given, wanted)):
+            for (name, _), count in counts.items():
+                tallies[name][column] += count
+    return tallies
+
+
+def _has_key(value: object, question: FieldQuestion) -> bool:
+    for key in question.path:
+        if not isinstance(value, dict) or key not in value:
+            return value is None
+        value = value[key]
+    return True
+
+
+def _is_mostly_lost(field: Field, examples: Sequence[AlignedExample]) -> bool:
+    lost = [each.span is None for example in examples for _, each in quotes_in(field, example.trees[field])]
+    return 2 * sum(lost) > len(lost)
+
+
+def _doubtful(fields: Fields, alone: Mapping[str, Tally], count: int) -> list[FieldQuestion]:
+    """The questions to which the model's own answer may add."""
+    tallies = {question: alone[field.name].tolist() for question, field in fields.by_question.items()}
+    if count >= MANY and (f1(*np.sum(list(tallies.values()), axis=0)) or 0) >= _TEACHES_LITTLE:
+        return []
+    return [question for question, each in tallies.items() if each[2] < _SURE_FROM or (f1(*each) or 0) < _SURE]
+
+
+def _ask(
+    call: ExtractionCall,
+    trials: Sequence[_Trial],
+    shown: Sequence[tuple[str, object]],
+    questions: Sequence[FieldQuestion],
+    finish: Finish,
+) -> list[_Trial]:
+    """Has the model answer some of the examples, with others in its prompt, and returns those."""
+    chosen, words = list[_Trial](), 0
+    for trial in evenly(trials, _MOST_ASKED):
+        if words < _MOST_ASKED_WORDS:
+            windows, spans = trial.example.text.windows, [span for _, span, _ in trial.example.spans()]
+            if len(windows) > _LONGEST_ASKED:
+                windows = [max(windows, key=lambda each: sum(map(each.span.overlaps, spans)))]
+                trial.within = windows[0].span
+            chosen.append(trial)
+            words += sum(len(each.own) for each in windows)
+    for fold in (chosen[start::_FOLDS] for start in range(min(_FOLDS, len(chosen)))):
+        places = [trial.example.places for trial in fold]
+        setup = call.asking([pair for pair in shown if all(pair[0] != each.text for each in places)])
+        askers = [
+            Asker(setup, questions, each.text, each.values, 0, trial.within)
+            for each, trial in zip(places, fold, strict=True)
+        ]
+        finish(askers)
+        for trial, asker in zip(fold, askers, strict=True):
+            trial.asked = asker.trees()
+    return chosen
+
+
+def _share(field: Field, peers: Sequence[Field], tallies: Tallies, examples: Sequence[AlignedExample]) -> float:
+    """That with the fewest errors. A few examples are a noisy judge, so its peers and what is usual count too."""
+    values = [[json.loads(each.json) for each in leaves(example.trees[field])] for example in examples]
+    support = min(len(examples), 3 * sum(map(bool, values)) + 1)
+    usual = _USUAL_SHARE + 1.5 / (support + 1.5)
+    if isinstance(field, ChosenField):
+        rarest = min(sum(option in each for each in values) for option in field.options if option is not None)
+        usual = 1.0 if rarest == 0 else usual if rarest == 1 else 0.0
+    peers = [each for each in peers if isinstance(each, ChosenField) == isinstance(field, ChosenField)]
+
+    def errors(share: float, of: Field) -> float:
+        right, given, wanted = tallies[share][of.name].tolist()
+        return (1 - (f1(right, given, wanted) or 0)) * max(2.0 * wanted, float(given))
+
+    def loss(share: float) -> float:
+        of_peers = sum(errors(share, each) for each in peers) / max(len(peers) / 2, 2)
+        return errors(share, field) + of_peers + _UNUSUAL * abs(share - usual) + _ASKING * (share > 0)
+
+    return min(_SHARES, key=loss)
+
+
+def _unfound(examples: Sequence[AlignedExample]) -> Iterator[str]:
+    lost = [
+        f"{each.place}: {quote.name} {one.json:.60}"
+        for each in examples
+        for quote, one in each.mentions
+        if not one.span
+    ]
+    if lost:
+        named = "; ".join(lost[:_MOST_NAMED]) + (f"; and {len(lost) - _MOST_NAMED} more" if lost[_MOST_NAMED:] else "")
+        yield f"these values of examples are not in their texts, so they teach nothing: {named}"
+
+
+def _weak(scores: Sequence[FieldScore], count: int) -> Iterator[str]:
+    weak = [each for each in scores if (each.f1 < _WEAK if each.f1 is not None else not each.asked)]
+    if weak and count > 1:
+        notes = (
+            f"in {each.examples}, F1 {each.f1:.2f}" if each.examples and each.f1 is not None else "in none"
+            for each in weak
+        )
+        named = ", ".join(f"{each.name or 'the answer'} ({note})" for each, note in zip(weak, notes, strict=True))
+        yield f"these fields need more examples than the {count} give: {named}"

@@ -1,0 +1,1 @@
+"""Learns from examples which words of a text are which field's, and then needs one reading of each text."""

@@ -1,0 +1,101 @@
+"""What examples have taught, as plain data that can be saved; and how a text is laid before the model."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from localgen.decoding.request import ModelResources
+from localgen.extraction.spans import Span, word_edges
+from localgen.extraction.tagging.fields import Field, Fields
+from localgen.extraction.tagging.grouping import ItemLayout
+from localgen.extraction.windows import cut
+from localgen.learning.blend import Blend
+from localgen.learning.features import Scaler, WordStates, word_forms
+from localgen.learning.fits import Fit
+from localgen.learning.reading import Reader, TextReading
+from localgen.learning.regression import Matrix
+from localgen.learning.spans import SpanModel
+from localgen.learning.texts import TextRegression
+
+_LONGEST_PREAMBLE = 1500  # Characters.
+
+
+@dataclass(frozen=True)
+class WordTagger:
+    scaler: Scaler
+    weights: Matrix
+    """Three columns for each quoted field, and then those of the choices in items."""
+    spans: SpanModel
+    splits_figures: bool
+    """Whether a value may begin or end between a figure and a letter, as in "5kg"."""
+    least: list[float]
+    """For each quoted field, the probability from which a span is taken."""
+    layouts: dict[str, ItemLayout]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tagger(Fit):
+    words: WordTagger | None
+    texts: TextRegression | None
+    blends: dict[str, Blend]
+    """For the choices about a whole text."""
+    asked: dict[str, float]
+    """How much the model's own answer counts, by the field's pointer. It is alone for a field that is not here."""
+    shown: list[tuple[str, Any]]
+    """The examples for the prompts, if any field is asked for."""
+
+
+class WordWindow(NamedTuple):
+    """A window, with the words that it holds and those that it speaks for. The others give it context."""
+
+    span: Span
+    words: range
+    own: range
+
+
+class TaggedText:
+    """A text's words, and the windows in which the model reads them."""
+
+    def __init__(self, text: str, reader: Reader, *, splits_figures: bool) -> None:
+        self.text, self._reader = text, reader
+        self.starts, self.ends = word_edges(text, splits_figures=splits_figures)
+        self._forms = word_forms(text, self.starts, self.ends) if len(self.starts) else None
+        self.windows = list(self._windows(cut(text, reader.room, reader.resources.tokenizer.count)))
+
+    def reading(self, window: WordWindow) -> TextReading:
+        return TextReading(self._reader, self.text[slice(*window.span)])
+
+    def states(self, window: WordWindow, reading: TextReading) -> WordStates:
+        assert self._forms is not None
+        words, (start, end) = slice(window.words.start, window.words.stop), window.span
+        starts, ends = self.starts[words].clip(min=start) - start, self.ends[words].clip(max=end) - start
+        own = range(window.own.start - words.start, window.own.stop - words.start)
+        return WordStates(reading.words(starts, ends), self._forms[words], own)
+
+    def words_in(self, span: Span) -> range:
+        """Those that overlap it."""
+        return range(np.searchsorted(self.ends, span.start, "right"), np.searchsorted(self.starts, span.end))
+
+    def _windows(self, spans: Sequence[Span]) -> Iterator[WordWindow]:
+        first = 0
+        for span, following in zip(spans, [*spans[1:], None], strict=True):
+            middle = span.end if following is None else (following.start + span.end + 1) // 2
+            if own := range(first, np.searchsorted(self.starts, middle)):
+                yield WordWindow(span, self.words_in(span), own)
+                first = own.stop
+
+
+def reader_for(resources: ModelResources, fields: Fields, system: str) -> Reader:
+    """A model that has read what is wanted gives states that tell more of it."""
+    named: list[Field] = [*fields.quotes, *fields.of_items, *fields.of_texts]
+    names = [re.sub(r"[\W_]+", " ", each.name.rpartition("*/")[2]).strip() for each in named]
+    notes = [
+        f"{name} ({each.slot.description})" if each.slot.description else name
+        for name, each in zip(names, named, strict=True)
+    ]
+    longest = min(_LONGEST_PREAMBLE, resources.backend.context // 4)
+    preamble = f"{system}\nFields: {', '.join(notes)}".strip()[:longest]
+    return Reader(resources, f"{preamble}\n\nText:", words=bool(fields.quotes), whole=bool(fields.of_texts))
