@@ -3,7 +3,6 @@
 import contextlib
 import os
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 KEPT_DAYS = 30
@@ -31,22 +30,19 @@ def create_like(path: Path, source: str | os.PathLike[str]) -> None:
         path.touch(0o600 | group | others, exist_ok=False)
 
 
-def is_expired(path: Path, days: int = KEPT_DAYS) -> bool:
+def is_expired(path: Path) -> bool:
     with contextlib.suppress(OSError):
-        return path.stat().st_mtime < time.time() - days * 24 * 3600
+        return path.stat().st_mtime < time.time() - KEPT_DAYS * 24 * 3600
     return False
 
 
-def expired(folder: Path, days: int = KEPT_DAYS) -> Iterator[Path]:
-    """What has not been used for so long. The folder is closed to others on the way."""
+def expired(folder: Path, pattern: str) -> list[Path]:
     with contextlib.suppress(OSError):
-        folder.chmod(0o700)
-        for path in list(folder.iterdir()):
-            if is_expired(path, days):
-                yield path
+        return [path for path in folder.glob(pattern) if is_expired(path)]
+    return []
 
 
-def remove_expired(folder: Path) -> None:
-    for path in expired(folder):
+def remove_expired(folder: Path, pattern: str) -> None:
+    for path in expired(folder, pattern):
         with contextlib.suppress(OSError):
             path.unlink()

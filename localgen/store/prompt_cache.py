@@ -9,24 +9,29 @@ import logging
 import os
 import struct
 import tempfile
-import time
 import zlib
 from pathlib import Path
 
+from localgen.private_files import remove_expired
 from localgen.store.moving import move_into_place
 
 MOST_BYTES = 1 << 30
-_MOST_SECONDS = 30 * 24 * 3600
 _FORMAT = b"localgen prompt 1"
 _CHECKSUM = struct.Struct("<I")
 _SUFFIX = ".prompt"
 _LOG = logging.getLogger("localgen")
 
 
+def remove_old_prompts(folder: Path) -> None:
+    for name in ("[0-9a-f]" * 64, "tmp" + "?" * 8):  # Ours alone, whatever else the folder holds.
+        remove_expired(folder, name + _SUFFIX)
+
+
 class PromptCache:
     def __init__(self, folder: Path, reader: str) -> None:
         """`reader` names all that a state depends on beside its tokens: the model, the build and their settings."""
         self._folder, self._reader = folder, reader
+        remove_old_prompts(folder)
 
     def get(self, tokens: bytes) -> memoryview | None:
         path, head = self._path(tokens), self._head(tokens)
@@ -41,6 +46,7 @@ class PromptCache:
     def put(self, tokens: bytes, state: memoryview) -> None:
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            remove_old_prompts(self._folder)
             self._shrink_to(MOST_BYTES - len(state))
             self._write(tokens, state)
         except OSError as error:
@@ -62,9 +68,9 @@ class PromptCache:
             with contextlib.suppress(OSError):
                 status = path.stat()
                 files.append((status.st_mtime, status.st_size, path))
-        for used, size, path in sorted(files, reverse=True):
+        for _, size, path in sorted(files, reverse=True):
             room -= size
-            if room < 0 or used < time.time() - _MOST_SECONDS:
+            if room < 0:
                 with contextlib.suppress(OSError):
                     path.unlink()
 

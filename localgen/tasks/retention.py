@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from localgen.private_files import expired, is_expired, make_private, remove_expired, state_folder
+from localgen.store.prompt_cache import remove_old_prompts
 from localgen.store.settings import cache_folder
 
 EVALUATIONS = "eval"
@@ -26,11 +27,13 @@ def set_finished(journal: Path, *, finished: bool) -> None:
 
 
 def remove_old_texts() -> None:
-    for note in expired(state_folder(_FINISHED_JOBS)):
+    for note in expired(state_folder(_FINISHED_JOBS), "*"):
         with contextlib.suppress(OSError):
             journal = Path(os.fsdecode(note.read_bytes()))
             if journal.suffix == ".progress" and is_expired(journal):
                 journal.unlink()
             note.unlink()
-    remove_expired(state_folder(EVALUATIONS))
-    remove_expired(cache_folder() / "prompts")
+    with contextlib.suppress(OSError):
+        state_folder(EVALUATIONS).chmod(0o700)  # An earlier localgen left it open to others.
+    remove_expired(state_folder(EVALUATIONS), "*.progress*")
+    remove_old_prompts(cache_folder() / "prompts")

@@ -60,9 +60,10 @@ def test_what_has_lain_unused_for_a_month_goes(echo):
     (answers,), (note,) = state_folder("eval").iterdir(), state_folder("finished").iterdir()
     assert (mode(answers), mode(answers.parent), mode(note)) == (0o600, 0o700, 0o600)
     prompts.mkdir()
-    (prompts / "a.prompt").touch()
-    files = [answers, note, prompts / "a.prompt", Path("done.csv.progress"), Path("half.csv.progress")]
-    for days, left in ((29, files), (31, files[-1:])):
+    for name in ("a" * 64, "mine"):
+        (prompts / f"{name}.prompt").touch()
+    files = [answers, note, Path("done.csv.progress"), *sorted(prompts.iterdir()), Path("half.csv.progress")]
+    for days, left in ((29, files), (31, files[-2:])):
         age(days, *files)
         invoke("batch", "in")
         assert [path for path in files if path.exists()] == left

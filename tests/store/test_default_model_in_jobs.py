@@ -29,7 +29,6 @@ def half_done(*flags, named=True):
     if not named:  # As localgen wrote it when SmolLM2 was its only default.
         with contextlib.closing(sqlite3.connect("out.jsonl.progress")) as journal, journal:
             assert journal.execute("DELETE FROM facts WHERE name = 'model_name'").rowcount == 1
-            journal.execute("PRAGMA user_version = 1")
 
 
 def finished(*flags):
