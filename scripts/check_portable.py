@@ -74,7 +74,8 @@ def compare_speed(python: Path, model: str, threads: int | None, count: int) -> 
     portable, native = zip(*rounds, strict=True)
     if native[0]["variant"]:
         sys.exit(f"{sys.executable} has a portable llama.cpp too, so there is nothing to compare with")
-    print(f"variant {portable[0]['variant']}, products {portable[0]['products']}; the median of {count} rounds, and their range")
+    builds = f"variant {portable[0]['variant']}, products {portable[0]['products']}"
+    print(f"{builds}; the median of {count} rounds, and their range")
     for figure, unit in FIGURES.items():
         ours, theirs = ([run[figure] for run in runs] for runs in (portable, native))
         ratios = [one / other for one, other in zip(ours, theirs, strict=True)]
