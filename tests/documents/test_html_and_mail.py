@@ -1,8 +1,10 @@
+import base64
 from email.message import EmailMessage
 
 import pytest
 
 from localgen import InputError
+from tests.document_files import rows_of
 
 BODY = "Grüße aus Köln: the total is 1.603,53 € and this line is long enough to be folded by quoted-printable."
 
@@ -115,3 +117,52 @@ def test_a_mail_whose_lines_end_in_cr(read):
     mail = "Subject: Hi\nContent-Transfer-Encoding: quoted-printable\n\nthe d=\nifference\nBo\n"
     assert read("a.eml", mail.replace("\n", "\r")).text == read("b.eml", mail).text
     assert "the difference" in read("b.eml", mail).text
+
+
+def test_merged_cells_stay_under_their_headings(read):
+    markup = "<table><tr><th>Order<th>Item<th>Qty<tr><td rowspan=2>A1<td>Nut<td rowspan=2>7<tr><td>Bolt"
+    document = read("a.html", markup + "<tr><td colspan=2>Sum<td>14</table>")
+    assert rows_of(document, *document.tables)[1:] == [["A1", "Nut", "7"], ["A1", "Bolt", "7"], ["Sum", "", "14"]]
+
+
+def test_what_a_page_shows_and_is_not_read_is_named(read):
+    markup = (
+        '<span style="text-decoration: line-through">900</span>850<img alt=Receipt width=600 height=900><img alt=Logo>'
+    )
+    document = read("a.html", markup)
+    assert document.text == "850"
+    assert [warning.rpartition(": ")[2] for warning in document.warnings] == ["'900'", "'Receipt'"]
+
+
+@pytest.mark.parametrize(
+    ("label", "data", "text"),
+    [
+        ("iso-2022-jp", b"\x1b$B@A5a=q-!\x1b(I1\x1b(B", "請求書①ｱ"),
+        ("x-euc-jp", "請求".encode("euc-jp") + b"\xad\xa1", "請求①"),
+        ("windows-874", "ยอด".encode("cp874"), "ยอด"),
+        ("tis-620", "“ยอด”".encode("cp874"), "“ยอด”"),
+        ("iso-8859-8-i", "סכום".encode("iso8859-8"), "סכום"),
+        ("iso-8859-9", "“ş”".encode("cp1254"), "“ş”"),
+        ("big5", "總計€".encode("cp950"), "總計€"),
+        ("gb2312", "朱镕基".encode("gbk"), "朱镕基"),
+    ],
+)
+def test_charsets_mean_what_they_mean_to_a_browser(read, label, data, text):
+    headers = f"Subject: =?{label}?b?{base64.b64encode(data).decode()}?=\nContent-Type: text/plain; charset={label}\n\n"
+    assert read("a.eml", headers.encode() + data).text == f"Subject: {text}\n\n{text}"
+
+
+def test_a_bounce_and_a_message_that_is_forwarded_in_base64(read):
+    inner = base64.encodebytes(b"Subject: Order\n\nTwo teas.").decode()
+    status = "Reporting-MTA: dns; example.org\n\nFinal-Recipient: rfc822; ada@example.org\nStatus: 5.1.1\n"
+    parts = [f"Content-Type: message/delivery-status\n\n{status}"]
+    parts += [f"Content-Type: message/rfc822\nContent-Transfer-Encoding: base64\n\n{inner}"]
+    data = "Content-Type: multipart/report; boundary=b\n\n" + "".join(f"--b\n{part}\n" for part in parts) + "--b--"
+    assert read("a.eml", data).text == f"{status}\nSubject: Order\n\nTwo teas."
+
+
+def test_an_invitation_gives_its_own_time_and_not_its_time_zones(read):
+    event = "BEGIN:VTIMEZONE\nDTSTART:16010101T030000\nEND:VTIMEZONE\nBEGIN:VEVENT\nSUMMARY:Tea\\, with\n  cake\n"
+    event += "DTSTART;TZID=Europe/Berlin:20250304T100000\nEND:VEVENT"
+    text = read("a.eml", f"Content-Type: text/calendar\n\n{event}").text
+    assert text == "Event: Tea, with cake\nStart: 2025-03-04 10:00 Europe/Berlin"

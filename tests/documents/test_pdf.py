@@ -2,8 +2,11 @@ import io
 import random
 from concurrent.futures import ThreadPoolExecutor
 
+import pypdfium2
 import pytest
+from PIL import Image
 from reportlab.lib.pdfencrypt import StandardEncryption
+from reportlab.lib.utils import ImageReader
 from reportlab.platypus import SimpleDocTemplate, Table
 
 import localgen
@@ -91,3 +94,36 @@ def test_threads_read_streams_side_by_side():
     streams = [io.BytesIO(pdf(text)) for text in texts]
     with ThreadPoolExecutor(8) as pool:
         assert [document.text for document in pool.map(localgen.read_document, streams)] == texts
+
+
+def test_a_choice_gives_what_the_form_shows(read):
+    def form(canvas):
+        countries = [("France", "3"), ("Germany", "7")]
+        canvas.acroForm.choice(name="country", value="7", options=countries)
+        flags = {"fieldFlags": "multiSelect", "y": 200}
+        canvas.acroForm.listbox(name="ships to", value=["3", "7"], options=countries, **flags)
+
+    assert read("a.pdf", pdf(form)).text == "country: Germany\nships to: France, Germany"
+
+
+def test_attached_files_comments_and_large_pictures_are_named(read):
+    def page(canvas):
+        for at in range(20):
+            canvas.drawString(72, 770 - 14 * at, "The goods were delivered in the week that was agreed.")
+        canvas.drawImage(ImageReader(Image.new("L", (8, 8), 200)), 72, 200, 300, 200)
+        canvas.textAnnotation("Check this", Rect=(0, 0, 20, 20))
+
+    file = pypdfium2.PdfDocument(pdf(page))
+    file.new_attachment("terms.xml").set_data(b"<terms/>")
+    file.save(data := io.BytesIO())
+    assert read("a.pdf", data.getvalue()).warnings == (
+        "a comment on page 1 was not read",
+        "a picture on page 1 was not read",
+        "the attachment 'terms.xml' was not read",
+    )
+
+
+def test_a_long_file_is_read_through_several_openings(read, monkeypatch):
+    monkeypatch.setattr("localgen.documents.pdf.reader._PAGES_PER_OPENING", 2)
+    texts = [f"{word} ends here." for word in ("One", "Two", "Three", "Four", "Five")]
+    assert read("a.pdf", pdf(*texts)).text == "\n\n".join(texts)

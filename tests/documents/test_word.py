@@ -7,9 +7,10 @@ import docx
 import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
+from PIL import Image
 
 from localgen import InputError
-from tests.document_files import saved
+from tests.document_files import rows_of, saved
 
 OTHER_NAMESPACES = 'xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006"'
 
@@ -126,3 +127,97 @@ def test_damage_gives_a_message_or_the_text(read):
         read("a.docx", whole[:5000])
     with pytest.raises(InputError, match="has no text"):
         read("a.docx", saved(docx.Document()))
+
+
+def formatted(text, properties):
+    return f"<w:r><w:rPr>{properties}</w:rPr><w:t>{text}</w:t></w:r>"
+
+
+def symbol(font, code):
+    return f'<w:r><w:sym w:font="{font}" w:char="{code}"/></w:r>'
+
+
+def field(kind, inside=""):
+    return f'<w:r><w:fldChar w:fldCharType="{kind}">{inside}</w:fldChar></w:r>'
+
+
+def math(name, *parts):
+    inside = "".join(f"<m:{part}><m:r><m:t>{text}</m:t></m:r></m:{part}>" for part, text in parts)
+    return f"<m:oMath {nsdecls('m')}><m:{name}>{inside}</m:{name}></m:oMath>"
+
+
+TICK = "<w:ffData><w:checkBox><w:checked/></w:checkBox></w:ffData>"
+PROMPT = f"<w:sdt><w:sdtPr><w:showingPlcHdr/></w:sdtPr><w:sdtContent>{run('Click here')}</w:sdtContent></w:sdt>"
+
+
+@pytest.mark.parametrize(
+    ("xml", "text", "warning"),
+    [
+        (run("$") + formatted("9", "<w:strike/>") + formatted("00", "<w:dstrike/>") + run("850"), "$850", "'900'"),
+        (symbol("Symbol", "F02D") + run("20, 5 ") + symbol("Symbol", "F06D") + run("g"), "−20, 5 µg", None),
+        (run("10") + formatted("±", '<w:rFonts w:ascii="Symbol"/>') + run("2"), "10±2", None),
+        (symbol("Wingdings", "F0A8") + run(" Yes ") + symbol("Wingdings", "F0FE") + run(" No"), "☐ Yes ☑ No", None),
+        (run("1") + symbol("Webdings", "F041") + run("2"), "1\ufffd2", "symbol"),
+        (run("3") + math("f", ("num", "1"), ("den", "2")), "3 1/2", None),
+        (math("sSup", ("e", "10"), ("sup", "6")), "10⁶", None),
+        (run("Name:") + PROMPT, "Name:", None),
+        (field("begin", TICK) + run("FORMCHECKBOX") + field("end") + run(" Paid"), "☒ Paid", None),
+        (field("begin") + run("DATE") + field("separate") + run("3 May") + field("end"), "3 May", None),
+        (f"<w:r><w:ruby><w:rt>{run('あお')}</w:rt><w:rubyBase>{run('青')}</w:rubyBase></w:ruby></w:r>", "青", None),
+    ],
+    ids=range(11),
+)
+def test_signs_and_figures_do_not_run_together(read, xml, text, warning):
+    document = read("a.docx", saved(with_paragraph(xml)))
+    assert document.text == text
+    assert [warning in each for each in document.warnings] == [True] * bool(warning)
+
+
+def test_merged_and_nested_cells_stay_under_their_headings(read):
+    word = docx.Document()
+    table = word.add_table(4, 3)
+    texts = ["Region", "Item", "Price", "North", "Lamp", "10", "", "", "20", "Total", "", "30"]
+    for cell, text in zip(table._cells, texts, strict=True):
+        cell.text = text
+    table.cell(1, 0).merge(table.cell(2, 0))
+    table.cell(3, 0).merge(table.cell(3, 1))
+    for cell, text in zip(table.cell(2, 1).add_table(1, 2)._cells, ["Desk", "oak"], strict=True):
+        cell.text = text
+    price = table.cell(1, 2)._tc
+    price.addprevious(control := parse_xml(f"<w:sdt {nsdecls('w')}><w:sdtContent/></w:sdt>"))
+    control[0].append(price)
+    document = read("a.docx", saved(word))
+    assert rows_of(document, *document.tables) == [texts[:3], texts[3:6], ["North", "Desk, oak", "20"], texts[9:]]
+
+
+def test_styles_hide_and_number_paragraphs(read):
+    word = docx.Document()
+    word.styles.add_style("Note", 1).font.hidden = True
+    word.styles.add_style("Short note", 1).base_style = word.styles["Note"]
+    levels = [("upperRoman", "Article %1", ""), ("decimal", "%1.%2", "<w:isLgl/>"), ("lowerLetter", "(%3)", "")]
+    kind = "".join(
+        f'<w:lvl w:ilvl="{at}"><w:start w:val="1"/><w:numFmt w:val="{form}"/>{more}<w:lvlText w:val="{text}"/></w:lvl>'
+        for at, (form, text, more) in enumerate(levels)
+    )
+    numbering = word.part.numbering_part.element
+    numbering.insert(0, parse_xml(f'<w:abstractNum {nsdecls("w")} w:abstractNumId="90">{kind}</w:abstractNum>'))
+    clauses = numbering.add_num(90).numId
+    for level in (0, 1, 0, 1, 1, 2, 2):
+        item = word.add_paragraph("x")._p.get_or_add_pPr().get_or_add_numPr()
+        item.get_or_add_ilvl().val, item.get_or_add_numId().val = level, clauses
+    for style in ("List Number", "Short note", "List Number"):
+        word.add_paragraph("x", style)
+    labels = [line.removesuffix("x").strip() for line in read("a.docx", saved(word)).text.split("\n")]
+    assert labels == ["Article I", "1.1", "Article II", "2.1", "2.2", "(a)", "(b)", "1.", "2."]
+
+
+def test_inserted_html_is_read_and_a_pasted_picture_is_named(read):
+    word = with_paragraph(run("Report"))
+    part = docx.opc.part.Part(docx.opc.packuri.PackURI("/word/chunk.html"), "text/html", b"<p>Total <b>45</b>")
+    key = word.part.relate_to(part, docx.opc.constants.RELATIONSHIP_TYPE.A_F_CHUNK)
+    word.element.body.insert(1, parse_xml(f'<w:altChunk {nsdecls("w", "r")} r:id="{key}"/>'))
+    Image.new("L", (400, 300)).save(picture := io.BytesIO(), "PNG")
+    word.add_picture(picture)
+    document = read("a.docx", saved(word))
+    assert document.text == "Report\n\nTotal 45"
+    assert document.warnings == ("pictures, charts or embedded files were not read: 'Picture 1'",)

@@ -5,14 +5,18 @@ import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from localgen.documents.layout.bands import Slab, Span, overlapped, phrases_to_slabs, spans_of
 from localgen.documents.layout.phrases import Line, Phrase, base_of, gap_between, phrases_to_lines, top_of
 from localgen.documents.shapes import Rules
 
+Columns: TypeAlias = list[list[Phrase]]
+
 _MOST_ADDRESS_LINES = 8
 _TALL = 8
 """Lines beside a rule that parts a page."""
+_DIGITS = re.compile(r"\d+")
 _LABEL = re.compile(r"[:：]$")
 _LABELLED = re.compile(r"\D[:：]")
 
@@ -146,30 +150,56 @@ def _level_share(left: list[Phrase], right: list[Phrase], is_rough: bool) -> flo
 
 def band_divide(phrases: list[Phrase], columns: list[Span], is_rough: bool) -> float | None:
     """The widest gutter of a band that has a block of its own on each side, such as two addresses."""
-    cells: list[list[Phrase]] = [[] for _ in columns]
+    cells: Columns = [[] for _ in columns]
     for phrase in sorted(phrases, key=lambda phrase: phrase.base):
         if len(reached := overlapped(phrase, columns)) == 1:
             cells[reached[0]].append(phrase)
-    lines = phrases_to_lines(phrases)
-    if not all(cells) or _has_header(lines, cells):
+    if not all(cells):
         return None
-    for at in sorted(range(1, len(columns)), key=lambda at: columns[at - 1][1] - columns[at][0]):
+    lines = phrases_to_lines(phrases)
+    has_header = _has_header(lines, cells)
+    gutters = sorted(range(1, len(columns)), key=lambda at: columns[at - 1][1] - columns[at][0])
+    for at in gutters[: 1 if has_header else None]:
         left, right = sides_of(phrases, middle := (columns[at - 1][1] + columns[at][0]) / 2)
         if any(phrase.right > middle for phrase in left) or not (_has_words(left) and _has_words(right)):
             continue
-        if any(b.is_amount and a.left < middle <= b.left for line in lines for a, b in itertools.pairwise(line)):
+        if _belong_together(cells[:at], cells[at:], lines):
             continue
-        if at == 1 and any(_are_figures(it) and len(it) > 2 and abs(len(left) - len(it)) < 3 for it in cells[1:]):
-            continue  # A name for each figure.
-        if len(cells) == 4 and at == 2 and len(cells[0]) != len(cells[2]) and all(map(_are_figures, cells[1::2])):
-            return middle
-        is_short = max(map(len, cells)) <= _MOST_ADDRESS_LINES or all(_share(it, _LABELLED) > 0.3 for it in cells)
-        if not _are_labels(cells[at - 1]) and (
-            _level_share(left, right, is_rough) <= 0.5
-            or ((is_short or _are_labels(cells[at])) and _stands_alone(cells[:at]) and _stands_alone(cells[at:]))
-        ):
+        is_out_of_step = _level_share(left, right, is_rough) <= 0.5
+        if has_header:  # Two tables, or one whose rows go on in a second half.
+            is_repeated = [column[0].text for column in cells[:at]] == [column[0].text for column in cells[at:]]
+            return middle if 1 < at < len(cells) - 1 and (is_out_of_step or is_repeated) else None
+        if is_out_of_step or _are_blocks(cells[:at], cells[at:], is_widest=at == gutters[0]):
             return middle
     return None
+
+
+def _belong_together(left: Columns, right: Columns, lines: list[Line]) -> bool:
+    """As labels and their values do."""
+    after = set(right[0])
+    if _are_labels(left[-1]) or any(phrase.is_amount and phrase in after for line in lines for phrase in line[1:]):
+        return True
+    amounts = [[phrase for phrase in column if phrase.is_amount] for column in right]
+    return len(left) == 1 and any(len(it) > 2 and abs(len(left[0]) - len(it)) < 3 for it in amounts)
+
+
+def _are_blocks(left: Columns, right: Columns, is_widest: bool) -> bool:
+    """For sides whose lines are level, as those of a table are."""
+    cells = left + right
+    is_short = max(map(len, cells)) <= _MOST_ADDRESS_LINES
+    if (
+        is_short
+        and len(left) == len(right) == 2
+        and len(left[0]) != len(right[0])
+        and all(map(_are_figures, cells[1::2]))
+    ):
+        return True  # Two lists of sums.
+    if is_short and is_widest and len(left) == 1 and _are_entries(right):
+        return True
+    if is_short and len(set(map(len, cells))) > 1 and any(map(_is_address, cells)) and all(map(_is_unbroken, cells)):
+        return not any(map(_are_figures, cells))
+    is_form = _are_labels(right[0]) or all(_share(column, _LABELLED) > 0.3 for column in cells)
+    return (is_short or is_form) and _stands_alone(left) and _stands_alone(right)
 
 
 def _share(phrases: list[Phrase], pattern: re.Pattern[str]) -> float:
@@ -188,7 +218,7 @@ def _has_words(phrases: list[Phrase]) -> bool:
     return sum(not phrase.is_figure for phrase in phrases) >= 0.35 * len(phrases)
 
 
-def _has_header(lines: list[Line], cells: list[list[Phrase]]) -> bool:
+def _has_header(lines: list[Line], cells: Columns) -> bool:
     """Words over a column of figures, in a line with headings for most of the other columns."""
     return any(
         not column[0].is_figure and len(line) > max(1, 0.7 * len(cells)) and not any(each.is_figure for each in line)
@@ -199,19 +229,33 @@ def _has_header(lines: list[Line], cells: list[list[Phrase]]) -> bool:
     )
 
 
-def _stands_alone(cells: list[list[Phrase]]) -> bool:
+def _are_entries(cells: Columns) -> bool:
+    """Labels without colons, beside values of several kinds."""
+    if len(cells) != 2 or _share(cells[0], _DIGITS) or _share(cells[1], _DIGITS) < 0.5:
+        return False
+    return not all(phrase.is_amount for phrase in cells[1]) and len({_DIGITS.sub("0", it.text) for it in cells[1]}) > 1
+
+
+def _is_address(column: list[Phrase]) -> bool:
+    """The cells of a column are of one kind. The lines of an address are not, even under its heading."""
+    return len(column) > 2 and 0 < _share(column[1:], _DIGITS) < 1 and not _are_figures(column[1:])
+
+
+def _gaps(column: list[Phrase]) -> list[float]:
+    return [gap_between([a], [b]) for a, b in itertools.pairwise(column)]
+
+
+def _is_unbroken(column: list[Phrase]) -> bool:
+    return len(column) > 1 and max(_gaps(column)) < 0.7
+
+
+def _stands_alone(cells: Columns) -> bool:
     """Whether some columns make sense without their neighbours: as labels with values, an address, or prose."""
     first, *others = cells
-    if _are_labels(first) and others:
+    if (others and _are_labels(first)) or _are_entries(cells):
         return True
-    digits = _share(first, re.compile(r"\d"))
-    if len(others) == 1 and not digits and _share(others[0], re.compile(r"\d")) >= 0.5:
-        return not _are_figures(others[0]) or len({re.sub(r"\d+", "0", each.text) for each in others[0]}) > 1
-    # The cells of a column are of one kind. The lines of an address are not, even under its heading.
-    is_mixed = len(first) > 2 and 0 < _share(first[1:], re.compile(r"\d")) < 1 and not _are_figures(first[1:])
+    if len(first) < 2 or (len(first) > 2 and min(_gaps(first)) > 1.3):
+        return False
     is_note = first[-1].text.endswith(".") and all(phrase.text[0].islower() for phrase in first[1:])
-    is_block = (
-        is_mixed or is_note or _share(first, _LABELLED) > 0.5 or bool(_LABEL.search(first[0].text)) or _is_prose(first)
-    )
-    is_spaced = len(first) > 2 and min(itertools.starmap(gap_between, itertools.pairwise([it] for it in first))) > 1.3
-    return is_block and not is_spaced and len(first) > 1 and (not others or _stands_alone(others))
+    is_labelled = _share(first, _LABELLED) > 0.5 or bool(_LABEL.search(first[0].text))
+    return (_is_address(first) or is_note or is_labelled or _is_prose(first)) and (not others or _stands_alone(others))

@@ -215,10 +215,11 @@ def _row(row: Cells, width: int, leaf: _Leaf) -> list[Passage]:
 
 def _lines_to_passage(lines: list[Line], joint: str, leaf: _Leaf) -> Passage:
     passage: Passage = []
-    right = max(line[-1].right for line in lines)
+    widest = max(line[-1].right - line[0].left for line in lines)
+    is_prose = any(phrase.text.endswith(".") or "。" in phrase.text for line in lines for phrase in line)
     for before, line in zip([None, *lines], map(in_reading_order, lines), strict=False):
         if before:
-            is_full = joint == " " or (before[-1].is_long and right - before[-1].right < 2 * before[-1].size)
+            is_full = joint == " " or (is_prose and widest - (before[-1].right - before[0].left) < 2 * before[0].size)
             passage.append(_join(passage, line[0], joint, leaf, is_full))
         passage += line[0].passage
         for a, b in itertools.pairwise(line):

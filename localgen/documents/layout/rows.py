@@ -8,13 +8,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from localgen.documents.layout.bands import Span
+from localgen.documents.layout.bands import Span, overlapped
 from localgen.documents.layout.phrases import Line, Phrase, base_of, gap_between, top_of
 
 Cells: TypeAlias = dict[int, list[Phrase]]
 """The phrases of a line or a row, by the number of their column."""
 
-_TIGHTER = 0.12
+_WIDEST_LEADING = 1.1
+"""The gap between the lines of one cell."""
+_TIGHTER, _ROUGHLY_TIGHTER = 0.12, 0.3
 """By how much the lines of a cell must be closer than the rows are, for that to tell them apart."""
 
 
@@ -36,6 +38,10 @@ def merged(lines: Iterable[Cells]) -> Cells:
         for column, phrases in line.items():
             row[column] = row.get(column, []) + phrases
     return row
+
+
+def spans(line: Cells, columns: list[Span]) -> bool:
+    return any(len(overlapped(phrase, columns)) > 1 for phrase in phrases_in(line))
 
 
 def figures_in(line: Cells) -> set[int]:
@@ -61,11 +67,11 @@ def lines_to_rows(
     groups = [list(group) for _, group in itertools.groupby(lines, rules_above)]
     are_several = [
         _are_several_rows(group, figures, len(groups))
-        or ((not is_framed or len(groups) < 3) and max(_gaps(group), default=0) > 1.1)
+        or ((not is_framed or len(groups) < 3) and max(_gaps(group), default=0) > _WIDEST_LEADING)
         for group in groups
     ]
     is_ruled = (is_framed or len(groups) > 2) and 2 * sum(are_several[1:]) < max(1, len(groups) - 1)
-    spacing = _Spacing(_row_gap(groups, figures), 0.3 if is_rough else _TIGHTER, figures, columns)
+    spacing = _Spacing(_row_gap(groups, figures), figures, columns, is_rough)
     rows: list[Cells] = []
     for group, is_several in zip(groups, are_several, strict=True):
         rows += [merged(group)] if is_ruled and not is_several else spacing.rows(group, is_first=not rows)
@@ -105,30 +111,37 @@ def _row_gap(groups: list[list[Cells]], figures: set[int]) -> float | None:
             wide = [gap for gap in gaps if gap > max(0.1, min(gaps)) + _TIGHTER]
             has_wraps = len({len(line) for line in lines}) > 1
             widest += [gap for gap in wide if gap > statistics.median(wide) - _TIGHTER] if has_wraps and wide else gaps
-    return statistics.median_low(widest) if widest else None
+    return sorted(widest)[len(widest) // 3] if widest else None
 
 
 @dataclass
 class _Spacing:
     row_gap: float | None
-    slack: float
     figures: set[int]
     columns: list[Span]
+    is_rough: bool
+
+    @property
+    def slack(self) -> float:
+        return _ROUGHLY_TIGHTER if self.is_rough else _TIGHTER
 
     def rows(self, lines: list[Cells], is_first: bool) -> list[Cells]:
-        rows, gaps = [lines[0]], _gaps(lines)
+        rows, gaps, is_begun = [lines[0]], _gaps(lines), False
         for at, ((before, line), gap) in enumerate(zip(itertools.pairwise(lines), gaps, strict=True), 1):
-            is_header = is_first and len(rows) == 1
-            if not self._leads(lines, gaps, at) and self._goes_on(rows[-1], before, line, gap, is_header):
+            leads = not is_begun and self._leads(lines, gaps, at)
+            if is_begun or (not leads and self._goes_on(rows[-1], before, line, gap, is_first and len(rows) == 1)):
                 rows[-1] = merged([rows[-1], line])
             else:
                 rows.append(line)
+            is_begun = (is_begun or leads) and not figures_in(line) & self.figures
         return rows
 
     def _leads(self, lines: list[Cells], gaps: list[float], first: int) -> bool:
         """Whether a line is nearer to the figures below, as where cells are set in a row's middle or at its foot."""
+        widest = min(gaps[first - 1], 1 if self.row_gap is None else self.row_gap) - self.slack
         for at in range(first, len(gaps)):
-            if figures_in(lines[at]) & self.figures or gaps[at] > gaps[first - 1] - self.slack:
+            is_apart = gaps[at] > widest or spans(lines[at], self.columns)
+            if figures_in(lines[at]) & self.figures or is_apart:
                 return at > first and bool(figures_in(lines[at]) & self.figures)
         return first < len(gaps) and bool(figures_in(lines[-1]) & self.figures)
 
@@ -140,16 +153,18 @@ class _Spacing:
         is_labelled = len(line) > 1 and all(
             0 in each and each[0][-1].text.endswith((":", "：")) for each in (before, line)
         )
-        if is_labelled or _amounts_in(row) & _amounts_in(line) & self.figures:
+        if gap > _WIDEST_LEADING or is_labelled or _amounts_in(row) & _amounts_in(line) & self.figures:
             return False
         if held and (2 * len(held & own) > len(held) or (max(held) in own and not is_tight)):
             return False
         if is_header and self.figures and not held and len(row) > 1:
             is_heading = bool(self.figures & set(line)) or (is_tight and gap < 0.6)
-            is_under_group = len(line) > len(row) + 1 and gap > 0 and any(map(self._spans, phrases_in(row)))
+            is_under_group = len(line) > len(row) + 1 and gap > 0 and spans(row, self.columns)
             return not own and is_heading and gap < max(row_gap + self.slack, 0.6) and not is_under_group
-        if len(before) + len(line) > 2 and any(map(self._spans, phrases_in(before) + phrases_in(line))):
+        if len(before) + len(line) > 2 and (spans(before, self.columns) or spans(line, self.columns)):
             return False  # Sentences across the columns would be shuffled.
+        if gap > 0 and not self.figures and 0 in before and 0 in line and len(line) > 1:
+            return is_tight and self._all_wrap(before, line)
         if gap < 0 or (is_tight and not (own and held and 0 in line and len(own) > 1)):
             return True
         if gap > row_gap + self.slack or (own - {0} and held):
@@ -158,14 +173,25 @@ class _Spacing:
             return set(line) <= set(row) and (len(line) < len(before) or 0 not in before) and not own
         return 0 in before and len(line) < len(row) and not own and self._wraps(before[0][-1], line[0][0])
 
-    def _spans(self, phrase: Phrase) -> bool:
-        return sum(phrase.left < right and left < phrase.right for left, right in self.columns) > 1
+    def _all_wrap(self, above: Cells, below: Cells) -> bool:
+        """Otherwise they are two entries of a list that has blank lines between its groups."""
+        pairs = [(above[at][-1], below[at][0], self.columns[at]) for at in below if at in above]
+        runs_on = any(
+            not b.text[0].isupper() and b.text[0].isalpha() and (len(a.words) > 1 or a.is_long) for a, b, _ in pairs
+        )
+        return runs_on and all(_is_full(*pair) for pair in pairs)
 
     def _wraps(self, above: Phrase, below: Phrase) -> bool:
         """With nothing else to go by, a line in the first column may as well be the title of a section."""
-        is_full = above.right + below.words[0].right - below.words[0].left > self.columns[0][1]
-        is_indented = below.left > above.left + 0.5 * above.size
+        is_full = _is_full(above, below, self.columns[0])
+        is_indented = 0.5 < (below.left - above.left) / above.size < 3 and not self.is_rough
         is_uncased = below.text[0].isalpha() and not below.text[0].isupper()
         return below.left > above.left - 0.5 * above.size and (
             below.text[0].islower() or is_indented or (is_full and is_uncased)
         )
+
+
+def _is_full(above: Phrase, below: Phrase, column: Span) -> bool:
+    """Whether the next word had no room on the line."""
+    word = below.words[-below.is_mirrored]
+    return above.right - above.left + word.right - word.left + above.size / 2 > column[1] - column[0]

@@ -7,7 +7,16 @@ from collections.abc import Iterator
 
 from localgen.documents.layout.bands import Span, overlapped, spans_of
 from localgen.documents.layout.phrases import Line, Phrase, base_of, gap_between, top_of
-from localgen.documents.layout.rows import Cells, Grid, figure_columns, figures_in, lines_to_rows, merged, phrases_in
+from localgen.documents.layout.rows import (
+    Cells,
+    Grid,
+    figure_columns,
+    figures_in,
+    lines_to_rows,
+    merged,
+    phrases_in,
+    spans,
+)
 from localgen.documents.shapes import Rule
 
 MARKER = re.compile(r"[^\w\s]|o|\(?(\d{1,3}(\.\d{1,2})*|[^\W\d]|[ivxl]+|[IVXL]+)[.)]|\d{1,2}(\.\d{1,2})+")
@@ -24,7 +33,7 @@ def band_to_blocks(
             own = spans_of(phrase for line in part for phrase in line if len(overlapped(phrase, columns)) == 1)
             yield from band_to_blocks(part, own, across, is_rough) if len(own) > 1 else [part]
         return
-    columns = _without_stray_columns(cells, columns)
+    columns = _without_stray_columns(cells, columns, is_rough)
     cells = [line_to_cells(line, columns) for line in lines]
     if len(columns) < 2 or _is_list(cells, len(columns)):
         yield lines
@@ -41,6 +50,13 @@ def band_to_blocks(
         yield lines
         return
     end = max(at for at, row in enumerate(rows) if len(row) > 1 or (0 not in row and figures_in(row))) + 1
+    gaps = list(itertools.starmap(gap_between, itertools.pairwise(map(phrases_in, rows))))
+    while (
+        end < len(rows)
+        and any(abs(gaps[end - 1] - gap) < 0.05 for gap in gaps[: end - 1])
+        and not spans(rows[end], columns)
+    ):
+        end += 1  # A last row whose other cells are empty.
     kept = {phrase for row in rows[records[0] : end] for phrase in phrases_in(row)}
     inside = [at for at, line in enumerate(lines) if line[0] in kept]
     yield lines[: inside[0]]
@@ -63,11 +79,8 @@ def line_to_cells(line: Line, columns: list[Span]) -> Cells:
 def _column(phrase: Phrase, columns: list[Span]) -> int:
     """Text that spans columns stands in the first of them, unless it is a figure that ends with the last."""
     if reached := overlapped(phrase, columns):
-        return (
-            reached[-1]
-            if phrase.is_figure and abs(columns[reached[-1]][1] - phrase.right) < phrase.size / 3
-            else reached[0]
-        )
+        is_flush_right = abs(columns[reached[-1]][1] - phrase.right) < phrase.size / 3
+        return reached[-1] if phrase.is_figure and is_flush_right else reached[0]
     return min(range(len(columns)), key=lambda at: max(columns[at][0] - phrase.right, phrase.left - columns[at][1]))
 
 
@@ -93,8 +106,8 @@ def _second_header(lines: list[Cells]) -> int | None:
     return None
 
 
-def _without_stray_columns(lines: list[Cells], columns: list[Span]) -> list[Span]:
-    """A heading that is not aligned as its cells are, or a total's label, covers a stretch of its own."""
+def _without_stray_columns(lines: list[Cells], columns: list[Span], is_rough: bool) -> list[Span]:
+    """Text that covers a stretch of its own, but belongs to the column beside it."""
     used = [{at for at, line in enumerate(lines) if column in line} for column in range(len(columns))]
     top = next((at for at, line in enumerate(lines) if 2 * len(line) >= len(columns) and len(line) > 1), 0)
     header = set(itertools.takewhile(lambda at: not figures_in(lines[at]), range(len(lines))))
@@ -102,15 +115,19 @@ def _without_stray_columns(lines: list[Cells], columns: list[Span]) -> list[Span
         header = set(range(top + 1))
     has_header = top in header and len(merged(lines[at] for at in header)) > 1
     columns = list(columns)
-    while has_header:
-        strays = [
-            (not (used[at] <= header or used[at + 1] <= header), columns[at + 1][0] - columns[at][1], at)
-            for at in range(len(columns) - 1)
-            if used[at].isdisjoint(used[at + 1]) and not (used[at] & header and used[at + 1] & header)
-        ]
-        if not strays:
-            break
-        *_, at = min(strays)
+
+    def is_stray(at: int) -> bool:
+        if has_header:  # A heading that is not aligned as its cells are, or a total's label.
+            return used[at].isdisjoint(used[at + 1]) and not (used[at] & header and used[at + 1] & header)
+        # On a receipt, the "2 x 0.99" after a few names. A debit is rare too, but never stands beside a credit.
+        is_rare = at == 0 and len(used) > 2 and 3 * len(used[1]) <= len(used[0])
+        return is_rough and is_rare and not used[1].isdisjoint(used[2])
+
+    def rank(at: int) -> tuple[bool, float]:
+        return not (used[at] <= header or used[at + 1] <= header), columns[at + 1][0] - columns[at][1]
+
+    while strays := list(filter(is_stray, range(len(columns) - 1))):
+        at = min(strays, key=rank)
         columns[at : at + 2] = [(columns[at][0], columns[at + 1][1])]
         used[at : at + 2] = [used[at] | used[at + 1]]
     return columns
@@ -122,9 +139,8 @@ def _is_list(lines: list[Cells], width: int) -> bool:
     if width == 2 and all(line[0].text.endswith((":", "：")) for line in pairs):
         return True
     marked = sum(bool(MARKER.fullmatch(line[0].text)) and not any(it.is_figure for it in line[1:]) for line in pairs)
-    return marked > 0.7 * len(pairs) and (
-        width == 2 or 2 * len(pairs) < len(lines) or all(len(it) == 2 for it in pairs)
-    )
+    is_narrow = 2 * len(pairs) < len(lines) or all(len(line) == 2 for line in pairs)
+    return marked > 0.7 * len(pairs) and (width == 2 or is_narrow)
 
 
 def continued(before: Grid, after: Grid) -> Grid | None:
@@ -135,15 +151,12 @@ def continued(before: Grid, after: Grid) -> Grid | None:
         return after if is_alike else None
     homes = [bisect.bisect(gutters, (left + right) / 2) for left, right in after.columns]
     slack = phrases_in(after.rows[0])[0].size / 2
-    is_flush = all(
-        min(
-            abs(a - b)
-            for a, b in zip((*own, sum(own) / 2), (*before.columns[home], sum(before.columns[home]) / 2), strict=True)
-        )
-        < slack
-        or before.columns[home][0] <= own[0] <= own[1] <= before.columns[home][1]
-        for own, home in zip(after.columns, homes, strict=True)
-    )
+
+    def fits(own: Span, home: Span) -> bool:
+        is_flush = min(abs(own[0] - home[0]), abs(own[1] - home[1]), abs(sum(own) - sum(home)) / 2) < slack
+        return is_flush or home[0] <= own[0] <= own[1] <= home[1]
+
+    is_flush = all(fits(own, before.columns[home]) for own, home in zip(after.columns, homes, strict=True))
     if not is_flush or len(set(homes)) < len(homes):
         return None
     return Grid([{homes[column]: cell for column, cell in row.items()} for row in after.rows], before.columns)

@@ -14,8 +14,8 @@ from localgen.documents.ocr.engine import Pixels, Quad, Reading, find_lines, rea
 from localgen.documents.shapes import Edges, Page, Rule, Rules, Word
 from localgen.documents.spelling import UNSPACED
 
-SURE = 0.8
-"""A word is unsure if the model gives one of its characters less."""
+_SURE_LETTER, _SURE_DIGIT = 0.8, 0.95
+"""A word is unsure if the model gives one of its characters less. Nothing else gives a wrong digit away."""
 _LEGIBLE = 0.6
 _MOST_PIXELS = 12_000_000
 _SAMPLE = 3
@@ -89,7 +89,7 @@ def picture_to_page(
     size = statistics.median(word.size for word in words or turned)
     words += [_placed(word, view) for word in known if word.is_upright]
     aside = [each for each in (turned, [word for word in known if not word.is_upright]) if each]
-    return Page(words, _rules(pixels, view, size), top, bottom, True, aside), illegible <= len(quads) // 25
+    return Page(words, _rules(pixels, view, size), top, bottom, True, aside), not illegible
 
 
 def _length(quad: Quad, corner: int) -> float:
@@ -138,7 +138,8 @@ def _words(reading: Reading, quad: Quad, view: _View, run: int, page: int) -> It
         is_touching = found.start() > 0 and not reading.text[found.start() - 1].isspace()
         left = previous if is_touching else max(left, previous + 0.15 * size)
         previous = right = max(right, left + 0.1 * size)
-        is_unsure = min(reading.chances[found.start() : found.end()]) < SURE
+        sure = _SURE_DIGIT if any(map(str.isdecimal, found[0])) else _SURE_LETTER
+        is_unsure = min(reading.chances[found.start() : found.end()]) < sure
         place = (float(left), float(right), float(base), size)
         yield Word(found[0], *place, run, page, view.box(corners), abs(view.angle) < 0.3, is_unsure, not is_touching)
 

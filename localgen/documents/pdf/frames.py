@@ -26,6 +26,8 @@ def along(angle: int, x0: float, y0: float, x1: float, y1: float) -> Edges:
     """A rectangle as seen by a reader of lines that run at `angle`, in degrees against the clock."""
     if not angle:
         return x0, -y1, x1, -y0
+    if angle % 90 == 0:
+        return {90: (y0, x0, y1, x1), 180: (-x1, y0, -x0, y1), 270: (-y1, -x1, -y0, -x0)}[angle]
     cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
     us = [x * cos + y * sin for x in (x0, x1) for y in (y0, y1)]
     vs = [x * sin - y * cos for x in (x0, x1) for y in (y0, y1)]

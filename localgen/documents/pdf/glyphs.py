@@ -12,7 +12,8 @@ from localgen.documents.symbols import symbol_font, symbols
 NO_BLANK, GUESSED_BLANK, BLANK = range(3)
 """What comes before a glyph. PDFium guesses a blank at any gap, and the file may have written one."""
 
-_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+# Ligatures, and the radicals for which some fonts name the ideographs that look like them.
+_PLAIN = {code: unicodedata.normalize("NFKC", chr(code)) for code in (*range(0xFB00, 0xFB07), *range(0x2F00, 0x2FD6))}
 _ACCENTS = dict(
     zip(
         "`´ˆ^˜~¯˘˙¨˚˝ˇ¸˛",
@@ -38,21 +39,34 @@ class Glyph(NamedTuple):
     top: float
 
 
+def _unchecked(function: Any) -> Any:
+    """Checking the arguments and letting go of the GIL take twice as long as these calls do."""
+    address = ctypes.cast(function, ctypes.c_void_p).value
+    assert address is not None
+    bare = ctypes.PYFUNCTYPE(ctypes.c_int)(address)
+    bare.argtypes = None  # type: ignore[assignment]
+    return bare
+
+
+_code_of, _is_generated = _unchecked(raw.FPDFText_GetUnicode), _unchecked(raw.FPDFText_IsGenerated)
+_box_of, _origin_of = _unchecked(raw.FPDFText_GetLooseCharBox), _unchecked(raw.FPDFText_GetCharOrigin)
+
+
 def glyphs_of(characters: Any) -> list[Glyph]:
     """This loop is most of the time that a page takes."""
     glyphs = []
     box, x, y = raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
     box_at, x_at, y_at = ctypes.byref(box), ctypes.byref(x), ctypes.byref(y)
-    code_of, box_of, origin_of = raw.FPDFText_GetUnicode, raw.FPDFText_GetLooseCharBox, raw.FPDFText_GetCharOrigin
     blank = NO_BLANK
     for number in range(raw.FPDFText_CountChars(characters)):
-        code = code_of(characters, number)
+        code = _code_of(characters, number)
         if code in _BLANKS:
-            blank = max(blank, GUESSED_BLANK if raw.FPDFText_IsGenerated(characters, number) else BLANK)
+            blank = max(blank, GUESSED_BLANK if _is_generated(characters, number) else BLANK)
         elif text := chr(code) if 0x20 < code < 0x7F else _spelled(code, characters, number):
-            box_of(characters, number, box_at)
-            origin_of(characters, number, x_at, y_at)
-            glyphs.append(Glyph(text, number, blank, x.value, y.value, box.left, box.bottom, box.right, box.top))
+            _box_of(characters, number, box_at)
+            _origin_of(characters, number, x_at, y_at)
+            place = (text, number, blank, x.value, y.value, box.left, box.bottom, box.right, box.top)
+            glyphs.append(tuple.__new__(Glyph, place))
             blank = NO_BLANK
     return _with_accents_joined(glyphs)
 
@@ -67,7 +81,7 @@ def _spelled(code: int, characters: Any, number: int) -> str:
         return symbols(chr(code), font).strip() if font and code >> 8 == 0xF0 else "•" if code == 0xF0B7 else LOST
     if code < 0xA0 or code in (0xFFFE, 0xFFFF) or code > 0x10FFFF:
         return LOST
-    return "" if code in _UNSEEN else _LIGATURES.get(code) or chr(code)
+    return "" if code in _UNSEEN else _PLAIN.get(code) or chr(code)
 
 
 def _with_accents_joined(glyphs: list[Glyph]) -> list[Glyph]:

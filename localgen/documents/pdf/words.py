@@ -48,87 +48,89 @@ def glyphs_to_words(glyphs: list[Glyph], characters: Any, paper: Paper) -> dict[
     has_blanks = has_blanks and not _BACKWARDS.search("".join([glyph.text for glyph in glyphs]))
     run = int(has_blanks)
     for before, piece in zip(pieces[:1] + pieces, pieces, strict=False):
-        blank = piece.glyphs[0].blank
-        run += has_blanks and blank != BLANK
-        follows_blank = before.left < piece.left and (
-            blank == BLANK or (blank == GUESSED_BLANK and before.base == piece.base)
-        )
+        run += has_blanks and piece.glyphs[0].blank != BLANK
         _, _, _, _, _, lefts, bottoms, rights, tops = zip(*piece.glyphs, strict=True)
         box = paper.shown(min(lefts), min(bottoms), max(rights), max(tops))
         if box[2] > 0 and box[3] > 0 and box[0] < 1 and box[1] < 1:
             place = (piece.left, piece.right, piece.base, piece.size, run, paper.number, box)
-            words[piece.angle].append(
-                Word(_text(piece), *place, piece.angle == paper.rotation, piece.is_guessed, follows_blank)
-            )
+            flags = (piece.angle == paper.rotation, piece.is_guessed, _follows_blank(before, piece))
+            words[piece.angle].append(Word(_text(piece), *place, *flags))
     return words
+
+
+def _follows_blank(before: _Piece, piece: _Piece) -> bool:
+    """PDFium's guesses are good for alphabets."""
+    first, last = piece.glyphs[0], before.glyphs[-1]
+    is_guessed = first.blank == GUESSED_BLANK and before.base == piece.base and max(first.text, last.text) < "\u0590"
+    return before.left < piece.left and (first.blank == BLANK or is_guessed)
 
 
 def _writes_blanks(glyphs: list[Glyph]) -> bool:
     """If it does, even a narrow gap without one parts two cells. TeX writes none."""
-    written = sum(glyph.blank == BLANK for glyph in glyphs)
-    narrow = sum(
-        b.blank == GUESSED_BLANK
-        and 0.15 < max(b.left - a.right, b.bottom - a.top, a.bottom - b.top) / (a.top - a.bottom or 1) < 0.5
-        and (a.x == b.x or a.y == b.y)
-        for a, b in itertools.pairwise(glyphs)
-        if b.blank
-    )
+    written = narrow = 0
+    for a, b in itertools.pairwise(glyphs):
+        if b.blank == BLANK:
+            written += 1
+        elif b.blank and (a.x == b.x or a.y == b.y):
+            gap = max(b.left - a.right, b.bottom - a.top, a.bottom - b.top)
+            narrow += 0.15 < gap / (a.top - a.bottom or 1) < 0.5
     return written > 0 and 2 * written >= narrow
 
 
 def _pieces(glyphs: list[Glyph], characters: Any) -> list[_Piece]:
     pieces: list[_Piece] = []
-    matrix = raw.FS_MATRIX()
     piece = None
     for glyph in glyphs:
-        if piece and glyph.blank != BLANK:
-            left, right, base = (glyph.left, glyph.right, -glyph.y) if not piece.angle else _place(glyph, piece.angle)
-            if glyph.text > "\u02ff" and (_SHAPED.match(glyph.text) or unicodedata.combining(glyph.text[0])):
+        text, _, blank, _, y, left, _, right, _ = glyph
+        if piece and blank != BLANK:
+            base, size = -y, piece.size
+            if piece.angle or text > "\u02ff":
+                left, right, base = _place(glyph, piece.angle, size)
+            if text > "\u02ff" and (_SHAPED.match(text) or unicodedata.combining(text[0])):
                 # The box of a syllable with marks holds only a part of it.
-                reach = (0.12 if glyph.blank and not _is_mark(piece.glyphs[-1]) else 0.35) * piece.size
+                reach = (0.12 if blank and not _is_mark(piece.glyphs[-1]) else 0.35) * size
                 is_next = (
-                    piece.left - reach < right
-                    and left < piece.right + reach
-                    and abs(base - piece.base) < piece.size / 2
+                    piece.left - reach < right and left < piece.right + reach and abs(base - piece.base) < size / 2
                 )
+                piece.left = min(left, piece.left) if is_next else piece.left
             else:
-                is_next = not glyph.blank and piece.left <= left < piece.right + 0.1 * piece.size
-                is_next = (
-                    is_next and abs(base - piece.base) < 0.06 * piece.size and right > piece.right - piece.size / 2
-                )
+                is_next = not blank and piece.left <= left < piece.right + 0.1 * size and right > piece.right - size / 2
+                is_next = is_next and -0.06 < (base - piece.base) / size < 0.06
             if is_next:
                 piece.glyphs.append(glyph)
-                piece.left, piece.right = (
-                    left if left < piece.left else piece.left,
-                    right if right > piece.right else piece.right,
-                )
+                piece.right = right if right > piece.right else piece.right
                 continue
-        raw.FPDFText_GetMatrix(characters, glyph.number, matrix)
-        font_size = raw.FPDFText_GetFontSize(characters, glyph.number)
-        degrees = math.degrees(math.atan2(matrix.b, matrix.a)) + 180 * (font_size < 0)
-        if not math.isfinite(degrees + font_size + sum(glyph[3:])):
-            continue
-        angle = round(degrees / 90) * 90
-        angle = (angle if abs(degrees - angle) < _SKEW else round(degrees)) % 360
-        size = abs(font_size * (matrix.a * matrix.d - matrix.b * matrix.c)) / (math.hypot(matrix.a, matrix.b) or 1)
-        _, top, _, bottom = along(angle, *glyph[5:])
-        if glyph.text.isalnum() and not (bottom - top) / 3 < size < 5 * (
-            bottom - top
-        ):  # A Type 3 font has its own scale.
-            size = bottom - top
-        left, right, base = _place(glyph, angle)
-        is_guessed = raw.FPDFText_HasUnicodeMapError(characters, glyph.number) == 1
-        pieces.append(piece := _Piece([glyph], angle, max(size, 0.1), base, left, right, is_guessed))
+        if piece := _begun(glyph, characters):
+            pieces.append(piece)
     return pieces
+
+
+def _begun(glyph: Glyph, characters: Any) -> _Piece | None:
+    raw.FPDFText_GetMatrix(characters, glyph.number, matrix := raw.FS_MATRIX())
+    a, b, font_size = matrix.a, matrix.b, raw.FPDFText_GetFontSize(characters, glyph.number)
+    size = abs(font_size * (a * matrix.d - b * matrix.c)) / (math.hypot(a, b) or 1)
+    if not math.isfinite(size + sum(glyph[3:])):
+        return None
+    degrees = math.degrees(math.atan2(b, a)) + 180 * (font_size < 0)
+    angle = round(degrees / 90) * 90
+    angle = (angle if abs(degrees - angle) < _SKEW else round(degrees)) % 360
+    _, top, _, bottom = along(angle, *glyph[5:])
+    if not (height := bottom - top) / 3 < size < 5 * height and glyph.text.isalnum():
+        size = height  # A Type 3 font has a scale of its own.
+    left, right, base = _place(glyph, angle, size)
+    is_guessed = raw.FPDFText_HasUnicodeMapError(characters, glyph.number) == 1
+    return _Piece([glyph], angle, max(size, 0.1), base, left, right, is_guessed)
 
 
 def _is_mark(glyph: Glyph) -> bool:
     return unicodedata.category(glyph.text[0]).startswith("M")
 
 
-def _place(glyph: Glyph, angle: int) -> tuple[float, float, float]:
+def _place(glyph: Glyph, angle: int, size: float = 0) -> tuple[float, float, float]:
+    """Its left, right and base. An ideograph is an em wide, though its box may hold only its ink."""
     left, _, right, _ = along(angle, glyph.left, glyph.bottom, glyph.right, glyph.top)
-    return left, right, along(angle, glyph.x, glyph.y, glyph.x, glyph.y)[1]
+    margin = max(0, size - (right - left)) / 2 if "\u4e00" <= glyph.text <= "\u9fff" else 0
+    return left - margin, right + margin, along(angle, glyph.x, glyph.y, glyph.x, glyph.y)[1]
 
 
 def _stretches(pieces: list[_Piece], follows: Callable[[_Piece, _Piece], bool]) -> list[list[_Piece]]:
