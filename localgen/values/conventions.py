@@ -14,6 +14,7 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?:(?:\1\d{3})+|(?:\1\d{3})*(?!\1
 _DECIMAL = re.compile(r"\d+([.,])\d\d?")
 _PRICE = re.compile(r"[$€£]\s?\d+([.,])\d\d(?![.,]?\d)|(?<![\d.,])\d++([.,])\d\d\s?(?:[$€£]|eur\b|usd\b)")
 _DATE = re.compile(r"(?<![\d./-])(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)(?![./-]?\d)")
+_JAPANESE = re.compile("[\u3040-\u30ff円]")
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -90,9 +91,16 @@ class Conventions:
         return next(iter(orders)) if len(orders) == 1 else None
 
     @cached_property
-    def locale_order(self) -> str | None:
-        """ "dmy", "mdy" or "ymd"."""
+    def ends_dates_with_years(self) -> bool:
+        return any(len(year) == 4 for *_, year in _DATE.findall(self._text))
+
+    @cached_property
+    def is_japanese(self) -> bool:
+        return (self.locale is not None and self.locale.language == "ja") or bool(_JAPANESE.search(self._text))
+
+    def locale_order(self, length: str) -> str | None:
+        """ "dmy", "mdy" or "ymd", in the locale's "short" or "long" dates."""
         if self.locale is None:
             return None
-        pattern = re.sub("'[^']*'", "", self.locale.date_formats["short"].pattern)
+        pattern = re.sub("'[^']*'", "", self.locale.date_formats[length].pattern)
         return "".join(dict.fromkeys(re.findall("[dMy]", pattern))).lower()

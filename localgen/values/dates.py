@@ -7,19 +7,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from localgen.values.conventions import Conventions
+from localgen.values.date_ranges import LAST_DAY, ORDINAL, YEAR, Date, with_ranges
 from localgen.values.lexicon import Hit
 from localgen.values.mentions import Mention
 from localgen.values.relative_dates import counted_from, relative_date
 
-Date = Mention[datetime.date]
-
-_YEAR = r"[12]\d{3}(?!\d|[:.,]\d\d\b(?!:))"
 _IN_FIGURES = re.compile(
-    r"""(?=\d)(?<!\d)(?:(?<!\d[./])|(?=\d{4}-\d\d-))(?:
+    r"""(?=\d)(?<!\d)(?:(?<!\d[./])|(?=\d{4}-\d\d-)|(?<=/)(?=\d\d?([.-])\d\d?\1\d\d)
+      |(?<=\d{5}/))(?:
       (?P<a>[12]\d{3}|\d\d?)(?P<mark>[./-])(?P<gap>\ ?)(?P<b>\d\d?)(?P=mark)\ ?(?P<c>[12]\d{3}|\d\d?)
-      (?!\d|[./]\d(?!\d{3}-)|:\d)
+      (?!\d|(?:\.|(?P=mark)(?<!-))\d(?!\d{3}[-\d])|:\d)
     | (?P<compact>(?:19|20)\d\d[01]\d[0-3]\d)(?!\d)
-    | (?<![\d,:-])(?P<first>\d\d?)(?:/(?P<second>\d\d?)(?![/.,]?\d)|\.(?P<dotted>\d\d?)\.(?=\ [^\d]|,)))""",
+    | (?<![\d,:-])(?P<first>\d\d?)(?:/(?P<second>\d\d?)(?![/.,]?\d|-\d\d?-\d)
+      |\.(?P<dotted>\d\d?)\.(?=\ [^\d]|[,-])))""",
     re.VERBOSE,
 )
 _ERAS = {"明治": 1867, "大正": 1911, "昭和": 1925, "平成": 1988, "令和": 2018, "民國": 1911, "民国": 1911}
@@ -27,21 +27,21 @@ _WITH_UNITS = re.compile(
     rf"(?:(?P<era>{'|'.join(_ERAS)})?(?<!\d)(?P<year>\d{{1,4}}|元) ?[年년] ?)?(?<!\d)(?P<month>\d\d?) ?[月월]"
     r"(?: ?(?P<day>\d\d?) ?[日号號일])?"
 )
-_ORDINAL = r"(?:st|nd|rd|th|er|ste|de|e|\.?[ºo°]|-?го|-?е|-?ого|\.)?"
 _DAY_BEFORE = re.compile(
-    rf"(?<![\d:])(?<!\d[.,])(\d\d?){_ORDINAL}(?:\s{{1,3}}(?:day\s+of|of|de|di)\s{{0,3}}|\sd'|\s{{0,3}}|[/-])\Z"
+    rf"(?<![\d:])(?<!\d[.,])(\d\d?){ORDINAL}(?:\s{{1,3}}(?:day\s+of|of|de|di)\s{{0,3}}|\sd'|\s{{0,3}}|[/-])\Z"
 )
 _YEAR_BEFORE = re.compile(r"(?<!\d)([12]\d{3})(?:\.? ?|[/-]| m\. |\. gada )\Z")
 _DAY_AFTER = re.compile(r"\.?(?:\s{0,3}|[/-]|\sthe\s)(\d\d?)(?:st|nd|rd|th)?(?!\d|[:.]\d\d\b|[a-z]| ?[ap]\.?m\b)")
 _YEAR_AFTER = re.compile(
-    rf"\.?(?:,?\s{{0,3}}(?:(?:of|del?|năm|in\sthe\syear(?:\sof\sour\slord)?|a\.d\.|[พค]\.ศ\.)\s{{0,3}})?|[/-])({_YEAR})"
-    rf"| \d\d:\d\d:\d\d (?:[a-z]{{3,4}} )?({_YEAR})"  # As C's ctime writes it.
+    rf"\.?(?:(?: ?,)?\s{{0,3}}(?:(?:of|del?|năm|in\sthe\syear(?:\sof\sour\slord)?|a\.d\.|[พค]\.ศ\.)\s{{0,3}})?"
+    rf"|[/-])({YEAR})"
+    rf"| \d\d:\d\d:\d\d (?:[a-z]{{3,4}} )?({YEAR})"  # As C's ctime writes it.
     r"|\.?(?:,? ?'|[/-])(\d\d)(?![\d:])|\.?,? ?(\d\d)(?= *(?:\Z|\n|\d\d?:|[.,;)](?!\d)))"
 )
-_LAST_DAY = re.compile(r" ?(?:-|to|and) ?\d\d?(?:st|nd|rd|th)?(?=,? [12]\d{3})")  # Of "March 3-5, 2021".
 _WEEKDAY_GAP = re.compile(r"[\s,.(]{0,3}(?:(?:the|den|der|le|el|il|dia|ngày|ที่)\s)?")
 _BUDDHIST_ERA = 543  # From which Thailand counts.
 _MOST_YEARS_AHEAD = 10  # For a year of two digits.
+_DAYS_SURELY_AHEAD = 366  # A later date may as well be someone's birth.
 
 
 def find_dates(text: str, conventions: Conventions) -> list[Date]:
@@ -51,7 +51,7 @@ def find_dates(text: str, conventions: Conventions) -> list[Date]:
     found += [date for hit in lexicon.months.scan(text, languages) if (date := _named(text, hit, conventions))]
     if re.search("[月월]", text):
         found += [_with_units(match, conventions) for match in _WITH_UNITS.finditer(text)]
-    dates = {date.start: date for date in _longest(found)}
+    dates = {date.start: date for date in with_ranges(text, list(_longest(found)))}
     ends = {date.end for date in dates.values()}
     for hit in lexicon.days.scan(text, languages):
         shift = hit.meanings[0]
@@ -91,14 +91,18 @@ def _in_figures(match: re.Match[str], conventions: Conventions) -> Date | None:
     parts = {"dmy": (c, int(b), int(a)), "mdy": (c, int(a), int(b)), "ymd": (a, int(b), int(c or 0))}
     if len(a) == 4:
         return _date(match.span(), [parts["ymd"]], conventions) if len(c) < 3 else None
-    local = conventions.locale_order
-    may_lead_with_year = len(a) == 2 and len(c) in (1, 2)
-    if local == "ymd" and may_lead_with_year:
-        settled: str | None = local
-    elif local == "ymd":
-        settled = conventions.order_shown(mark) if c else "mdy"
-    else:
+    local, spoken = conventions.locale_order("short"), conventions.locale_order("long")
+    may_lead_with_year = len(a) == 2 and len(c) in (1, 2) and not conventions.ends_dates_with_years
+    if local != "ymd":
         settled = conventions.order_shown(mark) or local
+    elif spoken == "ymd":
+        settled = "ymd" if may_lead_with_year else conventions.order_shown(mark) if c else "mdy"
+    elif may_lead_with_year and mark == "-" and len(c) == 2:
+        # Sweden and Canada lead with the year only in ISO's form, which some cut to two digits.
+        date = _date(match.span(), [parts["ymd"], parts[spoken or "dmy"]], conventions)
+        return replace(date, doubt="the year may stand first or last")
+    else:
+        settled = conventions.order_shown(mark) or (spoken if spoken == "dmy" else None)
     if len(c) == 1 and settled != "ymd":
         return None
     settled = settled or ("dmy" if mark == "." else None)  # No country writes the month first with points.
@@ -124,8 +128,9 @@ def _named(text: str, month: Hit[int], conventions: Conventions) -> Date | None:
     day_before, day_after = _DAY_BEFORE.search(text, reach, month.start), _DAY_AFTER.match(text, month.end)
     year_before = _YEAR_BEFORE.search(text, reach, day_before.start() if day_before else month.start)
     year_after = _YEAR_AFTER.match(text, month.end)
-    last_day = day_after and (_LAST_DAY.match(text, day_after.end()) or day_after)
-    year_after_day = last_day and _YEAR_AFTER.match(text, last_day.end())
+    year_after_day = day_after and _YEAR_AFTER.match(text, day_after.end())
+    if day_after and (last_day := LAST_DAY.match(text, day_after.end())) and (last_day["year"] or not day_before):
+        year_after_day = day_before = None  # "May 12-15" is not in 2015.
     if day_after and year_after_day and (year_after_day[1] or not day_before):
         start, end, day, year = month.start, year_after_day.end(), day_after[1], _group(year_after_day)
     elif day_before and year_after:
@@ -159,8 +164,9 @@ def _date(
     """From those readings (the year as written, month, day) that are in the calendar."""
     is_thai |= conventions.locale is not None and conventions.locale.language == "th"
     today, found = conventions.today, dict[datetime.date, tuple[str, ...]]()
-    if not readings[0][0] and today is None:
-        return Mention(*span, (), ("has no year; give today's date to take the nearest",))
+    days = () if readings[0][0] else tuple((month, day) for _, month, day in readings)
+    if days and today is None:
+        return Mention(*span, (), ("has no year; give today's date to take the nearest",), days=days)
     for written, month, day in readings:
         years, notes = _years(written, today or datetime.date.today(), is_thai)
         dates = []
@@ -168,8 +174,11 @@ def _date(
             with contextlib.suppress(ValueError):
                 dates.append(datetime.date(year, month, day))
         if dates:
-            found.setdefault(min(dates, key=lambda date: abs(date - (today or date))), notes)
-    return Mention(*span, tuple(found), next(iter(found.values()), ("is not in the calendar",)))
+            date = min(dates, key=lambda date: abs(date - (today or date)))
+            if 0 < len(written) <= 2 and (date - (today or datetime.date.today())).days > _DAYS_SURELY_AHEAD:
+                notes = (f"has no century, and was read as {date.year} but could be {date.year - 100}",)
+            found.setdefault(date, notes)
+    return Mention(*span, tuple(found), next(iter(found.values()), ("is not in the calendar",)), days=days)
 
 
 def _years(written: str, today: datetime.date, is_thai: bool) -> tuple[Sequence[int], tuple[str, ...]]:

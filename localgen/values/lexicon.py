@@ -18,8 +18,13 @@ COMMON_LANGUAGES = (
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"  # Scripts in which a word may end anywhere.
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
-_WORD_START = re.compile(rf"(?=([{_UNSPACED}].?|(?<![^\W\d_])[^\W\d_].?))", re.DOTALL)
+_WORD_START = re.compile(rf"(?=([{_UNSPACED}].?|(?<![^\W\d_])(?:[^\W\d_]|').?))", re.DOTALL)
 _DISTINCTIVE_LENGTH = 6
+_MORE_SCALES = {
+    "de": {"tsd": 3},
+    "es": {"millardo": 9, "millardos": 9},
+    "pt": {"bilião": 12, "biliões": 12},  # Portugal's. Brazil's "bilhão" is a thousandth of it.
+}
 
 
 class Hit(NamedTuple, Generic[M]):
@@ -149,7 +154,9 @@ class Lexicon:
             self.periods.add(phrase, "en", period)
         for word, power in {"hundred": 2, "lakh": 5, "mn": 6, "mln": 6, "crore": 7, "bn": 9, "tn": 12}.items():
             self.scales.add(word, "en", power)
-        self.scales.add("tsd", "de", 3)
+        for language, words in _MORE_SCALES.items():
+            for word, power in words.items():
+                self.scales.add(word, language, power)
         for period in ("morning", "afternoon", "evening"):
             self.periods.add(f"this {period}", "en", period)
         for word, power in {"lakhs": 5, "millions": 6, "crores": 7}.items():

@@ -19,6 +19,8 @@ class Mention(Generic[V]):
     margins: tuple[int, int] = (0, 0)
     """How many characters at each end do not bear on the value, such as a currency sign."""
     is_percentage: bool = False
+    days: tuple[tuple[int, int], ...] = ()
+    """Of a date that names no year: the month and the day of each reading."""
 
     @property
     def core(self) -> tuple[int, int]:

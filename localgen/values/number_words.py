@@ -66,7 +66,7 @@ def spelt_numbers(text: str, conventions: Conventions) -> list[Spelt]:
     named = conventions.locale and conventions.locale.language
     found: list[Spelt] = []
     if not text.isascii():
-        is_japanese = named == "ja" or bool(_KANA.search(text))
+        is_japanese = conventions.is_japanese or bool(_KANA.search(text))
         found += [Spelt(*each.span(), _han_value(each[0], is_japanese)) for each in _HAN.finditer(text)]
     words = list(_WORD.finditer(text))
     distinct = {word[0] for word in words}
@@ -82,8 +82,17 @@ def spelt_numbers(text: str, conventions: Conventions) -> list[Spelt]:
         if kept and _is_year(text, kept[-1], number):
             kept[-1] = Spelt(kept[-1].start, number.end, kept[-1].value * 100 + number.value)
         elif not kept or number.start >= kept[-1].end:
-            kept.append(number)
+            kept.append(_on_local_scale(text, number, conventions))
     return kept
+
+
+def _on_local_scale(text: str, number: Spelt, conventions: Conventions) -> Spelt:
+    """text2num takes every billion for 10⁹. The CLDR knows where it is 10¹²."""
+    if not 10**9 <= number.value < 10**12:
+        return number
+    hits = conventions.lexicon.scales.scan(text[number.start : number.end], conventions.languages)
+    billions, rest = divmod(number.value, 10**9)
+    return number._replace(value=billions * 10**12 + rest) if any(hit.meanings == (12,) for hit in hits) else number
 
 
 def _is_year(text: str, first: Spelt, second: Spelt) -> bool:

@@ -173,7 +173,7 @@ def _spellings(value: Decimal | datetime.date | datetime.time) -> Iterator[tuple
         yield plain, None
     yield json.dumps(plain), None
     if isinstance(value, datetime.time | datetime.datetime):
-        if value.tzinfo:
+        if value.utcoffset() is not None:
             yield json.dumps(_plain(value.replace(tzinfo=None))), "has a time zone, for which the schema has no room"
         else:
             yield json.dumps(plain + "Z"), "has no time zone; the schema demands one, so UTC was taken"

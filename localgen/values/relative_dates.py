@@ -15,6 +15,11 @@ _WEEK = datetime.timedelta(weeks=1)
 
 
 def relative_date(text: str, hit: Hit[Shift], today: datetime.date | None) -> Mention[datetime.date] | None:
+    days = dict.fromkeys(each for each in hit.meanings if each.unit == "day" and each.before_count is None)
+    if len(days) > 1 and today and hit.is_sure:  # Hindi has one word for yesterday and tomorrow.
+        with contextlib.suppress(OverflowError):
+            both = tuple(_moved(today, each, 1) for each in days)
+            return Mention(hit.start, hit.end, both, doubt="the word has both meanings")
     for shift in hit.meanings:
         start, count = hit.start, 1
         if shift.before_count is not None:

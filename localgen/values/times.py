@@ -10,6 +10,7 @@ from localgen.values.conventions import Conventions
 from localgen.values.folding import Folded
 from localgen.values.lexicon import Hit
 from localgen.values.mentions import Mention
+from localgen.values.zones import zones_named
 
 Time = Mention[datetime.time]
 
@@ -34,30 +35,8 @@ _PERIOD_BEFORE = re.compile(r"(morning|afternoon|evening|night) at \Z")
 _OFFSET = re.compile(
     r" ?\(?(?:(?P<base>utc|gmt|z)\b ?)?(?:(?P<sign>[+-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?(?![\d:]))?"
 )
-_ZONE_NAME = re.compile(r" \(?([a-z]{1,3}t|mes?z|msk)\b")
-_ZONES = {
-    "EST": -5,
-    "EDT": -4,
-    "CDT": -5,
-    "MST": -7,
-    "MDT": -6,
-    "PST": -8,
-    "PDT": -7,
-    "WET": 0,
-    "CET": 1,
-    "MEZ": 1,
-    "CEST": 2,
-    "MESZ": 2,
-    "EET": 2,
-    "EEST": 3,
-    "MSK": 3,
-    "SGT": 8,
-    "HKT": 8,
-    "JST": 9,
-    "KST": 9,
-    "AEST": 10,
-}
-_UNCLEAR_ZONES = ("ET", "CT", "MT", "PT", "CST", "IST", "BST", "AST")
+_ZONE_NAME = re.compile(r" \(?([a-z]{2,5})\b")
+_END_OF_DAY = "is the end of its day, and was taken as 00:00"
 _BETWEEN = re.compile(r"[\s,.(@|/-]{0,4}(?:[^\W\d]{1,6}\.?[\s,:]{0,2}){0,2}")
 _JOINS_TWO = re.compile(r"\b(?:and|or|to|until|und|oder|bis|et|ou)\b|\n\s*\n|\. [a-z]{4}")
 
@@ -88,13 +67,13 @@ def find_times(folded: Folded, conventions: Conventions) -> list[Time]:
             time = _time(clock, period.meanings[0] if period else _period_nearby(clock), is_full_day)
             if time:
                 is_stamp = bool(clock["second"]) or text.endswith("t", 0, clock.start())
-                found.append(_with_zone(replace(time, start=start, end=end), folded, is_stamp))
+                found.append(_with_zone(replace(time, start=start, end=end), folded, conventions, is_stamp))
                 position = found[-1].end
     taken = {place for time in found for place in range(time.start, time.end)}
     for hit in periods:
         if hit.meanings[0] in ("noon", "midnight") and hit.start not in taken:
             value = datetime.time(12 if hit.meanings[0] == "noon" else 0)
-            found.append(_with_zone(Mention(hit.start, hit.end, (value,)), folded, is_stamp=False))
+            found.append(_with_zone(Mention(hit.start, hit.end, (value,)), folded, conventions, is_stamp=False))
     return sorted(found, key=lambda time: time.start)
 
 
@@ -139,7 +118,7 @@ def _time(clock: re.Match[str], period: str | None, is_full_day: bool) -> Time |
         hours.append(hour + 12)
     micro = int((clock["fraction"] or "").ljust(6, "0")[:6])
     values = tuple(datetime.time(*divmod((each * 60 + minute) % 1440, 60), second, micro) for each in hours)
-    notes = ("is the end of its day, and was taken as 00:00",) * (hour == 24)
+    notes = (_END_OF_DAY,) * (hour == 24)
     return Mention(*clock.span(), values, notes, "the text does not say am or pm")
 
 
@@ -153,22 +132,23 @@ def _in_period(hour: int, period: str | None) -> int:
     return hour if period in ("noon", "afternoon") and hour in (10, 11) else hour % 12 + 12
 
 
-def _with_zone(time: Time, folded: Folded, is_stamp: bool) -> Time:
+def _with_zone(time: Time, folded: Folded, conventions: Conventions, is_stamp: bool) -> Time:
     """Only a machine's stamp may have a bare negative offset: "10:00-11:00" is a range."""
     text = folded.text
     offset, name = _OFFSET.match(text, time.end), _ZONE_NAME.match(text, time.end)
     written = folded.as_written(*name.span(1)) if name else ""
     if offset and (offset["base"] or (offset["minutes"] and (is_stamp or offset["sign"] == "+"))):
         minutes = (int(offset["hours"] or 0) * 60 + int(offset["minutes"] or 0)) * (-1 if offset["sign"] == "-" else 1)
+        zone: datetime.tzinfo = datetime.timezone(datetime.timedelta(minutes=minutes))
         end = time.end + len(offset[0].rstrip())
-    elif name and written in _ZONES:
-        minutes, end = _ZONES[written] * 60, name.end()
-    elif name and written in _UNCLEAR_ZONES:
-        return replace(time, end=name.end(), notes=(*time.notes, f"names the zone {written}, whose offset varies"))
+    elif name and written.isupper() and (zones := zones_named(written, conventions.locale)):
+        zone, end = zones[0], name.end()
+        if len(zones) > 1:
+            note = f"names the zone {written}, which is not the same everywhere: give a locale to settle it"
+            return replace(time, end=end, notes=(*time.notes, note))
     else:
         return time
     end += "(" in text[time.end : end] and text.startswith(")", end)
-    zone = datetime.timezone(datetime.timedelta(minutes=minutes))
     return replace(time, end=end, values=tuple(value.replace(tzinfo=zone) for value in time.values))
 
 
@@ -185,6 +165,9 @@ def moments(text: str, dates: list[Mention[datetime.date]], times: list[Time]) -
         else:
             time = Mention(date.start, date.end, (datetime.time(),), ("has no time of day, so 00:00 was taken",))
         values = tuple(datetime.datetime.combine(day, clock) for day in date.values for clock in time.values)
+        if _END_OF_DAY in time.notes:
+            values = tuple(value + datetime.timedelta(days=1) for value in values if value.year < datetime.MAXYEAR)
+            time = replace(time, notes=tuple(note for note in time.notes if note != _END_OF_DAY))
         doubt = date.doubt if len(date.values) > 1 else time.doubt
         notes = date.notes + time.notes if values else date.notes
         yield Mention(min(date.start, time.start), max(date.end, time.end), values, notes, doubt)

@@ -57,7 +57,7 @@ def test_numbers(quote, expected):
 @pytest.mark.parametrize(
     ("quote", "expected"),
     table("""
-    two weeks from today => 2025-03-26; 3 days from now => 2025-03-15; March 3-5, 2021 => 2021-03-03
+    two weeks from today => 2025-03-26; 3 days from now => 2025-03-15
     23.11.2024 => 2024-11-23; 04.02.2025 => 2025-02-04; March 3rd, 2021 => 2021-03-03
     11/23/24 => 2024-11-23; the 5th day of June, 2019 => 2019-06-05
     the twenty-first day of May, two thousand and nine => 2009-05-21; 2024-11-23T10:00:00Z => 2024-11-23
@@ -133,6 +133,7 @@ def test_moments_with_zones(quote, expected):
         ("three quarters of a million", NUMBER, "holds no number"),
         ("several", NUMBER, "holds no number"),
         ("23.11.2024", NUMBER, "holds no number"),
+        ("March 3-5, 2021", DATE, "more than one value"),
         ("5-10", NUMBER, "more than one value: 5, 10"),
         ("12.5", INTEGER, "not a whole number"),
         ("200", INTEGER | {"maximum": 120}, "(maximum 120)"),

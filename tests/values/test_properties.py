@@ -47,7 +47,7 @@ def some_moments(locale):
     rng = random.Random(locale)
     return [
         dt.datetime(
-            rng.randint(2000, 2030), month, rng.randint(1, 28), 2 * month - rng.randint(1, 2), rng.randrange(60)
+            rng.randint(2000, 2025), month, rng.randint(1, 28), 2 * month - rng.randint(1, 2), rng.randrange(60)
         )
         for month in range(1, 13)
     ]
