@@ -46,7 +46,7 @@ def nearest_centroid(examples: Pairs, texts: list[str]) -> list[str]:
 def known_values(examples: Pairs, texts: list[str]) -> list[dict[str, list[str]]]:
     """Each value of an example that stands in the text, the longest first, under its commonest field."""
     fields: dict[str, Counter[str]] = defaultdict(Counter)
-    for pair in pairs_of([value for _, value in examples]):
+    for pair in (pair for _, value in examples for pair in pairs_of(value)):
         fields[pair.value.lower()][pair.field] += 1
     pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, sorted(fields, key=len, reverse=True)))})(?!\w)")
     answers: list[dict[str, list[str]]] = [defaultdict(list) for _ in texts]

@@ -6,7 +6,7 @@ from typing import Any
 
 from localgen.constraints import pointer
 from localgen.lazy import cached_property
-from localgen.tables.columns import Column, exploded_list, has_room
+from localgen.tables.columns import Column, Keys, exploded_list, has_room
 from localgen.tables.rows import InputRow, RowError
 from localgen.tables.writing import csv_lines, json_lines
 from localgen.tasks.outcomes import RowOutcome
@@ -68,12 +68,20 @@ class Layout:
 
     def cells(self, row: InputRow, outcome: RowOutcome) -> list[list[object]]:
         """One row of the table, or one for each item of the exploded list."""
-        if not has_room(outcome.value, {column.keys for column in self.columns}):
+        if not has_room(outcome.value, self._places):
             raise RowError("the answer holds more than the table has columns for; write JSON Lines instead")
-        items = listed.cell(outcome.value) if (listed := exploded_list(self.columns)) else None
+        items = self._exploded.cell(outcome.value) if self._exploded else None
         count = len(items) if items and isinstance(items, list) else 1
         last = [*["\n".join(outcome.warnings)] * self.warnings, *_verdict(outcome) * self.calibrated]
         return [[*map(row.exact.get, self.kept), *self._answer(outcome, item), *last] for item in range(count)]
+
+    @cached_property
+    def _places(self) -> set[Keys]:
+        return {column.keys for column in self.columns}
+
+    @cached_property
+    def _exploded(self) -> Column | None:
+        return exploded_list(self.columns)
 
     @cached_property
     def _scored(self) -> list[Column]:

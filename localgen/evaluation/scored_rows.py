@@ -54,6 +54,8 @@ class ScoredRows:
     def choose(self, tasks: Sequence[Task], *, limit: int | None, shuffle: bool) -> None:
         """A row that is an example of any of the tasks is left out of all, so that they are compared on the same."""
         rows = self.labelled.rows(self.task.answer_constraint, self.task.settings.get("locale"))
+        if self.task.constraint is None:  # Free text is compared as text, though JSON may hold a number.
+            rows = [replace(row, expected=cell_text(row.expected)) for row in rows]
         if shuffle:
             random.Random(0).shuffle(rows)
         card = Scorecard(None, (example.text for task in tasks for example in task.examples))

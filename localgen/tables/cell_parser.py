@@ -19,13 +19,16 @@ _TRUTH = {
     **dict.fromkeys(("false", "no", "n", "0", "falsch", "nein", "faux", "non", "falso", "onwaar"), False),
 }
 _FORMS = {"date": "2025-12-31", "time": "18:45:00", "date-time": "2025-12-31T18:45:00"}
+_NEGATIVE = re.compile(r"\(([^()-]+)\)|([^()-]*[^\s.,()-])\s*[-−]")  # As accounts write it. 12,- is a round price.
+_EXPONENT = re.compile(r"[-+]?\d([.,]\d+)?[eE][-+]?\d\d?")
+_EXACT = ValueReader("", "en")
 
 
 class CellParser:
     def __init__(self, cells: Iterable[object] = (), locale: str | None = None) -> None:
         """`cells` and `locale` settle what one cell leaves open, such as whether the day or the month comes first."""
         typed = (cell for cell in cells if isinstance(cell, str) and not isinstance(cell, FormattedNumber))
-        self._typed, self._exact = ValueReader("\n".join(typed), locale), ValueReader("", "en")
+        self._typed = ValueReader("\n".join(typed), locale)
 
     def answer(self, cell: object, checker: AnswerChecker) -> Any:
         """A whole answer in one cell, checked."""
@@ -43,7 +46,7 @@ class CellParser:
             if isinstance(number, int | float):
                 percent = "%" if isinstance(cell, FormattedNumber) and cell.endswith("%") else ""
                 text = f"{Decimal(cell_text(number)).scaleb(2 * len(percent)):f}{percent}"
-                return self._number_or_moment(text, outline, self._exact)
+                return self._number_or_moment(text, outline, _EXACT)
         text = cell_text(cell).strip()
         return self._parsed(text, outline) if text else None
 
@@ -71,10 +74,14 @@ class CellParser:
         kind = value_kind(outline)
         if kind in _FORMS and outline.accepts(json.dumps(text)):  # Even in a year that no prose would mean.
             return text
+        if kind not in _FORMS and (negative := _NEGATIVE.fullmatch(text)):
+            text = "-" + (negative[1] or negative[2]).strip()
+        if kind not in _FORMS and _EXPONENT.fullmatch(text):
+            text, reader = f"{Decimal(text.replace(',', '.')):f}", _EXACT
         reading = reader.read(text, outline)
         if kind in ("integer", "number") and reading.json:
             rests = (text[:start] + text[end:] for start, end in ValueReader(text).spans("number"))
-            if not any(re.fullmatch(r"[\s+,.'-]*(?:[A-Z]{3}|kr|zł|Kč)?[\s.]*", rest) for rest in rests):
+            if not any(re.fullmatch(r"(?:[\s+,.']|[.,]-+)*(?:[A-Z]{3}|kr|zł|Kč)?[\s.]*", rest) for rest in rests):
                 raise InputError(f"{text[:60]!r} is not just a number")
         if reading.json is None or reading.warning:
             cause = (reading.problem or reading.warning or "").removesuffix(": give a locale to settle it")

@@ -107,7 +107,8 @@ def joined(rows: Sequence[Mapping[Column, Any]], outline: Outline, keys: Keys = 
     An empty cell, which is None, leaves out a field that is not required. So does an object of empty cells.
     """
     columns = [column for column in rows[0] if column.keys[: len(keys)] == keys]
-    own = next((rows[0][column] for column in columns if column.keys == keys), None)
+    cells = (row[column] for row in rows for column in columns if column.keys == keys)
+    own = next((cell for cell in cells if cell is not None), None)
     steps = dict.fromkeys(column.keys[len(keys)] for column in columns if column.keys != keys)
     if 0 in steps:
         items = (joined([row], outline.items or Outline.of(None), (*keys, 0)) for row in rows)

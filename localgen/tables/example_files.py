@@ -49,7 +49,7 @@ def read_examples(
         try:
             table = LabelledTable.read(Path(examples), constraint, reader=TableReader(encoding=encoding))
         except InputError as error:  # The flags that settle a doubt are for a command's main input.
-            raise InputError(_ADVICE.sub("", str(error))) from None
+            raise InputError(_ADVICE.sub("", str(error).replace("say which with --sheet", "keep only one"))) from None
         return list(_in_table(table, constraint, locale))
     if isinstance(examples, str | bytes | Mapping) or not isinstance(examples, Iterable | None):
         raise InputError(

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -55,11 +55,15 @@ class LabelledTable:
                     raise InputError(row.error)
             self.answers = self._named(outline, truth) if truth else self._found(outline)
             """The name of the column for each labelled place of the answer."""
+            for name in self.answers.values():
+                if any(other.startswith(f"{name} (column ") for other in table.columns):
+                    raise InputError(f"several columns are named {name!r}; rename all but one")
         labelled = {column.keys[0] if column.keys else None for column in self.answers}
         self.unlabelled_fields = [] if labelled & {None, 0} else [key for key in outline.fields if key not in labelled]
         self.columns = [name for name in table.columns if name not in self.answers.values()]
         """Those that a model may see."""
-        self._marks = self._last("checked", {"yes", "no", "partly", ""})
+        is_usual = not truth or self._are_usual(outline)  # The marks say nothing of a column that the user brought.
+        self._marks = self._last("checked", {"yes", "no", "partly", ""}) if is_usual else None
         self._status = self._last("finish_reason") if has_status(table.columns) or table.format == "jsonl" else None
         self.unchecked = sum(not self._is_checked(row) for row in self.input_rows.values())
         self.blank = sum(self._is_checked(row) and self._is_blank(row) for row in self.input_rows.values())
@@ -122,17 +126,23 @@ class LabelledTable:
         if cell_text(row.fields.get(text)).strip() or not (name := cell_text(row.fields.get(file)).strip()):
             return row
         with naming(f"{self.table.name}, {row.place}"):
-            document = read_document(Path(self.table.name).parent / name, encoding=self._encoding)
+            if not (path := Path(self.table.name).parent / name).exists():
+                raise InputError(f"{path}: no such file. A file is looked for from the table's own folder")
+            document = read_document(path, encoding=self._encoding)
         return replace(InputRow.of_document(document, row.fields, text), place=row.place)
 
-    def _groups(self, rows: dict[int, InputRow]) -> Iterator[list[tuple[int, InputRow]]]:
-        """Where each item of a list has a row, those of one answer follow each other and have the same text."""
-        if not any(0 in column.keys for column in self.answers):
-            return ([each] for each in rows.items())
+    def _groups(self, rows: dict[int, InputRow]) -> list[list[tuple[int, InputRow]]]:
+        """Where each item of a list has a row, the later rows of one answer repeat its text, or leave it out."""
+        is_exploded = any(0 in column.keys for column in self.answers)
         named = [name for name in self.columns if plain_name(name) in (*TEXT_NAMES, "id", "line")]
         names = named or list(itertools.takewhile(self.columns.__contains__, self.table.columns))
-        groups = itertools.groupby(rows.items(), lambda each: [each[1].fields.get(name) for name in names])
-        return (list(group) for _, group in groups)
+        groups: list[list[tuple[int, InputRow]]] = []
+        for count, row in rows.items():
+            cells = {name: cell for name in names if cell_text(cell := row.fields.get(name)).strip()}
+            if not (is_exploded and groups and all(groups[-1][0][1].fields.get(n) == cells[n] for n in cells)):
+                groups.append([])
+            groups[-1].append((count, row))
+        return groups
 
     def _answer(self, rows: list[InputRow], parser: CellParser, checker: AnswerChecker) -> Any:
         cell = rows[0].fields.get(self.whole or "")
@@ -177,11 +187,11 @@ class LabelledTable:
         return any(cell_text(row.fields.get(name)).strip() for name in self.answers.values())
 
     def _is_blank(self, row: InputRow) -> bool:
-        """Empty cells are an answer where the row says that it has one, and so is null in JSON."""
+        """Empty cells are an answer in a row that was checked, and so is null in JSON."""
         is_null = self.table.format == "jsonl" and any(
             row.fields.get(name, 0) is None for name in self.answers.values()
         )
-        return not (self._has_cells(row) or is_null or row.fields.get(self._marks or self._status or ""))
+        return not (self._has_cells(row) or is_null or row.fields.get(self._marks or ""))
 
     def _last(self, name: str, values: set[str] | None = None) -> str | None:
         """A column that localgen adds: it has a prefix where the input had one of that name."""
@@ -195,7 +205,9 @@ class LabelledTable:
             ours = {name.rpartition("output.")[2]: name for name in names if name.startswith("output.")}
             names |= {name: column for name, column in ours.items() if "checked" in names or name in TEXT_NAMES}
         whole = next((names[found] for name in ANSWER_NAMES if (found := find_column(name, names))), None)
-        fields = {column: names[name] for column, name in named_columns(outline, list(names))}
+        fields = {
+            self._exploded(column, names[name]): names[name] for column, name in named_columns(outline, list(names))
+        }
         if fields and not (whole and self._holds_objects(whole)):
             return fields
         others = [name for name in names if plain_name(name) not in (*TEXT_NAMES, "id")]
@@ -205,7 +217,20 @@ class LabelledTable:
                 f"no column is known to hold the right answers. It has {listed(names)}; "
                 f"call it {usual} 'value', or name it with the flag --truth"
             )
-        return {Column((), outline): whole or others[0]}
+        return {self._exploded(Column((), outline), whole or others[0]): whole or others[0]}
+
+    def _are_usual(self, outline: Outline) -> bool:
+        with contextlib.suppress(InputError):
+            return not set(self._found(outline).values()).isdisjoint(self.answers.values())
+        return True
+
+    def _exploded(self, column: Column, name: str) -> Column:
+        """localgen writes a list as JSON, unless it gives each item a row."""
+        cells = [cell_text(row.fields.get(name)) for row in self.input_rows.values()]
+        is_own = has_status(self.table.columns) and self.table.format != "jsonl"
+        if column.outline.items and is_own and any(cells) and not any(re.search(r"^\[|;", cell) for cell in cells):
+            return Column((*column.keys, 0), column.outline.items)
+        return column
 
     def _named(self, outline: Outline, truth: Sequence[str]) -> dict[Column, str]:
         names, fields, found = self.table.columns, list(outline.fields), {}

@@ -188,3 +188,17 @@ def test_answers_of_another_version_of_the_method_are_not_scored(parrot, monkeyp
     monkeypatch.setitem(METHOD_VERSIONS, "classify", 99)
     assert report_of("task")["runs"][0]["method_version"] == 99
     assert len(parrot.asked) == 6
+
+
+def test_a_column_of_ones_own_beside_localgens_answers(parrot):
+    header = ["text", "gold", "checked", "value", "finish_reason", "error"]
+    cells = ([saying(n, "yes", 1), gold, "no", "yes", "complete", ""] for n, gold in enumerate(["no", "", "yes"]))
+    write_csv("saved.csv", [header, *cells])
+    report = report_of("saved.csv", "--truth", "gold")
+    assert (report["rows"], report["left_out"]["unlabelled"], report["runs"][0]["score"]) == (2, 1, 0.5)
+    assert "none is checked" in invoke("eval", "saved.csv", "--truth", "value").stderr
+
+
+def test_free_text_is_compared_as_text(parrot):
+    write_task({"method": "generate"}, [(saying(1, "42", 1), 42)])
+    assert report_of("task")["runs"][0]["score"] == 1

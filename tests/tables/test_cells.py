@@ -1,5 +1,6 @@
 """A cell means the same to every reader, and what localgen writes it reads back."""
 
+import contextlib
 import datetime
 import io
 import json
@@ -138,6 +139,16 @@ def test_a_sheet_gives_examples_and_right_answers_as_it_shows_them(value, number
     assert [read() for read in readers(sheet(value, number_format), schema)] == [label] * 2
 
 
+@pytest.mark.parametrize(
+    ("cell", "number"),
+    [("7-", -7), ("(7)", -7), ("($1,219.99)", -1219.99), ("−7", -7), ("12,-", 12), ("-1,25E+03", -1250), ("7--", None)],
+)
+def test_a_sign_is_never_dropped(cell, number):
+    form = AnswerForm(localgen.json_schema("n float"))
+    with pytest.raises(localgen.InputError) if number is None else contextlib.nullcontext():
+        assert form.read(form.columns[0], cell) == number
+
+
 @pytest.mark.parametrize("delimiter", ",;\t")
 def test_a_doubtful_number_is_refused_by_all_until_something_settles_it(delimiter):
     form = AnswerForm(localgen.json_schema("n float"))
@@ -196,3 +207,27 @@ def test_what_has_no_column_of_its_own_reads_back():
     outcome = RowOutcome("complete", {"a": 1, "b": [2]})
     Path("a.csv").write_bytes(layout.start + layout.render(InputRow({"text": "t"}), outcome))
     assert localgen.read_examples(Path("a.csv"), constraint)[0].value == outcome.value
+
+
+@pytest.mark.parametrize(
+    ("schema", "table", "values"),
+    [
+        (
+            "items [{n int}], by?",
+            "text,items.n,by\na,1,\n,2,Bo\nb,3,\n",
+            [[[{"n": 1}, {"n": 2}], "Bo"], [[{"n": 3}], None]],
+        ),
+        ("tags [str]", 'text,tags,finish_reason,error\na,x,,\na,"y, z",,\nb,,,\n', [[["x", "y, z"]], [[]]]),
+        ("tags [str]", "text,tags\na,x\na,y\n", [[["x"]], [["y"]]]),
+    ],
+)
+def test_a_row_for_each_item(schema, table, values):
+    Path("a.csv").write_text(table)
+    found = localgen.read_examples(Path("a.csv"), localgen.json_schema(schema))
+    assert [list(example.value.values()) for example in found] == values
+
+
+def test_two_columns_for_one_field_are_refused():
+    Path("a.csv").write_text("text,n,n\na,1,2\n")
+    with pytest.raises(localgen.InputError, match="several columns are named 'n'"):
+        localgen.read_examples(Path("a.csv"), localgen.json_schema("n int"))
