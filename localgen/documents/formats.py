@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from localgen.documents.document import Document, UnreadableError, check_length
-from localgen.documents.scanning import INSTALL_OCR, Scanner, has_ocr
+from localgen.documents.scanning import INSTALL_OCR, PageScanner, has_ocr
 from localgen.errors import InputError
 from localgen.files import MAX_TEXT_BYTES, Source, decode_text, read_bytes
 
@@ -49,7 +49,7 @@ def read_document(path: Source, *, encoding: str | None = None, cancel: threadin
             raise UnreadableError(f"is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
         if _is_pdf(data, name) or _PICTURE_START.match(data):
             file = Path(path).absolute() if isinstance(path, str | os.PathLike) else None
-            return replace(_read_pages(data, Scanner(cancel)), path=file)
+            return replace(_read_pages(data, PageScanner(cancel)), path=file)
         document = _read(data, name, encoding)
         check_length(len(document.text))
     except UnreadableError as error:
@@ -81,7 +81,7 @@ def _is_pdf(data: bytes, name: str) -> bool:
     return data.startswith(b"%PDF-") or (name.lower().endswith(".pdf") and b"%PDF-" in data[:1024])
 
 
-def _read_pages(data: bytes, scanner: Scanner) -> Document:
+def _read_pages(data: bytes, scanner: PageScanner) -> Document:
     digest = hashlib.sha256(data).digest()
     with _scanned_lock:
         if known := _scanned.pop(digest, None):

@@ -9,7 +9,7 @@ from PIL import Image, ImageFile, ImageOps, JpegImagePlugin, PngImagePlugin, Tif
 
 from localgen.documents.document import Document, UnreadableError
 from localgen.documents.layout import pages_to_document
-from localgen.documents.scanning import MAX_PAGES, Scanner
+from localgen.documents.scanning import MAX_PAGES, PageScanner
 from localgen.documents.shapes import Page
 
 MAX_PIXELS = 80_000_000
@@ -22,7 +22,7 @@ _DECODERS: dict[bytes, type[ImageFile.ImageFile]] = {
 }
 
 
-def read_picture(data: bytes, scanner: Scanner) -> Document:
+def read_picture(data: bytes, scanner: PageScanner) -> Document:
     pictures = enumerate(frames(data, range(1, _count(data) + 1)), 1)
     pages = (scanner.page(picture, number) or Page([]) for number, picture in pictures)
     document = pages_to_document(pages, scanner.warnings)

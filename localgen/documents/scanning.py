@@ -27,7 +27,7 @@ def has_ocr() -> bool:
 
 
 @dataclass
-class Scanner:
+class PageScanner:
     cancel: threading.Event | None
     is_used: bool = False
     _empty: list[int] = field(default_factory=list)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from localgen.errors import GenerationError
-from localgen.runtime.passes import ALL_LAYERS, Logits, Outcome, Reading, Segment, States, StatesWanted
+from localgen.runtime.passes import ALL_LAYERS, Logits, Outcome, Segment, SegmentOutput, States, StatesWanted
 from localgen.store.prompt_cache import MOST_BYTES, PromptCache
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ class Query:
         rows = [row for row in self.rows if row < end]
         return Segment(sequence, start, self.tokens[start:end].tolist(), rows, self.layers, self.depth)
 
-    def receive(self, segment: Segment, reading: Reading) -> None:
+    def receive(self, segment: Segment, reading: SegmentOutput) -> None:
         self.logits += reading.logits
         del self.rows[: len(reading.logits)]
         self.lacks_states = bool(self.layers) and reading.states is None

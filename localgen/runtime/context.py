@@ -12,7 +12,7 @@ from localgen.kernel import AbortFlag
 from localgen.runtime import ggml
 from localgen.runtime.hook import new_hook, read_states
 from localgen.runtime.log import logged_errors
-from localgen.runtime.passes import ALL_LAYERS, Logits, Outcome, Reading, Segment, States
+from localgen.runtime.passes import ALL_LAYERS, Logits, Outcome, Segment, SegmentOutput, States
 from localgen.runtime.weights import NoMemoryError, Weights, tell_of_memory
 from localgen.store.footprint import CPU_PASS_TOKENS, GPU_PASS_TOKENS, window_cells
 
@@ -74,7 +74,7 @@ class Context:
         callback = llama_cpp.llama_cpp.ggml_abort_callback(self.abort.callback)
         llama_cpp.llama_set_abort_callback(handle, callback, ctypes.c_void_p(self.abort.address))
 
-    def forward(self, segments: Sequence[Segment]) -> Outcome | list[Reading]:
+    def forward(self, segments: Sequence[Segment]) -> Outcome | list[SegmentOutput]:
         """Reads the segments in one pass, and returns copies of what they ask for."""
         wanted = self._fill_batch(segments)
         layers = sorted({layer for segment in segments for layer in segment.layers})
@@ -104,7 +104,7 @@ class Context:
                 own = states[list(map(layers.index, segment.layers)), start : start + len(segment.tokens)].swapaxes(
                     0, 1
                 )
-            readings.append(Reading([self._row(index) for index in indices], own, depth))
+            readings.append(SegmentOutput([self._row(index) for index in indices], own, depth))
             start += len(segment.tokens)
         return readings
 

@@ -40,7 +40,7 @@ class Segment(NamedTuple):
     """How many layers it must go through."""
 
 
-class Reading(NamedTuple):
+class SegmentOutput(NamedTuple):
     """What a pass gave for one segment."""
 
     logits: list[Logits]

@@ -18,7 +18,7 @@ from localgen.tools.definitions import Tool, read_tools
 from localgen.tools.forms import GENERIC, CallForm, learn_form, shows_tools
 from localgen.tools.history import History, holds_calls
 from localgen.tools.plan import CallPlan
-from localgen.tools.turn import Rules, ToolSampling
+from localgen.tools.turn import CallRules, ToolSampling
 
 _REFUSED = ("raw", "prefix")
 _NOT_NATIVE = "the tools are offered in a generic form, which the model may follow less well than its own"
@@ -55,7 +55,7 @@ def start_sampling(
         messages = history.for_template(form) if form else history.as_text()
         return Sampling(SequenceState(setup.prepare(prompt if options.get("raw") else messages)), streamed=streamed)
 
-    rules = Rules(required=choice == "required", parallel=parallel is not False)
+    rules = CallRules(required=choice == "required", parallel=parallel is not False)
     turn = functools.partial(_turn, resources, None if rules.required else constraint, options, tools, history, rules)
     obstacle = "the chat template's way of writing a call is not understood" if has_own else None
     if form is not None:
@@ -74,10 +74,10 @@ def _turn(
     options: dict[str, Any],
     tools: dict[str, Tool],
     history: History,
-    rules: Rules,
+    rules: CallRules,
     form: CallForm,
     obstacle: str | None,
-) -> tuple[Request, CallPlan, Rules]:
+) -> tuple[Request, CallPlan, CallRules]:
     setup = _setup(resources, constraint, options, tools)
     setup.warnings += (f"{_NOT_NATIVE}: {obstacle}",) if obstacle else ()
     plan = CallPlan(resources, form, tools, setup.settings.recover)

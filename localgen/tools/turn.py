@@ -27,7 +27,7 @@ _MOST_BLANKS = 4  # Tokens before a call.
 
 
 @dataclass(frozen=True)
-class Rules:
+class CallRules:
     required: bool
     parallel: bool
     made: list[tuple[str, Any]] | None = None
@@ -66,7 +66,7 @@ class _TextBeforeCall(TextBuffer):
 class ToolSampling(Sampling):
     sequence: _Sequence
 
-    def __init__(self, request: Request, plan: CallPlan, rules: Rules, *, streamed: bool) -> None:
+    def __init__(self, request: Request, plan: CallPlan, rules: CallRules, *, streamed: bool) -> None:
         super().__init__(_Sequence(request), streamed=streamed)
         self._plan, self._rules = plan, rules
         self.sequence.uncounted = rules.uncounted

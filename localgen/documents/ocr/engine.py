@@ -24,7 +24,7 @@ _lock = threading.Lock()
 
 
 @dataclass
-class Reading:
+class OcrLine:
     text: str
     chances: list[float]
     """Of each character."""
@@ -88,7 +88,7 @@ def find_lines(pixels: Pixels) -> list[Quad]:
     return [] if boxes is None else [((box - margin) / scale).astype(np.float32) for box in boxes]
 
 
-def read_line(pixels: Pixels, quad: Quad) -> Reading:
+def read_line(pixels: Pixels, quad: Quad) -> OcrLine:
     width, height = (max(2, round(float(np.linalg.norm(quad[0] - quad[corner])))) for corner in (1, 3))
     target = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
     matrix = cv2.getPerspectiveTransform(quad, target)
@@ -97,10 +97,10 @@ def read_line(pixels: Pixels, quad: Quad) -> Reading:
         found = _engine().recognize_txt([crop])
     details = found.word_results[0]
     places = [(column + 0.5) / details.line_txt_len for word in details.word_cols for column in word]
-    return _with_missed_blanks(Reading(found.txts[0], details.confs, places))
+    return _with_missed_blanks(OcrLine(found.txts[0], details.confs, places))
 
 
-def _with_missed_blanks(reading: Reading) -> Reading:
+def _with_missed_blanks(reading: OcrLine) -> OcrLine:
     """Digits are equally wide, so a step of two between them is a blank. The model passes over some."""
     shown = [at for at, character in enumerate(reading.text) if not character.isspace()]
     pairs = zip(itertools.pairwise(shown), itertools.pairwise(reading.places), strict=False)

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from PIL.Image import Image
 
-from localgen.documents.ocr.engine import Pixels, Quad, Reading, find_lines, read_line
+from localgen.documents.ocr.engine import OcrLine, Pixels, Quad, find_lines, read_line
 from localgen.documents.shapes import Edges, Page, Rule, Rules, Word
 from localgen.documents.spelling import UNSPACED
 
@@ -123,7 +123,7 @@ def _angle(pixels: Pixels, quads: list[Quad]) -> float:
     return angle if upright > 0.97 or upright + 0.02 > chance(math.pi) else angle + math.pi
 
 
-def _words(reading: Reading, quad: Quad, view: _View, run: int, page: int) -> Iterator[Word]:
+def _words(reading: OcrLine, quad: Quad, view: _View, run: int, page: int) -> Iterator[Word]:
     straight = view.straight(quad)
     (start, first), (end, last) = (straight[0] + straight[3]) / 2, (straight[1] + straight[2]) / 2
     size = _EM * _length(quad, 3)

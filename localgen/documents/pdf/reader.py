@@ -18,7 +18,7 @@ from localgen.documents.pdf.drawings import Drawings, drawings_of
 from localgen.documents.pdf.frames import Paper, along
 from localgen.documents.pdf.glyphs import glyphs_of
 from localgen.documents.pdf.words import glyphs_to_words, without_struck_out
-from localgen.documents.scanning import INSTALL_OCR, LONGEST_SIDE, MAX_PAGES, UNREAD, Scanner, has_ocr
+from localgen.documents.scanning import INSTALL_OCR, LONGEST_SIDE, MAX_PAGES, UNREAD, PageScanner, has_ocr
 from localgen.documents.shapes import Edges, Page, Word
 from localgen.documents.spelling import LOST, named, page_ranges, struck_out
 
@@ -37,7 +37,7 @@ _OUTLINES = 40
 _pdfium_lock = threading.Lock()  # PDFium is not thread-safe, even across documents.
 
 
-def read_pdf(data: bytes, scanner: Scanner) -> Document:
+def read_pdf(data: bytes, scanner: PageScanner) -> Document:
     reader = _Reader(data, scanner)
     with contextlib.closing(reader.pages()) as pages:
         document = pages_to_document(pages, reader.warnings)
@@ -92,7 +92,7 @@ def _rendered(page: Any, longest: int) -> "Image":
 
 
 class _Reader:
-    def __init__(self, data: bytes, scanner: Scanner) -> None:
+    def __init__(self, data: bytes, scanner: PageScanner) -> None:
         self._data, self._scanner = data, scanner
         self.attached: list[str] = []
         self._struck: list[str] = []
