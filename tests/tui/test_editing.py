@@ -1,5 +1,6 @@
 import contextlib
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -82,7 +83,13 @@ async def test_files_are_listed_opened_saved_and_never_replaced_unasked(script, 
         await user.press("ctrl+o")
         await user.fill("#path", "absent.json")
         await user.press("enter")
-        await user.sees("There is no file")
+        await user.sees("There is no file", "absent.json")
+        Path("in box").mkdir()
+        Path("in box/Digits.gbnf").write_text("root ::= [0-9]")
+        await user.press("ctrl+a", "i", "tab")  # The typing was kept, and is replaced.
+        await user.sees("in box/", "Digits.gbnf", "../")
+        await user.press("down", "enter")
+        await user.until(lambda: user.session.spec.constraint.source.strip() == "root ::= [0-9]")
 
 
 async def test_the_external_editor_changes_the_focused_text(script, monkeypatch, tmp_path):

@@ -1,5 +1,6 @@
 import json
 import random
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -79,8 +80,27 @@ def test_lines_fit_and_cover_the_text():
         text = "".join(choose.choices(["word", " ", "\n", "東京", "e\u0301", "\x1b[2J", "\t", "x" * 30, "🙂"], k=40))
         width, pages = choose.randint(10, 30), (0, *sorted(choose.choices(range(len(text)), k=2)))
         layout = TextLayout(localgen.Document(text, pages), width)
-        assert "".join(text[line.start : line.end] for line in layout.lines) == text
-        assert max(cell_len(layout.text[line.start : line.end].rstrip()) for line in layout.lines) <= width
+        pieces = [piece for line in layout.lines for piece in line.pieces]
+        assert "".join(text[start:end] for start, end, _ in pieces) == text
+        assert max(cell_len(layout.text[start:end].rstrip()) for start, end, _ in pieces) <= width
         assert [line.page for line in layout.lines if line.page] == [2, 3]
         at = choose.randrange(len(text))
-        assert layout.lines[layout.line_at(at)].start <= at < layout.lines[layout.line_at(at)].end
+        ((start, end, _),) = layout.lines[layout.line_at(at)].pieces
+        assert start <= at < end
+
+
+@pytest.mark.parametrize("width", [12, 30, 90])
+def test_each_word_of_a_table_stands_in_its_column(width):
+    rows = [["Item", "Debit", "Credit"], ["a shelf of oak, 東京 style, with brackets", "", "12.50"], ["", "7", ""]]
+    cells = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) for row in rows)
+    Path("t.html").write_text(f"<p>Before</p><table>{cells}</table><p>After</p>", encoding="utf-8")
+    layout = TextLayout(document := localgen.read_document("t.html"), width)
+    words, word = [], layout.word_from(0)
+    while word:
+        line, x = layout.line_at(word[0]), layout.column_at(word[0])
+        assert layout.offset_at(line, x) == word[0]
+        words.append((document.text[slice(*word)], sum(bar < x for bar in layout.lines[line].bars)))
+        word = layout.word_from(word[1])
+    assert [pair for pair in words if pair[1]] == [("Debit", 1), ("Credit", 2), ("12.50", 2), ("7", 1)]
+    assert "".join(text for text, _ in words) == "Before" + "".join(map("".join, rows)).replace(" ", "") + "After"
+    assert layout.widest <= max(width, 21)

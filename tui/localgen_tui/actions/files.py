@@ -8,7 +8,8 @@ from textual.app import SuspendNotSupported
 
 import localgen
 from localgen_tui import terminal
-from localgen_tui.dialogs.base import AskPath, Confirm
+from localgen_tui.dialogs.base import Confirm
+from localgen_tui.dialogs.paths import AskPath
 from localgen_tui.session import constraint_files
 from localgen_tui.session.run import TracedRun
 from localgen_tui.session.session import Session

@@ -9,7 +9,8 @@ from localgen_tui.cases.dialogs import NewTextDialog, PickDialog, ReadingDialog
 from localgen_tui.cases.job_pane import JobPane
 from localgen_tui.cases.looks import counted
 from localgen_tui.cases.table import TablePane
-from localgen_tui.dialogs.base import AskPath, Confirm
+from localgen_tui.dialogs.base import Confirm
+from localgen_tui.dialogs.paths import AskPath
 from localgen_tui.session.cases import exports, sources, task_folders
 from localgen_tui.session.cases.casebook import Casebook
 from localgen_tui.text import one_line, printable, sentence
@@ -22,7 +23,9 @@ class CaseFileActions:
 
     async def open(self) -> None:
         ask = self._table.app.push_screen_wait
-        if not (path := await ask(AskPath("Open a table, a folder of documents, a file or a task", "Open"))):
+        if not (
+            path := await ask(AskPath("Open a table, a folder of documents, a file or a task", "Open", folders=True))
+        ):
             return
         kind, path = sources.kind_of(path), path.resolve()
         earlier = known.origin if (known := self._book.known(path)) else None
@@ -94,7 +97,11 @@ class CaseFileActions:
     async def save_task(self) -> None:
         book = self._book
         job, suggestion = await book.compile(), exports.free_path(book.case_set.name, "task", book.case_set.origin)
-        if not (path := await self._table.app.push_screen_wait(AskPath("Save as a task", "Save", str(suggestion)))):
+        if not (
+            path := await self._table.app.push_screen_wait(
+                AskPath("Save as a task", "Save", str(suggestion), folders=True)
+            )
+        ):
             return
         if (path / "task.json").exists() and not await self._confirm(f"{path} holds a task. Replace it?", "Replace"):
             return

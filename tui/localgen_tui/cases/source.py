@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -17,7 +18,7 @@ from textual.widgets import Input
 
 import localgen
 from localgen_tui.cases.looks import FAINT, field_colour, field_marker, rich_style
-from localgen_tui.cases.text_layout import TextLayout
+from localgen_tui.cases.text_layout import Piece, TextLayout
 from localgen_tui.session.cases.evidence import Highlight
 from localgen_tui.session.session import Session
 from localgen_tui.text import one_line
@@ -109,7 +110,7 @@ class SourceView(Resilient, ScrollView, can_focus=True):
         if not self._cursor:
             return
         line, column = text.line_at(self._cursor[0]) + distance, text.column_at(self._cursor[0])
-        while 0 <= line < len(text.lines) and not text.text[slice(*text.lines[line][:2])].strip():
+        while 0 <= line < len(text.lines) and not text.has_words(line):
             line += 1 if distance > 0 else -1
         word = text.word_from(text.offset_at(line, column)) or text.word_before(len(text.text))
         self._move(text.word_from(word[1]) if word and word == self._cursor and distance > 0 else word, extend)
@@ -168,10 +169,29 @@ class SourceView(Resilient, ScrollView, can_focus=True):
         index, base = y + self.scroll_offset.y, self.rich_style
         if index >= len(self.text.lines):
             return Strip.blank(self.size.width, base)
-        start, end, page = self.text.lines[index]
-        if page:
-            rule = Segment(f" page {page} ".center(self._width, "─"), rich_style(self, FAINT))
+        line = self.text.lines[index]
+        if line.page:
+            rule = Segment(f" page {line.page} ".center(self._width, "─"), rich_style(self, FAINT))
             return Strip([rule]).crop_extend(0, self.size.width, base)
+        under = "bold on $foreground 10%" if line.is_header else "on $foreground 4%" if line.bars else ""
+        parts = {piece.x: Strip(list(self._segments(piece, under))) for piece in line.pieces}
+        if not line.bars:
+            return parts[0].crop_extend(0, self.size.width, base)
+        fill, bar = rich_style(self, under), Strip([Segment("│", rich_style(self, under, f"not bold {FAINT}"))])
+        cells = [
+            parts.get(left + 1, Strip([])).crop_extend(0, right - left - 1, fill)
+            for left, right in itertools.pairwise((-1, *line.bars))
+        ]
+        row = Strip.join([each for cell in cells for each in (bar, cell)][1:])
+        return row.crop_extend(self._shift(index), self._shift(index) + self.size.width, base)
+
+    def _shift(self, line: int) -> int:
+        """Only a table that is too wide scrolls sideways."""
+        bars = self.text.lines[line].bars if 0 <= line < len(self.text.lines) else ()
+        return min(self.scroll_offset.x, max(bars[-1] - self._width, 0)) if bars else 0
+
+    def _segments(self, piece: Piece, under: str) -> Iterator[Segment]:
+        start, end, _ = piece
         marks = [
             (one.start, one.end, self._style(one)) for one in self._highlights if one.start < end and start < one.end
         ]
@@ -179,14 +199,9 @@ class SourceView(Resilient, ScrollView, can_focus=True):
         if self.has_focus and (selection := self.selection):
             marks.append((*selection, "bold underline $background on $foreground"))
         cuts = sorted({start, end, *(edge for mark in marks for edge in mark[:2] if start < edge < end)})
-        segments = [
-            Segment(
-                self.text.text[left:right].rstrip("\n"),
-                rich_style(self, *(style for first, last, style in marks if first <= left < last)),
-            )
-            for left, right in itertools.pairwise(cuts)
-        ]
-        return Strip(segments).crop_extend(0, self.size.width, base)
+        for left, right in itertools.pairwise(cuts):
+            styles = (style for first, last, style in marks if first <= left < last)
+            yield Segment(self.text.text[left:right].rstrip("\n"), rich_style(self, under, *styles))
 
     @property
     def _width(self) -> int:
@@ -201,11 +216,12 @@ class SourceView(Resilient, ScrollView, can_focus=True):
 
     def _lay_out(self, document: "localgen.Document") -> None:
         self.text = TextLayout(document, self._width)
-        self.virtual_size = Size(self._width, len(self.text.lines))
+        self.virtual_size = Size(max(self._width, self.text.widest), len(self.text.lines))
 
     def _word_under(self, event: events.MouseEvent) -> _Span | None:
         at = event.get_content_offset_capture(self)
-        return self.text.word_from(self.text.offset_at(at.y + self.scroll_offset.y, at.x)) if self.text.lines else None
+        line = at.y + self.scroll_offset.y
+        return self.text.word_from(self.text.offset_at(line, at.x + self._shift(line))) if self.text.lines else None
 
     def _move(self, word: _Span | None, extend: bool) -> None:
         if word:
@@ -219,6 +235,10 @@ class SourceView(Resilient, ScrollView, can_focus=True):
             nearest = min(max(top, last - self.size.height + 1), first)
             middle = first - max(self.size.height - (last - first) - 1, 0) // 2
             self.scroll_to(y=middle if centred else nearest, animate=False, force=True, immediate=True)
+        if self.text.lines and self.text.lines[first].bars:
+            left, right = self.text.column_at(start), self.text.column_at(end - 1) + 1
+            x = min(max(self.scroll_offset.x, right - self._width), left)
+            self.scroll_to(x=x, animate=False, force=True, immediate=True)
         self.refresh()
         self.post_message(self.Moved())
 

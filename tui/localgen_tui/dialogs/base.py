@@ -1,20 +1,15 @@
-"""The frame of every dialog, and the two small ones."""
+"""The frame of every dialog, and the one that asks for a yes."""
 
-import os
-from pathlib import Path
 from typing import ClassVar, TypeVar
 
-from textual import events, on
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.screen import ModalScreen
-from textual.suggester import Suggester
-from textual.widgets import Button, Input, Static
+from textual.widgets import Button, Static
 
-from localgen_tui.text import printable
 from localgen_tui.widgets.content import literal
-from localgen_tui.widgets.editor import line_input
 from localgen_tui.widgets.resilient import Resilient
 
 T = TypeVar("T")
@@ -58,34 +53,3 @@ class Confirm(Dialog[bool]):
 
     def action_agree(self) -> None:
         self.dismiss(True)
-
-
-class _PathSuggester(Suggester):
-    async def get_suggestion(self, value: str) -> str | None:
-        folder, start = os.path.split(value)
-        try:
-            names = sorted(os.listdir(os.path.expanduser(folder) or "."))
-        except (OSError, ValueError):
-            return None
-        fitting = (name for name in names if start and name.startswith(start) and name == printable(name))
-        return next((os.path.join(folder, name) for name in fitting), None)
-
-
-class AskPath(Dialog[Path]):
-    def __init__(self, title: str, verb: str, suggestion: str = "") -> None:
-        super().__init__(classes="-small")
-        self._title, self._verb = title, verb
-        self._input = line_input(suggestion, id="path", placeholder="a path; → completes it")
-        self._input.suggester = _PathSuggester(use_cache=False, case_sensitive=True)
-
-    def compose(self) -> ComposeResult:
-        with frame(self._title):
-            yield self._input
-            with Horizontal(classes="buttons"):
-                yield button(self._verb, "submit", primary=True)
-                yield button("Cancel", "close")
-
-    @on(Input.Submitted)
-    def action_submit(self) -> None:
-        if text := self._input.value.strip():
-            self.dismiss(Path(os.path.expanduser(text)).absolute())

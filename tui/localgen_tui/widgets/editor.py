@@ -127,5 +127,9 @@ class LiteralText(Highlighter):
         text.plain = printable(text.plain)
 
 
+class LineInput(Input):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+a", "select_all", "Select all", show=False)]
+
+
 def line_input(value: str = "", *, id: str, placeholder: str = "") -> Input:
-    return Input(value, placeholder, highlighter=LiteralText(), id=id, compact=True)
+    return LineInput(value, placeholder, highlighter=LiteralText(), id=id, compact=True)

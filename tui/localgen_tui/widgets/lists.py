@@ -7,7 +7,7 @@ from textual.binding import Binding, BindingType
 from textual.widget import Widget
 from textual.widgets import Input, OptionList
 
-from localgen_tui.widgets.editor import LiteralText
+from localgen_tui.widgets.editor import LineInput, LiteralText
 from localgen_tui.widgets.resilient import Resilient
 
 VI_KEYS: list[BindingType] = [Binding("j", "cursor_down", show=False), Binding("k", "cursor_up", show=False)]
@@ -17,7 +17,7 @@ class KeyedList(OptionList):
     BINDINGS: ClassVar[list[BindingType]] = VI_KEYS
 
 
-class Finder(Resilient, Input):
+class Finder(Resilient, LineInput):
     """A line that is hidden until `open`. Enter goes back to the list with the words in force; escape drops them."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
