@@ -1,9 +1,9 @@
 """Learns what a training set holds, and then scores one text after another."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -24,10 +24,13 @@ from localgen.prompting.overflow import beyond_context
 from localgen.runtime.jobs import Steps
 from localgen.runtime.passes import NoStatesError
 
-_MOST_BLENDED = 1000
+_MOST_BLENDED = 200
 _FEW_LABELS = 16
 _MOST_LABELS_READ = 100
 _QUESTION_MARKS = "?\uff1f\u061f"
+
+Report: TypeAlias = Callable[[int], object]
+"""Is told how many examples have been read."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,22 +55,26 @@ class Readings(NamedTuple):
 class Classifier:
     """It does not change once it is made, so any number of calls and threads can share it."""
 
-    def __init__(self, training: TrainingSet, call: ClassificationCall, run: Run) -> None:
+    def __init__(self, training: TrainingSet, call: ClassificationCall, run: Run, report: Report) -> None:
         self._training, self._resources, labels = training, call.resources, training.labels
         words = LabelWords(self._resources, labels)
         self._reader = Reader(self._resources, paragraphs(training.system, "Message:"), words=False, whole=True)
         self._topics = TopicScorer(labels, words)
         self._answers, self._checker = AnswerReader(self._resources, labels, words), DescriptionChecker(self._resources)
         self._prior: Scores | float = 0.0
-        self.fit = training.fit if isinstance(training.fit, LabelFit) else None
-        self.warnings: tuple[str, ...] = ()
+        self.fit = training.fit
         try:
-            self._learn(self.fit.examples if self.fit else len(training.examples), call, run)
+            self._learn(self._fit.examples if self._fit else len(training.examples), call, run, report)
         except NoStatesError as error:
-            self.warnings = (f"the examples were not used: {error}",)
-            self._learn(0, call, run)
+            self.fit = Fit(len(training.examples), None, [], [f"the examples were not used: {error}"])
+            self._learn(0, call, run, report)
         if training.prior:
             self._learn_prior(call, run)
+
+    @property
+    def _fit(self) -> LabelFit | None:
+        """None also where the model shows no hidden states."""
+        return self.fit if isinstance(self.fit, LabelFit) else None
 
     def readings(self, prompt: PromptLike, call: ClassificationCall) -> Readings:
         """Raises whatever is wrong with the prompt."""
@@ -76,10 +83,10 @@ class Classifier:
         has_question = bool(training.system) or any(mark in text for mark in _QUESTION_MARKS)
         answers = training.trusts_answer or (self._asks and (has_question or not checks))
         answer = self._answer_sequence(prompt, call.for_answers, training.system) if answers else None
-        if self.fit is None and self._baseline is None:
+        if self._fit is None and self._baseline is None:
             return Readings(None, None, answer, checks)
         reading = TextReading(
-            self._reader, text.strip(), states=self.fit is not None, logits=self._baseline is not None
+            self._reader, text.strip(), states=self._fit is not None, logits=self._baseline is not None
         )
         return Readings(reading, SequenceState(call.for_topics.request(reading.prompt)), answer, checks)
 
@@ -91,9 +98,9 @@ class Classifier:
             if self._baseline is not None:
                 wording = self._topics.scores(self._topics.topic(readings.reading), self._baseline)
         wording = yield from self._with_answers(wording, readings)
-        if self.fit and readings.reading:
-            learnt = self.fit.regression.predict(TextStates.of(readings.reading))
-            wording = self.fit.blend.log_odds(wording, learnt.astype(np.float64))
+        if self._fit and readings.reading:
+            learnt = self._fit.regression.predict(TextStates.of(readings.reading))
+            wording = self._fit.blend.log_odds(wording, learnt.astype(np.float64))
         return wording - self._prior
 
     def _checks(self, text: str, call: ClassificationCall) -> dict[int, SequenceState]:
@@ -141,29 +148,29 @@ class Classifier:
         # An answer says which label is best, but not whether it fits.
         return scores - float(scores.max() - topic.max())
 
-    def _learn(self, examples: int, call: ClassificationCall, run: Run) -> None:
+    def _learn(self, examples: int, call: ClassificationCall, run: Run, report: Report) -> None:
         training, labels = self._training, self._training.labels
         # With this many examples, the answer adds too little to be worth a second reading of each text.
         is_taught = examples >= max(ENOUGH_EXAMPLES, ENOUGH_FOR_A_LABEL * len(labels.names))
         self._asks = not (training.trusts_answer or is_taught or labels.multiple)
         self._corrects = self._asks and not labels.are_yes_and_no
-        self._baseline = self.fit.baseline if self.fit else None
+        self._baseline = self._fit.baseline if self._fit else None
         if self._corrects:
             run(self._answers.learn_bias(self._answer_sequence(NO_CONTENT, call.for_answers, training.system).tokens))
         checks = self._checks(NO_CONTENT, call).items()
         self._leanings = {label: BIAS_SHARE * run(self._checker.log_odds(check.tokens)) for label, check in checks}
-        if self.fit:
+        if self._fit:
             return
         if examples:
-            self.fit = self._learn_examples(call, run)
-            self._baseline = self.fit.baseline
+            self.fit = fit = self._learn_examples(call, run, report)
+            self._baseline = fit.baseline
         elif self._corrects or labels.multiple or labels.none is not None:
             self._baseline, _ = self._learn_labels(_FEW_LABELS, run, states=False)
 
-    def _read(self, texts: Iterable[tuple[str, str]], run: Run, *, states: bool, logits: bool) -> Iterator[TextReading]:
-        """Each text comes with its place, for a message."""
+    def _read(self, texts: Iterable[tuple[str, str, bool]], run: Run, *, states: bool) -> Iterator[TextReading]:
+        """Each text comes with its place, for a message, and whether its logits are wanted."""
 
-        def fitting(text: str, place: str) -> TextReading:
+        def fitting(text: str, place: str, logits: bool) -> TextReading:
             reading, context = (
                 TextReading(self._reader, text.strip(), states=states, logits=logits),
                 self._resources.backend.context,
@@ -180,54 +187,48 @@ class Classifier:
         """Reads that many labels as texts."""
         meanings, topics, found = self._training.labels.meanings, list[Topic](), []
         chosen = evenly(range(len(meanings)), count)
-        texts = [(each, "a label") for each in (NO_CONTENT, *(meanings[label] for label in chosen))]
-        for reading in self._read(texts, run, states=states, logits=True):
+        texts = [(each, "a label", True) for each in (NO_CONTENT, *(meanings[label] for label in chosen))]
+        for reading in self._read(texts, run, states=states):
             topics.append(self._topics.topic(reading))
             found += [TextStates.of(reading)] if states else []
         return self._topics.baseline(topics[0], dict(zip(chosen, topics[1:], strict=True))), found[1:]
 
-    def _learn_examples(self, call: ClassificationCall, run: Run) -> LabelFit:
+    def _learn_examples(self, call: ClassificationCall, run: Run, report: Report) -> LabelFit:
         labels, examples = self._training.labels, self._training.examples
         targets = np.array([[name in each.labels for name in labels.names] for each in examples], np.float32)
-        is_alone = (
-            labels.kind == "one"
-            and len(examples) >= ENOUGH_EXAMPLES
-            and targets.sum(axis=0).min() >= ENOUGH_FOR_A_LABEL
-        )
         # Labels serve as examples too, but only all of them: a few among many would be favoured.
         reads_all = len(labels.names) <= max(len(examples), _MOST_LABELS_READ)
         baseline, named = self._learn_labels(len(labels.names) if reads_all else _FEW_LABELS, run, states=True)
-        seen, topics = [], []
-        for reading in self._read(
-            ((each.text, each.place) for each in examples), run, states=True, logits=not is_alone
-        ):
+        rows = evenly(range(len(examples)), ENOUGH_EXAMPLES if self._asks else _MOST_BLENDED)
+        seen, scores, blended = list[TextStates](), list[Scores](), set(rows)
+        texts = ((each.text, each.place, index in blended) for index, each in enumerate(examples))
+        for reading in self._read(texts, run, states=True):
             seen.append(TextStates.of(reading))
-            topics += [] if is_alone else [self._topics.topic(reading)]
+            scores += [self._topics.scores(self._topics.topic(reading), baseline)] if reading.query.logits else []
+            report(len(seen))
         if reads_all:
             seen, targets = seen + named, np.concatenate([targets, np.eye(len(named), dtype=np.float32)])
         regression, held_out = TextRegression.fit(seen, targets, [slice(None)])
 
-        rows = evenly(range(len(examples)), ENOUGH_EXAMPLES if self._asks else _MOST_BLENDED)
-        outputs, wanted = held_out[rows].astype(np.float64), targets[rows].astype(np.float64)
-        wording = (
-            np.zeros_like(outputs)
-            if is_alone
-            else np.array([self._topics.scores(topics[row], baseline) for row in rows])
-        )
+        wording, outputs, wanted = (np.array(each, np.float64) for each in (scores, held_out[rows], targets[rows]))
         for index, row in enumerate(rows if self._asks else ()):
             with contextlib.suppress(TooLongError):  # It fits one prompt and not the other.
                 wording[index] = run(self._with_answers(wording[index], self.readings(examples[row].text, call)))
         blend = fit_blend(labels.kind, wording, outputs, wanted, targets.sum(axis=0, dtype=np.float64))
+        if not blend.wording:  # Then every example can be scored.
+            wording, outputs, wanted = (
+                np.zeros(1),
+                *(each[: len(examples)].astype(np.float64) for each in (held_out, targets)),
+            )
         given = decided(labels.kind, blend.log_odds(wording, outputs))
-        tallies = np.stack([given * wanted, given, wanted]).sum(axis=1)
-        counts = targets[: len(examples)].sum(axis=0).tolist()
-        scores = [
-            FieldScore(name, int(count), f1(*each))
-            for name, count, each in zip(labels.names, counts, tallies.T.tolist(), strict=True)
+        tallies, counts = np.stack([given * wanted, given, wanted]).sum(axis=1), targets[: len(examples)].sum(axis=0)
+        fields = [
+            FieldScore(name, int(count), f1(*tally))
+            for name, count, tally in zip(labels.names, counts, tallies.T.tolist(), strict=True)
         ]
         blend = blend._replace(wording=1.0) if self._training.trusts_answer else blend
         score = f1(*tallies.sum(axis=1).tolist())
-        return LabelFit(len(examples), score, scores, [], regression, blend, None if is_alone else baseline)
+        return LabelFit(len(examples), score, fields, [], regression, blend, baseline if blend.wording else None)
 
     def _learn_prior(self, call: ClassificationCall, run: Run) -> None:
         found: list[Scores] = []

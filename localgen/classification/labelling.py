@@ -56,5 +56,5 @@ class Labelling:
             usage=usage,
             prompt="\n\n".join(each.prompt for each in results),
             confidence=None,
-            warnings=(*results[-1].warnings, *self._classifier.warnings),
+            warnings=(*results[-1].warnings, *(fit.warnings if (fit := self._classifier.fit) else ())),
         )

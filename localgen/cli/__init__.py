@@ -14,7 +14,7 @@ import localgen
 from localgen.cli.encoding_notes import encoding_notes
 from localgen.cli.terminal import Terminated, note
 
-_COMMANDS = ("run", "extract", "batch", "eval", "check", "vocab", "models", "serve", "doctor")
+_COMMANDS = ("run", "extract", "batch", "eval", "learn", "check", "vocab", "models", "serve", "doctor")
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 

@@ -18,6 +18,7 @@ from localgen.cli.constraints import ConstraintChoice, compile_and_warn, constra
 from localgen.cli.extraction_flags import NO_SCHEMA, ExtractionChoice, extraction_options
 from localgen.cli.input_flags import input_options
 from localgen.cli.label_flags import LabelChoice, label_options
+from localgen.cli.learning import with_fit
 from localgen.cli.options import (
     POSITIVE,
     ModelChoice,
@@ -176,7 +177,7 @@ def batch(
             if flagger and (doubt := flagger.check_version(is_resumed=bool(destination.earlier_model))):
                 note(doubt, label="warning")
             work = job.BatchJob(task, rows, destination, limit=limit, retry=target.retry_failed)
-            with _answerer(task, _job_model(model, destination), parallel, cluster, show_prompt) as answerer:
+            with _answerer(work, _job_model(model, destination), parallel, cluster, show_prompt) as answerer:
                 _run(work, flagger.wrap(answerer) if flagger else answerer, target)
             reviewed = review.reviewed_rows((row.loaded() for row in rows.rows()), destination.outcomes(), task)
             extraction.write_review(source, reviewed, work.tally.rows.total())
@@ -222,31 +223,33 @@ def _job_model(model: ModelChoice, destination: Output) -> ModelChoice:
 
 @contextlib.contextmanager
 def _answerer(
-    task: localgen.Task, model: ModelChoice, parallel: int | None, cluster: str | None, show_prompt: bool
+    work: BatchJob, model: ModelChoice, parallel: int | None, cluster: str | None, show_prompt: bool
 ) -> Iterator[Answerer]:
     from localgen.tasks.answerers import local_answerer
     from localgen.tasks.cluster import cluster_answerer
 
-    more = {"parallel": parallel} if parallel else {}
+    task, more = work.task, {"parallel": parallel} if parallel else {}
     name = model.model_name or localgen.models.chosen_default()
     if model.model_name and os.path.exists(model.model_name):  # Workers and later runs have another current folder.
         name = os.path.abspath(model.model_name)
     if cluster:
         with cluster_answerer(task, cluster, model.load_options() | more | {"name": name}, note) as answerer:
+            if stale := task.staleness(answerer.model.fingerprint):
+                note(stale, label="warning")
             yield answerer
         return
     with model.load(**more) as loaded:
         compile_and_warn(task.constraint, loaded)
         show = (lambda prompt: note(prompt, dim=True)) if show_prompt else None
-        yield local_answerer(task, loaded, name or localgen.models.default(), show)
+        yield local_answerer(
+            with_fit(task, loaded) if work.tally.to_do else task, loaded, name or localgen.models.default(), show
+        )
 
 
 def _run(work: BatchJob, answerer: Answerer, target: OutputChoice) -> None:
     tally = work.tally
     if earlier := tally.rows.total():
         note(f"{counted(earlier, 'row')} already in {target.path}; {tally.to_do:,} to do")
-    if work.task.method == "classify" and tally.to_do and work.task.examples:
-        note(f"the model first reads {counted(len(work.task.examples), 'example')}", label="note")
     meter = Meter(plain_count, " rows", bar=bool(target.path) or not sys.stdout.isatty())
 
     def show() -> None:

@@ -177,6 +177,8 @@ def _run(
         compile_and_warn(scored.task.constraint, loaded)
         for label, task in tasks.items():
             name = label or loaded.name
+            if stale := task.staleness(loaded.fingerprint):
+                note(stale, label="warning")
             try:
                 with contextlib.closing(Meter(plain_count, " rows")) as meter:
                     runs.append(ScoredRun(name, loaded, task, scored, cache, functools.partial(meter.update, name)))

@@ -95,7 +95,8 @@ def extract(
     outcome = dataclasses.replace(outcome, warnings=(*document.warnings, *outcome.warnings))
     more = {"evidence": outcome.evidence} | ({"finish_reason": "failed", "error": outcome.error} if missing else {})
     print_line(reports.json_line(result, with_trace=False, **more) if jsonl else result.text, is_json=True)
-    for warning in filter(None, [*result.answer_warnings, reports.ending(result)]):
+    shown = {*constraint.warnings, *document.warnings}
+    for warning in filter(None, [*(each for each in result.warnings if each not in shown), reports.ending(result)]):
         note(warning, label="warning")
     if result.confidence and not jsonl:
         note(reports.confidence(result), end="")

@@ -84,7 +84,7 @@ def _run(run: ScoredRun, accept_above: float) -> dict[str, Any]:
         "method_version": METHOD_VERSIONS[task.method],
         "prompt": task.prompt or None,
         "system": task.instructions,
-        "examples": len(task.examples),
+        "examples": len(task.examples) or (task.fit.examples if task.fit else 0),
         "score": run.score,
         "interval": list(run.interval),
         **_rates(sum(tallies.values(), Counter())),

@@ -1,6 +1,9 @@
 """Checks and prepares a call of `extract`, once for all of its texts."""
 
+import contextlib
 import datetime
+import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,6 +15,7 @@ from localgen.errors import GenerationError
 from localgen.extraction.asking.judging import Labeller
 from localgen.extraction.asking.setup import AskingSetup
 from localgen.extraction.questions import plan_for
+from localgen.lazy import cached_property
 from localgen.learning.fits import without_fit
 from localgen.tables.example_files import Example, read_examples
 from localgen.values import ValueReader, check_locale
@@ -44,15 +48,27 @@ class ExtractionCall:
         self._twin = by_name(self.constraint) if settings.show_schema else None
         self.plan = plan_for(self._twin or self.constraint)
 
+    @cached_property
     def examples(self) -> list[Example]:
         """With the names of enums' members, as `plan` has them."""
         examples = read_examples(self.settings.examples, self.constraint)
         return [replace(each, value=self._twin.named(each.value)) for each in examples] if self._twin else examples
 
-    def facts(self) -> list[object]:
-        """All but the examples that decides what is learnt."""
+    def key(self) -> str | None:
+        """The same for calls that learn the same. None for one that has no examples."""
         settings = self.settings
-        return [self.plan.slot.schema, settings.system, settings.show_schema, settings.think, self.locale, self.today]
+        facts = [
+            self.plan.slot.schema,
+            settings.system,
+            settings.show_schema,
+            settings.think,
+            self.locale,
+            str(self.today),
+        ]
+        if isinstance(settings.examples, list | tuple) and all(type(each) is tuple for each in settings.examples):
+            with contextlib.suppress(TypeError, ValueError):  # Checking them all again would take longer than a text.
+                return _digest(facts, settings.examples) if settings.examples else None
+        return _digest(facts, [tuple(each) for each in self.examples]) if self.examples else None
 
     def asking(self, examples: Sequence[tuple[str, Any]]) -> AskingSetup:
         resources, options = self.resources, self._options
@@ -71,3 +87,7 @@ def _json_constraint(schema: Any) -> Constraint[Any]:
     if constraint.kind != "json_schema":
         raise GenerationError(f"extract needs a JSON Schema, not a {constraint.kind}; make it a field of one")
     return constraint
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()

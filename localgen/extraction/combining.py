@@ -49,7 +49,7 @@ _WEAK, _MOST_NAMED = 0.6, 5
 
 
 def learn(
-    call: ExtractionCall, examples: Sequence[Example], run: Run, finish: Finish, report: Callable[[int], None]
+    call: ExtractionCall, examples: Sequence[Example], run: Run, finish: Finish, report: Callable[[int], object]
 ) -> Tagger:
     """`report` is told how many examples have been read."""
     fields, shown = Fields(call.plan), [(each.text, each.value) for each in evenly(examples, MANY)]

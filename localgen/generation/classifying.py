@@ -10,9 +10,10 @@ from localgen.classification.classifier import Classifier
 from localgen.classification.labelling import Labelling
 from localgen.decoding.results import Result, Usage
 from localgen.errors import GenerationError, LocalgenError
-from localgen.generation.learning import Cancelled, Learner
+from localgen.generation.learning import Cancelled, Learner, reporting
 from localgen.prompting.messages import PromptLike
 from localgen.runtime.jobs import Job
+from localgen.store.progress import ProgressCallback
 
 Outcome: TypeAlias = Result[dict[str, float]] | LocalgenError
 
@@ -79,8 +80,11 @@ class Classifying:
         except Cancelled:
             return None
 
-    def classifier(self, call: ClassificationCall, training: TrainingSet) -> Classifier:
-        return self._learner.learnt(training, lambda run: Classifier(training, call, run), call.settings)
+    def classifier(
+        self, call: ClassificationCall, training: TrainingSet, progress: ProgressCallback | None = None
+    ) -> Classifier:
+        report = reporting(progress, len(training.examples))
+        return self._learner.learnt(training, lambda run: Classifier(training, call, run, report), call.settings)
 
 
 def _outcome(started: Job[Result[Any]] | Outcome) -> Outcome:

@@ -19,8 +19,8 @@ from localgen.extraction.combining import learn
 from localgen.extraction.extraction import Extraction, Extractor
 from localgen.extraction.rounds import Pass, Rounds
 from localgen.extraction.tagging.tagger import Tagger
-from localgen.generation.learning import Cancelled, Learner
-from localgen.learning.fits import digest
+from localgen.generation.learning import Cancelled, Learner, reporting
+from localgen.learning.reading import Run
 from localgen.runtime.jobs import Job
 from localgen.store.progress import Progress, ProgressCallback
 
@@ -45,7 +45,7 @@ def tagger_for(call: ExtractionCall, learner: Learner, progress: ProgressCallbac
     """What the call's examples teach, if it has any. Raises Cancelled."""
     if isinstance(call.fit, Tagger):
         return call.fit
-    if not (examples := call.examples()):
+    if (key := call.key()) is None:
         return None
 
     def finish(passes: Sequence[Pass]) -> None:
@@ -55,12 +55,11 @@ def tagger_for(call: ExtractionCall, learner: Learner, progress: ProgressCallbac
         if not all(each.is_done and not each.is_cancelled for each in passes):
             raise Cancelled
 
-    def report(done: int) -> None:
-        if progress is not None:
-            progress(Progress("learn", "", done, len(examples)))
+    def learnt(run: Run) -> Tagger:
+        examples = call.examples
+        return learn(call, examples, run, finish, reporting(progress, len(examples)))
 
-    key = digest(call.facts(), [(each.text, each.value) for each in examples])
-    return learner.learnt(key, lambda run: learn(call, examples, run, finish, report), call.settings)
+    return learner.learnt(key, learnt, call.settings)
 
 
 def extract_one(

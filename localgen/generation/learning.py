@@ -9,6 +9,7 @@ from localgen.decoding.options import Settings
 from localgen.learning.reading import Run
 from localgen.runtime.jobs import BatchStats, Job, Steps, Work, current_scope
 from localgen.runtime.scheduler import Scheduler
+from localgen.store.progress import Progress, ProgressCallback
 
 T = TypeVar("T")
 
@@ -58,3 +59,8 @@ class Learner:
         job = Job(work, cancel=settings.cancel, alone=settings.deterministic)
         self.scheduler.submit(job)
         return job
+
+
+def reporting(progress: ProgressCallback | None, total: int) -> Callable[[int], object]:
+    """Is told how many examples have been read."""
+    return lambda done: progress and progress(Progress("learn", "", done, total))

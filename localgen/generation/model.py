@@ -26,6 +26,7 @@ from localgen.generation.learning import Cancelled, Learner
 from localgen.generation.parsing import parsed
 from localgen.generation.stream import Stream
 from localgen.kernel.interruption import ended_by
+from localgen.learning.fits import Fit
 from localgen.prompting.messages import PromptLike, read_messages
 from localgen.runtime.jobs import Job, Work
 from localgen.runtime.scheduler import Scheduler
@@ -346,6 +347,24 @@ class Model:
             call = ExtractionCall(self._resources, schema, options, locale, today, self._classifying.labelling)
             return Extractor(call, tagger_for(call, self._learner))
         return None
+
+    def _fit(self, method: str, asked: Any, arguments: Mapping[str, Any], progress: ProgressCallback | None) -> Fit:
+        """For `Task.learn`: what `extract` or `classify` would learn from the examples among these arguments."""
+        self._scheduler.check_open()
+        options = dict(arguments)
+        fit: Fit | None = None
+        with contextlib.suppress(Cancelled):
+            if method == "extract":
+                locale, today = options.pop("locale", None), options.pop("today", None)
+                call = ExtractionCall(self._resources, asked, options, locale, today, self._classifying.labelling)
+                fit = tagger_for(call, self._learner, progress)
+            else:
+                none, multiple = options.pop("none", None), options.pop("multiple", False)
+                labels = ClassificationCall(self._resources, asked, options, none=none, multiple=multiple)
+                fit = self._classifying.classifier(labels, labels.training, progress).fit
+        if fit is None:
+            raise GenerationError("learning was cancelled")
+        return fit
 
     def _sequence(self, prompt: PromptLike, constraint: Any, options: Options) -> SequenceState:
         return SequenceState(self._call(constraint, options).prepare(prompt))

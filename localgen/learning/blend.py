@@ -12,6 +12,7 @@ Kind: TypeAlias = Literal["one", "one or none", "any number"]
 """How many labels apply to a text."""
 
 ENOUGH_EXAMPLES, ENOUGH_FOR_A_LABEL = 50, 5
+_JUST_SO = 0.01  # The log-odds of a label that is given only since some must be.
 _UNKNOWN_SHARE = 0.2  # Of texts that fit no label, where the examples do not say.
 
 
@@ -20,10 +21,13 @@ class Blend(NamedTuple):
     examples: float = 8.0
     cut: float = 0.3
     """The regression's output at which a label is as likely to apply as not."""
+    at_least_one: bool = False
+    """Of any number of labels, every example has some."""
 
     def log_odds(self, wording: Scores, learnt: Scores) -> Scores:
         """Of each label, against its not applying."""
-        return self.wording * wording + self.examples * (learnt - self.cut)
+        odds = self.wording * wording + self.examples * (learnt - self.cut)
+        return odds + np.maximum(_JUST_SO - odds.max(axis=-1, keepdims=True), 0) if self.at_least_one else odds
 
 
 _CHOICES = {"examples": np.geomspace(0.5, 40, 16), "wording": np.linspace(0, 1.5, 7), "cut": np.linspace(-0.2, 0.8, 21)}
@@ -49,6 +53,8 @@ def fit_blend(kind: Kind, wording: Scores, held_out: Scores, targets: Scores, co
         return float(targets[np.arange(len(targets)), blend.log_odds(wording, held_out).argmax(axis=1)].sum())
 
     blend = fitted(Blend(), [*_CHOICES])
+    if kind == "any number":
+        return blend._replace(at_least_one=len(targets) >= ENOUGH_EXAMPLES and bool(targets.any(axis=1).all()))
     if kind != "one" or len(targets) < ENOUGH_EXAMPLES or min(counts) < ENOUGH_FOR_A_LABEL:
         return blend
     # The wording rules out far-fetched labels, which lowers the loss, but it can mislead between close ones.

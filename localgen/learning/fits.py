@@ -1,7 +1,6 @@
 """What was learnt from examples, as plain data that stands in for them; and how it is saved."""
 
 import dataclasses
-import hashlib
 import json
 import zipfile
 import zlib
@@ -51,10 +50,6 @@ def without_fit(options: Mapping[str, Any]) -> tuple[Fit | None, Mapping[str, An
 
 def f1(right: float, given: float, wanted: float) -> float | None:
     return 2 * right / (given + wanted) if given + wanted else None
-
-
-def digest(*values: object) -> str:
-    return hashlib.sha256(json.dumps(values, default=str).encode()).hexdigest()
 
 
 def write_fit(file: IO[bytes], header: Mapping[str, Any], fit: Fit) -> None:

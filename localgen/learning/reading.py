@@ -21,7 +21,7 @@ States: TypeAlias = NDArray[np.float16]
 """Of length 1, by row, part and dimension."""
 
 # Layers, as shares of the model's depth. Its middle knows a word's role best, and its last layers what comes next.
-_FOR_WORDS, _FOR_MEAN, _FOR_SUMMARY = (0.36, 0.57), (0.14, 0.36), (0.71, 0.86)
+_FOR_WORDS, _FOR_PEAKS, _FOR_SUMMARY = (0.36, 0.57), (0.29, 0.36), (0.71, 0.86)
 SUMMARY = "\nKeywords:"
 """After this the model's state sums up the text."""
 _TOKENS_AT_ONCE = 2048
@@ -40,7 +40,7 @@ class Reader:
         self.preamble = resources.prompts.build(preamble, raw=True, think=False)
         self.room = resources.backend.context - len(self.preamble.tokens) - resources.tokenizer.count(self.ending) - 2
         """For a text, in tokens."""
-        shares = [*(_FOR_WORDS if words else ()), *(_FOR_MEAN + _FOR_SUMMARY if whole else ())]
+        shares = [*(_FOR_WORDS if words else ()), *(_FOR_PEAKS + _FOR_SUMMARY if whole else ())]
         facts = resources.backend.facts
         self.layers = {share: max(min(round(share * facts.layers), facts.state_layers) - 1, 0) for share in shares}
 
@@ -77,9 +77,9 @@ class TextReading:
         return unit(np.concatenate([sums, following], axis=1)).astype(np.float16)
 
     def whole(self) -> States:
-        """One row: the mean of the text's tokens in two layers, and the state that sums it up in two more."""
+        """One row, with two layers each of the peaks over the text's tokens and of the state that sums it up."""
         count = self._tokens_at(np.array([len(self.text)]), "left")[0] + 1
-        parts = [unit(self._states(_FOR_MEAN)[:count]).mean(axis=0), self._states(_FOR_SUMMARY)[-1]]
+        parts = [self._states(_FOR_PEAKS)[:count].max(axis=0), self._states(_FOR_SUMMARY)[-1]]
         return unit(np.concatenate(parts)[None]).astype(np.float16)
 
     def _states(self, shares: Sequence[float]) -> Matrix:

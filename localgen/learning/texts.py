@@ -15,8 +15,8 @@ from localgen.learning.regression import Matrix, Ridge
 T = TypeVar("T")
 
 _MOST_LANDMARKS = 1500  # Every example is fitted, but as a blend of this many, which keeps the cost linear.
-# Shares of the mean state, the summing state and the spelling. A question takes whichever do best when held out.
-_MIXES = np.array([(0.3, 0.55, 0.15), (0.3, 0.3, 0.4), (0.05, 0.9, 0.05), (0.05, 0.05, 0.9)], np.float32)
+# Shares of the peaks, the summing state and the spelling. A question takes whichever do best when held out.
+_MIXES = np.array([(0.3, 0.6, 0.1), (0.3, 0.35, 0.35), (0.05, 0.05, 0.9)], np.float32)
 _INTERCEPT = 0.1  # Lets it learn how common each label is.
 _PENALTY = 0.06
 _JITTER = 1e-3  # Equal texts would make the kernel singular.
@@ -93,8 +93,8 @@ class TextRegression:
 
     def _likeness(self, states: States, grams: NDArray[np.uint8]) -> Matrix:
         """By text, landmark and part."""
-        mean, summary, spelling = map(np.inner, self._directions(states, grams), self._landmarks)
-        return np.stack([np.exp(mean - 1), np.exp(summary - 1), spelling], axis=-1)
+        peaks, summary, spelling = map(np.inner, self._directions(states, grams), self._landmarks)
+        return np.stack([np.exp(peaks - 1), np.exp(summary - 1), spelling], axis=-1)
 
 
 def evenly(items: Sequence[T], most: int) -> list[T]:

@@ -11,7 +11,7 @@ POLL_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Progress:
-    """`stage` is "download", "convert", "load" or "extract". `total` is None while it is unknown."""
+    """`stage` is "download", "convert", "load", "learn" or "extract". `total` is None while it is unknown."""
 
     stage: str
     name: str

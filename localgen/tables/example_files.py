@@ -29,6 +29,8 @@ class Example:
     """Plain JSON or, under another kind of constraint, the answer's text."""
     place: str
     """For messages: "shots.csv, row 3"."""
+    labelled_by: str | None = None
+    """The model that gave the value. None where a person did."""
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.text, self.value))
@@ -62,7 +64,7 @@ def read_examples(
             text = read_document(text, encoding=encoding).text if isinstance(text, os.PathLike) else text
             if not isinstance(text, str):
                 raise InputError(f"the text must be a string, not {text!r:.60}")
-            found.append(Example(text, checker.checked(value), place))
+            found.append(Example(text, checker.checked(value), place, getattr(row, "labelled_by", None)))
     return found
 
 

@@ -19,13 +19,16 @@ from localgen.errors import InputError, LocalgenError
 from localgen.files import read_text
 from localgen.files.jsonc import parse_json
 from localgen.tables.cells import cell_text
-from localgen.tables.example_files import read_examples
+from localgen.tables.example_files import Example, read_examples
 from localgen.tables.labelled_rows import LabelledTable
+from localgen.tables.reading import naming
 from localgen.tables.rows import find_column
 from localgen.tables.writing import json_lines
 
 FORMAT_VERSION = 2  # A folder of version 1 does not say so, and has neither a prompt nor settings.
 DEFINITION = "task.json"
+FIT = "fit.npz"
+MODEL_LABELLED = "examples.model-labelled.jsonl"
 
 CONSTRAINT_KEYS = {"schema": "json_schema", "options": "choice", "regex": "regex", "grammar": "grammar", "lark": "lark"}
 _TYPES: dict[str, tuple[Any, str]] = {
@@ -40,7 +43,13 @@ _TABLE_SUFFIXES = (".jsonl", ".csv", ".tsv", ".xlsx", ".parquet")
 
 
 def own_files(folder: Path) -> list[Path]:
-    return [folder / DEFINITION, *_tables(folder, "examples"), *_tables(folder, "test")]
+    return [
+        folder / DEFINITION,
+        folder / FIT,
+        folder / MODEL_LABELLED,
+        *_tables(folder, "examples"),
+        *_tables(folder, "test"),
+    ]
 
 
 def read_folder(folder: Path, encoding: str | None) -> tuple[dict[str, Any], tuple[str, ...]]:
@@ -80,11 +89,15 @@ def written(
 
 
 def write_folder(
-    folder: Path, definition: dict[str, Any], tables: Mapping[str, Any], constraint: Constraint[Any] | None
+    folder: Path,
+    definition: dict[str, Any],
+    tables: Mapping[str, Any],
+    constraint: Constraint[Any] | None,
+    more: Mapping[str, bytes],
 ) -> None:
     """`tables` has a Path or pairs for each of its names. Keys that a person has added to task.json stay."""
-    files: dict[str, bytes | Path] = {}
-    stale = []
+    files: dict[str, bytes | Path] = dict(more)
+    stale = [folder / MODEL_LABELLED] if MODEL_LABELLED not in more else []
     for stem, rows in tables.items():
         files |= (new := _table_files(stem, rows, constraint))
         stale += [path for path in _tables(folder, stem) if path.name not in new]
@@ -99,9 +112,38 @@ def write_folder(
         if isinstance(old := parse_json(read_text(folder / DEFINITION)), dict):
             definition = definition | {key: value for key, value in old.items() if key not in _TYPES}
     text = json.dumps({"version": FORMAT_VERSION, **definition}, ensure_ascii=False, indent=2, default=_plain)
-    _write_all(folder, files | {DEFINITION: (text + "\n").encode(errors="backslashreplace")})
+    write_files(folder, files | {DEFINITION: (text + "\n").encode(errors="backslashreplace")})
     for path in stale:
-        path.unlink()
+        path.unlink(missing_ok=True)
+
+
+def read_model_labelled(folder: Path) -> list[Example]:
+    """A row counts as a person's once its `checked` is "yes". The values are not checked here."""
+    if not (path := folder / MODEL_LABELLED).is_file():
+        return []
+    examples = []
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        with naming(place := f"{path}, line {number}"):
+            if not line.strip():
+                continue
+            if not isinstance(row := parse_json(line), dict) or not row.keys() >= {"text", "value"}:
+                raise InputError("it must be an object with 'text' and 'value'")
+        is_checked = cell_text(row.get("checked")).strip().lower() in ("yes", "true")
+        examples.append(
+            Example(row["text"], row["value"], place, None if is_checked else row.get("labelled_by") or "a model")
+        )
+    return examples
+
+
+def model_labelled_lines(examples: Iterable[Example]) -> bytes:
+    """`checked` keeps `eval` from taking them for right answers."""
+    rows = ({"text": each.text, "value": each.value, "labelled_by": each.labelled_by} for each in examples)
+    return json_lines(row | {"checked": "no" if row["labelled_by"] else "yes"} for row in rows)
+
+
+def add_model_labelled(folder: Path, examples: list[Example]) -> None:
+    if examples:
+        write_files(folder, {MODEL_LABELLED: model_labelled_lines(read_model_labelled(folder) + examples)})
 
 
 def _fields(definition: Any, folder: Path, encoding: str | None) -> dict[str, Any]:
@@ -155,7 +197,7 @@ def _table_files(stem: str, rows: Any, constraint: Constraint[Any] | None) -> di
     return {f"{stem}.jsonl": json_lines({"text": text, "value": value} for text, value in pairs)} if pairs else {}
 
 
-def _write_all(folder: Path, files: Mapping[str, bytes | Path]) -> None:
+def write_files(folder: Path, files: Mapping[str, bytes | Path]) -> None:
     """All are written before any is moved into place, so that a full disk cannot spoil an older task."""
     folder.mkdir(parents=True, exist_ok=True)
     new = [

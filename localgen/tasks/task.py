@@ -19,11 +19,14 @@ from localgen.documents import Document, read_document
 from localgen.errors import InputError, LocalgenError, MissingFieldsError
 from localgen.files import read_text
 from localgen.generation import Model
+from localgen.learning.fits import Fit
+from localgen.store.progress import ProgressCallback
 from localgen.tables.answer_checker import labels_constraint
-from localgen.tables.example_files import read_examples
+from localgen.tables.example_files import Example, read_examples
 from localgen.tables.labelled_rows import LabelledTable
 from localgen.tables.rows import InputRow, RowError
 from localgen.tasks import folders
+from localgen.tasks.fits import SavedFit
 from localgen.tasks.methods import BEST_METHODS, METHOD_VERSIONS, Method
 from localgen.tasks.outcomes import LabelResult, chosen_labels
 from localgen.tasks.row_template import Prompter, Template
@@ -90,6 +93,8 @@ class Task:
         locale = self.settings.get("locale")
         self.examples = read_examples(examples, self.answer_constraint, encoding=encoding, locale=locale)
         self.examples_file = Path(examples) if isinstance(examples, os.PathLike) else None
+        self.saved_fit: SavedFit | None = None
+        self._beside_file: list[Example] = []
         self.warnings: tuple[str, ...] = ()
         """About its folder."""
         self._prompter: Prompter | None = None
@@ -102,13 +107,19 @@ class Task:
             fields |= {"schema": None, "options": None, "method": None}
         task = cls(**fields | changes)
         task.warnings = (*warnings, *(task.constraint.warnings if task.constraint and "schema" not in changes else ()))
+        if "examples" not in changes:
+            task._load_learning(Path(folder))
         return task
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Writes a folder that `Task.load`, `batch --task` and `eval` read. A task that is there is replaced."""
-        examples = self.examples_file if self.examples_file and self.examples_file.exists() else self.examples
+        has_file = self.examples_file and self.examples_file.exists()
+        apart = self._beside_file if has_file else [each for each in self.examples if each.labelled_by]
+        examples = self.examples_file if has_file else [each for each in self.examples if not each.labelled_by]
+        more = {folders.MODEL_LABELLED: folders.model_labelled_lines(apart)} if apart else {}
+        more |= {folders.FIT: bytes(self.saved_fit)} if self.saved_fit else {}
         tables = {"examples": examples} | ({} if self.test is None else {"test": self.test})
-        folders.write_folder(Path(folder), self.definition(), tables, self.answer_constraint)
+        folders.write_folder(Path(folder), self.definition(), tables, self.answer_constraint, more)
 
     def definition(self) -> dict[str, Any]:
         """As in task.json."""
@@ -127,8 +138,36 @@ class Task:
         task = Task(**fields | self.settings | changes)
         task.warnings = self.warnings
         task.schema_line = task.schema_line if is_new else self.schema_line
-        task.examples_file = task.examples_file if "examples" in changes else self.examples_file
+        if "examples" not in changes:
+            task.examples_file, task._beside_file = self.examples_file, self._beside_file
+            task.saved_fit = None if task.method == "generate" else self.saved_fit
         return task
+
+    @property
+    def fit(self) -> Fit | None:
+        """What was learnt, with its held-out scores: from `learn`, or from the task's folder."""
+        return self.saved_fit and self.saved_fit.fit
+
+    def learn(self, model: Model, *, progress: ProgressCallback | None = None) -> "Task":
+        """This task with a fit to its examples, which `save` writes too. One that still holds is kept."""
+        if self.saved_fit and not self.staleness(model.fingerprint):
+            return self
+        if self.method == "generate" or not self.examples:
+            raise InputError("only a task that extracts or classifies can learn, and it needs examples")
+        arguments = {name: value for name, value in self.arguments().items() if name not in ("messages", "prior")}
+        asked = self.constraint if self.method == "extract" else self._labels(arguments)
+        task = copy.copy(self)
+        fit = model._fit(self.method, asked, arguments, progress)
+        task.saved_fit = SavedFit.of(fit, self._own_facts(), model.name, model.fingerprint)
+        return task
+
+    def staleness(self, fingerprint: str | None = None) -> str | None:
+        """Why its fit is not used with that model. Raises InputError if it has no examples to learn from again."""
+        if self.saved_fit is None or not (cause := self.saved_fit.staleness(self._own_facts(), fingerprint)):
+            return None
+        if not self.examples:
+            raise InputError(f"{cause}, and it has no examples to learn from again")
+        return f"{cause}, so its examples are learnt again; `localgen learn` saves a new fit"
 
     def for_columns(self, columns: Iterable[str]) -> "Task":
         """For the rows of one table. Raises InputError if the prompt does not fit them."""
@@ -158,7 +197,8 @@ class Task:
     def answer(self, model: Model, documents: Iterable[Document | LocalgenError]) -> Answers:
         """The second half of `run`, which may be on another machine. An error keeps its place."""
         to_ask, to_give = itertools.tee(documents)
-        results = self._ask(model, (each for each in to_ask if isinstance(each, Document)))
+        stale = self.staleness(model.fingerprint) if self.saved_fit else None
+        results = self._ask(model, (each for each in to_ask if isinstance(each, Document)), None if stale else self.fit)
 
         def in_order() -> Answers:
             with contextlib.closing(results):
@@ -168,6 +208,8 @@ class Task:
                     elif (result := next(results, None)) is None:  # It was cancelled.
                         return
                     else:
+                        if stale and isinstance(result, Result):
+                            result = replace(result, warnings=(stale, *result.warnings))
                         yield self._finished(result, document)
 
         return in_order()
@@ -181,6 +223,10 @@ class Task:
 
     def facts(self) -> dict[str, str]:
         """All that decides the answers but the model: two tasks with the same are one. Each is short enough to show."""
+        facts = self._own_facts()
+        return facts | {"examples": self.saved_fit.facts["examples"]} if self.saved_fit and not self.examples else facts
+
+    def _own_facts(self) -> dict[str, str]:
         facts = {"method": self.method, "method_version": str(METHOD_VERSIONS[self.method])}
         shown = self.arguments() | {"prompt": self.prompt or None}
         if constraint := self._asked_constraint():
@@ -210,17 +256,37 @@ class Task:
     def _asked_constraint(self) -> Constraint[Any] | None:
         return self.answer_constraint if self.method == "generate" else self.constraint
 
-    def _ask(self, model: Model, documents: Iterator[Document]) -> Answers:
+    def _ask(self, model: Model, documents: Iterator[Document], fit: Fit | None) -> Answers:
         arguments, constraint = self.arguments(), self._asked_constraint()
+        if fit is not None:
+            arguments["examples"] = fit
         messages = arguments.pop("messages", None)
         if self.method == "extract":
             return model.extract_many(documents, constraint, **arguments)
         prompts = ([*messages, {"role": "user", "content": each.text}] if messages else each.text for each in documents)
         if self.method == "generate":
             return model.stream_many(prompts, constraint, **arguments)
+        labels = self._labels(arguments)
+        return model.classify_many(prompts, labels, **arguments)
+
+    def _labels(self, arguments: dict[str, Any]) -> Any:
+        """Takes them out of the arguments, with what `classify` has no use for."""
         arguments.pop("confidence", None)
-        labels = arguments.pop("descriptions", None) or (constraint and constraint.choices)
-        return model.classify_many(prompts, labels or (), **arguments)
+        return arguments.pop("descriptions", None) or (self.constraint and self.constraint.choices) or ()
+
+    def _load_learning(self, folder: Path) -> None:
+        """The examples that a model has labelled, unless a person has too; and the fit."""
+        known = {each.text for each in self.examples}
+        rows = [each for each in folders.read_model_labelled(folder) if each.text not in known]
+        self._beside_file = read_examples(rows, self.answer_constraint)
+        self.examples += self._beside_file
+        if self.method != "generate" and (folder / folders.FIT).is_file():
+            try:
+                self.saved_fit = SavedFit.read(folder / folders.FIT)
+            except InputError as error:
+                if not self.examples:
+                    raise
+                self.warnings += (f"{error}, so the examples are learnt again; `localgen learn` saves a new fit",)
 
     def _finished(self, result: Result[Any] | LocalgenError, document: Document) -> Result[Any] | LocalgenError:
         if isinstance(result, MissingFieldsError):

@@ -66,7 +66,7 @@ class AlignedExample:
 
 
 def read(
-    examples: Sequence[AlignedExample], fields: Fields, reader: Reader, run: Run, report: Callable[[int], None]
+    examples: Sequence[AlignedExample], fields: Fields, reader: Reader, run: Run, report: Callable[[int], object]
 ) -> None:
     """`report` is told how many examples have been read."""
     splits = _splits_figures(examples)

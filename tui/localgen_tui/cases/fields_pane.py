@@ -10,7 +10,7 @@ from textual.content import Content
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
-from localgen_tui.cases.looks import CHANGED, CORRECTED, FAINT, ROW_MARKS, field_colour, value_text
+from localgen_tui.cases.looks import CHANGED, CORRECTED, FAINT, MODEL_LABELLED, ROW_MARKS, field_colour, value_text
 from localgen_tui.session.cases.case import Case
 from localgen_tui.session.cases.standings import Review
 from localgen_tui.session.session import Session
@@ -51,11 +51,13 @@ class FieldsPane(Pane):
                 self.list.set_options([*fields, *(Option(note, disabled=True) for note in notes)])
             self.list.highlighted = selected if case else None
         mark = ROW_MARKS[review.standing(case).state] if case else None
+        if case and case.is_example and review.job.teacher(case):
+            mark = MODEL_LABELLED
         self.border_subtitle = literal(f"{mark.glyph} {mark.name}", mark.style) if mark else ""
 
     def _field(self, review: Review, case: Case, index: int) -> Content:
         column, answer, standing = review.columns[index], review.answer(case), review.standing(case)
-        value, is_known = review.value(case, column), answer is not None or column.key in case.labels
+        value, is_known = review.value(case, column), answer is not None or column.key in case.labels | case.proposed
         odds = (answer.outcome.confidence if answer else None) or {}
         sure = min((one for pointer, one in odds.items() if column.holds(pointer)), default=None)
         is_wrong = column.key in standing.wrong
@@ -97,5 +99,7 @@ def _notes(review: Review, case: Case) -> Iterator[Content]:
             )
     if standing.problem:
         yield literal(f"? {sentence(one_line(standing.problem, _LONGEST_VALUE))}", "$text-warning")
+    if teacher := review.job.teacher(case):
+        yield literal(f"☆ Model-labelled by {one_line(teacher)}. Accept or correct it.", "$text-warning")
     if standing.state == "example" and not case.is_example:
         yield literal("★ An example has the same text.", "$text-accent")

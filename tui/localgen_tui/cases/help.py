@@ -6,7 +6,7 @@ from textual.content import Content
 from textual.widgets import Label, Static
 
 from localgen_tui.cases import keys
-from localgen_tui.cases.looks import CHANGED, CORRECTED, ROW_MARKS
+from localgen_tui.cases.looks import CHANGED, CORRECTED, MODEL_LABELLED, ROW_MARKS
 from localgen_tui.dialogs.base import Dialog, button, frame
 from localgen_tui.widgets.content import MUTED, cell
 
@@ -38,7 +38,7 @@ class CasesHelpDialog(Dialog[None]):
             "Marks": [
                 *(
                     (mark.glyph, mark.name + f": {mark.more}" * bool(mark.more), mark.style)
-                    for mark in ROW_MARKS.values()
+                    for mark in (*ROW_MARKS.values(), MODEL_LABELLED)
                 ),
                 (CORRECTED, "your value, where the model gave another", "$text-error"),
                 (CHANGED, "the model's value is not that of the run before", "$text-warning"),

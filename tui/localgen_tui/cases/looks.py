@@ -35,6 +35,7 @@ ROW_MARKS: dict[State, RowMark] = {
     "misfit": RowMark("?", "$text-warning", "to check again", "its labels do not fit the job; not scored"),
     "example": RowMark("★", "$text-accent", "an example", "neither answered nor scored"),
 }
+MODEL_LABELLED = RowMark("☆", "$text-warning", "a model-labelled example", "teaches, and is not checked")
 
 
 def value_text(value: Any, most: int = 200) -> str:

@@ -16,6 +16,7 @@ from localgen_tui.cases.looks import (
     CHANGED,
     CORRECTED,
     FAINT,
+    MODEL_LABELLED,
     ROW_MARKS,
     counted,
     field_colour,
@@ -178,6 +179,8 @@ class TablePane(Pane):
         answer, standing = review.answer(case), review.standing(case)
         if index == 0:
             mark, is_file = ROW_MARKS[standing.state], case.name == case.row.fields.get("file")
+            if standing.state == "example" and review.job.teacher(case):
+                mark = MODEL_LABELLED
             start = "" if is_file else " " + one_line(case.longest_text, _WIDEST)
             return [(f"{mark.glyph} ", mark.style), (one_line(case.name), ""), (start, MUTED)]
         if index == 1:
@@ -186,7 +189,7 @@ class TablePane(Pane):
             sure = f"{min(answer.confidence, 0.99):4.0%}" if answer and answer.confidence is not None else "    "
             return [(sure, MUTED), (" !" if answer and answer.remarks else "", "bold $text-warning")]
         column = review.columns[index - _PINNED]
-        if answer is None and column.key not in case.labels:
+        if answer is None and column.key not in case.labels | case.proposed:
             earlier = review.earlier_answer(case) if self._book.progress and column.key in review.earlier_keys else None
             return [(value_text(column.cell(earlier.outcome.value)), "$foreground 25%")] if earlier else []
         value = review.value(case, column)

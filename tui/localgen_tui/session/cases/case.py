@@ -27,6 +27,9 @@ class Case:
     """By the key of a column. Those of fields that the schema lacks stay, in case the fields come back."""
     is_example: bool = False
     id: int = 0
+    labelled_by: str | None = None
+    proposed: dict[str, Any] = field(default_factory=dict)
+    """The values that this model gave as a teacher. They teach until a person checks them, and are never scored."""
 
     @property
     def longest_text(self) -> str:

@@ -1,5 +1,6 @@
 """What the editors ask of every case, and the Task that is made of it."""
 
+import contextlib
 import datetime
 import re
 from collections.abc import Iterator
@@ -7,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import localgen
+from localgen.tables.example_files import Example
 from localgen.tables.label_files import typed_labels
 from localgen.tasks.methods import BEST_METHODS, Method
 from localgen_tui.session import settings
@@ -107,4 +109,16 @@ class CompiledJob:
                 continue
 
     def examples(self, cases: list[Case]) -> list[tuple[str, Any]]:
-        return [(text, answer) for _, text, answer in self.labelled([case for case in cases if case.is_example])]
+        return [(each.text, each.value) for each in self.marked_examples(cases)]
+
+    def marked_examples(self, cases: list[Case]) -> Iterator[Example]:
+        """One stays model-labelled until all of its fields are checked."""
+        for case in (case for case in cases if case.is_example):
+            values = case.proposed | {key: label.value for key, label in case.labels.items()}
+            with contextlib.suppress(KeyError, localgen.LocalgenError):
+                answer = self.form.whole({column.key: values[column.key] for column in self.form.columns})
+                yield Example(self.document(case).text, answer, case.name, self.teacher(case))
+
+    def teacher(self, case: Case) -> str | None:
+        """The model whose values the case still has."""
+        return case.labelled_by if any(column.key not in case.labels for column in self.form.columns) else None

@@ -78,7 +78,7 @@ class Labeller:
         answer = review.answer(case)
         for column in review.columns:
             if column.key not in labels:
-                if answer is None or answer.outcome.is_empty:
+                if answer.outcome.is_empty if answer else column.key not in case.proposed:
                     raise localgen.InputError(f"there is no answer to accept; run the job, or correct {column.name}")
                 labels[column.key] = CheckedValue(review.given(case, column), quotes_of(review, case, column))
         try:

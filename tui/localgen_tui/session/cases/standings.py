@@ -74,7 +74,7 @@ class Review:
 
     def given(self, case: Case, column: Column) -> Any:
         answer = self.answer(case)
-        return column.cell(answer.outcome.value) if answer else None
+        return column.cell(answer.outcome.value) if answer else case.proposed.get(column.key)
 
     def value(self, case: Case, column: Column) -> Any:
         """The checked value, or else the model's."""

@@ -128,7 +128,8 @@ class CaseStore:
             query = "DELETE FROM cases WHERE id = ? AND id NOT IN (SELECT case_id FROM labels)"
             database.executemany(query, [(case.id,) for case in dropped])
             for position, case in enumerate(cases, start):
-                record = json.dumps({"name": case.name, "typed": case.is_typed, "row": _pack_row(case.row)})
+                taught = {"labelled_by": case.labelled_by, "proposed": case.proposed} if case.proposed else {}
+                record = json.dumps({"name": case.name, "typed": case.is_typed, "row": _pack_row(case.row), **taught})
                 query = (
                     "INSERT INTO cases VALUES (:id, :set, :position, :example, :record) ON CONFLICT (id)"
                     " DO UPDATE SET position = :position, is_example = :example, record = :record"
@@ -243,4 +244,5 @@ def _unpack_case(case_id: int, is_example: int, text: str) -> Case:
     row = InputRow(**record["row"], warnings=warnings)
     if pages:
         row = replace(row, document=localgen.Document(row.exact["text"], pages, warnings))
-    return Case(record["name"], row, record["typed"], is_example=bool(is_example), id=case_id)
+    taught = {name: record[name] for name in ("labelled_by", "proposed") if name in record}
+    return Case(record["name"], row, record["typed"], is_example=bool(is_example), id=case_id, **taught)

@@ -18,14 +18,14 @@ from localgen_tui.session.spec import ConstraintText, RunSpec
 
 def write_task(folder: Path, job: CompiledJob, cases: list[Case]) -> tuple[int, int]:
     """Returns how many rows are to be scored, and how many are examples. Each has its prompt as its text."""
-    examples = job.examples(cases)
+    examples = list(job.marked_examples(cases))
     card = Scorecard(None, [text for text, _ in examples])
     tests = [(text, value) for _, text, value in job.labelled(cases) if not card.is_example(text)]
-    if not tests:
+    if not tests and not any(case.proposed for case in cases):
         raise localgen.InputError("a task needs a checked row that is not an example")
     if folder.is_file() or (any(folder.glob("[!.]*")) and not (folder / DEFINITION).exists()):
         raise localgen.InputError(f"{folder} holds other things; give the task a folder of its own")
-    job.task.replace(examples=examples, test=tests, prompt="").save(folder)
+    job.task.replace(examples=examples, test=tests or None, prompt="").save(folder)
     return len(tests), len(examples)
 
 
@@ -46,6 +46,7 @@ def read_task(folder: Path, spec: RunSpec) -> tuple[CaseJob, list[Case]]:
     rows += [
         (f"example {count}", localgen.Document(text), value) for count, (text, value) in enumerate(task.examples, 1)
     ]
+    teachers = {f"example {count}": each.labelled_by for count, each in enumerate(task.examples, 1)}
     columns, cases = CompiledJob(job, ["text"]).form.columns, []
     for name, document, value in rows:
         row = (
@@ -56,7 +57,11 @@ def read_task(folder: Path, spec: RunSpec) -> tuple[CaseJob, list[Case]]:
         is_example = name.startswith("example")
         known = (column for column in columns if is_example or not set(column.keys[:1]).intersection(unlabelled))
         labels = {column.key: CheckedValue(column.cell(value)) for column in known}
-        cases.append(Case(name, row, labels=labels, is_example=is_example))
+        if teacher := teachers.get(name):
+            proposed = {key: label.value for key, label in labels.items()}
+            cases.append(Case(name, row, is_example=True, labelled_by=teacher, proposed=proposed))
+        else:
+            cases.append(Case(name, row, labels=labels, is_example=is_example))
     if not cases:
         raise localgen.InputError(f"{folder} has a {DEFINITION}, but neither test rows nor examples")
     return job, cases
