@@ -1,7 +1,7 @@
 """How much the labels' wording and the examples each count, fitted on examples that were held out."""
 
 import math
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,7 +46,8 @@ def fit_blend(kind: Kind, wording: Scores, held_out: Scores, targets: Scores, co
 
     def fitted(blend: Blend, names: list[str]) -> Blend:
         for name in names * 3:
-            blend = min((blend._replace(**{name: float(value)}) for value in _CHOICES[name]), key=loss)
+            changes: list[dict[str, Any]] = [{name: float(value)} for value in _CHOICES[name]]
+            blend = min((blend._replace(**each) for each in changes), key=loss)
         return blend
 
     def rightness(blend: Blend) -> float:

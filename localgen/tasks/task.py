@@ -146,7 +146,7 @@ class Task:
     @property
     def fit(self) -> Fit | None:
         """What was learnt, with its held-out scores: from `learn`, or from the task's folder."""
-        return self.saved_fit and self.saved_fit.fit
+        return self.saved_fit.fit if self.saved_fit else None
 
     def learn(self, model: Model, *, progress: ProgressCallback | None = None) -> "Task":
         """This task with a fit to its examples, which `save` writes too. One that still holds is kept."""

@@ -10,6 +10,7 @@ import pytest
 
 import localgen
 from localgen.tables.cells import cell_text
+from localgen.tables.example_files import Example
 from localgen_tui.session.cases import exports, task_folders
 from localgen_tui.session.cases.sources import Origin
 from tests.cli.commands import child_environment, invoke
@@ -97,3 +98,21 @@ async def test_a_task_does_not_overwrite_other_files(new_book, tiny_path):
     book = await checked(new_book, tiny_path, "regex")
     with pytest.raises(localgen.InputError, match="a folder of its own"):
         task_folders.write_task(Path("data"), await book.compile(), book.cases)
+
+
+async def test_model_labelled_examples_teach_until_they_are_corrected(new_book):
+    taught = [Example(text, {"who": "paid"}, "", "big") for text in TEXTS[:3]]
+    localgen.Task("who str", examples=taught).save(folder := Path("task").absolute())
+    book = new_book("", "none")
+    await book.open(Origin(folder, "task"))
+    job, [column] = await book.compile(), book.review.columns
+    assert [(case.labels, book.review.value(case, column)) for case in book.cases] == [({}, "paid")] * 3
+    book.labeller.correct(book.cases[0], column, "Ada")
+    book.labeller.accept(book.cases[1])
+    assert task_folders.write_task(folder, job, book.cases) == (0, 3)
+    examples = localgen.Task.load(folder).examples
+    assert [(each.value["who"], each.labelled_by) for each in examples] == [
+        ("Ada", None),
+        ("paid", None),
+        ("paid", "big"),
+    ]

@@ -1,0 +1,66 @@
+"""The regression and the span model, against scikit-learn, refitting and enumeration."""
+
+import itertools
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from localgen.learning import regression
+from localgen.learning.regression import Ridge
+from localgen.learning.spans import BEGINS, ENDS, INSIDE, LEAST, SpanModel
+
+
+@pytest.mark.parametrize("width", [8, 60], ids=["more rows", "more features"])
+def test_weights_and_held_out_outputs_are_those_of_real_fits(width, monkeypatch):
+    oracle = pytest.importorskip("sklearn.linear_model").Ridge(0.3, fit_intercept=False)
+    monkeypatch.setattr(regression, "_ROWS_AT_ONCE", 7)
+    random = np.random.default_rng(0)
+    rows, targets = random.normal(size=(30, width)).astype("f4"), random.normal(size=(30, 3)).astype("f4")
+    groups = np.split(rows, [1, 12, 20])
+    ridge = Ridge(groups.__getitem__, list(map(len, groups)), 0.3)
+    assert ridge.weights(targets) == pytest.approx(oracle.fit(rows, targets).coef_.T, abs=1e-3)
+    folds = [range(1), range(5, 16), range(25, 30)]
+    for fold, outputs in zip(folds, ridge.held_out(targets, folds), strict=True):
+        oracle.fit(np.delete(rows, fold, 0), np.delete(targets, fold, 0))
+        assert outputs == pytest.approx(oracle.predict(rows[fold]), abs=1e-3)
+
+
+def markings(start, count, tags):
+    yield ()
+    for first, tag in itertools.product(range(start, count), tags):
+        for last in range(first, count):
+            yield from (((first, last, tag), *rest) for rest in markings(last + 1, count, tags))
+
+
+@pytest.mark.parametrize("layers", [[[0, 1]], [[0], [1]]])
+def test_a_spans_probability_is_its_share_of_all_markings(layers):
+    scores = np.random.default_rng(1).normal(size=(5, 2, 3))
+    model = SpanModel(np.array([[1.0] * 3, [0] * 3, [0] * 3]), np.zeros(2), layers)
+    expected = {}
+    for tags in layers:
+        sums, total = Counter(), 0
+        for spans in markings(0, 5, tags):
+            parts = (
+                scores[a, k, BEGINS] + scores[a : b + 1, k, INSIDE].sum() + scores[b, k, ENDS] for a, b, k in spans
+            )
+            total += (weight := math.exp(sum(parts)))
+            sums.update(dict.fromkeys(spans, weight))
+        expected |= {span: weight / total for span, weight in sums.items() if weight / total >= LEAST}
+    assert {span[:3]: span.probability for span in model.spans(scores)} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("noise", [0.2, 0.5])
+def test_fitted_probabilities_are_chances_of_being_right(noise):
+    random = np.random.default_rng(2)
+    targets = np.repeat(random.random((300, 10, 1, 1)) < 0.2, 3, axis=3).astype("f4")
+    outputs = (targets + random.normal(0, noise, targets.shape) + random.normal(0, noise, (300, 10, 1, 1))).astype("f4")
+    model = SpanModel.fit(outputs[:200], targets[:200], [[0]])
+    found = [
+        (span, wanted) for each, wanted in zip(outputs[200:], targets[200:], strict=True) for span in model.spans(each)
+    ]
+    is_right = np.array([span.first == span.last and wanted[span.first].all() for span, wanted in found])
+    chances = np.array([span.probability for span, _ in found])
+    for chosen in (chances < 0.5, chances >= 0.5):
+        assert is_right[chosen].mean() == pytest.approx(chances[chosen].mean(), abs=0.08)
