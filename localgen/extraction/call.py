@@ -11,7 +11,7 @@ from typing import Any
 from localgen.constraints import Constraint, by_name, json_schema
 from localgen.decoding.options import read_options
 from localgen.decoding.request import ModelResources, as_constraint
-from localgen.errors import GenerationError
+from localgen.errors import GenerationError, TooLongError
 from localgen.extraction.asking.judging import Labeller
 from localgen.extraction.asking.setup import AskingSetup
 from localgen.extraction.questions import plan_for
@@ -72,7 +72,14 @@ class ExtractionCall:
 
     def asking(self, examples: Sequence[tuple[str, Any]]) -> AskingSetup:
         resources, options = self.resources, self._options
-        return AskingSetup(resources, self.plan, options, self.settings, examples, self.value_reader, self._labeller)
+        try:
+            return AskingSetup(
+                resources, self.plan, options, self.settings, examples, self.value_reader, self._labeller
+            )
+        except TooLongError:
+            if not examples:
+                raise
+            return self.asking(())  # They teach all the same.
 
     def value_reader(self, source: str) -> ValueReader:
         return ValueReader(source, self.locale, self.today)

@@ -1,26 +1,24 @@
 """Learns from a call's examples, and finds by cross-validation how much the model's own answer should count."""
 
+import copy
 import json
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from localgen.extraction.asking.asker import Asker
 from localgen.extraction.call import ExtractionCall
-from localgen.extraction.findings import Finding, Tree, leaves
+from localgen.extraction.findings import leaves
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.rounds import Pass
-from localgen.extraction.spans import Span
 from localgen.extraction.tagging import training
-from localgen.extraction.tagging.aligning import ExampleValue
-from localgen.extraction.tagging.deciding import Decision
-from localgen.extraction.tagging.fields import ChosenField, Field, Fields, ListField, quotes_in
-from localgen.extraction.tagging.places import meaning
-from localgen.extraction.tagging.tagger import Tagger, reader_for
+from localgen.extraction.tagging.fields import ChosenField, Field, Fields, at, quotes_in
+from localgen.extraction.tagging.tagger import Tagger, WordWindow, reader_for
 from localgen.extraction.tagging.training import AlignedExample
+from localgen.extraction.tagging.trials import Tally, Trial, is_within, tallied, values_in
 from localgen.learning.fits import FieldScore, f1
 from localgen.learning.reading import Run
 from localgen.learning.texts import evenly
@@ -29,9 +27,6 @@ from localgen.tables.example_files import Example
 
 Finish: TypeAlias = Callable[[Sequence[Pass]], None]
 """Runs them to their ends."""
-Answers: TypeAlias = Mapping[FieldQuestion, Tree]
-Tally: TypeAlias = np.typing.NDArray[np.intp]
-"""How many values were right, given and wanted."""
 Tallies: TypeAlias = Mapping[float, Mapping[str, Tally]]
 """By the share of the model's own answer, and by field."""
 
@@ -68,21 +63,22 @@ def learn(
     words = training.fit_words(aligned, fields) if fields.quotes else None
     tagger = replace(tagger, words=words, texts=texts, blends=blends)
 
+    shown = [_shown(each, fields) for each in evenly(aligned, MANY)]
     tested = evenly([each for each in aligned if words is None or each.for_words is not None], _MOST_SCORED)
-    trials = [_Trial(each, tagger, fields) for each in tested]
-    alone = _tallies(trials, 0.0)
-    untaught = {each for each in fields.by_question if not any(_has_key(one.value, each) for one in examples)}
+    trials = [Trial(each, tagger, fields) for each in tested]
+    alone = tallied(trials, 0.0)
+    untaught = {each for each in fields.by_question if not any(_has_key(one.value, each) for one in aligned)}
     untaught |= {question for question, field in fields.by_question.items() if _is_mostly_lost(field, aligned)}
     if doubtful := [each for each in _doubtful(fields, alone, len(aligned)) if each not in untaught]:
         trials = _ask(call, trials, shown, doubtful, finish)
-    tallies = {share: _tallies(trials, share) for share in (_SHARES if doubtful else ())}
+    tallies = {share: tallied(trials, share) for share in (_SHARES if doubtful else ())}
     asked = {field.name: 0.0 for question, field in fields.by_question.items() if question not in untaught}
     peers = [fields.by_question[each] for each in doubtful]
     asked |= {each.name: _share(each, peers, tallies, aligned) for each in peers}
 
     scored = {name: (tallies[share] if share else alone) for name, share in asked.items()}
     total = sum((each[name] for name, each in scored.items()), np.zeros(3, np.intp))
-    counts = Counter(name for each in aligned for name in {name for name, _ in _values(each.trees)})
+    counts = Counter(name for each in aligned for name in {name for name, _ in values_in(each.trees)})
     scores = [
         FieldScore(part, counts[part], f1(*each[part].tolist()), asked[name])
         for name, each in scored.items()
@@ -97,60 +93,24 @@ def learn(
     )
 
 
-class _Trial:
-    """An example that is held out."""
-
-    def __init__(self, example: AlignedExample, tagger: Tagger, fields: Fields) -> None:
-        self.example, self._fields = example, fields
-        self._decision = Decision(
-            tagger, fields, example.text, example.places.values, example.for_words, example.for_text
-        )
-        self.asked: Answers = {}
-        self.within: Span | None = None
-
-    def values(self, share: float) -> tuple[Counter[tuple[str, object]], Counter[tuple[str, object]]]:
-        """Those that are given with that share of the model's own answer, and those that are wanted."""
-        fields = self._fields.by_question
-        shares = {field.name: share if question in self.asked else 0.0 for question, field in fields.items()}
-        trees = {fields[question]: tree for question, tree in self._decision.trees(self.asked, shares).items()}
-        return Counter(_values(trees, self.within)), Counter(_values(self.example.trees, self.within))
+def _fullest(example: AlignedExample) -> WordWindow:
+    spans = [span for _, span, _ in example.spans()]
+    return max(example.text.windows, key=lambda window: sum(map(window.span.overlaps, spans)))
 
 
-def _values(trees: Mapping[Field, Tree], within: Span | None = None) -> Iterator[tuple[str, object]]:
-    """Each under its field's name. An item counts as a whole, and its parts once more under their own names."""
-    for field, tree in trees.items():
-        for value in tree if isinstance(tree, list) else [tree]:
-            if (key := _key(value)) is not None and (within is None or _is_within(value, within)):
-                yield field.name, key
-                if isinstance(field, ListField) and isinstance(value, dict):
-                    yield from ((quote.name, _key(each)) for quote, each in quotes_in(field, [value]))
-
-
-def _key(tree: Tree) -> object:
-    if isinstance(tree, Finding):
-        return meaning(json.loads(tree.json))
-    members = tree.items() if isinstance(tree, dict) else [(None, each) for each in tree or ()]
-    return frozenset((name, key) for name, each in members if (key := _key(each)) is not None) or None
-
-
-def _is_within(tree: Tree, span: Span) -> bool:
-    places = [
-        place
-        for each in leaves(tree)
-        for place in (each.shares if isinstance(each, ExampleValue) else [each.span])
-        if place
-    ]
-    return not places or any(map(span.overlaps, places))
-
-
-def _tallies(trials: Iterable[_Trial], share: float) -> dict[str, Tally]:
-    tallies = defaultdict[str, Tally](lambda: np.zeros(3, np.intp))
-    for trial in trials:
-        given, wanted = trial.values(share)
-        for column, counts in enumerate((given & wanted, given, wanted)):
-            for (name, _), count in counts.items():
-                tallies[name][column] += count
-    return tallies
+def _shown(example: AlignedExample, fields: Fields) -> tuple[str, Any]:
+    """For a prompt, a long example is cut down to one window, and its lists to the items that stand there."""
+    if len(example.text.windows) == 1:
+        return example.text.text, example.value
+    span, top = _fullest(example).span, {"": copy.deepcopy(example.value)}
+    for question, field in fields.by_question.items():
+        *parents, key = "", *question.path
+        holder, tree = at(top, tuple(parents)), example.trees[field]
+        if isinstance(tree, list):
+            holder[key] = [item for item, found in zip(holder[key], tree, strict=True) if is_within(found, span)]
+        elif tree is not None and not is_within(tree, span):
+            holder[key] = None
+    return example.text.text[slice(*span)], top[""]
 
 
 def _has_key(value: object, question: FieldQuestion) -> bool:
@@ -176,24 +136,24 @@ def _doubtful(fields: Fields, alone: Mapping[str, Tally], count: int) -> list[Fi
 
 def _ask(
     call: ExtractionCall,
-    trials: Sequence[_Trial],
+    trials: Sequence[Trial],
     shown: Sequence[tuple[str, object]],
     questions: Sequence[FieldQuestion],
     finish: Finish,
-) -> list[_Trial]:
+) -> list[Trial]:
     """Has the model answer some of the examples, with others in its prompt, and returns those."""
-    chosen, words = list[_Trial](), 0
+    chosen, words = list[Trial](), 0
     for trial in evenly(trials, _MOST_ASKED):
         if words < _MOST_ASKED_WORDS:
-            windows, spans = trial.example.text.windows, [span for _, span, _ in trial.example.spans()]
+            windows = trial.example.text.windows
             if len(windows) > _LONGEST_ASKED:
-                windows = [max(windows, key=lambda each: sum(map(each.span.overlaps, spans)))]
+                windows = [_fullest(trial.example)]
                 trial.within = windows[0].span
             chosen.append(trial)
             words += sum(len(each.own) for each in windows)
     for fold in (chosen[start::_FOLDS] for start in range(min(_FOLDS, len(chosen)))):
         places = [trial.example.places for trial in fold]
-        setup = call.asking([pair for pair in shown if all(pair[0] != each.text for each in places)])
+        setup = call.asking([pair for pair in shown if all(pair[0] not in each.text for each in places)])
         askers = [
             Asker(setup, questions, each.text, each.values, 0, trial.within)
             for each, trial in zip(places, fold, strict=True)

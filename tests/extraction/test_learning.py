@@ -10,7 +10,9 @@ import pytest
 import localgen
 from localgen.extraction import combining
 from localgen.extraction.tagging import training
+from localgen.learning import reading
 from localgen.runtime.context import Context
+from localgen.runtime.passes import StatesWanted
 from tests.answers import object_of
 
 NAMES, GOODS = ["Ada", "Bo Li", "Cy", "Ines", "Omar"], ["tea", "oak shelf", "lamp", "hook"]
@@ -30,7 +32,7 @@ def order(chance):
 def table(chance, count=3):
     rows = [(chance.choice(GOODS), *(chance.randint(1, 9) for _ in range(3))) for _ in range(count)]
     text = "".join(f"{name} | {aisle} | {stock} | {spare}\n" for name, aisle, stock, spare in rows)
-    items = [{"name": name, "stock": stock, "is_tea": name == "tea"} for name, _, stock, _ in rows]
+    items = [{"name": name, "stock": stock, "is_big": name == "oak shelf"} for name, _, stock, _ in rows]
     return f"Item | Aisle | Stock | Spare\n{text}End", {"items": items}
 
 
@@ -71,7 +73,7 @@ def rows_of_logits(monkeypatch):
     ("make", "schema"),
     [
         (order, ORDER),
-        (table, "items [{name, stock int, is_tea bool}]"),
+        (table, "items [{name, stock int, is_big bool}]"),
         (teams, "teams [{name, members [str]}]"),
         (headed, "sales [{day, good}]"),
         (overlapping, "name, surname"),
@@ -90,14 +92,14 @@ def test_many_examples_teach_every_field_and_the_model_is_asked_nothing(tiny, ro
 def test_one_long_table_teaches_another(tiny):
     chance = random.Random(0)
     example, (text, value), seen = table(chance, 60), table(chance, 120), []
-    result = tiny.extract(text, "items [{name, stock int, is_tea bool}]", examples=[example], progress=seen.append)
+    result = tiny.extract(text, "items [{name, stock int, is_big bool}]", examples=[example], progress=seen.append)
     assert result.value == value
     assert seen[-1].done == seen[-1].total > 2
 
 
 def test_of_long_examples_most_windows_without_a_value_are_not_read(tiny, monkeypatch):
     def letter(chance):
-        lines, name = ["so it goes on and on."] * 200, chance.choice(NAMES)
+        lines, name = ["so it goes on and on."] * 200, chance.choice(["Ada", "Omar"])
         lines[chance.randrange(200)] = f"signed: {name}."
         return "\n".join(lines), {"who": name}
 
@@ -147,15 +149,15 @@ def test_examples_are_read_once_and_anew_when_they_change(load_tiny, rows_of_log
     assert model.extract("for Cy: send 4 by air", ORDER, examples=examples).value["way"] == "ship"
 
 
-@pytest.mark.parametrize("architecture", ["mamba"])
-def test_a_recurrent_model_learns_too(load_tiny, architecture):
+@pytest.mark.parametrize("architecture", ["recurrent", "hybrid", "sliding-window", "shared-cache"])
+def test_every_kind_of_model_learns(load_tiny, architecture):
     [(text, value)] = made(overlapping, 1, seed=1)
     assert load_tiny(architecture).extract(text, "name, surname", examples=made(overlapping, 64)).value == value
 
 
-def test_a_model_without_hidden_states_is_shown_the_examples(load_tiny, believes):
+def test_a_model_without_hidden_states_is_shown_the_examples(load_tiny, believes, monkeypatch):
     model = load_tiny()
-    object.__setattr__(model._scheduler.backend.facts, "state_layers", 0)
+    monkeypatch.setattr(reading, "StatesWanted", lambda _, start: StatesWanted((99,), start))
     believes(model, lambda _: {"who": "Cy"})
     result = model.extract("for Cy", "who str", examples=[("for Ada", {"who": "Ada"})])
     assert result.value == {"who": "Cy"} and "for Ada" in result.prompt and "only shown" in result.warnings[0]

@@ -11,6 +11,7 @@ import localgen
 from localgen import Task
 from localgen.tasks import fits, teaching
 from tests.cli.commands import invoke
+from tests.extraction.conftest import believes  # noqa: F401
 from tests.extraction.test_learning import ORDER, made, order
 from tests.tiny_models import build_model
 
@@ -94,7 +95,7 @@ def test_a_fit_of_the_first_format_still_opens(tiny):
         assert values(shipped, tiny) == values(task, tiny)
 
 
-def test_a_teachers_rows_teach_and_are_never_right_answers(run, believes, tiny):
+def test_a_teachers_rows_teach_and_are_never_right_answers(run, believes, tiny):  # noqa: F811
     known = dict(ORDERS + NEW)
     believes(tiny, lambda text: {"who": known[text]["who"]})
     Task("who str", test=[(text, {"who": value["who"]}) for text, value in NEW]).save("task")

@@ -24,6 +24,7 @@ from localgen.values import Reading, ValueReader
 
 LEAST = 0.2
 """F1 is best where the bar is well under one half, since a value's probability is spread over its possible edges."""
+_DECISIVE = 4.0
 _MOST_RIVALS, _LEAST_RIVAL = 5, 0.05
 _BLOCK, _AROUND = 1000, 100  # Numbers and dates are looked for in blocks of characters, with so many on each side.
 
@@ -148,7 +149,9 @@ class Decision:
     def _choose_for_item(self, choice: ChosenField, spans: list[Span]) -> Tree:
         assert self._for_words is not None
         rows = [word for span in spans for word in self._text.words_in(span)]
-        outputs = self._for_words[rows, 3 * len(self._fields.quotes) :][:, choice.columns].mean(axis=0).clip(1e-6, 1)
+        outputs = self._for_words[rows, 3 * len(self._fields.quotes) :][:, choice.columns].clip(1e-6, 1)
+        # Most of an item's words say nothing of it, and give only how common each option is.
+        outputs = np.average(outputs, axis=0, weights=np.exp(_DECISIVE * np.ptp(outputs, axis=1)))
         return _chosen(choice, (outputs if choice.is_multiple else outputs / outputs.sum()).tolist())
 
     @cached_property

@@ -42,7 +42,7 @@ class AlignedExample:
     """Their words."""
 
     def __init__(self, example: Example, fields: Fields, values: ValueReader) -> None:
-        self.place, self.places = example.place, Places(example.text, values)
+        self.place, self.value, self.places = example.place, example.value, Places(example.text, values)
         self.trees: dict[Field, Tree] = {
             field: labelled(field, at(example.value, question.path), self.places)
             for question, field in fields.by_question.items()
