@@ -50,7 +50,9 @@ class Graph:
         quantize(kind, values.ctypes.data, data_of(tensor), 0, *values.shape, None)
         return tensor
 
-    def attention(self, queries: int, keys: int, values: int, mask: int, scale: float, rows: int | None = None) -> int:
+    def attention(
+        self, queries: int, keys: int, values: int, mask: int | None, scale: float, rows: int | None = None
+    ) -> int:
         settings = map(c_float, (scale, 0, 0))
         if rows is None:
             return self.node("flash_attn_ext", queries, keys, values, mask, *settings)

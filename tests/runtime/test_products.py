@@ -145,6 +145,25 @@ def test_attention_equals_numpys(name, tokens, streams, cells, key_heads, sharin
     assert np.abs(found - expected.swapaxes(1, 2).ravel()).max() < 1e-5 * max(10 * scale, 1)
 
 
+@pytest.mark.parametrize("name", RUNNABLE)
+@pytest.mark.parametrize(
+    ("tokens", "cells", "key_heads", "sharing", "sizes", "streams", "threads"),
+    [(1, 1, 1, 1, (8, 8), 1, 1), (70, 129, 3, 1, (72, 72), 1, 3), (128, 64, 2, 2, (64, 40), 2, 2)],
+)
+def test_attention_with_no_mask_equals_numpys(name, tokens, cells, key_heads, sharing, sizes, streams, threads):
+    chance, taker = np.random.default_rng(tokens), hook.new_hook(name, threads)
+    queries = 3 * chance.standard_normal((streams, key_heads * sharing, tokens, sizes[0]), np.float32)
+    caches = [chance.standard_normal((streams, key_heads, cells, size)).astype(np.float16) for size in sizes]
+    with contextlib.closing(Graph(1 << 22)) as graph:
+        found = graph.run(graph.attention(*map(graph.tensor, (queries, *caches)), None, 0.3), taker, threads)
+
+    keys, values = (cache.repeat(sharing, axis=1).astype(np.float64) for cache in caches)
+    weights = np.exp(0.3 * queries.astype(np.float64) @ keys.swapaxes(2, 3))
+    expected = weights @ values / weights.sum(axis=3, keepdims=True)
+    assert taker.attended == 1
+    assert np.abs(found - expected.swapaxes(1, 2).ravel()).max() < 1e-4
+
+
 def test_other_shapes_and_types_are_left_to_ggml():
     chance, taker = np.random.default_rng(0), hook.new_hook(RUNNABLE[0], 1)
     weights, activations = chance.standard_normal((2, 64, 64), np.float32)

@@ -8,6 +8,7 @@ namespace localgen::graph {
 namespace {
 
 constexpr int64_t PIECE_TOKENS = 8, PIECE_COLUMNS = 1024;  // What a thread quantizes at a time.
+constexpr size_t CACHE_LINE = 64;
 constexpr int SPINS = 4000;
 constexpr uint16_t HIDDEN = 0xFC00;  // Minus infinity in 16 bits.
 constexpr uint64_t FOUR_HIDDEN = HIDDEN * 0x0001000100010001u;
@@ -56,7 +57,8 @@ void Products::visit(Tensor &node) {
     const bool has_hint = node.parameters[1] != 0;
     if (earlier.function == multiply || (node.operation == operations.product && !has_hint)) {
         if (const Format *format = format_for(node)) take_product(node, *format);
-    } else if (earlier.function == attend || (node.operation == operations.attention && can_attend(node))) {
+    } else if (earlier.function == attend || earlier.function == attend_fully ||
+               (node.operation == operations.attention && can_attend(node))) {
         take_attention(node);
     }
 }
@@ -78,12 +80,14 @@ bool Products::can_attend(const Tensor &node) const {
     const Tensor *mask = node.sources[3], *sinks = node.sources[4], *rows = node.sources[5];
     const bool has_alibi_or_cap = node.parameters[1] || node.parameters[2];
     const bool none_share = queries.shape[2] == keys.shape[2];
-    return mask && has_rows_of(*mask, TYPE_F16, 2) && mask->shape[2] == 1 && !sinks && !has_alibi_or_cap &&
-           (!rows || has_rows_of(*rows, TYPE_I32, 4)) && has_rows_of(queries, TYPE_F32, 4) &&
-           has_rows_of(keys, TYPE_F16, 2) && has_rows_of(values, TYPE_F16, 2) && has_rows_of(node, TYPE_F32, 4) &&
-           keys.shape[0] % HEAD_SIZE_STEP == 0 && values.shape[0] % HEAD_SIZE_STEP == 0 &&
-           keys.shape[2] == values.shape[2] && keys.shape[3] == values.shape[3] &&
-           !(none_share && queries.shape[1] >= TILED_TOKENS);
+    const int64_t step = mask ? HEAD_SIZE_STEP : FULL_HEAD_SIZE_STEP;
+    const bool sight_fits = mask ? has_rows_of(*mask, TYPE_F16, 2) && mask->shape[2] == 1 &&
+                                       !(none_share && queries.shape[1] >= TILED_TOKENS)
+                                 : !rows;
+    return sight_fits && !sinks && !has_alibi_or_cap && (!rows || has_rows_of(*rows, TYPE_I32, 4)) &&
+           has_rows_of(queries, TYPE_F32, 4) && has_rows_of(keys, TYPE_F16, 2) && has_rows_of(values, TYPE_F16, 2) &&
+           has_rows_of(node, TYPE_F32, 4) && keys.shape[0] % step == 0 && values.shape[0] % step == 0 &&
+           keys.shape[2] == values.shape[2] && keys.shape[3] == values.shape[3];
 }
 
 void Products::take_product(Tensor &node, const Format &format) {
@@ -99,10 +103,10 @@ void Products::take_product(Tensor &node, const Format &format) {
 
 void Products::take_attention(Tensor &node) {
     const int64_t most = (node.sources[5] ? node.sources[5]->shape[0] : node.sources[1]->shape[1]) + CELLS_AT_ONCE;
-    for (Sight &sight : sights)
-        grow(sight.cells, most), grow(sight.biases, most), grow(sight.scores, most * HEADS_AT_ONCE);
+    const int64_t scores = node.sources[3] ? most * HEADS_AT_ONCE : scratch_size(node) + CACHE_LINE;
+    for (Sight &sight : sights) grow(sight.cells, most), grow(sight.biases, most), grow(sight.scores, scores);
     if (node.operation == operations.attention) node.parameters[SCALE] = node.parameters[0];
-    take(node, attend);
+    take(node, node.sources[3] ? attend : attend_fully);
     ++attended;
 }
 
@@ -119,6 +123,11 @@ Products::Work &Products::take(Tensor &node, decltype(CustomOperation::function)
 
 int64_t Products::own_panels(const Tensor &weights, int threads) const {
     return Shares::own(parts(weights.shape[1], routines.panel_rows), threads);
+}
+
+int64_t Products::scratch_size(const Tensor &node) const {
+    const int64_t sizes = node.sources[1]->shape[0] + node.sources[2]->shape[0];
+    return sizes * (routines.block_tokens + routines.block_cells) + routines.block_tokens * routines.block_cells;
 }
 
 // Whichever threads come first do it, so none waits for one that has no core yet.
@@ -208,6 +217,27 @@ void Products::attend(Tensor *node, int thread, int threads, void *data) {
                                             values.row(0, key, cache), values.strides[1], values.shape[0],
                                             sight.cells.data(), sight.biases.data(), count, sight.scores.data());
         }
+    }
+}
+
+void Products::attend_fully(Tensor *node, int thread, int threads, void *data) {
+    Work &work = *static_cast<Work *>(data);
+    const Routines &routines = work.owner->routines;
+    const Tensor &queries = *node->sources[0], &keys = *node->sources[1], &values = *node->sources[2];
+    const int64_t tokens = queries.shape[1], heads = queries.shape[2], blocks = parts(tokens, routines.block_tokens);
+    float scale, *scratch = work.owner->sights[thread].scores.data();
+    std::memcpy(&scale, &node->parameters[SCALE], sizeof scale);
+    scratch += (CACHE_LINE - reinterpret_cast<uintptr_t>(scratch) % CACHE_LINE) / sizeof(float);
+    const int64_t items = blocks * heads * queries.shape[3];
+    Shares shares(work.shares_taken.value, Shares::own(items, threads), thread, threads);
+    for (int64_t item; (item = shares.next()) < items;) {
+        const int64_t token = item % blocks * routines.block_tokens, head = item / blocks % heads;
+        const int64_t stream = item / blocks / heads, key = head / (heads / keys.shape[2]);
+        const int64_t cache = stream / (queries.shape[3] / keys.shape[3]);
+        routines.attend_fully(queries.row(token, head, stream), queries.strides[1],
+                              std::min(routines.block_tokens, tokens - token), keys.row(0, key, cache), keys.strides[1],
+                              keys.shape[0], values.row(0, key, cache), values.strides[1], values.shape[0],
+                              node->row(head, token, stream), node->strides[2], keys.shape[1], scale, scratch);
     }
 }
 

@@ -56,10 +56,12 @@ class Products {
     void take_attention(Tensor &node);
     Work &take(Tensor &node, decltype(CustomOperation::function) function);
     int64_t own_panels(const Tensor &weights, int threads) const;
+    int64_t scratch_size(const Tensor &node) const;
     void quantize(Work &work);
 
     static void multiply(Tensor *node, int thread, int threads, void *data);
     static void attend(Tensor *node, int thread, int threads, void *data);
+    static void attend_fully(Tensor *node, int thread, int threads, void *data);
 
     const Routines &routines;
     Operations operations;

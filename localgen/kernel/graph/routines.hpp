@@ -11,7 +11,7 @@ namespace localgen::graph {
 constexpr int64_t TILE_COLUMNS = 32;
 constexpr int64_t HEADS_AT_ONCE = 4;
 constexpr int64_t CELLS_AT_ONCE = 4;  // The count that `attend` gets is a multiple of this.
-constexpr int64_t HEAD_SIZE_STEP = 64;
+constexpr int64_t HEAD_SIZE_STEP = 64, FULL_HEAD_SIZE_STEP = 8;
 
 struct Format {
     int64_t type, block_columns, block_bytes, record_bytes;
@@ -26,6 +26,11 @@ struct Routines {
     void (*attend)(char *const *queries, char *const *results, float scale, const char *keys, int64_t key_stride,
                    int64_t key_size, const char *values, int64_t value_stride, int64_t value_size, const int32_t *cells,
                    const uint16_t *biases, int64_t count, float *scores);
+    int64_t block_tokens, block_cells;
+    void (*attend_fully)(const char *queries, int64_t query_stride, int64_t tokens, const char *keys,
+                         int64_t key_stride, int64_t key_size, const char *values, int64_t value_stride,
+                         int64_t value_size, char *results, int64_t result_stride, int64_t count, float scale,
+                         float *scratch);
     Format formats[3];
 };
 

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "graph/pauses.hpp"
 #include "graph/products.hpp"
 #include "graph/states.hpp"
 #include "python/boundary.hpp"
@@ -27,17 +28,18 @@ struct GraphHook {
     std::optional<graph::Products> products;
     std::optional<graph::StateReader> reader;
     States states;
+    graph::Pauses pauses;
 
     // When asked, true means that the node is wanted. When shown the node, false ends the pass.
     static bool visit(Tensor *node, bool asked, void *address) noexcept {
         GraphHook &self = *static_cast<GraphHook *>(address);
-        if (!asked) return self.reader->take(*node);
+        if (!asked) return self.pauses.go_on ? self.pauses.take() : self.reader->take(*node);
         try {
             if (self.products) self.products->visit(*node);
         } catch (const std::bad_alloc &) {
             // ggml runs the node. One that was taken over in an earlier pass has had its memory since then.
         }
-        return self.reader && self.reader->wants(*node);
+        return self.pauses.go_on ? self.pauses.wants() : self.reader && self.reader->wants(*node);
     }
 
     void use_products(const std::string &name, int32_t product, int32_t attention, int32_t custom, int threads) {
@@ -45,6 +47,8 @@ struct GraphHook {
             if (runnable == name) products.emplace(*routines, graph::Operations{product, attention, custom}, threads);
         if (!products) throw std::invalid_argument("this processor cannot run " + name);
     }
+
+    void pause_for(uintptr_t go_on) { pauses.go_on = reinterpret_cast<bool (*)()>(go_on); }
 
     void begin_pass() {
         if (products) products->begin_pass();
@@ -70,6 +74,7 @@ void bind_graph(nb::module_ &module) {
     nb::class_<GraphHook>(module, "GraphHook")
         .def(nb::init<>())
         .def("use_products", &GraphHook::use_products)
+        .def("pause_for", &GraphHook::pause_for)
         .def("begin_pass", &GraphHook::begin_pass)
         .def("read_states", &GraphHook::read_states)
         .def_prop_ro("states_read", [](GraphHook &self) { return self.reader ? self.reader->read : 0; })

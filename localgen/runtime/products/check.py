@@ -32,7 +32,8 @@ def _nodes(graph: Graph, types: list[int]) -> Iterator[int]:
         yield graph.node("mul_mat", graph.quantized(kind, _noise(35, 256)), graph.tensor(_noise(5, 256)))
     keys, values = (graph.tensor(each.astype(np.float16)) for each in _noise(2, 2, 7, 64))
     mask = np.triu(np.full((3, 7), -np.inf, np.float16), 5)
-    yield graph.attention(graph.tensor(_noise(8, 3, 64)), keys, values, graph.tensor(mask), 0.125)
+    for sight in (graph.tensor(mask), None):
+        yield graph.attention(graph.tensor(_noise(8, 3, 64)), keys, values, sight, 0.125)
 
 
 def _noise(*shape: int) -> NDArray[np.float32]:

@@ -8,6 +8,7 @@ from llvmlite import binding, ir
 
 from localgen.runtime.products.codegen.attention import write_attend
 from localgen.runtime.products.codegen.formats import FORMATS
+from localgen.runtime.products.codegen.full_attention import CELLS, block_tokens, write_attend_fully
 from localgen.runtime.products.codegen.instruction_sets import INSTRUCTION_SETS, InstructionSet
 from localgen.runtime.products.codegen.language import I64
 from localgen.runtime.products.codegen.multiply import record_bytes, write_multiply, write_quantize
@@ -17,6 +18,7 @@ def write_module(instructions: InstructionSet) -> Any:
     """Its one public symbol is a `Routines` of kernel/graph/routines.hpp."""
     module = ir.Module()
     fields = [I64(instructions.panel_rows), write_attend(module, instructions).ir]
+    fields += I64(block_tokens(instructions)), I64(CELLS), write_attend_fully(module, instructions).ir
     for form in (each.on(instructions) for each in FORMATS):
         fields += map(I64, (form.ggml_type, form.block_columns, form.block_bytes, record_bytes(form)))
         fields += write_quantize(module, form).ir, write_multiply(module, instructions, form).ir

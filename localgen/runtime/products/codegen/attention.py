@@ -59,7 +59,7 @@ def write_attend(module: Any, instructions: InstructionSet) -> Routine:
         top, weights = _over_cells(highest.value, Register.maximum), Variable(f.value(floats, 0))
         with f.loop(0, count, at_once) as first:
             place = scores + first * (4 * HEADS)
-            weight = _exp(place.load(floats) - top)
+            weight = exp(place.load(floats) - top)
             place.store(weight)
             weights.value += weight
         shares = f.value(floats, 1) / _over_cells(weights.value, Register.__add__)
@@ -99,7 +99,7 @@ def _over_cells(scores: Register, combine: Callable[[Register, Register], Regist
     return scores
 
 
-def _exp(x: Register) -> Register:
+def exp(x: Register) -> Register:
     """For x up to 0, as 2**n * exp(rest), with six terms of the rest's series."""
     shifted = x.times_plus(1 / math.log(2), _ROUNDER)
     rest = (shifted - _ROUNDER).times_plus(-math.log(2), x)
