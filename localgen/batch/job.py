@@ -55,7 +55,7 @@ class RowCounts:
 def sample_texts(task: Task, source: InputTable) -> list[str]:
     """From all over the input, so that they are the same wherever a run starts or stops."""
     wanted = {index * source.count // _SAMPLED_ROWS for index in range(_SAMPLED_ROWS)}
-    documents = (task.document(row.loaded()) for number, row in enumerate(source.rows()) if number in wanted)
+    documents = (task.document(row) for number, row in enumerate(source.rows()) if number in wanted)
     return [document.text for document in documents if isinstance(document, localgen.Document)]
 
 
@@ -82,7 +82,7 @@ class BatchJob:
     def run(self, answerer: Answerer, on_row: Callable[[], None]) -> None:
         self._output.begin(answerer.model)
         to_ask, to_write = itertools.tee(self._waiting())
-        with contextlib.closing(answerer.answer(self.task.document(row.loaded()) for _, row in to_ask)) as outcomes:
+        with contextlib.closing(answerer.answer(self.task.document(row) for _, row in to_ask)) as outcomes:
             for (number, row), outcome in zip(to_write, outcomes, strict=True):
                 try:
                     self._output.put(number, row, outcome)

@@ -38,6 +38,7 @@ class TrainingSet:
     """The caller or the model's reasoning shapes the answer, so it is taken as it is."""
     raw: bool
     deterministic: bool
+    has_pictures: bool = False
 
 
 class ClassificationCall:
@@ -83,6 +84,13 @@ class ClassificationCall:
     def split(self, prompt: PromptLike) -> tuple[TrainingSet, PromptLike]:
         """A system message is a part of the training set, and a lone user message is a text like any other."""
         messages, training = read_messages(prompt), self.training
+        if self.settings.images or any(message.get("images") for message in messages):
+            if training.examples or training.fit or training.prior:
+                option = "prior" if training.prior else "examples"
+                raise GenerationError(f"{option} holds texts, which cannot help to classify a picture", option=option)
+            if training.raw and training.labels.kind != "one":
+                raise GenerationError("with a picture, a raw prompt takes neither none nor multiple", option="raw")
+            return replace(training, trusts_answer=True, has_pictures=True), prompt
         if training.raw:
             return training, prompt
         if len(messages) > 1 and messages[0]["role"] == "system":

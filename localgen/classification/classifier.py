@@ -122,6 +122,7 @@ class Classifier:
             raw=training.raw,
             think=setup.settings.think,
             variables=setup.settings.template_variables,
+            images=setup.settings.images,
         )
         request, answers = setup.request(built), self._answers
         thought = request.think_budget if built.thought else 0

@@ -27,6 +27,7 @@ from localgen.cli.options import (
     chosen_encoding,
     examples_option,
     generation_options,
+    image_column_option,
     model_options,
     read_side_file,
 )
@@ -61,6 +62,7 @@ if TYPE_CHECKING:
 @click.option("--evidence", is_flag=True, help="With --extract: add each value's quote, offsets and page.")
 @click.option("--classify", is_flag=True, help="Give each row a label from --choice or --labels, and its probability.")
 @click.option("--own-prior", is_flag=True, help="With --classify: take the labels to be about equally common in INPUT.")
+@image_column_option
 @examples_option
 @calibration_option
 @accept_above_option
@@ -87,6 +89,7 @@ def batch(
     evidence: bool,
     classify: bool,
     own_prior: bool,
+    image_column: str | None,
     examples: Path | None,
     calibration: Path | None,
     accept_above: float | None,
@@ -138,6 +141,7 @@ def batch(
         "method": "extract" if extract else "classify" if classify else None if folder else "generate",
         "prompt": prompt,
         "messages": messages and read_messages(messages, chosen_encoding()),
+        "image_column": image_column,
         "examples": examples,
         "confidence": True if calibration else None,
     }
@@ -168,11 +172,11 @@ def batch(
         layout = job_format.layout(layout, task, target.explode)
         settings = job_format.settings(task, layout, shape.schema, shape.spelling)
         more = {"--context": model.context, "--chat-template": model.chat_template, "--own-prior": own_prior}
-        settings |= {flag: value for flag, value in more.items() if value}
+        settings |= {flag: value for flag, value in more.items() if value} | model.picture_settings()
         settings |= {"--calibration": flagger.settings} if flagger else {}
         if own_prior:
             task = task.replace(prior=job.sample_texts(task.for_columns(rows.columns), rows))
-        task = task.for_columns(rows.columns)
+        task = task.for_columns(rows.columns, Path(source) if rows.format == "folder" else Path(source).parent)
         with _output(target, rows, layout, settings, job_format, keeps=bool(extraction.review)) as destination:
             if flagger and (doubt := flagger.check_version(is_resumed=bool(destination.earlier_model))):
                 note(doubt, label="warning")
@@ -188,6 +192,7 @@ def _check_method(task: localgen.Task, extraction_flag: str | None, own_prior: b
     """The method may be the folder's."""
     at_most_one(extract=task.method == "extract", messages=task.settings.get("messages"))
     at_most_one(messages=task.settings.get("messages"), raw=task.settings.get("raw"))
+    at_most_one(image_column=task.image_column, raw=task.settings.get("raw"))
     at_most_one(classify=task.method == "classify", explode=explode)
     if own_prior and task.method != "classify":
         raise click.UsageError("--own-prior needs --classify.")

@@ -25,6 +25,7 @@ from localgen.cli.options import (
     SectionedCommand,
     at_most_one,
     generation_options,
+    image_column_option,
     model_options,
     without,
 )
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
 @accept_above_option
 @click.option("--fresh", is_flag=True, help="Ask the model again, though earlier runs have left answers.")
 @click.option("--parallel", type=POSITIVE, metavar="N", help="Rows that a model works on at once.")
+@image_column_option
 @variant_options
 @without("any_json", "model_name", "system", "system_file", "confidence")
 @input_options
@@ -75,6 +77,7 @@ def evaluate(
     accept_above: float | None,
     fresh: bool,
     parallel: int | None,
+    image_column: str | None,
     variants: Variants,
     reader: TableReader,
     extraction: ExtractionChoice,
@@ -106,6 +109,7 @@ def evaluate(
     methods = list(variants.arguments["method"])
     labels.check(classifies="classify" in methods or (task.is_dir() and not methods), has_labels=True)
     given = labels.task_arguments(shape) | options | extraction.options
+    given |= {"image_column": image_column} if image_column else {}
     given |= {"examples": None} if variants.arguments["examples"] else {}
     wanted = [name for prompt in variants.arguments["prompt"].values() for name in Template(prompt).names]
     reader = dataclasses.replace(reader, wanted=[*wanted, *(name.rpartition("=")[2] for name in truth)])
@@ -119,7 +123,7 @@ def evaluate(
         _check_calibration(save_calibration, len(tasks) * len(variants.models), len(scored.rows))
     for name in variants.models[1:]:  # Rather than after the first model's work.
         localgen.models.show(name)
-    loading = {"context": model.context, "chat_template": model.chat_template}
+    loading = {"context": model.context, "chat_template": model.chat_template, **model.picture_settings()}
     cache, runs = AnswerCache(state_folder(EVALUATIONS), fresh, loading), []
     for name in variants.models:
         shown = f"{name}, " if len(variants.models) > 1 else ""

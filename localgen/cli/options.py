@@ -95,12 +95,17 @@ def read_side_file(path: str) -> str:
 examples_option = click.option(
     "--examples", type=Path, metavar="FILE", help="Texts with their right answers, as a table: text and value."
 )
+image_column_option = click.option(
+    "--image-column", metavar="COLUMN", help="Paths of pictures to show to a vision model. In a folder: file."
+)
 
 
 @dataclass(frozen=True)
 class ModelChoice:
     model_name: str | None
     lora: Path | None
+    mmproj: Path | None
+    image_max_tokens: int | None
     context: int | None
     threads: int | None
     gpu_layers: int | None
@@ -110,11 +115,18 @@ class ModelChoice:
         return {
             "name": self.model_name,
             "lora": self.lora and self.lora.expanduser().absolute(),
+            "mmproj": self.mmproj and self.mmproj.expanduser().absolute(),
+            "image_max_tokens": self.image_max_tokens,
             "context": self.context,
             "threads": self.threads,
             "gpu_layers": self.gpu_layers,
             "chat_template": self.chat_template,
         }
+
+    def picture_settings(self) -> dict[str, Any]:
+        """Those that are given, for a job to know itself by."""
+        given = {"--mmproj": self.mmproj and self.mmproj.name, "--image-max-tokens": self.image_max_tokens}
+        return {flag: value for flag, value in given.items() if value}
 
     def load(self, **more: Any) -> localgen.Model:
         from localgen.tasks.retention import remove_old_texts
@@ -143,6 +155,8 @@ model_options = option_group(
         help="A name from `localgen models`, a .gguf path or owner/repo:QUANT.",
     ),
     Flag("--lora", type=Path, metavar="FILE", help="A LoRA adapter for the model, as a .gguf file."),
+    Flag("--mmproj", type=Path, metavar="FILE", help="A vision model's projector. Default: the one beside it."),
+    Flag("--image-max-tokens", type=POSITIVE, metavar="N", help="For each picture. Fewer are faster, and show less."),
     Flag("--context", type=POSITIVE, metavar="N", help="Context size in tokens."),
     Flag("--threads", type=POSITIVE, metavar="N", help="CPU threads."),
     Flag(

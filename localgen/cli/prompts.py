@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import click
@@ -18,13 +19,13 @@ class PendingPrompt:
     """Reads what is at hand at once. Input that may never come is waited for later, once the model has loaded."""
 
     def __init__(self, argument: str | None, sources: "PromptSources", *, raw: bool, started: float) -> None:
-        self._raw = raw
+        self._raw, self._has_images = raw, bool(sources.images)
         self._encoding = sources.encoding
         self._started = started
         self._messages = read_messages(sources.messages, sources.encoding) if sources.messages else []
         self._parts = [] if argument in (None, "-") else [argument]
         self._parts += [self._tidy(_file_text(path, sources.encoding)) for path in sources.files]
-        nothing_else = not self._parts and not self._messages
+        nothing_else = not (self._parts or self._messages or sources.images)
         must_read = (
             argument == "-"
             or sources.use_stdin
@@ -48,7 +49,7 @@ class PendingPrompt:
         text = "\n\n".join(part for part in self._parts if part)
         if self._messages:
             return self._messages + [{"role": "user", "content": text}] * bool(text)
-        if not text and not (self._raw and self._parts):
+        if not text and not (self._raw and self._parts) and not self._has_images:
             raise click.UsageError("There is no prompt. Give it as an argument, with --file, or on stdin.")
         return text
 
@@ -56,6 +57,7 @@ class PendingPrompt:
 @dataclass(frozen=True)
 class PromptSources:
     files: tuple[str, ...]
+    images: tuple[Path, ...]
     messages: str | None
     use_stdin: bool | None
     encoding: str | None
@@ -90,6 +92,14 @@ prompt_options = option_group(
         multiple=True,
         metavar="FILE",
         help="Add a text, PDF, picture, .docx, HTML or .eml file. Repeatable.",
+    ),
+    Flag(
+        "--image",
+        "images",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        multiple=True,
+        metavar="FILE",
+        help="Show a picture to a vision model. Repeatable.",
     ),
     Flag("--messages", metavar="FILE|JSON", help="A conversation: a list of role and content. PROMPT continues it."),
     Flag(

@@ -94,7 +94,7 @@ def run(
     constraint = task.constraint
     pending = PendingPrompt(text, sources, raw=bool(options.get("raw")), started=started)
     options |= {"prefix": prefix, "continue_message": continue_message or None, "trace": trace or None}
-    options |= task.arguments()
+    options |= task.arguments() | {"images": sources.images or None}
     is_json = constraint is not None and constraint.kind == "json_schema"
 
     with model.load(prompt_cache=prompt_cache) as loaded:

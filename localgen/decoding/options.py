@@ -5,19 +5,25 @@ import difflib
 import math
 import numbers
 import os
+import re
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, TypedDict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
 from localgen.errors import GenerationError
 from localgen.runtime.sampler_settings import SamplerSettings, within
 
+if TYPE_CHECKING:
+    from localgen.documents.picture_input import Picture
+
 VARIED_TEMPERATURE = 0.7
 MAX_STOPS = 64
 _THOUGHT_SAMPLING = {"temperature": 0.6, "top_p": 0.95}  # What the model cards of Qwen3 and DeepSeek-R1 advise.
+_URL = re.compile(r"data:|https?://", re.IGNORECASE)
 _SET_BY_LOCALGEN = ("messages", "add_generation_prompt")
 
 
@@ -42,6 +48,8 @@ class Options(TypedDict, total=False):
     system: str | None
     examples: Iterable[Any] | os.PathLike[str] | None
     """(text, answer) pairs, or the Path of a JSON Lines or CSV file of them. Of many, the nearest are shown."""
+    images: Sequence[Any] | os.PathLike[str] | None
+    """For a vision model: paths, files' bytes or PIL images. They go before the user's last words."""
     raw: bool | None
     """Give the prompt string to the model as it is, with no chat template."""
     show_schema: bool | None
@@ -79,6 +87,7 @@ class Settings(SamplerSettings):
     stop: tuple[str, ...] = ()
     system: str | None = None
     examples: Iterable[Any] | os.PathLike[str] | None = None
+    images: "tuple[Picture, ...]" = ()
     raw: bool = False
     show_schema: bool = True
     think: bool | str | None = None
@@ -151,6 +160,8 @@ def _checked(name: str, value: Any, last_token: int) -> Any:
             return dict(value)
         case "examples":
             _expect(name, value, (Iterable, os.PathLike), "a list of (text, value) pairs or a pathlib.Path")
+        case "images":
+            return _pictures(value)
         case "system":
             _expect(name, value, str, "a string")
         case "think":
@@ -185,6 +196,14 @@ def _stop_strings(value: Any) -> tuple[str, ...]:
     if len(stops) > MAX_STOPS:
         raise GenerationError(f"there are {len(stops)} stop strings; the limit is {MAX_STOPS}")
     return stops
+
+
+def _pictures(value: Any) -> "tuple[Picture, ...]":
+    from localgen.documents.picture_input import Picture
+
+    given = value if isinstance(value, list | tuple) else [value]
+    named = (Path(each) if isinstance(each, str) and not _URL.match(each) else each for each in given)
+    return tuple(Picture.of(each, f"images[{index}]") for index, each in enumerate(named))
 
 
 def _expect(name: str, value: Any, kind: type | tuple[type, ...], description: str) -> None:

@@ -36,7 +36,7 @@ class ModelResources:
         self.backend = backend
         self.vocabulary = vocabulary
         self.tokenizer = Tokenizer(vocabulary, backend.encode)
-        self.prompts = PromptBuilder(self.tokenizer, backend.facts, template, backend.context)
+        self.prompts = PromptBuilder(self.tokenizer, backend.facts, template, backend.context, backend.picture_tokens)
         self.free_mask = masks.free_mask(vocabulary)
         self.maximum_context = backend.facts.trained_context
         self.hit_rates = HitRates(self.tokenizer)
@@ -120,6 +120,7 @@ class CallSetup:
             think=think,
             variables={**settings.template_variables, **variables},
             lead=lead,
+            images=settings.images,
         )
         if lead and self.constraint is not None:
             built = replace(built, warnings=(*built.warnings, _NO_START))
@@ -129,7 +130,7 @@ class CallSetup:
         """This call with `text` as the start of its answer, if the constraint allows that."""
         tokens, limit = self.resources.tokenizer.encode_plain(text, continues=True), self.settings.max_tokens
         changes = {"prefix": [*tokens, *self.settings.prefix], "max_tokens": limit and limit + len(tokens)}
-        options = {**self._options, **changes, "examples": None, "stop": self.settings.stop}
+        options = {**self._options, **changes, "examples": None, "images": None, "stop": self.settings.stop}
         try:
             return CallSetup(self.resources, self._given, options, varied=self._varied)
         except GenerationError as error:

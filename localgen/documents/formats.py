@@ -77,6 +77,22 @@ def page_pictures(path: Path, numbers: Iterable[int], longest: int) -> Iterator[
         raise InputError(f"{name} {error}") from None
 
 
+def decode_picture(data: bytes, name: str) -> "Image":
+    """For a vision model: in RGB, as a viewer shows it."""
+    from localgen.documents.pictures import count_pages, frames
+
+    try:
+        if len(data) > MAX_FILE_BYTES:
+            raise UnreadableError(f"is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+        if not (_PICTURE_START.match(data) or data.startswith((b"GIF8", b"BM"))):
+            raise UnreadableError("is not a PNG, JPEG, WebP, TIFF, GIF or BMP picture" if data else "is empty")
+        if (pages := count_pages(data)) > 1:
+            raise UnreadableError(f"has {pages} pages: save each as a picture of its own")
+        return next(frames(data, [1]))
+    except UnreadableError as error:
+        raise InputError(f"{name} {error}") from None
+
+
 def _is_pdf(data: bytes, name: str) -> bool:
     return data.startswith(b"%PDF-") or (name.lower().endswith(".pdf") and b"%PDF-" in data[:1024])
 

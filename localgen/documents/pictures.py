@@ -1,11 +1,21 @@
-"""PNG, JPEG, WebP and TIFF, through Pillow."""
+"""Files of pictures, through Pillow."""
 
 import contextlib
 import io
 import struct
 from collections.abc import Iterable, Iterator
 
-from PIL import Image, ImageFile, ImageOps, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
+from PIL import (
+    BmpImagePlugin,
+    GifImagePlugin,
+    Image,
+    ImageFile,
+    ImageOps,
+    JpegImagePlugin,
+    PngImagePlugin,
+    TiffImagePlugin,
+    WebPImagePlugin,
+)
 
 from localgen.documents.document import Document, UnreadableError
 from localgen.documents.layout import pages_to_document
@@ -19,11 +29,13 @@ _DECODERS: dict[bytes, type[ImageFile.ImageFile]] = {
     b"\x89": PngImagePlugin.PngImageFile,
     b"\xff": JpegImagePlugin.JpegImageFile,
     b"R": WebPImagePlugin.WebPImageFile,
+    b"G": GifImagePlugin.GifImageFile,
+    b"B": BmpImagePlugin.BmpImageFile,
 }
 
 
 def read_picture(data: bytes, scanner: PageScanner) -> Document:
-    pictures = enumerate(frames(data, range(1, _count(data) + 1)), 1)
+    pictures = enumerate(frames(data, range(1, count_pages(data) + 1)), 1)
     pages = (scanner.page(picture, number) or Page([]) for number, picture in pictures)
     document = pages_to_document(pages, scanner.warnings)
     if not document.text.strip():
@@ -49,7 +61,7 @@ def _opened(data: bytes) -> Iterator[ImageFile.ImageFile]:
         raise UnreadableError("is a damaged or incomplete picture") from None
 
 
-def _count(data: bytes) -> int:
+def count_pages(data: bytes) -> int:
     """Only a TIFF's frames are pages."""
     with _opened(data) as file:
         count = file.n_frames if isinstance(file, TiffImagePlugin.TiffImageFile) else 1

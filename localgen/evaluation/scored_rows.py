@@ -63,7 +63,7 @@ class ScoredRows:
 
         def unseen() -> Iterator[LabelledRow]:
             for each in rows:
-                row = self.labelled.with_document(each.row)
+                row = each.row if self.task.image_column else self.labelled.with_document(each.row)
                 if any(card.is_example(text) for task in bound for text in _texts(task, row)):
                     self.examples_left_out += 1
                 else:
@@ -84,7 +84,7 @@ class ScoredRows:
         for name in task.template.columns:
             if find_column(name.partition(".")[0], self.labelled.answers.values()) and not find_column(name, shown):
                 raise InputError(f"the prompt holds {{{name}}}, which is the right answer")
-        return task.for_columns(shown)
+        return task.for_columns(shown, Path(self.name).parent)
 
     def _labels(self, task: Task) -> list[str]:
         none, first = task.settings.get("none"), dict[str, str]()

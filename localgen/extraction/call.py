@@ -20,7 +20,7 @@ from localgen.learning.fits import without_fit
 from localgen.tables.example_files import Example, read_examples
 from localgen.values import ValueReader, check_locale
 
-_REFUSED = ("raw", "prefix", "stop", "continue_message")
+_REFUSED = ("raw", "prefix", "stop", "continue_message", "images")
 
 
 class ExtractionCall:

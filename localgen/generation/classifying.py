@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from localgen.classification.call import ClassificationCall, TrainingSet
 from localgen.classification.classifier import Classifier
 from localgen.classification.labelling import Labelling
+from localgen.classification.pictures import PictureClassifier
 from localgen.decoding.results import Result, Usage
 from localgen.errors import GenerationError, LocalgenError
 from localgen.generation.learning import Cancelled, Learner, reporting
@@ -37,7 +38,9 @@ class Classifying:
     ) -> Generator[Outcome, None, None]:
         """`owner` is kept alive, since a model that nothing refers to is closed."""
         self._scheduler.check_open()
-        if call.training.examples:  # One that is too long is the call's fault, and no row's.
+        if (
+            call.training.examples and not call.settings.images
+        ):  # One that is too long is the call's fault, and no row's.
             with contextlib.suppress(Cancelled):
                 self.classifier(call, call.training)
         return self._each(call, prompts, owner)
@@ -84,7 +87,8 @@ class Classifying:
         self, call: ClassificationCall, training: TrainingSet, progress: ProgressCallback | None = None
     ) -> Classifier:
         report = reporting(progress, len(training.examples))
-        return self._learner.learnt(training, lambda run: Classifier(training, call, run, report), call.settings)
+        kind = PictureClassifier if training.has_pictures else Classifier
+        return self._learner.learnt(training, lambda run: kind(training, call, run, report), call.settings)
 
 
 def _outcome(started: Job[Result[Any]] | Outcome) -> Outcome:

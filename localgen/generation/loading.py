@@ -15,17 +15,26 @@ from localgen.runtime.quantize import quantize
 from localgen.runtime.scheduler import Scheduler
 from localgen.store.adapters import adapter_warnings, check_adapter
 from localgen.store.preflight import memory_warnings, template_warnings
+from localgen.store.projectors import check_projector, find_projector
 from localgen.store.settings import cache_folder
 from localgen.vocabulary import Vocabulary
 
 _LOG = logging.getLogger("localgen")
-_RANGES = {"threads": (1, 512), "context": (2, 1 << 24), "gpu_layers": (-1, 1 << 16), "parallel": (1, 128)}
+_RANGES = {
+    "threads": (1, 512),
+    "context": (2, 1 << 24),
+    "gpu_layers": (-1, 1 << 16),
+    "parallel": (1, 128),
+    "image_max_tokens": (1, 1 << 16),
+}
 
 
 def load(
     name: str | os.PathLike[str] | None = None,
     *,
     lora: str | os.PathLike[str] | None = None,
+    mmproj: str | os.PathLike[str] | None = None,
+    image_max_tokens: int | None = None,
     threads: int | None = None,
     context: int | None = None,
     gpu_layers: int | None = None,
@@ -41,13 +50,16 @@ def load(
     """Loads a catalogue name, a .gguf path or a hub reference, fetching it if need be. None is the default model.
 
     `lora` is the path of a LoRA adapter for that model, as a GGUF file.
+    `mmproj` is a vision model's projector, by default the one beside it. `image_max_tokens` bounds each picture.
     `context` is the most tokens of prompt and answer together: by default 4,096, or less if the model was trained on
     less. `gpu_layers` defaults to as many as fit, where there is a GPU. `parallel` is how many calls share a batch.
     After `idle_timeout` seconds without a call the model is unloaded, and the next call brings it back.
     With `prompt_cache`, what the model has read of a long system prompt or of examples is kept on disk for later runs.
     `progress` is called on this thread. Setting `cancel` ends the load with a `ModelError`.
     """
-    _check(threads=threads, context=context, gpu_layers=gpu_layers, parallel=parallel)
+    _check(
+        threads=threads, context=context, gpu_layers=gpu_layers, parallel=parallel, image_max_tokens=image_max_tokens
+    )
     if idle_timeout is not None and not (isinstance(idle_timeout, int | float) and 0 < idle_timeout < 1e9):
         raise ModelError(f"idle_timeout must be a number of seconds above 0, not {idle_timeout!r}")
     if not isinstance(chat_template, str | None):
@@ -80,6 +92,8 @@ def load(
         parallel=parallel,
         prompt_folder=folder,
         adapter=adapter.path if adapter else None,
+        projector=find_projector(checked.file) if mmproj is None else check_projector(mmproj).path,
+        image_max_tokens=image_max_tokens,
     )
     warnings: list[str] = []
 

@@ -56,6 +56,8 @@ class Model:
         self.name = name
         self.path = backend.path
         self.lora = backend.adapter
+        self.mmproj = backend.vision and backend.vision.path
+        """Its projector. Without one it cannot see pictures."""
         self.fingerprint = backend.fingerprint
         """A digest of the weights and the adapter, wherever their files lie."""
         self.size = size
@@ -115,7 +117,7 @@ class Model:
         for index, prompt in enumerate(prompts) if isinstance(prompts, Collection) else ():
             try:
                 read_messages(prompt)
-            except GenerationError as error:
+            except LocalgenError as error:
                 raise _placed(error, "prompts", index) from None
         results = _all(self._each(self._requests(unread, constraint, options)), "prompts")
         return results + [_never_started(options.get("seed") or 0) for _ in unread]

@@ -3,18 +3,29 @@
 import contextlib
 import datetime
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from localgen.errors import GenerationError, ModelError, TooLongError
 from localgen.prompting.conversation import render_whole, split_thought, with_thought_apart
-from localgen.prompting.messages import Markup, Message, PromptLike, map_strings, map_text, paragraphs, read_messages
+from localgen.prompting.messages import (
+    Markup,
+    Message,
+    PromptLike,
+    map_strings,
+    map_text,
+    paragraphs,
+    read_messages,
+    with_pictures,
+)
 from localgen.prompting.overflow import beyond_context
+from localgen.prompting.picture_marks import SHOWN_AS, mark_pictures, split_at_pictures
 from localgen.prompting.tokenizer import SpecialTokenEscape, Tokenizer
 from localgen.prompting.turns import THOUGHT_WORDS, TurnForm, TurnLearner, Ways, common_length, usual_markers
 
 if TYPE_CHECKING:
+    from localgen.documents.picture_input import Picture
     from localgen.prompting.template import ChatTemplate
     from localgen.runtime.weights import ModelFacts
 
@@ -25,6 +36,7 @@ _REMEMBERED_FORMS = 32
 _THOUGHT_REQUEST = "Think it through first, in a few plain sentences."
 _THOUGHT_PLACE = "<thought>"  # No message can hold it: the `<` of users' text is escaped.
 _ANSWER_REQUEST = "Now give only the final answer."
+_PROBE: Message = {"role": "user", "content": "Sentinel0text"}
 
 # For a model with no template of its own: a lone message stays as it is, and a dialogue gets labels.
 _PLAIN_TEMPLATE = """\
@@ -71,7 +83,15 @@ class Prompt:
 
 
 class PromptBuilder:
-    def __init__(self, tokenizer: Tokenizer, facts: "ModelFacts", template: str | None, context: int) -> None:
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        facts: "ModelFacts",
+        template: str | None,
+        context: int,
+        picture_tokens: Callable[[Sequence["Picture"]], list[list[int]]] = lambda _: [],
+    ) -> None:
+        self._picture_tokens = picture_tokens
         self._tokenizer = tokenizer
         self._facts = facts
         self._context = context
@@ -102,22 +122,23 @@ class PromptBuilder:
         think: bool | str | None = None,
         variables: Mapping[str, Any] | None = None,
         lead: str = "",
+        images: Sequence["Picture"] = (),
     ) -> Prompt:
         """`instruction` describes the constraint. It goes first, where all prompts of a batch can share it.
 
         `raw` leaves out the chat template. Even then the prompt stays plain text, unless it is `Markup`.
         `variables`, such as `tools`, go to the template. Their strings stay plain text, as those of messages do.
-        `lead` is put in the model's mouth, just before the answer.
+        `lead` is put in the model's mouth, just before the answer. `images` go before the user's last words.
         """
         if raw and not isinstance(prompt, str):
             raise GenerationError("raw mode takes a string, not a list of messages")
-        messages = read_messages(prompt)
+        messages = with_pictures(prompt, images) if images else read_messages(prompt)
         last_message = str(messages[-1]["content"] or "")
         again = functools.partial(
             self.build, instruction=instruction, system=system, raw=raw, think=think, variables=variables
         )
         others: list[PromptLike] = [
-            text if raw else [*messages[:-1], messages[-1] | {"content": text}] for text in "a0"
+            text if raw else [*messages[:-1], messages[-1] | {"content": text, "images": []}] for text in "a0"
         ]
         texts = [system or "", instruction, str(think), lead]
         map_text(messages, texts.append)
@@ -125,6 +146,7 @@ class PromptBuilder:
         self._check_length(sum(map(len, texts)))
         escape = self._tokenizer.escape("".join(texts))
         system, instruction, lead = map(escape.apply, (system or "", instruction, lead))
+        messages, pictures = mark_pictures(messages, escape.spare)
         given = escape.apply(think) if isinstance(think, str) else None
         think = None if think is None else bool(think)
         two_turns = bool(think) and not (self._names_marker if raw else self.thinks)
@@ -132,7 +154,8 @@ class PromptBuilder:
         if raw:
             form = TurnForm(closing="\n\n") if two_turns else TurnForm.around(self._usual)
             parts = prompt.parts if isinstance(prompt, Markup) else [("", str(prompt))]
-            text = paragraphs(system, instruction, "".join(own + escape.apply(plain) for own, plain in parts))
+            marks = messages[0]["content"].removesuffix(prompt)
+            text = paragraphs(system, instruction, marks + "".join(own + escape.apply(plain) for own, plain in parts))
         else:
             switch = {} if think is None else self._switch(think and not two_turns)
             variables = switch | map_strings(variables or {}, escape.apply)
@@ -155,7 +178,7 @@ class PromptBuilder:
             text += ways.to_thought + given + form.closing + lead
         else:
             thought = self._thought(form, ways, lead, escape, optional=not think, marked=not two_turns)
-        built = self._finish(text, escape, thought)
+        built = self._finish(text, escape, thought, pictures)
 
         @functools.cache
         def shared_length() -> int:
@@ -239,12 +262,29 @@ class PromptBuilder:
     def render(self, messages: list[Message], /, **variables: Any) -> str:
         """The template's own text, with nothing escaped or added: for learning its ways from sentinels."""
         usual = {"add_generation_prompt": True, "bos_token": self._facts.bos_text, "eos_token": self._facts.eos_text}
-        return self._template.render(**usual | variables | {"messages": list(messages)})
+        messages = list(map(_in_parts, messages) if self._needs_parts else messages)
+        return self._template.render(**usual | variables | {"messages": messages})
 
-    def _finish(self, text: str, escape: SpecialTokenEscape, thought: Thought | None) -> Prompt:
+    @functools.cached_property
+    def _needs_parts(self) -> bool:
+        """The templates of some vision models show a message only if it is a list of parts."""
+
+        def shows(message: Message) -> bool:
+            with contextlib.suppress(GenerationError):
+                return _PROBE["content"] in self._template.render(messages=[message], bos_token="", eos_token="")
+            return False
+
+        return "image" in self._source and not shows(_PROBE) and shows(_in_parts(_PROBE))
+
+    def _finish(
+        self, text: str, escape: SpecialTokenEscape, thought: Thought | None, pictures: list["Picture"]
+    ) -> Prompt:
         self._check_length(len(text))
-        tokens, bos = self._tokenizer.encode(text, escape), self._facts.bos
-        text = escape.remove(text)
+        texts, shown = split_at_pictures(text, escape.spare, pictures)
+        tokens, bos = self._tokenizer.encode(texts[0], escape), self._facts.bos
+        for picture, after in zip(self._spell(shown), texts[1:], strict=True):
+            tokens += picture + self._tokenizer.encode(after, escape)
+        text = escape.remove(SHOWN_AS.join(texts))
         if bos is not None and (self._facts.wants_bos or not tokens):
             while tokens[:2] == [bos, bos]:
                 tokens, text = tokens[1:], text.removeprefix(self._facts.bos_text)
@@ -253,6 +293,14 @@ class PromptBuilder:
         if not tokens:
             raise GenerationError("the prompt is empty")
         return Prompt(text, tokens, thought)
+
+    def _spell(self, pictures: list["Picture"]) -> list[list[int]]:
+        spelt = self._picture_tokens(pictures) if pictures else []
+        if (size := sum(map(len, spelt))) >= self._context:
+            problem = f"the pictures take at least {size} tokens, and the context holds {self._context}"
+            advice = "give fewer, lower image_max_tokens, or load the model with a larger context"
+            raise TooLongError(f"{problem}; {advice}", needed=size, available=self._context, option="context")
+        return spelt
 
     def _check_length(self, characters: int) -> None:
         """Refuses a hopeless prompt without the seconds that tokenizing it would take."""
@@ -267,3 +315,8 @@ class PromptBuilder:
         if characters > MAX_PROMPT_CHARACTERS:
             message = f"{size}, and the limit is {MAX_PROMPT_CHARACTERS:,}"
             raise TooLongError(message, needed=least, available=self._context)
+
+
+def _in_parts(message: Message) -> Message:
+    content = message.get("content")
+    return message | {"content": [{"type": "text", "text": content}]} if isinstance(content, str) else message

@@ -1,15 +1,25 @@
 """Reads a prompt, given as a string or as role/content messages."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from localgen.errors import GenerationError
+
+if TYPE_CHECKING:
+    from localgen.documents.picture_input import Picture
 
 PromptLike: TypeAlias = str | Sequence[Mapping[str, Any]]
 Message: TypeAlias = dict[str, Any]
 
 THOUGHT_KEYS = ("reasoning_content", "reasoning", "thinking")
 _ROLES = ("system", "developer", "user", "assistant", "tool")
+
+
+class Shown(NamedTuple):
+    """One of the "images" of a message that has been read, with its place in the text."""
+
+    at: int
+    picture: "Picture"
 
 
 class Markup(str):
@@ -43,18 +53,58 @@ def _read_message(message: Any, number: int) -> Message:
     content = message.get("content")
     if content is None and message["role"] == "assistant":
         content = ""
-    elif isinstance(content, list) and all(isinstance(part, Mapping) for part in content):
-        texts = [part.get("text") for part in content]
-        content = "\n".join(texts) if all(isinstance(text, str) for text in texts) else None
+    given = message.get("images") or ()
+    if not isinstance(given, list | tuple):
+        raise GenerationError(f'the "images" of message {number} must be a list')
+    places = [each if isinstance(each, Shown) else (0, each) for each in given]
+    if isinstance(content, list) and all(isinstance(part, Mapping) for part in content):
+        content = _join_parts(content, places)
     if not isinstance(content, str):
-        raise GenerationError(f'the "content" of message {number} must be text')
-    return {**message, "role": "system" if message["role"] == "developer" else message["role"], "content": content}
+        raise GenerationError(f'the "content" of message {number} must be text, or parts that are texts or pictures')
+    read = {**message, "role": "system" if message["role"] == "developer" else message["role"], "content": content}
+    if places and message["role"] != "user":
+        raise GenerationError(f"message {number} has a picture, which only a user's message can")
+    if places:
+        name = f"a picture of message {number}"
+        read["images"] = [Shown(at, _picture(each, name)) for at, each in places]
+    return read
+
+
+def _join_parts(parts: list[Mapping[str, Any]], places: list[tuple[int, Any]]) -> str | None:
+    """Adds the pictures to `places`. They are spelt as in OpenAI's API, or as in transformers."""
+    text, gap = "", ""
+    for part in parts:
+        if (kind := part.get("type")) in ("image", "image_url"):
+            given = part.get(kind)
+            places.append((len(text), given.get("url") if isinstance(given, Mapping) else given))
+            gap = ""
+        elif isinstance(part.get("text"), str):
+            text, gap = text + gap + part["text"], "\n"
+        else:
+            return None
+    return text
+
+
+def _picture(given: Any, name: str) -> "Picture":
+    from localgen.documents.picture_input import Picture
+
+    return Picture.of(given, name)
+
+
+def with_pictures(prompt: PromptLike, pictures: Sequence["Picture"]) -> list[Message]:
+    """They go before the user's last words."""
+    messages = read_messages(prompt)
+    last = next((message for message in reversed(messages) if message["role"] == "user"), None)
+    if last is None:
+        raise GenerationError("images go with a user's message, and the prompt has none", option="images")
+    last["images"] = [*(Shown(0, picture) for picture in pictures), *(last.get("images") or ())]
+    return messages
 
 
 def map_text(messages: list[Message], change: Callable[[str], Any]) -> list[Message]:
     """Changes every string that the caller wrote, at any depth: templates also print names and tool calls."""
     return [
-        {key: value if key == "role" else map_strings(value, change) for key, value in message.items()}
+        {key: value if key in ("role", "images") else map_strings(value, change) for key, value in message.items()}
         for message in messages
     ]
 

@@ -49,7 +49,10 @@ class Tokenizer:
         """For a user's text on its way through a chat template."""
         present = set(text)
         unused = (code for code in _PRIVATE_USE if chr(code) not in present)
-        return SpecialTokenEscape(dict(zip(map(ord, self._marker_starts), unused, strict=False)))
+        stand_ins = dict(zip(map(ord, self._marker_starts), unused, strict=False))
+        if (spare := next(unused, None)) is None:
+            raise GenerationError("the prompt holds every character of Unicode's private planes")
+        return SpecialTokenEscape(stand_ins, chr(spare))
 
     def encode(self, text: str, escape: "SpecialTokenEscape | None", *, continues: bool = False) -> list[int]:
         """The name of a special token becomes that token, unless it starts in escaped text. See `encode_plain`.
@@ -141,7 +144,9 @@ class Tokenizer:
 class SpecialTokenEscape:
     """Swaps each character that could start a special token for a private one, which no template knows."""
 
-    def __init__(self, stand_ins: dict[int, int]) -> None:
+    def __init__(self, stand_ins: dict[int, int], spare: str) -> None:
+        self.spare = spare
+        """One more character that the text lacks."""
         self._stand_ins = stand_ins
         self._originals = {stand_in: original for original, stand_in in stand_ins.items()}
 

@@ -1,16 +1,19 @@
 """One model's native resources, which can be freed and brought back."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from localgen.errors import ModelError
+from localgen.errors import GenerationError, ModelError
 from localgen.runtime import ggml, library, products
 from localgen.runtime.cache import KVCache
 from localgen.runtime.context import Context
+from localgen.runtime.cores import Cores
 from localgen.runtime.passes import PassCosts
 from localgen.runtime.placement import place
 from localgen.runtime.sampler import Sampler
+from localgen.runtime.vision import Vision
 from localgen.runtime.weights import ModelFacts, NoMemoryError, Weights
 from localgen.store import CheckedModel
 from localgen.store.fingerprints import fingerprint
@@ -18,6 +21,9 @@ from localgen.store.footprint import sequence_count
 from localgen.store.ollama import advice_after_refusal
 from localgen.store.prompt_cache import PromptCache
 from localgen.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from localgen.documents.picture_input import Picture
 
 
 class Backend:
@@ -39,6 +45,8 @@ class Backend:
         parallel: int | None,
         prompt_folder: Path | None = None,
         adapter: Path | None = None,
+        projector: Path | None = None,
+        image_max_tokens: int | None = None,
     ) -> None:
         library.start()
         self.path, self.adapter = model.file.path, adapter
@@ -60,6 +68,18 @@ class Backend:
         self._weights: Weights | None = None
         self._weights_lock = threading.Lock()
         self._closed = False
+        self.cores = Cores()
+        self.vision: Vision | None = None
+        if projector is not None:
+            self.vision = Vision(
+                projector,
+                self.path,
+                self.cores,
+                threads=self.threads,
+                uses_gpu=lambda: self.placement.gpu_layers > 0,
+                products=self.products.name,
+                max_tokens=image_max_tokens,
+            )
 
     @property
     def name(self) -> str:
@@ -102,6 +122,7 @@ class Backend:
                 threads=self.threads,
                 gpu=gpu,
                 products=self.products.name,
+                pictures=self.vision is not None,
             )
         except BaseException:
             weights.close()
@@ -120,6 +141,8 @@ class Backend:
 
     def unload(self, *, for_good: bool = False) -> None:
         self._closed |= for_good
+        if self.vision is not None:
+            self.vision.unload(for_good=for_good)
         cache, self.cache = self.cache, None
         if cache is not None:
             cache.context.close()
@@ -128,6 +151,15 @@ class Backend:
     def encode(self, text: str, special: bool) -> list[int]:
         with self._weights_lock:
             return self._tokenizing_weights().tokens.encode(text, special=special)
+
+    def picture_tokens(self, pictures: Sequence["Picture"]) -> list[list[int]]:
+        """Those of each, as far as the context could hold them."""
+        if self.vision is None:
+            problem = f"{self.path.name} cannot see pictures: no projector (an mmproj file) of its own lies beside it"
+            advice = "Use a vision model, such as smolvlm-256m, or name the projector with mmproj= or --mmproj"
+            raise GenerationError(f"{problem}. {advice}", option="images")
+        self._check_files()
+        return self.vision.tokens(pictures, self.context)
 
     def correct(self, vocabulary: Vocabulary) -> Vocabulary:
         with self._weights_lock:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from localgen.errors import GenerationError
 from localgen.runtime.passes import ALL_LAYERS, Logits, Outcome, Segment, SegmentOutput, States, StatesWanted
+from localgen.runtime.tiles import PlacedTile, Tile, tiles_in
 from localgen.store.prompt_cache import MOST_BYTES, PromptCache
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ _WORTH_SHARING = 8  # Tokens of common prefix for which a query waits for anothe
 WORTH_KEEPING = 128  # Tokens that must be saved for a file to be read or written.
 _HEADROOM = 64  # Cells set aside for each sequence to grow into.
 _WRITING = 24  # A segment up to this long is an answer being written, which goes before prompts.
-_NOTHING = np.empty(0, dtype=np.int32)
+_NOTHING = np.empty(0, dtype=np.int64)
 
 
 class Query:
@@ -38,7 +39,8 @@ class Query:
         aside: bool = False,
         states: StatesWanted | None = None,
     ) -> None:
-        self.tokens = np.array(tokens, dtype=np.int32)
+        self.tokens = np.array(tokens, dtype=np.int64)
+        self.tiles = list(tiles_in(tokens, self.tokens))
         self.rows = list(rows) if rows is not None else [] if states else [len(tokens) - 1]
         """The positions still to be answered, ascending."""
         self.layers = states.layers if states else ()
@@ -75,7 +77,38 @@ class Query:
 
     def segment(self, sequence: int, start: int, end: int) -> Segment:
         rows = [row for row in self.rows if row < end]
-        return Segment(sequence, start, self.tokens[start:end].tolist(), rows, self.layers, self.depth)
+        tokens, lag, tile = self.tokens[start:end].tolist(), start - self.position(start), self.tile_at(start)
+        return Segment(sequence, start, tokens, rows, self.layers, self.depth, lag, tile and tile.part(start, end))
+
+    def tile_at(self, index: int) -> PlacedTile | None:
+        return next((each for each in self.tiles if each.start <= index < each.end), None) if self.tiles else None
+
+    def whole(self, length: int) -> int:
+        """Cuts back a length that ends inside a tile, whose rows may share positions or have seen each other."""
+        return tile.start if (tile := self.tile_at(length)) else length
+
+    def position(self, length: int) -> int:
+        """Of the token after a whole length."""
+        for _, end, position, tile in reversed(self.tiles):
+            if end <= length:
+                return position + tile.shape.advance + length - end
+        return length
+
+    def run_end(self, start: int) -> int:
+        """Where the text or the tile at `start` ends."""
+        for tile in self.tiles:
+            if tile.end > start:
+                return tile.start if tile.start > start else tile.end
+        return len(self.tokens)
+
+    def awaited(self) -> list[Tile]:
+        """The tiles that it has yet to read, and that are not encoded."""
+        read = len(self.lane.tokens) if self.lane else len(self.tokens)
+        return [each.tile for each in self.tiles if each.end > read and not each.tile.is_encoded]
+
+    def reusable(self, tokens: NDArray[np.int64]) -> int:
+        """How many of its first tokens could come from a sequence with those."""
+        return self.whole(_common(self.tokens[: self.first_wanted], tokens))
 
     def receive(self, segment: Segment, reading: SegmentOutput) -> None:
         self.logits += reading.logits
@@ -91,18 +124,18 @@ class _Lane:
 
     def __init__(self, sequence: int) -> None:
         self.sequence = sequence
-        self.tokens: NDArray[np.int32] = _NOTHING
+        self.tokens: NDArray[np.int64] = _NOTHING
         self.query: Query | None = None
         self.last_used = 0
         self.scope = ""
         self.depth = ALL_LAYERS
         """How many layers have read all its tokens."""
 
-    def offered_to(self, query: Query) -> NDArray[np.int32]:
+    def offered_to(self, query: Query) -> NDArray[np.int64]:
         return self.tokens if self.scope == query.scope and self.depth >= query.depth else _NOTHING
 
 
-def _common(left: NDArray[np.int32], right: NDArray[np.int32]) -> int:
+def _common(left: NDArray[np.int64], right: NDArray[np.int64]) -> int:
     size = min(len(left), len(right))
     if not size:
         return 0
@@ -147,9 +180,7 @@ class KVCache:
         if self._should_wait(query, length):
             return
         if not self.rewindable:
-            shared = max(
-                _common(query.tokens[: query.first_wanted], lane.offered_to(query)) for lane in self._all_lanes
-            )
+            shared = max(query.reusable(lane.offered_to(query)) for lane in self._all_lanes)
             query.checkpoint = shared if shared >= length + _WORTH_SHARING else 0
         idle = [lane for lane in self._lanes if lane.query is None]
         # A lane that has little in common with this query holds another conversation, which may well come back.
@@ -158,15 +189,15 @@ class KVCache:
         else:
             lane = min(idle, key=lambda lane: lane.last_used)
         if length and lane is not source:
-            self._copy(source, lane, length)
+            self._copy(source, lane, length, query)
         else:
-            self._trim(lane, length)
+            self._trim(lane, length, query)
         is_worth_a_file = not query.scope and query.keep >= len(lane.tokens) + WORTH_KEEPING
         if not is_worth_a_file or self._restore(lane, query.tokens[: query.keep]):
             query.keep = 0
         self._assign(query, lane)
 
-    def _restore(self, lane: _Lane, tokens: NDArray[np.int32]) -> bool:
+    def _restore(self, lane: _Lane, tokens: NDArray[np.int64]) -> bool:
         if self._on_disk is None or (state := self._on_disk.get(tokens.tobytes())) is None:
             return False
         restored = self.context.restore(lane.sequence, state)
@@ -179,12 +210,11 @@ class KVCache:
 
     def _best_source(self, query: Query) -> tuple[_Lane, int]:
         """The lane from which the most tokens can be had, and their number."""
-        wanted = query.tokens[: query.first_wanted]
         offers = []
         for lane in self._all_lanes:
-            length = _common(wanted, lane.offered_to(query))
+            length = query.reusable(offered) if len(offered := lane.offered_to(query)) else 0
             if 0 < length < len(lane.tokens) and not (
-                self.rewindable and self.context.remembers(lane.sequence, length)
+                self.rewindable and self.context.remembers(lane.sequence, query.position(length))
             ):
                 length = 0
             offers.append((length, lane.query is None, -len(lane.tokens), -lane.sequence))
@@ -195,7 +225,7 @@ class KVCache:
         """Whether another query is about to read a long prefix of this one."""
         for lane in self._lanes:
             if lane.query is not None and lane.scope == query.scope and lane.query.depth >= query.depth:
-                shared = _common(query.tokens[: query.first_wanted], lane.query.tokens)
+                shared = query.reusable(lane.query.tokens)
                 if shared >= available + _WORTH_SHARING and len(lane.tokens) < shared:
                     if not self.rewindable and lane.query.checkpoint <= len(lane.tokens):
                         lane.query.checkpoint = shared
@@ -227,13 +257,15 @@ class KVCache:
             query.lane = None
 
     def plan(self, queries: Sequence[Query]) -> dict[Query, Segment]:
-        """Fills one pass."""
+        """Fills one pass. It is empty while all queries wait for the encoder."""
         placed, tokens_left = self._next_up([(query, query.lane) for query in queries if query.lane is not None])
         rows_left = self.context.pass_rows
         segments = {}
         for query, lane in placed:
             start = len(lane.tokens)
-            end = min(len(query.tokens), start + tokens_left)
+            end, tile = query.run_end(start), query.tile_at(start)
+            if tile is None or tile.tile.shape.is_causal:
+                end = min(end, start + tokens_left)
             end = min([end, *(stop for stop in (query.checkpoint, query.keep) if stop > start)])
             if len(query.rows) > rows_left:
                 end = min(end, query.rows[rows_left])
@@ -244,11 +276,16 @@ class KVCache:
         return segments
 
     def _next_up(self, placed: list[tuple[Query, _Lane]]) -> tuple[list[tuple[Query, _Lane]], int]:
-        """Who is in the next pass, and its size. A long prompt is read alone, in turns with all the short segments."""
+        """Who is in the next pass, and its size. A long prompt or a tile goes alone, in turns with the short ones."""
         shared_size = self.context.shared_pass_tokens
-        unread = {query: len(query.tokens) - len(lane.tokens) for query, lane in placed}
-        long = [pair for pair in placed if unread[pair[0]] > shared_size]
-        short = [pair for pair in placed if unread[pair[0]] <= shared_size]
+        unread, long, short = {}, list[tuple[Query, _Lane]](), list[tuple[Query, _Lane]]()
+        for query, lane in placed:
+            start = len(lane.tokens)
+            unread[query] = query.run_end(start) - start
+            if (tile := query.tile_at(start)) is None:
+                (long if unread[query] > shared_size else short).append((query, lane))
+            elif tile.tile.is_encoded:
+                long.append((query, lane))
         self._prompts_turn = bool(long) and not (short and self._prompts_turn)
         if self._prompts_turn:
             return long[:1], self.context.pass_tokens
@@ -262,8 +299,8 @@ class KVCache:
         answer = self.context.forward(list(segments.values()))
         if isinstance(answer, Outcome):
             if answer is Outcome.ABORTED and self.rewindable:
-                for segment in segments.values():
-                    self._trim(self._lanes[segment.sequence], segment.start, force=True)
+                for query, segment in segments.items():
+                    self._trim(self._lanes[segment.sequence], query.whole(segment.start), query, force=True)
             elif answer is Outcome.ABORTED:
                 # A pass also moves the states of other sequences out of its way, and has left them half moved.
                 for lane in self._all_lanes:
@@ -274,7 +311,7 @@ class KVCache:
             lane.tokens = query.tokens[: segment.start + len(segment.tokens)]
             lane.depth = min(lane.depth, reading.depth)
             if self._checkpoint is not None and len(lane.tokens) == query.checkpoint:
-                self._copy(lane, self._checkpoint, len(lane.tokens))
+                self._copy(lane, self._checkpoint, len(lane.tokens), query)
             if len(lane.tokens) == query.keep:
                 self._keep(lane)
                 query.keep = 0
@@ -304,14 +341,16 @@ class KVCache:
                 self.release(lane.query)
             lane.tokens, lane.last_used, lane.depth = _NOTHING, 0, ALL_LAYERS
 
-    def _copy(self, source: _Lane, target: _Lane, length: int) -> None:
+    def _copy(self, source: _Lane, target: _Lane, length: int, query: Query) -> None:
         self.context.copy(source.sequence, target.sequence)
         target.tokens, target.scope, target.depth = source.tokens, source.scope, source.depth
-        self._trim(target, length)
-        if not self.context.unpin(target.sequence, len(target.tokens)):
+        self._trim(target, length, query)
+        if not self.context.unpin(target.sequence, query.position(len(target.tokens))):
             self._trim(target, 0)
 
-    def _trim(self, lane: _Lane, length: int, *, force: bool = False) -> None:
-        if (force or length < len(lane.tokens)) and not self.context.trim(lane.sequence, length):
+    def _trim(self, lane: _Lane, length: int, query: Query | None = None, *, force: bool = False) -> None:
+        """`query` starts with the tokens that stay, if any do."""
+        position = query.position(length) if query else 0
+        if (force or length < len(lane.tokens)) and not self.context.trim(lane.sequence, position):
             self.context.trim(lane.sequence, length := 0)
         lane.tokens, lane.depth = lane.tokens[:length], lane.depth if length else ALL_LAYERS

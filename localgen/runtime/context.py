@@ -1,8 +1,9 @@
-"""A llama.cpp context: forward passes, and the memory of each sequence."""
+"""A llama.cpp context: forward passes, and the memory of each sequence, whose lengths count positions."""
 
 import ctypes
 import logging
 from collections.abc import Sequence
+from typing import Any
 
 import llama_cpp
 import numpy as np
@@ -13,8 +14,9 @@ from localgen.runtime import ggml
 from localgen.runtime.hook import new_hook, read_states
 from localgen.runtime.log import logged_errors
 from localgen.runtime.passes import ALL_LAYERS, Logits, Outcome, Segment, SegmentOutput, States
+from localgen.runtime.tiles import TileRows
 from localgen.runtime.weights import NoMemoryError, Weights, tell_of_memory
-from localgen.store.footprint import CPU_PASS_TOKENS, GPU_PASS_TOKENS, window_cells
+from localgen.store.footprint import CPU_PASS_TOKENS, GPU_PASS_TOKENS, PICTURE_PASS_TOKENS, window_cells
 
 # From 64 tokens on, ggml computes attention in tiles. That pays for one sequence, but a tile of several sequences
 # is multiplied with the cells of them all.
@@ -25,12 +27,21 @@ _WINDOW_ONLY = llama_cpp.LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY
 
 class Context:
     def __init__(
-        self, weights: Weights, *, size: int, sequences: int, threads: int, gpu: bool, products: str | None = None
+        self,
+        weights: Weights,
+        *,
+        size: int,
+        sequences: int,
+        threads: int,
+        gpu: bool,
+        products: str | None = None,
+        pictures: bool = False,
     ) -> None:
         params = llama_cpp.llama_context_default_params()
         # llama.cpp wants room in a batch for a token of every sequence, and caps the batch at the context.
         params.n_ctx = max(size, CPU_PASS_TOKENS)
-        params.n_batch = params.n_ubatch = GPU_PASS_TOKENS if gpu else CPU_PASS_TOKENS
+        usual_pass = GPU_PASS_TOKENS if gpu else CPU_PASS_TOKENS
+        params.n_batch = params.n_ubatch = max(usual_pass, PICTURE_PASS_TOKENS) if pictures else usual_pass
         params.n_seq_max = sequences
         params.n_outputs_max = max(_PASS_ROWS, sequences)
         params.kv_unified = True  # One pool of cells, so that sequences can share a prefix.
@@ -63,13 +74,15 @@ class Context:
         sliding = window_cells(self.cells, self._window, sequences, gpu=gpu) if self._window else self.cells
         self._most_pinned = sliding // 4 if sliding < self.cells else self.cells
         self._gpu = gpu
+        self._is_causal = True
         self._width = weights.width
         # With several backends only one's share would end, and a recurrent model would leave states half moved.
         self._can_end_early = not (gpu or ggml.has_accelerator() or weights.recurrent)
-        self.pass_tokens = llama_cpp.llama_n_batch(handle)
+        self._largest_pass = llama_cpp.llama_n_batch(handle)
+        self.pass_tokens = min(usual_pass, self._largest_pass)
         self.shared_pass_tokens = self.pass_tokens if gpu or products else _CPU_SHARED_PASS_TOKENS
         self.pass_rows = min(params.n_outputs_max, self.pass_tokens)
-        self._batch = llama_cpp.llama_batch_init(self.pass_tokens, 0, 1)
+        self._batch: Any = llama_cpp.llama_batch_ext_init(handle)
         self.abort = AbortFlag()
         callback = llama_cpp.llama_cpp.ggml_abort_callback(self.abort.callback)
         llama_cpp.llama_set_abort_callback(handle, callback, ctypes.c_void_p(self.abort.address))
@@ -79,13 +92,17 @@ class Context:
         wanted = self._fill_batch(segments)
         layers = sorted({layer for segment in segments for layer in segment.layers})
         depth = max(segment.depth for segment in segments) if self._can_end_early else ALL_LAYERS
-        states = np.empty((len(layers), self._batch.n_tokens, self._width), np.float32)
+        states = np.empty((len(layers), sum(len(segment.tokens) for segment in segments), self._width), np.float32)
+        is_causal = segments[0].tile is None or segments[0].tile.is_causal
         self.hook.begin_pass()
         if layers:
             read_states(self.hook, layers, states, ends_pass=depth == layers[-1] + 1)
         # llama.cpp logs a cancelled pass as an error. A real one is raised below.
         with logged_errors(loudest=logging.DEBUG) as errors:
-            status = llama_cpp.llama_decode(self._handle, self._batch)
+            if is_causal != self._is_causal:
+                llama_cpp.llama_set_causal_attn(self._handle, is_causal)
+                self._is_causal = is_causal
+            status = llama_cpp.llama_process(self._handle, llama_cpp.LLAMA_PROCESS_TYPE_DECODE, self._batch)
             if not status:
                 # A GPU is still at work. If Metal fails, the log is the only sign, and the logits are stale.
                 llama_cpp.llama_synchronize(self._handle)
@@ -110,19 +127,34 @@ class Context:
 
     def _fill_batch(self, segments: Sequence[Segment]) -> list[list[int]]:
         # llama.cpp aborts on either excess.
-        assert 0 < sum(len(segment.tokens) for segment in segments) <= self.pass_tokens
+        assert 0 < sum(len(segment.tokens) for segment in segments) <= self._largest_pass
         assert sum(len(segment.rows) for segment in segments) <= self.pass_rows
-        batch, index, wanted = self._batch, 0, []
-        tokens, positions, counts, sequences = batch.token, batch.pos, batch.n_seq_id, batch.seq_id
-        outputs = batch.logits
+        llama_cpp.llama_batch_ext_clear(self._batch)
+        first, wanted = 0, []
         for segment in segments:
-            wanted.append([index + row - segment.start for row in segment.rows])
-            for position, token in enumerate(segment.tokens, segment.start):
-                tokens[index], positions[index], outputs[index] = token, position, position in segment.rows
-                counts[index], sequences[index][0] = 1, segment.sequence
-                index += 1
-        batch.n_tokens = index
+            if segment.tile is None:
+                self._add_tokens(segment)
+            else:
+                self._add_tile(segment.sequence, segment.tile)
+            wanted.append([first + row - segment.start for row in segment.rows])
+            for index in wanted[-1]:
+                llama_cpp.llama_batch_ext_set_output_logits(self._batch, index, True)
+            first += len(segment.tokens)
         return wanted
+
+    def _add_tokens(self, segment: Segment) -> None:
+        add, place = llama_cpp.llama_batch_ext_add_token, llama_cpp.llama_batch_ext_set_pos
+        batch, sequence, position = self._batch, segment.sequence, (llama_cpp.llama_pos * 1)()
+        for position[0], token in enumerate(segment.tokens, segment.start - segment.lag):
+            if not place(batch, add(batch, sequence, token), position):
+                raise GenerationError(f"llama.cpp refused the token {token}")
+
+    def _add_tile(self, sequence: int, tile: TileRows) -> None:
+        for embedding, position in zip(tile.embeddings, tile.positions, strict=True):
+            row = llama_cpp.llama_embd(np.ctypeslib.as_ctypes(embedding), 1, len(embedding))
+            index = llama_cpp.llama_batch_ext_add_embd(self._batch, sequence, row)
+            if not llama_cpp.llama_batch_ext_set_pos(self._batch, index, np.ctypeslib.as_ctypes(position)):
+                raise GenerationError("llama.cpp refused the picture's embeddings")
 
     def _row(self, index: int) -> Logits:
         pointer = llama_cpp.llama_get_logits_ith(self._handle, index)
@@ -184,6 +216,6 @@ class Context:
         llama_cpp.llama_memory_clear(self._memory, False)
 
     def close(self) -> None:
-        llama_cpp.llama_batch_free(self._batch)
+        llama_cpp.llama_batch_ext_free(self._batch)
         with logged_errors(loudest=logging.DEBUG):  # A GPU tells of its last failure again.
             llama_cpp.llama_free(self._handle)

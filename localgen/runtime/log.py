@@ -65,6 +65,8 @@ def _address(function: Any) -> int:
     return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
+LOG_CALLBACK = _forward
+"""For mtmd, which has a log of its own."""
 _FORWARD = _address(_forward)
 _OURS = (_FORWARD, LOG_WARNINGS)
 _PRINTERS = (_address(_logger.llama_log_callback), _address(ggml.function("ggml_log_callback_default", None)))

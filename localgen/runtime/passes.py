@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from localgen.errors import ModelError
+from localgen.runtime.tiles import TileRows
 
 Logits: TypeAlias = NDArray[np.float32]
 Mask: TypeAlias = NDArray[np.uint32]
@@ -28,7 +29,7 @@ class NoStatesError(ModelError):
 
 
 class Segment(NamedTuple):
-    """Tokens to add to one sequence, from position `start`, and the positions whose logits are wanted."""
+    """Tokens to add to one sequence, from the index `start`, and the indices whose logits are wanted."""
 
     sequence: int
     start: int
@@ -38,6 +39,10 @@ class Segment(NamedTuple):
     """Those whose outputs are wanted."""
     depth: int = ALL_LAYERS
     """How many layers it must go through."""
+    lag: int = 0
+    """By how much the tokens' positions fall short of their indices."""
+    tile: TileRows | None = None
+    """What the tokens stand for, if they are a picture's. Such a segment has a pass to itself."""
 
 
 class SegmentOutput(NamedTuple):

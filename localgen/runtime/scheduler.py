@@ -65,6 +65,7 @@ class Scheduler:
         self._in_slow_step: set[Job[Any]] = set()  # Running jobs that only their own threads may touch.
         self._unloads: weakref.WeakSet[Job[Any]] = weakref.WeakSet()
         self._pass: tuple[KVCache, dict[Job[Any], int]] | None = None
+        self._awaits_encoder = False
         self._process = os.getpid()
         self._last_progress: float | None = None
         self._thread: threading.Thread | None = None
@@ -139,6 +140,7 @@ class Scheduler:
                 self._last_progress = time.monotonic()
                 try:
                     self._step()
+                    self._direct_encoder()
                 except _Relieved:
                     return_free_memory()  # The allocator would keep this thread's peak beside its successor's.
                     return
@@ -165,13 +167,15 @@ class Scheduler:
 
     def _receive(self, *, block: bool) -> None:
         timeout = self._idle_timeout if self.backend.cache is not None else None
-        if only_slow_jobs := bool(self._running) and not self._at_hand():
+        if held_up := bool(self._running) and (self._awaits_encoder or not self._at_hand()):
             timeout = POLL_SECONDS
+        if block or held_up:
+            self.backend.cores.rest()
         try:
             while True:
-                if job := self._inbox.get(block or only_slow_jobs, timeout):
+                if job := self._inbox.get(block or held_up, timeout):
                     self._waiting.append(job)
-                block = only_slow_jobs = False
+                block = held_up = False
         except queue.Empty:
             if block:
                 self.backend.unload()
@@ -180,6 +184,7 @@ class Scheduler:
         return [job for job in self._running if job not in self._in_slow_step]
 
     def _step(self) -> None:
+        self._awaits_encoder = False
         self._drop_finished()
         self._admit()
         # A job that was in a slow step during a failed pass finds the context gone.
@@ -194,6 +199,18 @@ class Scheduler:
             if not any(query.pending for query in job.queries) and not job.settled():
                 self._advance(job, cache)
         self._drop_finished()
+
+    def _direct_encoder(self) -> None:
+        if (vision := self.backend.vision) is None:
+            return
+        wanted = []
+        for job in self._at_hand():
+            awaited = [tile for query in job.queries for tile in query.awaited()]
+            if error := next((tile.encoding.error for tile in awaited if tile.encoding.error), None):
+                job.fail(error)
+            else:
+                wanted += awaited
+        vision.encoder.want(wanted, lambda: self._inbox.put(None))
 
     def _drop_finished(self) -> None:
         cache = self.backend.cache
@@ -264,16 +281,19 @@ class Scheduler:
 
     def _forward(self, cache: KVCache, queries: list[Query], owners: dict[Query, Job[Any]]) -> None:
         while True:
-            segments = cache.plan(queries)
+            if not (segments := cache.plan(queries)):
+                self._awaits_encoder = True
+                return
             shares: dict[Job[Any], int] = {}
             for query, segment in segments.items():
                 shares[owners[query]] = shares.get(owners[query], 0) + len(segment.tokens)
             cache.context.abort.set(False)
             self._pass = cache, shares
             self._abort_if_wasted()
-            started = time.perf_counter()
             try:
-                outcome = cache.forward(segments)
+                with self.backend.cores:
+                    started = time.perf_counter()
+                    outcome = cache.forward(segments)
             finally:
                 self._pass = None
             if outcome is not Outcome.FULL:

@@ -69,6 +69,7 @@ class Weights:
         gpu_layers: int = 0,
         go_on: Callable[[float], bool] = lambda _: True,
         vocabulary_only: bool = False,
+        header_only: bool = False,
         rearrange: bool = True,
         advice: str = "",
         adapter: Path | None = None,
@@ -83,6 +84,8 @@ class Weights:
         if not gpu_layers:  # Otherwise every context would still start the GPU's backend.
             params.devices = ctypes.addressof(_NO_DEVICES)
         params.vocab_only = vocabulary_only
+        if header_only:  # Unlike the vocabulary alone, that has the model's settings.
+            params.no_alloc, params.load_mode = True, llama_cpp.LLAMA_LOAD_MODE_NONE
         params.use_extra_bufts = rearrange
         # Without a callback, llama.cpp draws dots in its log.
         params.progress_callback = llama_cpp.llama_progress_callback(lambda share, _: go_on(share))

@@ -29,6 +29,7 @@ from localgen.server.threads import in_thread
 T = TypeVar("T")
 
 LARGEST_BODY = 4 * 2**20
+LARGEST_BODY_WITH_PICTURES = 32 << 20
 BODY_SECONDS = 30
 _POSTED = (*ENDPOINTS, system_one.PATH)
 _SENDER_HEADERS = (b"authorization", b"forwarded", b"x-forwarded-for", b"x-real-ip")
@@ -56,6 +57,7 @@ class Service:
     ) -> None:
         self._shared_cache = shared_cache
         self._model = model
+        self._largest_body = LARGEST_BODY_WITH_PICTURES if model.mmproj else LARGEST_BODY
         self._listed_names = list(dict.fromkeys([*aliases, model.name]))
         self._names = [*self._listed_names, model.path.name, str(model.path)]
         self._served = Served(self._names, {"whitespace": whitespace, "key_order": key_order})
@@ -88,7 +90,7 @@ class Service:
         endpoint = kind(self._served, wire) if kind else None
         self._admitted.add(cancel)
         try:
-            body = await _read_body(HttpRequest(scope, receive))
+            body = await _read_body(HttpRequest(scope, receive), self._largest_body)
             answer = partial(self._complete, endpoint) if endpoint else partial(self._decide, wire)
             await _while_connected(receive, answer(body, client, cancel))
         except ClientDisconnect:
@@ -151,16 +153,16 @@ def _read(body: bytes, read: Callable[[object], T], cancel: threading.Event) -> 
         raise ApiError("the request body is nested too deeply", code="invalid_json") from None
 
 
-async def _read_body(request: HttpRequest) -> bytes:
-    too_large = ApiError(f"the request body is larger than {LARGEST_BODY >> 20} MiB", status=413, code="body_too_large")
-    if int(request.headers.get("content-length", 0)) > LARGEST_BODY:
+async def _read_body(request: HttpRequest, largest: int) -> bytes:
+    too_large = ApiError(f"the request body is larger than {largest >> 20} MiB", status=413, code="body_too_large")
+    if int(request.headers.get("content-length", 0)) > largest:
         raise too_large
     body = bytearray()
     try:
         async with asyncio.timeout(BODY_SECONDS):
             async for part in request.stream():
                 body += part
-                if len(body) > LARGEST_BODY:
+                if len(body) > largest:
                     raise too_large
     except TimeoutError:
         raise ApiError(f"the request body did not arrive within {BODY_SECONDS} s", status=408) from None

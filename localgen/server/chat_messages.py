@@ -4,7 +4,7 @@ import contextlib
 import json
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from localgen.server.bodies import MOST_ITEMS, STRING_AS_PARTS, Body, fault
 from localgen.server.errors import ApiError, refusal
@@ -19,11 +19,38 @@ class TextPart(Body):
     refusal: str | None = None
 
     @model_validator(mode="after")
-    def _has_words(self) -> Self:
-        self.text = getattr(self, name := "refusal" if self.type == "refusal" else "text")
-        if self.text is None:
+    def _has_its_content(self) -> Self:
+        name = "image_url" if "image" in self.type else "refusal" if self.type == "refusal" else "text"
+        if getattr(self, name) is None:
             raise fault("is required", name, code="missing_required_parameter")
+        self.text = None if name == "image_url" else getattr(self, name)
         return self
+
+
+def data_url(url: str) -> str:
+    if not url[:5].lower().startswith("data:"):
+        raise fault("must be a data URL: this server fetches nothing")
+    return url
+
+
+DataUrl = Annotated[str, AfterValidator(data_url)]
+
+
+class _ImageUrl(Body):
+    ignored = ("detail",)
+    url: DataUrl
+
+
+class ChatPart(TextPart):
+    type: Literal["text", "refusal", "image_url"] = "text"  # type: ignore[assignment]
+    image_url: (
+        Annotated[_ImageUrl, BeforeValidator(lambda url: {"url": url} if isinstance(url, str) else url)] | None
+    ) = None
+
+    def as_given(self) -> dict[str, Any]:
+        if self.type == "image_url" and self.image_url:
+            return {"type": self.type, "image_url": self.image_url.url}
+        return {"type": "text", "text": self.text}
 
 
 class _Function(Body, extra="ignore"):
@@ -47,7 +74,7 @@ class _Call(Body, extra="ignore"):
 class ChatMessage(Body):
     ignored = ("annotations", "parsed", "id", "provider_specific_fields")  # Clients send back what they got.
     role: Literal["system", "developer", "user", "assistant", "tool"]
-    content: Annotated[list[TextPart], STRING_AS_PARTS] = []
+    content: Annotated[list[ChatPart], STRING_AS_PARTS] = []
     name: str = ""
     refusal: str = ""
     tool_call_id: str = ""
@@ -64,9 +91,14 @@ class ChatMessage(Body):
         for name, role in (("refusal", "assistant"), ("tool_calls", "assistant"), ("tool_call_id", "tool")):
             if name in self.model_fields_set and self.role != role:
                 raise fault(f"is only for the role {role}", name, code="unsupported_parameter")
+        if self.role != "user" and any(part.text is None for part in self.content):
+            raise fault("can hold a picture only in the role user", "content", code="unsupported_value")
         return self
 
     def turn(self) -> dict[str, Any]:
+        if any(part.text is None for part in self.content):
+            named = [{"type": "text", "text": f"{self.name}: "}] if self.name else []
+            return {"role": self.role, "content": [*named, *(part.as_given() for part in self.content)]}
         text = "\n".join(part.text or "" for part in self.content)
         turn: dict[str, Any] = {"role": "system" if self.role == "developer" else self.role}
         if self.role == "tool":
@@ -104,7 +136,8 @@ def read_turns(messages: list[ChatMessage]) -> Turns:
 
 def _add(turns: Turns, turn: dict[str, Any]) -> None:
     """Joins neighbours of one role, because many templates insist that roles alternate."""
-    if turns and turns[-1]["role"] == turn["role"] != "tool":
+    is_text = all(isinstance(each["content"], str) for each in [*turns[-1:], turn])
+    if turns and turns[-1]["role"] == turn["role"] != "tool" and is_text:
         last = turns.pop()
         turn = last | turn | {"content": "\n\n".join(filter(None, (last["content"], turn["content"])))}
         if "tool_calls" in last and turn["tool_calls"] is not last["tool_calls"]:

@@ -94,7 +94,10 @@ class Choice:
                 raise ApiError(str(error), param="messages", code="context_length_exceeded") from error
             raise ApiError(str(error), param="max_tokens", code="budget_too_small") from error
         except localgen.GenerationError as error:
-            raise ApiError(str(error), param=error.option, code="invalid_value") from error
+            param = "messages" if error.option == "images" else error.option
+            raise ApiError(str(error), param=param, code="invalid_value") from error
+        except localgen.InputError as error:
+            raise ApiError(str(error), param="messages", code="invalid_image") from error
 
     def _stream(self, options: dict[str, Any]) -> localgen.Stream[Any]:
         turns, shape, effort = self._request.turns, self._request.format, self._request.effort

@@ -16,6 +16,8 @@ from localgen.store.references import (
     choices,
     choose_file,
     is_model_file,
+    is_projector,
+    projectors_for,
     shard_names,
     shortest_reference,
 )
@@ -87,14 +89,16 @@ def _fetch(
         file, files = _locate(source, reporter)
         if not repair:
             reporter = Reporter(
-                str(shortest_reference(source.repository, file, files)), reporter.progress, reporter.cancel
+                str(shortest_reference(source.repository, file, filter(is_model_file, files))),
+                reporter.progress,
+                reporter.cancel,
             )
     with cache.writing(reporter) as partial:
         receipt = cache.receipt(reporter.name)  # Another process may have fetched it while this one waited.
         if receipt and receipt.intact(reporter, thorough=repair):
             return receipt
         if isinstance(source, HubReference):
-            return _download(source.repository, file, partial, cache, reporter)
+            return _download(source.repository, file, files, partial, cache, reporter)
         return _fetch_entry(source, quantizer, partial, cache, reporter)
 
 
@@ -105,9 +109,7 @@ def _fetch_entry(
 
     if entry.reference and not (entry.safetensors and importing.cached_checkpoint(entry.safetensors)):
         try:
-            return _download(
-                entry.reference.repository, _locate(entry.reference, reporter)[0], partial, cache, reporter
-            )
+            return _download(entry.reference.repository, *_locate(entry.reference, reporter), partial, cache, reporter)
         except hub.RefusedError:
             if not entry.safetensors:
                 raise
@@ -117,7 +119,7 @@ def _fetch_entry(
 
 
 def _locate(reference: HubReference, reporter: Reporter) -> tuple[str, list[str]]:
-    """The file that the reference means, and all the models of its repository."""
+    """The file that the reference means, and all the files of its repository."""
     from localgen.store import hub
 
     repository = reference.repository
@@ -126,24 +128,26 @@ def _locate(reference: HubReference, reporter: Reporter) -> tuple[str, list[str]
     if file := choose_file(reference, models):
         if missing := set(shard_names(file)).difference(files):
             raise hub.RefusedError(f"{repository} lacks {min(missing)}, which is a part of {reference}")
-        return file, models
+        return file, list(files)
     if models:
         raise hub.RefusedError(f"{repository} has no {reference.selector}. It has: {choices(repository, models)}")
     advice = "Look for a repository whose name ends in -GGUF"
     if any(file.endswith(".safetensors") for file in files):
-        advice += f", or convert a Llama or Granite model with `localgen models import {repository}`"
+        advice += f", or convert a Llama, Granite or SmolVLM model with `localgen models import {repository}`"
     raise hub.RefusedError(f"{repository} holds no GGUF model. {advice}")
 
 
-def _download(repository: str, file: str, partial: Path, cache: Cache, reporter: Reporter) -> Receipt:
+def _download(repository: str, file: str, files: list[str], partial: Path, cache: Cache, reporter: Reporter) -> Receipt:
     from localgen.store import hub
 
-    shards = hub.describe_files(repository, shard_names(file), reporter)
+    projector = projectors_for(file, files, is_alone=True)[:1]
+    shards = hub.describe_files(repository, shard_names(file) + projector, reporter)
     cache.require_space(reporter.name, hub.bytes_to_fetch(shards, partial))
     hashes = hub.download(shards, partial, reporter)
     try:
         for path in hashes:
-            read_gguf(path)
+            if not is_projector(path.name):  # A damaged one is no reason to go without the model.
+                read_gguf(path)
     except ModelError as error:
         for path in hashes:
             path.unlink()

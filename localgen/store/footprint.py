@@ -12,6 +12,7 @@ from localgen.vocabulary import GgufFile
 # Larger passes gain nothing on a CPU, and would keep streams waiting behind another call's prompt.
 CPU_PASS_TOKENS = 256
 GPU_PASS_TOKENS = 512
+PICTURE_PASS_TOKENS = 512  # For a tile whose rows all see each other, and so cannot be divided.
 
 _DEFAULT_CONTEXT = 4096
 _DEFAULT_PARALLEL = 16

@@ -12,6 +12,7 @@ from localgen.errors import ModelError
 from localgen.store.cache import Cache, Receipt, sha256_of
 from localgen.store.catalogue import catalogue
 from localgen.store.conversion import architectures, checkpoint, llama, tokenizer, writer
+from localgen.store.conversion.idefics3 import Idefics3, Idefics3Projector
 from localgen.store.discovery import hub_snapshots
 from localgen.store.moving import replace
 from localgen.store.progress import Reporter
@@ -102,13 +103,16 @@ class Import:
             hub.keep_for_next_time(weights, folder)
 
     def from_folder(self, folder: Path, source: str) -> Receipt:
-        model, vocabulary = self._describe(folder, source)
+        model, vocabulary, projector = self._describe(folder, source)
         direct = self.quantization in writer.QUANTIZATIONS
-        tensors = model.plan(checkpoint.read_tensors(folder))
-        size = writer.data_size(tensors, self.quantization if direct else "F16")
+        stored = checkpoint.read_tensors(folder)
+        tensors, seeing = model.plan(stored), projector.plan(stored) if projector else []
+        size = writer.data_size(tensors + seeing, self.quantization if direct else "F16")
         self.cache.require_space(self.reporter.name, size if direct else size * 3 // 2)
         target, halves = self.partial / f"{self.reporter.name}.gguf", self.partial / "unquantized"
-        metadata = {"general.name": Path(source).name, **model.metadata, **vocabulary}
+        files = [target, target.with_name(f"mmproj-{target.name}")] if projector else [target]
+        title: writer.Metadata = {"general.name": Path(source).name}
+        metadata = title | model.metadata | vocabulary
         try:
             if direct:
                 writer.write(target, model.architecture, metadata, tensors, self.quantization, self.reporter)
@@ -117,16 +121,26 @@ class Import:
                 self.quantizer(
                     halves, target, self.quantization, lambda done: self.reporter.report("convert", done, None)
                 )
-            read_gguf(target)
-            return self.cache.commit(self.reporter.name, {target: sha256_of(target, self.reporter)}, source)
+            if projector:
+                kind = self.quantization if direct else "Q8_0"
+                writer.write(files[1], projector.architecture, title | projector.metadata, seeing, kind, self.reporter)
+            for path in files:
+                read_gguf(path)
+            hashes = {path: sha256_of(path, self.reporter) for path in files}
+            return self.cache.commit(self.reporter.name, hashes, source)
         finally:
-            target.unlink(missing_ok=True)
-            halves.unlink(missing_ok=True)
+            for path in (*files, halves):
+                path.unlink(missing_ok=True)
 
-    def _describe(self, folder: Path, source: str) -> tuple[llama.Llama, writer.Metadata]:
+    def _describe(self, folder: Path, source: str) -> tuple[llama.Llama, writer.Metadata, Idefics3Projector | None]:
         try:
-            model = architectures.conversion_for(checkpoint.read_json(folder / "config.json"))
-            return model, tokenizer.tokenizer_metadata(folder, model.vocabulary_size)
+            model, projector = (
+                architectures.conversion_for(config := checkpoint.read_json(folder / "config.json")),
+                None,
+            )
+            if isinstance(model, Idefics3):
+                projector = Idefics3Projector(config, checkpoint.read_json(folder / checkpoint.PREPROCESSOR))
+            return model, tokenizer.tokenizer_metadata(folder, model.vocabulary_size), projector
         except checkpoint.UnsupportedError as error:
             raise ModelError(
                 f"cannot import {source}: {error}. Use llama.cpp's converter, convert_hf_to_gguf.py, "

@@ -1,7 +1,7 @@
 """What file names and hub references mean: shards, quantizations, and which file a reference asks for."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -14,6 +14,7 @@ _QUANTIZATION = re.compile(
 )
 _DRAFT_KINDS = "(?:mtp|dflash|eagle3|dspark)"
 _USUAL_QUANTIZATIONS = ("Q4_K_M", "Q8_0")  # What llama.cpp takes when none is named.
+_PROJECTOR_FORMATS = ("Q8_0", "F16", "BF16")  # The fastest first.
 _REFERENCE = re.compile(
     r"(?:(?:https://)?(?:huggingface|hf)\.co/)?(?P<repository>\w[\w.-]{0,95}/\w[\w.-]{0,95})"
     r"(?:/?|:(?P<selector>[^:\s][^:]*)|/(?:blob|resolve)/main/(?P<file>[^?]+)(?:\?.*)?)",
@@ -60,6 +61,28 @@ def is_model_file(file: str) -> bool:
     if companion or re.match(f"{_DRAFT_KINDS}-", name):
         return False
     return name.endswith(".gguf") and name[0] != "." and (shard is None or int(shard[1]) == 1)
+
+
+def is_projector(file: str) -> bool:
+    name = PurePosixPath(file).name.lower()
+    return "mmproj" in name and name.endswith(".gguf") and name[0] != "."
+
+
+def projectors_for(model: str, files: Collection[str], *, is_alone: bool = False) -> list[str]:
+    """The best first. One that is not named after the model counts only where it can be no other model's."""
+    own = _plain_name(model)
+    is_alone = is_alone or all(_plain_name(file) == own for file in files if is_model_file(file))
+
+    def rank(file: str) -> tuple[int, int, str]:
+        name, label = _plain_name(file), quantization_of(file)
+        order = _PROJECTOR_FORMATS.index(label) if label in _PROJECTOR_FORMATS else len(_PROJECTOR_FORMATS)
+        return -len(name) if own.startswith(name) else 1, order, file
+
+    return [file for named, _, file in sorted(map(rank, filter(is_projector, files))) if named < 0 or is_alone]
+
+
+def _plain_name(file: str) -> str:
+    return re.sub(r"MMPROJ|MODEL|[\W_]", "", _QUANTIZATION.sub("", model_stem(file).upper()))
 
 
 def quantization_of(file: str) -> str | None:

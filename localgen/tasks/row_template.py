@@ -21,7 +21,7 @@ class Template:
         self.columns = self.names or [match[1].strip() for match in _PLACEHOLDER.finditer(text) if match[1]]
         """Those that it names or, with double braces, may name."""
 
-    def bind(self, columns: Collection[str]) -> "Prompter":
+    def bind(self, columns: Collection[str], *, needs_text: bool = True) -> "Prompter":
         """Checks the names against the input. A template that names no column is followed by the row's text."""
         parts = []
         position = 0
@@ -35,8 +35,8 @@ class Template:
             else:
                 raise no_such_column(name, columns)
         rest = self.text[position:]
-        if any(name for _, name in parts):
-            return Prompter([*parts, (rest, "")])
+        if any(name for _, name in parts) or not needs_text:
+            return Prompter([*parts, (rest, "")], needs_text=needs_text)
         if (column := text_column(columns)) is None:
             example = "{" + next((each for each in reversed(list(columns)) if plain_name(each) != "id"), "id") + "}"
             raise InputError(
@@ -46,13 +46,14 @@ class Template:
 
 
 class Prompter:
-    def __init__(self, parts: list[tuple[str, str]]) -> None:
+    def __init__(self, parts: list[tuple[str, str]], *, needs_text: bool = True) -> None:
+        self._needs_text = needs_text
         self.parts = parts  # Literal text, each followed by a column's name or by "".
 
     def document(self, row: InputRow, *, exact: bool, raw: bool) -> Document:
         """With `exact` nothing is trimmed, so that offsets hold in the row's own text, and pages stay."""
         values = {name: cell_text(_look_up(name, row.exact if exact else row.fields)) for _, name in self.parts if name}
-        if not any(value.strip() for value in values.values()):
+        if self._needs_text and not any(value.strip() for value in values.values()):
             raise RowError("; ".join([f"there is nothing in {listed(values)}", *row.warnings]))
         filled = [(literal, values.get(name, "")) for literal, name in self.parts]
         text = "".join(literal + value for literal, value in filled)

@@ -20,15 +20,17 @@ from localgen.errors import InputError, LocalgenError, MissingFieldsError
 from localgen.files import read_text
 from localgen.generation import Model
 from localgen.learning.fits import Fit
+from localgen.prompting.messages import PromptLike
 from localgen.store.progress import ProgressCallback
 from localgen.tables.answer_checker import labels_constraint
 from localgen.tables.example_files import Example, read_examples
 from localgen.tables.labelled_rows import LabelledTable
-from localgen.tables.rows import InputRow, RowError
+from localgen.tables.rows import InputRow, RowError, find_column, no_such_column
 from localgen.tasks import folders
 from localgen.tasks.fits import SavedFit
 from localgen.tasks.methods import BEST_METHODS, METHOD_VERSIONS, Method
 from localgen.tasks.outcomes import LabelResult, chosen_labels
+from localgen.tasks.row_pictures import PicturedText, with_row_pictures
 from localgen.tasks.row_template import Prompter, Template
 
 TaskSource: TypeAlias = str | os.PathLike[str] | Document | Mapping[str, Any] | InputRow
@@ -36,7 +38,7 @@ Pairs: TypeAlias = Iterable[Any] | os.PathLike[str] | None
 Answers: TypeAlias = Generator[Result[Any] | LocalgenError, None, None]
 
 _ONLY_FOR = {"locale": "extract", "today": "extract", "none": "classify", "multiple": "classify", "prior": "classify"}
-_SETTINGS = (*Options.__annotations__, *_ONLY_FOR, "messages")
+_SETTINGS = (*Options.__annotations__.keys() - {"images"}, *_ONLY_FOR, "messages", "image_column")
 _KEPT = ("instructions", "method", "prompt", "examples", "test", "encoding")
 _NO_EFFECT_ON_ANSWERS = ("cancel", "confidence", "speculate", "trace")
 
@@ -74,7 +76,12 @@ class Task:
         self.constraint: Constraint[Any] | None = schema if options is None else choice(options)
         if not isinstance(self.constraint, Constraint | None):
             self.constraint = json_schema(schema, encoding=encoding)
-        self.method = self._checked_method(method)
+        self.image_column: str | None = settings.get("image_column")
+        """Of the rows' pictures, for a vision model."""
+        if self.image_column and method == "extract":
+            raise InputError("to extract is to quote from a text: with an image column, generate or classify")
+        is_seen = self.image_column and not (self.constraint and self.constraint.choices)
+        self.method = self._checked_method(method or ("generate" if is_seen else None))
         self.instructions = settings.pop("system", None) or instructions
         self.settings = _checked_settings(settings)
         self.prompt, self.template, self.encoding = prompt, Template(prompt), encoding
@@ -98,6 +105,7 @@ class Task:
         self.warnings: tuple[str, ...] = ()
         """About its folder."""
         self._prompter: Prompter | None = None
+        self._folder = Path()
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], **changes: Any) -> "Task":
@@ -154,7 +162,9 @@ class Task:
             return self
         if self.method == "generate" or not self.examples:
             raise InputError("only a task that extracts or classifies can learn, and it needs examples")
-        arguments = {name: value for name, value in self.arguments().items() if name not in ("messages", "prior")}
+        arguments = {
+            name: value for name, value in self.arguments().items() if name not in ("messages", "prior", "image_column")
+        }
         asked = self.constraint if self.method == "extract" else self._labels(arguments)
         task = copy.copy(self)
         fit = model._fit(self.method, asked, arguments, progress)
@@ -169,10 +179,14 @@ class Task:
             raise InputError(f"{cause}, and it has no examples to learn from again")
         return f"{cause}, so its examples are learnt again; `localgen learn` saves a new fit"
 
-    def for_columns(self, columns: Iterable[str]) -> "Task":
-        """For the rows of one table. Raises InputError if the prompt does not fit them."""
+    def for_columns(self, columns: Iterable[str], folder: Path | None = None) -> "Task":
+        """For the rows of a table whose paths start from `folder`. Raises InputError if the prompt does not fit."""
         task = copy.copy(self)
-        task._prompter = self.template.bind(list(columns))
+        columns = list(columns)
+        if self.image_column and not find_column(self.image_column, columns):
+            raise no_such_column(self.image_column, columns)
+        task._prompter = self.template.bind(columns, needs_text=not self.image_column)
+        task._folder = folder or Path()
         return task
 
     def run(self, model: Model, sources: Iterable[TaskSource]) -> Answers:
@@ -187,10 +201,17 @@ class Task:
     def document(self, source: TaskSource) -> Document | LocalgenError:
         """What the model is given of a source, or why there is nothing."""
         try:
-            if (row := _row(source, self.encoding)).error:
+            if self.image_column and isinstance(source, os.PathLike):
+                source = {self.image_column: os.fspath(source)}
+            row = _row(source, self.encoding)
+            # A picture's file goes through OCR only if the prompt asks for its text too.
+            if (
+                row := row.loaded() if not self.image_column or find_column("text", self.template.columns) else row
+            ).error:
                 return RowError(row.error)
-            prompter = self._prompter or self.template.bind(row.fields)
-            return prompter.document(row, exact=self.method == "extract", raw=bool(self.settings.get("raw")))
+            prompter = self._prompter or self.template.bind(row.fields, needs_text=not self.image_column)
+            document = prompter.document(row, exact=self.method == "extract", raw=bool(self.settings.get("raw")))
+            return with_row_pictures(document, row, self.image_column, self._folder) if self.image_column else document
         except LocalgenError as error:
             return error
 
@@ -260,10 +281,10 @@ class Task:
         arguments, constraint = self.arguments(), self._asked_constraint()
         if fit is not None:
             arguments["examples"] = fit
-        messages = arguments.pop("messages", None)
+        messages, _ = arguments.pop("messages", None), arguments.pop("image_column", None)
         if self.method == "extract":
             return model.extract_many(documents, constraint, **arguments)
-        prompts = ([*messages, {"role": "user", "content": each.text}] if messages else each.text for each in documents)
+        prompts = (_prompt(each, messages or []) for each in documents)
         if self.method == "generate":
             return model.stream_many(prompts, constraint, **arguments)
         labels = self._labels(arguments)
@@ -304,6 +325,12 @@ class Task:
 
 def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, default=str).encode()).hexdigest()[:16]
+
+
+def _prompt(document: Document, earlier: list[Any]) -> PromptLike:
+    if isinstance(document, PicturedText):
+        return [*earlier, {"role": "user", "content": document.text, "images": document.pictures}]
+    return [*earlier, {"role": "user", "content": document.text}] if earlier else document.text
 
 
 def _checked_settings(settings: dict[str, Any]) -> dict[str, Any]:

@@ -73,7 +73,7 @@ class History:
         messages: list[Message] = []
 
         def add(message: Message) -> None:
-            if messages and messages[-1]["role"] == message["role"]:
+            if messages and messages[-1]["role"] == message["role"] and "images" not in messages[-1] | message:
                 message = {**message, "content": f"{messages.pop()['content']}\n\n{message['content']}"}
             messages.append(message)
 

@@ -100,13 +100,13 @@ def test_a_failed_pass_is_not_used_and_the_next_call_gets_a_new_context(load_tin
     """As on Metal: the failure shows when the pass is waited for, and the context never works again."""
     model, broken, rows = load_tiny(), [], []
     expected = model.generate("Hi", PERSON, deterministic=True).text
-    decode, free = llama_cpp.llama_decode, llama_cpp.llama_free
+    decode, free = llama_cpp.llama_process, llama_cpp.llama_free
 
     def synchronize(context):
         broken.append(context)
         log_error("ggml_metal_synchronize: error: command buffer 0 failed with status 5")
 
-    monkeypatch.setattr(llama_cpp, "llama_decode", lambda *args: -3 if broken else decode(*args))
+    monkeypatch.setattr(llama_cpp, "llama_process", lambda *args: -3 if broken else decode(*args))
     monkeypatch.setattr(llama_cpp, "llama_free", lambda context: broken.clear() or free(context))
     on_logits(lambda tokens, row: rows.append(row))
     with monkeypatch.context() as patch, hosts_log(lambda *_: None) if "host" in sign else contextlib.nullcontext():
@@ -131,7 +131,7 @@ def test_a_job_that_was_busy_with_a_mask_outlives_a_failed_pass(load_tiny, monke
     monkeypatch.setattr(scheduler, "_SLOW_STEP_SECONDS", -1)
     model._scheduler.submit(slow := Job(SimpleNamespace(stats=BatchStats(), steps=steps, cancelled=int)))
     with monkeypatch.context() as patch, pytest.raises(localgen.GenerationError, match="failed to run"):
-        patch.setattr(llama_cpp, "llama_decode", lambda *_: -3)
+        patch.setattr(llama_cpp, "llama_process", lambda *_: -3)
         model.generate("Hi")
     failed.set()
     assert slow.result() == 1

@@ -9,6 +9,7 @@ from tests.server.serving import HELLO
 LEFT_OUT = {
     "system": "it is a message",
     "examples": "they are earlier messages",
+    "images": "they are parts of a message",
     "raw": "/v1/completions turns it on",
     "prefix": "the protocol has no place for token ids",
     "trace": "logprobs turns it on",

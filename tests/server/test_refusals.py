@@ -32,7 +32,7 @@ from tests.server.test_tools import TOOLS, tool
         ({"stop": {"a": 1}}, "stop"),
         ({"messages": []}, "messages"),
         ({"messages": [{"role": "narrator", "content": "x"}]}, "messages[0].role"),
-        ({"messages": [{"role": "user", "content": [{"type": "image_url"}]}]}, "messages[0].content[0].type"),
+        ({"messages": [{"role": "user", "content": [{"type": "input_audio"}]}]}, "messages[0].content[0].type"),
         ({"response_format": {"type": "yaml"}}, "response_format.type"),
         ({"response_format": {"type": "json_schema", "json_schema": {}}}, "response_format.json_schema.schema"),
         ({"response_format": {"type": "regex", "regex": "(a"}}, "response_format"),

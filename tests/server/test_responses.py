@@ -151,7 +151,7 @@ def test_an_item_can_be_referred_to_while_it_is_remembered(site, monkeypatch):
         ({"max_output_tokens": 0}, "max_output_tokens"),
         ({"reasoning": {"effort": "some"}}, "reasoning.effort"),
         ({"instructions": "x", "input": [{"content": "x"}]}, "input[0].role"),
-        ({"input": [{"role": "user", "content": [{"type": "input_image"}]}]}, "input[0].content[0].type"),
+        ({"input": [{"role": "user", "content": [{"type": "input_file"}]}]}, "input[0].content[0].type"),
         ({"input": [*HELLO, {"type": "function_call_output", "call_id": "a", "output": ""}]}, "input[1].call_id"),
         ({"tools": [{"type": "web_search"}]}, "tools[0].type"),
         ({"tools": [{"type": "function", "name": "a b"}]}, "tools[0].name"),

@@ -27,7 +27,7 @@ except localgen.ModelError as error:
 
 @pytest.fixture(autouse=True)
 def _published(hub, tiny):
-    others = {"tiny-Q8_0.gguf": tiny + bytes(32), "mmproj-tiny-Q8_0.gguf": b"projector", "README.md": b"Hello"}
+    others = {"tiny-Q8_0.gguf": tiny + bytes(32), "mtp-tiny-Q8_0.gguf": b"a draft", "README.md": b"Hello"}
     hub.repositories[REPOSITORY] = {FILE: tiny, **others}
 
 

@@ -157,6 +157,7 @@ async def test_a_guessed_encoding_is_named_once(session, notices, tmp_path, open
 LEFT_OUT = {
     "system": "has an editor of its own",
     "examples": "are a file of many texts; the workbench tries one prompt",
+    "images": "a terminal cannot show them",
     "continue_message": "needs a conversation; a branch continues an answer",
     "template_variables": "differ from model to model; the form has the switch for thinking",
     "prefix": "is set by a branch",

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from localgen.server import recent_items
 from localgen.server.bodies import MOST_ITEMS, STRING_AS_PARTS, Body
-from localgen.server.chat_messages import TextPart
+from localgen.server.chat_messages import DataUrl, TextPart
 from localgen.server.choice import Json
 from localgen.server.errors import ApiError, refusal
 
@@ -27,11 +27,19 @@ _PLACES = {
 
 
 class _Part(TextPart):
-    ignored = ("id", "annotations", "logprobs", "parsed", "prompt_cache_breakpoint")
+    ignored = ("id", "annotations", "logprobs", "parsed", "prompt_cache_breakpoint", "detail")
     type: Literal["input_text", "output_text", "reasoning_text", "text", "refusal"] = "text"  # type: ignore[assignment]
 
 
 _Parts = Annotated[list[_Part], STRING_AS_PARTS]
+
+
+class _MessagePart(_Part):
+    type: Literal["input_text", "output_text", "input_image", "text", "refusal"] = "text"  # type: ignore[assignment]
+    image_url: DataUrl | None = None
+
+    def as_chat(self) -> Json:
+        return {"type": "image_url", "image_url": self.image_url} if self.text is None else {"text": self.text}
 
 
 class _Item(Body, extra="allow"):
@@ -43,7 +51,7 @@ class _Item(Body, extra="allow"):
 
 class _Message(Body):
     role: Literal["system", "developer", "user", "assistant"]
-    content: _Parts
+    content: Annotated[list[_MessagePart], STRING_AS_PARTS]
 
 
 class _Thought(Body):
@@ -180,7 +188,7 @@ class _Transcript:
                 self._places[f"{place}.tool_call_id"] = f"{path}.call_id"
             case _:
                 message = _Message.read(item.rest, path)
-                self._add({"role": message.role, "content": _text(message.content)}, path)
+                self._add({"role": message.role, "content": [part.as_chat() for part in message.content]}, path)
 
     def _recalled(self, item_id: str, path: str) -> object:
         text = self._recent.find(item_id)

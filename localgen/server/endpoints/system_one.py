@@ -5,13 +5,14 @@ import functools
 import json
 import threading
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 import localgen
 from localgen.server.bodies import Body, fault
+from localgen.server.chat_messages import ChatPart, DataUrl
 from localgen.server.chat_request import CacheFields, check_model_name
 from localgen.server.choice import Json
 from localgen.server.errors import ApiError, shutting_down
@@ -93,23 +94,44 @@ class Decisions(CacheFields):
     at_rest = {"stream": False}
     state: _Text
     questions: dict[str, _Question] = Field(min_length=1, max_length=MOST_QUESTIONS)
-    files: list[str] = []
-    images: list[str] = []
+    files: list[DataUrl] = []
+    images: list[DataUrl] = []
+    _pictures: list[str] = []
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _with_pictures(cls, value: Any, read: Callable[[Any], Self]) -> Self:
+        """Those of a state that is a chat leave it."""
+        found: list[str] = []
+        state = value.get("state") if isinstance(value, dict) else None
+        messages = state.get("messages") if isinstance(state, dict) else state
+        for message in messages if isinstance(messages, list) else ():
+            if isinstance(message, dict) and isinstance(parts := message.get("content"), list):
+                shown = [part for part in parts if isinstance(part, dict) and part.get("type") == "image_url"]
+                found += [ChatPart.read(part, "state").as_given()["image_url"] for part in shown]
+                message["content"] = [part for part in parts if part not in shown]
+        request = read(value)
+        request._pictures = [*request.files, *request.images, *found]
+        return request
 
     async def answered(self, model: localgen.Model, names: Sequence[str], cancel: threading.Event) -> Json:
         """The text comes before each question, so that they share its reading."""
         check_model_name(self.model, names)
-        if self.files or self.images or '"type": "image_url"' in self.state:
-            raise ApiError("this route reads only text", status=501, param="files", code="unsupported_parameter")
+        if self._pictures and not model.mmproj:
+            raise ApiError("this model cannot see pictures", status=501, param="files", code="unsupported_parameter")
         answers, tokens, entries = {}, Counter[str](), list(self.questions.items())
 
         async def ask(text: str, some: Iterable[tuple[str, _Question]]) -> list[localgen.Result[dict[str, float]]]:
-            calls = (functools.partial(_classified, model, text, each, name, cancel) for name, each in some)
+            calls = (
+                functools.partial(_classified, model, text, self._pictures, each, name, cancel) for name, each in some
+            )
             return await asyncio.gather(*map(in_thread, calls))
 
         for start in range(0, len(entries), _AT_ONCE):
             some = entries[start : start + _AT_ONCE]
-            if len(some) > 1:  # New labels are read first, or they would push the text out of the cache.
+            if (
+                len(some) > 1 and not self._pictures
+            ):  # New labels are read first, or they would push the text out of the cache.
                 await ask("", {repr(entry[1].asked()[1]): entry for entry in some}.values())
             for (name, question), result in zip(some, await ask(self.state, some), strict=True):
                 answers[name] = question.answer(result.value)
@@ -122,17 +144,19 @@ def _described(description: object) -> str:
 
 
 def _classified(
-    model: localgen.Model, state: str, question: _Question, name: str, cancel: threading.Event
+    model: localgen.Model, state: str, pictures: list[str], question: _Question, name: str, cancel: threading.Event
 ) -> localgen.Result[dict[str, float]]:
     (asked, labels), place = question.asked(), f"questions.{name}"
     try:
-        (result,) = model.classify_many([f"{state}\n\n{asked}"], labels, cancel=cancel, think=False)
+        (result,) = model.classify_many([f"{state}\n\n{asked}"], labels, images=pictures, cancel=cancel, think=False)
         if isinstance(result, localgen.LocalgenError):
             raise result
     except localgen.TooLongError as error:
         raise ApiError(f"{place}: {error}", param="state", code="context_length_exceeded") from error
     except (localgen.ConstraintError, localgen.GenerationError) as error:
         raise ApiError(f"{place}: {error}", param=place, code="invalid_value") from error
+    except localgen.InputError as error:
+        raise ApiError(str(error), param="files", code="invalid_image") from error
     if result.finish_reason == "cancelled":
         raise shutting_down()
     return result

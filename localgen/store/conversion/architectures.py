@@ -5,6 +5,7 @@ from typing import Any
 
 from localgen.store.conversion.checkpoint import UnsupportedError
 from localgen.store.conversion.granite import Granite, Granite4
+from localgen.store.conversion.idefics3 import Idefics3
 from localgen.store.conversion.llama import Llama
 
 # (model_type, the class in transformers, its conversion)
@@ -12,6 +13,7 @@ _KNOWN = [
     ("llama", "LlamaForCausalLM", Llama),
     ("granite", "GraniteForCausalLM", Granite),
     ("granitemoehybrid", "GraniteMoeHybridForCausalLM", Granite4),
+    ("idefics3", "Idefics3ForConditionalGeneration", Idefics3),
 ]
 
 
@@ -23,4 +25,4 @@ def conversion_for(config: Mapping[str, Any]) -> Llama:
         if model_type in (None, known_type) and classes in ([], [known_class]):
             return conversion(config)
     found = ", ".join(classes) or model_type
-    raise UnsupportedError(f"its architecture is {found}, and localgen imports only Llama and dense Granite")
+    raise UnsupportedError(f"its architecture is {found}, and localgen imports only Llama, dense Granite and Idefics3")

@@ -14,9 +14,11 @@ from localgen.errors import ModelError
 
 SINGLE = "model.safetensors"
 INDEX = "model.safetensors.index.json"
+PREPROCESSOR = "preprocessor_config.json"
 SMALL_FILES = (
     "config.json", "generation_config.json", "tokenizer.json", "tokenizer.model", "tokenizer_config.json",
     "special_tokens_map.json", "added_tokens.json", "chat_template.jinja", "chat_template.json", INDEX,
+    PREPROCESSOR,
 )  # fmt: skip
 
 _STORED_TYPES: dict[str, np.dtype[Any]] = {"F32": np.dtype("<f4"), "F16": np.dtype("<f2"), "BF16": np.dtype("<u2")}
@@ -52,6 +54,8 @@ def is_complete(folder: Path) -> bool:
     """The hub cache holds only the files that somebody asked for."""
     try:
         needed = ["config.json", "tokenizer_config.json", *weight_files(folder)]
+        if "vision_config" in read_json(folder / "config.json"):
+            needed.append(PREPROCESSOR)
     except ModelError:
         return False
     has_tokenizer = (folder / "tokenizer.json").is_file() or (folder / "tokenizer.model").is_file()

@@ -21,20 +21,20 @@ class Llama:
     def __init__(self, config: Mapping[str, Any]) -> None:
         _check_supported(config)
         self.tied = bool(config.get("tie_word_embeddings"))
-        self.vocabulary_size = _count(config, "vocab_size")
-        self.width = _count(config, "hidden_size")
-        self.inner = _count(config, "intermediate_size")
-        self.layers = _count(config, "num_hidden_layers")
-        self.heads = _count(config, "num_attention_heads")
-        self.shared_heads = _count(config, "num_key_value_heads", self.heads)
-        self.head_size = _count(config, "head_dim", self.width // self.heads)
+        self.vocabulary_size = count_in(config, "vocab_size")
+        self.width = count_in(config, "hidden_size")
+        self.inner = count_in(config, "intermediate_size")
+        self.layers = count_in(config, "num_hidden_layers")
+        self.heads = count_in(config, "num_attention_heads")
+        self.shared_heads = count_in(config, "num_key_value_heads", self.heads)
+        self.head_size = count_in(config, "head_dim", self.width // self.heads)
         if self.head_size % 2 or self.heads % self.shared_heads or self.layers > MAX_LAYERS:
             raise UnsupportedError("llama.cpp cannot run its number of heads, head size or number of layers")
         self.rope = {"rope_theta": config.get("rope_theta") or 10_000.0}
         self.rope |= config.get("rope_scaling") or config.get("rope_parameters") or {}
         settings: Metadata = {
             "vocab_size": self.vocabulary_size,
-            "context_length": _count(config, "max_position_embeddings", 2048),
+            "context_length": count_in(config, "max_position_embeddings", 2048),
             "embedding_length": self.width,
             "feed_forward_length": self.inner,
             "block_count": self.layers,
@@ -121,7 +121,7 @@ def _check_supported(config: Mapping[str, Any]) -> None:
         raise UnsupportedError("its rotary embedding is not Llama's")
 
 
-def _count(config: Mapping[str, Any], key: str, default: int | None = None) -> int:
+def count_in(config: Mapping[str, Any], key: str, default: int | None = None) -> int:
     value = default if config.get(key) is None else config[key]
     if type(value) is not int or not 0 < value < 1 << 31:
         raise ValueError(f"{key} in config.json must be a positive integer, not {value!r}")

@@ -22,6 +22,8 @@ class PlannedTensor(NamedTuple):
     name: str
     shape: tuple[int, ...]
     blocks: Callable[[], Iterable[NDArray[np.float32]]]
+    is_exact: bool = False
+    """It stays in 32 bits, as vectors do."""
 
 
 def data_size(tensors: Sequence[PlannedTensor], quantization: str) -> int:
@@ -69,7 +71,7 @@ def write(
 def _layout(tensor: PlannedTensor, quantization: str) -> tuple[TensorType, int]:
     """The type to store a tensor in, and its bytes."""
     kind = TensorType[quantization]
-    if len(tensor.shape) == 1:
+    if len(tensor.shape) == 1 or tensor.is_exact:
         kind = TensorType.F32
     elif tensor.shape[-1] % gguf.GGML_QUANT_SIZES[kind][0]:
         kind = TensorType.F16
