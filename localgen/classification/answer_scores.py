@@ -33,7 +33,7 @@ class AnswerReader:
         self._end_tokens = sorted(resources.vocabulary.end_tokens)
         marks = {token for mark in _AFTER_LABEL for token in self._tokenizer.continuation(b"a", mark.encode())[:1]}
         self._ends = sorted({*self._end_tokens, *marks})
-        self._bias: Scores | float = 0.0
+        self.bias: Scores | float = 0.0
         self.longest = max(len(self._encode(name, continues=False)) for name in labels.names)
         self.longest_with_lead = len(self._lead) + max(map(len, self._answers))
 
@@ -43,14 +43,15 @@ class AnswerReader:
     def lead(self) -> list[Expected]:
         return [Expected(token, index == len(self._lead)) for index, token in enumerate(self._lead, 1)]
 
-    def learn_bias(self, empty: TokenSequence) -> Steps[None]:
+    def bias_in(self, empty: TokenSequence) -> Steps[Scores]:
         """From a prompt with no content."""
         words, whole = yield from self._read(empty, _FLOOR, _WIDTH)
-        self._bias = _WORDS_WEIGHT * words + _BIAS_SHARE * _WHOLE_WEIGHT * np.logaddexp(whole, _FLOOR)
+        bias: Scores = _WORDS_WEIGHT * words + _BIAS_SHARE * _WHOLE_WEIGHT * np.logaddexp(whole, _FLOOR)
+        return bias
 
     def corrected(self, given: TokenSequence) -> Steps[Scores]:
         words, whole = yield from self._read(given, _FLOOR, _WIDTH)
-        scores: Scores = _WORDS_WEIGHT * words + _WHOLE_WEIGHT * np.logaddexp(whole, _FLOOR) - self._bias
+        scores: Scores = _WORDS_WEIGHT * words + _WHOLE_WEIGHT * np.logaddexp(whole, _FLOOR) - self.bias
         return scores
 
     def uncorrected(self, given: TokenSequence) -> Steps[Scores]:

@@ -10,6 +10,7 @@ from localgen.decoding.options import for_thought, read_options
 from localgen.decoding.request import CallSetup, ModelResources
 from localgen.errors import GenerationError
 from localgen.learning.fits import Fit, without_fit
+from localgen.learning.kept import Kept, without_kept
 from localgen.learning.texts import evenly
 from localgen.prompting.messages import PromptLike, paragraphs, read_messages
 
@@ -38,6 +39,7 @@ class TrainingSet:
     """The caller or the model's reasoning shapes the answer, so it is taken as it is."""
     raw: bool
     deterministic: bool
+    kept: Kept | None
     has_pictures: bool = False
 
 
@@ -54,6 +56,7 @@ class ClassificationCall:
     ) -> None:
         labels, self.keys = read_labels(options, none, multiple)
         fit, given = without_fit(given)
+        kept, given = without_kept(given)
         self.settings = settings = read_options(given, len(resources.vocabulary), varied=False)
         if settings.prefix:
             raise GenerationError("classify scores whole options, so it takes no prefix", option="prefix")
@@ -79,6 +82,7 @@ class ClassificationCall:
             trusts_answer=thinks or settings.raw or bool(settings.logit_bias),
             raw=settings.raw,
             deterministic=settings.deterministic,
+            kept=kept,
         )
 
     def split(self, prompt: PromptLike) -> tuple[TrainingSet, PromptLike]:

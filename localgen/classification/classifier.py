@@ -1,9 +1,9 @@
 """Learns what a training set holds, and then scores one text after another."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,8 @@ from localgen.prompting.messages import Markup, PromptLike, paragraphs, read_mes
 from localgen.prompting.overflow import beyond_context
 from localgen.runtime.jobs import Steps
 from localgen.runtime.passes import NoStatesError
+
+T = TypeVar("T")
 
 _MOST_BLENDED = 200
 _FEW_LABELS = 16
@@ -52,6 +54,14 @@ class Readings(NamedTuple):
     """By the index of the label whose description each asks about."""
 
 
+class Observation(NamedTuple):
+    """All that the model says of a text, whatever the examples are. A part is None if it was not asked for."""
+
+    states: TextStates | None
+    topic: Topic | None
+    answers: Scores | None
+
+
 class Classifier:
     """It does not change once it is made, so any number of calls and threads can share it."""
 
@@ -62,11 +72,12 @@ class Classifier:
         self._topics = TopicScorer(labels, words)
         self._answers, self._checker = AnswerReader(self._resources, labels, words), DescriptionChecker(self._resources)
         self._prior: Scores | float = 0.0
-        self.fit = training.fit
+        self.fit, self._kept = training.fit, training.kept
         try:
             self._learn(self._fit.examples if self._fit else len(training.examples), call, run, report)
         except NoStatesError as error:
             self.fit = Fit(len(training.examples), None, [], [f"the examples were not used: {error}"])
+            self._kept = None
             self._learn(0, call, run, report)
         if training.prior:
             self._learn_prior(call, run)
@@ -83,23 +94,33 @@ class Classifier:
         has_question = bool(training.system) or any(mark in text for mark in _QUESTION_MARKS)
         answers = training.trusts_answer or (self._asks and (has_question or not checks))
         answer = self._answer_sequence(prompt, call.for_answers, training.system) if answers else None
-        if self._fit is None and self._baseline is None:
+        keeps = self._kept is not None  # A later fit may want what this one does not.
+        states, logits = keeps or self._fit is not None, keeps or self._baseline is not None
+        if not (states or logits):
             return Readings(None, None, answer, checks)
-        reading = TextReading(
-            self._reader, text.strip(), states=self._fit is not None, logits=self._baseline is not None
-        )
+        reading = TextReading(self._reader, text.strip(), states=states, logits=logits)
         return Readings(reading, SequenceState(call.for_topics.request(reading.prompt)), answer, checks)
 
-    def log_odds(self, readings: Readings) -> Steps[Scores]:
-        """Of each label against "none", which has 0."""
-        wording: Scores = np.zeros(len(self._training.labels.names))
+    def recalled(self, prompt: PromptLike) -> Observation | None:
+        known: Observation | None = self._kept.get(prompt) if self._kept and isinstance(prompt, str) else None
+        needs_answers = self._asks or self._training.trusts_answer
+        if known is None or (needs_answers and known.answers is None):
+            return None
+        return known if needs_answers else known._replace(answers=None)
+
+    def observe(self, prompt: PromptLike, readings: Readings) -> Steps[Observation]:
         if readings.reading and readings.topic:
             yield from readings.topic.tokens.ask([readings.reading.query])
-            if self._baseline is not None:
-                wording = self._topics.scores(self._topics.topic(readings.reading), self._baseline)
-        wording = yield from self._with_answers(wording, readings)
-        if self._fit and readings.reading:
-            learnt = self._fit.regression.predict(TextStates.of(readings.reading))
+        return self._keep(prompt, self._observation(readings.reading, (yield from self._asked(readings))))
+
+    def log_odds(self, observed: Observation) -> Scores:
+        """Of each label against "none", which has 0."""
+        wording: Scores = np.zeros(len(self._training.labels.names))
+        if observed.topic and self._baseline is not None:
+            wording = self._topics.scores(observed.topic, self._baseline)
+        wording = self._with_answers(wording, observed.answers)
+        if self._fit and observed.states:
+            learnt = self._fit.regression.predict(observed.states)
             wording = self._fit.blend.log_odds(wording, learnt.astype(np.float64))
         return wording - self._prior
 
@@ -134,18 +155,23 @@ class Classifier:
                 raise TooLongError(message, part="answer", needed=size, available=room)
         return SequenceState(request)
 
-    def _with_answers(self, topic: Scores, readings: Readings) -> Steps[Scores]:
-        scores = np.zeros_like(topic) if readings.checks else topic
+    def _asked(self, readings: Readings) -> Steps[Scores | None]:
+        """How the model's answer, and its checks of the descriptions, favour each label."""
+        scores: Scores = np.zeros(len(self._training.labels.names))
         if (sequence := readings.answer) is not None:
             yield from think(sequence, answer=list if self._training.raw else self._answers.lead)
             if self._training.raw:
                 scores = yield from self._answers.literal(sequence.tokens, sequence.request.prompt.text)
             elif self._corrects:
-                scores = topic + (yield from self._answers.corrected(sequence.tokens))
+                scores = yield from self._answers.corrected(sequence.tokens)
             else:
                 scores = yield from self._answers.uncorrected(sequence.tokens)
         for label, check in readings.checks.items():
             scores[label] += (yield from self._checker.log_odds(check.tokens)) - self._leanings[label]
+        return scores if sequence or readings.checks else None
+
+    def _with_answers(self, topic: Scores, answers: Scores | None) -> Scores:
+        scores = topic if answers is None else topic + answers if self._corrects else answers
         # An answer says which label is best, but not whether it fits.
         return scores - float(scores.max() - topic.max())
 
@@ -157,9 +183,13 @@ class Classifier:
         self._corrects = self._asks and not labels.are_yes_and_no
         self._baseline = self._fit.baseline if self._fit else None
         if self._corrects:
-            run(self._answers.learn_bias(self._answer_sequence(NO_CONTENT, call.for_answers, training.system).tokens))
+            empty = self._answer_sequence(NO_CONTENT, call.for_answers, training.system).tokens
+            self._answers.bias = self._once("bias", lambda: run(self._answers.bias_in(empty)))
         checks = self._checks(NO_CONTENT, call).items()
-        self._leanings = {label: BIAS_SHARE * run(self._checker.log_odds(check.tokens)) for label, check in checks}
+        self._leanings = self._once(
+            ("leanings", len(checks)),
+            lambda: {label: BIAS_SHARE * run(self._checker.log_odds(check.tokens)) for label, check in checks},
+        )
         if self._fit:
             return
         if examples:
@@ -168,12 +198,14 @@ class Classifier:
         elif self._corrects or labels.multiple or labels.none is not None:
             self._baseline, _ = self._learn_labels(_FEW_LABELS, run, states=False)
 
-    def _read(self, texts: Iterable[tuple[str, str, bool]], run: Run, *, states: bool) -> Iterator[TextReading]:
+    def _read(self, texts: Iterable[tuple[str, str, bool]], run: Run, *, states: bool) -> Iterator[Observation]:
         """Each text comes with its place, for a message, and whether its logits are wanted."""
+
+        keeps = self._kept is not None
 
         def fitting(text: str, place: str, logits: bool) -> TextReading:
             reading, context = (
-                TextReading(self._reader, text.strip(), states=states, logits=logits),
+                TextReading(self._reader, text.strip(), states=states or keeps, logits=logits or keeps),
                 self._resources.backend.context,
             )
             if (size := len(reading.prompt.tokens)) > context:
@@ -182,17 +214,41 @@ class Classifier:
                 raise beyond_context(problem, "it", maximum=maximum, needed=size, available=context)
             return reading
 
-        return read_all((fitting(*each) for each in texts), run)
+        recalled = [(each, self._kept and self._kept.get(each[0])) for each in texts]
+        readings = read_all((fitting(*each) for each, known in recalled if not known), run)
+        for (text, _, _), known in recalled:
+            yield known or self._keep(text, self._observation(next(readings), None), is_example=True)
+
+    def _answers_to(self, text: str, call: ClassificationCall, run: Run) -> Scores | None:
+        if known := self.recalled(text):
+            return known.answers
+        answers = run(self._asked(self.readings(text, call)))
+        if self._kept and (known := self._kept.get(text)):
+            self._keep(text, known._replace(answers=answers), is_example=True)
+        return answers
+
+    def _observation(self, reading: TextReading | None, answers: Scores | None) -> Observation:
+        states = TextStates.of(reading) if reading and reading.has_states else None
+        return Observation(states, self._topics.topic(reading) if reading and reading.query.logits else None, answers)
+
+    def _keep(self, prompt: PromptLike, found: Observation, *, is_example: bool = False) -> Observation:
+        if self._kept and isinstance(prompt, str) and found.states:
+            size = sum(each.nbytes for each in found.states) + 16 * len(self._training.labels.names)
+            self._kept.put(prompt, found, size, is_example=is_example)
+        return found
+
+    def _once(self, name: Hashable, make: Callable[[], T]) -> T:
+        return self._kept.made((Classifier, name), make) if self._kept else make()
 
     def _learn_labels(self, count: int, run: Run, *, states: bool) -> tuple[Baseline, list[TextStates]]:
         """Reads that many labels as texts."""
-        meanings, topics, found = self._training.labels.meanings, list[Topic](), []
+        meanings = self._training.labels.meanings
         chosen = evenly(range(len(meanings)), count)
         texts = [(each, "a label", True) for each in (NO_CONTENT, *(meanings[label] for label in chosen))]
-        for reading in self._read(texts, run, states=states):
-            topics.append(self._topics.topic(reading))
-            found += [TextStates.of(reading)] if states else []
-        return self._topics.baseline(topics[0], dict(zip(chosen, topics[1:], strict=True))), found[1:]
+        read = list(self._read(texts, run, states=states))
+        empty, *topics = (each.topic for each in read if each.topic)
+        baseline = self._topics.baseline(empty, dict(zip(chosen, topics, strict=True)))
+        return baseline, [each.states for each in read[1:] if each.states]
 
     def _learn_examples(self, call: ClassificationCall, run: Run, report: Report) -> LabelFit:
         labels, examples = self._training.labels, self._training.examples
@@ -203,9 +259,9 @@ class Classifier:
         rows = evenly(range(len(examples)), ENOUGH_EXAMPLES if self._asks else _MOST_BLENDED)
         seen, scores, blended = list[TextStates](), list[Scores](), set(rows)
         texts = ((each.text, each.place, index in blended) for index, each in enumerate(examples))
-        for reading in self._read(texts, run, states=True):
-            seen.append(TextStates.of(reading))
-            scores += [self._topics.scores(self._topics.topic(reading), baseline)] if reading.query.logits else []
+        for states, topic, _ in self._read(texts, run, states=True):
+            scores += [self._topics.scores(topic, baseline)] if topic and len(seen) in blended else []
+            seen += [states] if states else []
             report(len(seen))
         if reads_all:
             seen, targets = seen + named, np.concatenate([targets, np.eye(len(named), dtype=np.float32)])
@@ -214,7 +270,7 @@ class Classifier:
         wording, outputs, wanted = (np.array(each, np.float64) for each in (scores, held_out[rows], targets[rows]))
         for index, row in enumerate(rows if self._asks else ()):
             with contextlib.suppress(TooLongError):  # It fits one prompt and not the other.
-                wording[index] = run(self._with_answers(wording[index], self.readings(examples[row].text, call)))
+                wording[index] = self._with_answers(wording[index], self._answers_to(examples[row].text, call, run))
         blend = fit_blend(labels.kind, wording, outputs, wanted, targets.sum(axis=0, dtype=np.float64))
         if not blend.wording:  # Then every example can be scored.
             wording, outputs, wanted = (
@@ -238,6 +294,6 @@ class Classifier:
                 readings = self.readings(text, call)
             except GenerationError:  # As a row of the job, it gets its error in its own place.
                 continue
-            found.append(run(self.log_odds(readings)))
+            found.append(self.log_odds(run(self.observe(text, readings))))
         if len(found) > 1:
             self._prior = np.mean(found, axis=0) - np.mean(found)

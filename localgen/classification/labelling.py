@@ -7,25 +7,32 @@ from typing import Any
 import numpy as np
 
 from localgen.classification.call import ClassificationCall
-from localgen.classification.classifier import Classifier
-from localgen.decoding.results import FinishReason, Result
+from localgen.classification.classifier import Classifier, Observation, Readings
+from localgen.decoding.results import FinishReason, Result, Usage
 from localgen.learning.blend import Scores
 from localgen.prompting.messages import PromptLike
-from localgen.runtime.jobs import Steps
+from localgen.runtime.jobs import BatchStats, Steps
 
 _LEAST_LOG = -700.0  # A probability of 0 would have no logarithm.
 
 
 class Labelling:
     def __init__(self, call: ClassificationCall, classifier: Classifier, prompt: PromptLike) -> None:
-        self._call, self._classifier = call, classifier
-        self._readings = readings = classifier.readings(prompt, call)
+        self._call, self._classifier, self._prompt = call, classifier, prompt
+        self.recalled = classifier.recalled(prompt)
+        """If it is there, the model is not needed."""
+        self._readings = readings = (
+            Readings(None, None, None, {}) if self.recalled else classifier.readings(prompt, call)
+        )
         sequences = (readings.topic, *readings.checks.values(), readings.answer)
         self._sequences = [each for each in sequences if each is not None]
-        self.stats = self._sequences[-1].stats
+        self.stats = self._sequences[-1].stats if self._sequences else BatchStats()
 
     def steps(self) -> Steps[Result[dict[str, float]]]:
-        found = self._probabilities((yield from self._classifier.log_odds(self._readings)))
+        return self.decided(self.recalled or (yield from self._classifier.observe(self._prompt, self._readings)))
+
+    def decided(self, observed: Observation) -> Result[dict[str, float]]:
+        found = self._probabilities(self._classifier.log_odds(observed))
         if self._call.training.labels.multiple:
             text = json.dumps([label for label, chance in found.items() if chance > 0.5], ensure_ascii=False)
         else:
@@ -46,6 +53,7 @@ class Labelling:
 
     def _result(self, reason: FinishReason) -> Result[Any]:
         results = [sequence.result(sequence.new_answer(), reason) for sequence in self._sequences]
+        results = results or [Result("", None, reason, (), Usage(), self._call.settings.seed or 0)]
         usage = replace(
             results[-1].usage,
             prompt_tokens=sum(each.usage.prompt_tokens for each in results),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from localgen.classification.call import ClassificationCall
-from localgen.classification.classifier import Classifier, Readings
+from localgen.classification.classifier import Classifier, Observation, Readings
 from localgen.decoding.sequence import SequenceState
 from localgen.decoding.thinking import think
 from localgen.learning.blend import Scores
@@ -33,9 +33,14 @@ class PictureClassifier(Classifier):
         }
         return Readings(None, None, None if labels.multiple else asking(question), checks)
 
-    def log_odds(self, readings: Readings) -> Steps[Scores]:
+    def observe(self, prompt: PromptLike, readings: Readings) -> Steps[Observation]:
         shown: Scores = np.zeros(len(self._training.labels.names))
         for label, check in readings.checks.items():
             yield from think(check)
             shown[label] = yield from self._checker.log_odds(check.tokens)
-        return (yield from self._with_answers(shown, readings._replace(checks={})))
+        answers = yield from self._asked(readings._replace(checks={}))
+        return Observation(None, None, self._with_answers(shown, answers))
+
+    def log_odds(self, observed: Observation) -> Scores:
+        assert observed.answers is not None
+        return observed.answers

@@ -12,13 +12,16 @@ from localgen.constraints import Constraint, by_name, json_schema
 from localgen.decoding.options import read_options
 from localgen.decoding.request import ModelResources, as_constraint
 from localgen.errors import GenerationError, TooLongError
+from localgen.extraction.asking.asker import Asker
 from localgen.extraction.asking.judging import Labeller
 from localgen.extraction.asking.setup import AskingSetup
+from localgen.extraction.own_answers import OwnAnswer
 from localgen.extraction.questions import plan_for
 from localgen.lazy import cached_property
 from localgen.learning.fits import without_fit
+from localgen.learning.kept import without_kept
 from localgen.tables.example_files import Example, read_examples
-from localgen.values import ValueReader, check_locale
+from localgen.values import Reading, ValueReader, check_locale
 
 _REFUSED = ("raw", "prefix", "stop", "continue_message", "images")
 
@@ -34,6 +37,7 @@ class ExtractionCall:
         labeller: Labeller,
     ) -> None:
         self.fit, options = without_fit(options)
+        self.kept, options = without_kept(options)
         self._options, self._labeller = options, labeller
         self.resources, self.constraint = resources, _json_constraint(schema)
         self.settings = settings = read_options(options, len(resources.vocabulary), varied=False)
@@ -64,6 +68,7 @@ class ExtractionCall:
             settings.think,
             self.locale,
             str(self.today),
+            self.kept is None,
         ]
         if isinstance(settings.examples, list | tuple) and all(type(each) is tuple for each in settings.examples):
             with contextlib.suppress(TypeError, ValueError):  # Checking them all again would take longer than a text.
@@ -82,11 +87,34 @@ class ExtractionCall:
             return self.asking(())  # They teach all the same.
 
     def value_reader(self, source: str) -> ValueReader:
-        return ValueReader(source, self.locale, self.today)
+        if self.kept is None:
+            return ValueReader(source, self.locale, self.today)
+        return self.kept.made(("values", source), lambda: _KeptValues(source, self.locale, self.today), 8 * len(source))
+
+    def own_answer(self, text: str, seed: int) -> OwnAnswer:
+        """For a call with `kept`."""
+        assert self.kept is not None
+        questions, values = self.plan.questions, self.value_reader(text)
+        return OwnAnswer(self.kept, text, questions, lambda: Asker(self._unshown, questions, text, values, seed))
+
+    @cached_property
+    def _unshown(self) -> AskingSetup:
+        return self.asking(())
 
     def with_enum_values(self, text: str) -> str:
         """The model writes the names of an enum's members."""
         return self._twin.to_values().feed(text) if self._twin else text
+
+
+class _KeptValues(ValueReader):
+    @cached_property
+    def _found(self) -> dict[object, list[tuple[tuple[int, int], Reading]]]:
+        return {}
+
+    def readings(self, schema: Any, start: int = 0, end: int | None = None) -> list[tuple[tuple[int, int], Reading]]:
+        if (key := (schema, start, end)) not in self._found:
+            self._found[key] = super().readings(schema, start, end)
+        return list(self._found[key])
 
 
 def _json_constraint(schema: Any) -> Constraint[Any]:

@@ -48,13 +48,14 @@ def learn(
 ) -> Tagger:
     """`report` is told how many examples have been read."""
     fields, shown = Fields(call.plan), [(each.text, each.value) for each in evenly(examples, MANY)]
-    tagger = Tagger(len(examples), None, [], [], None, None, {}, {}, shown)
+    tagger = Tagger(len(examples), None, [], [], None, None, {}, {}, [] if call.kept else shown)
     examples = [each for each in examples if each.text.strip()]
     if not examples or not fields.by_question:
         return tagger
     aligned = [AlignedExample(each, fields, call.value_reader(each.text)) for each in examples]
     try:
-        training.read(aligned, fields, reader_for(call.resources, fields, call.settings.system or ""), run, report)
+        reader = reader_for(call.resources, fields, call.settings.system or "", call.kept)
+        training.read(aligned, fields, reader, run, report)
     except NoStatesError as error:
         return replace(tagger, warnings=[f"the examples are only shown to the model, which learns less: {error}"])
     if not (aligned := [each for each in aligned if each.windows]):
@@ -63,14 +64,14 @@ def learn(
     words = training.fit_words(aligned, fields) if fields.quotes else None
     tagger = replace(tagger, words=words, texts=texts, blends=blends)
 
-    shown = [_shown(each, fields) for each in evenly(aligned, MANY)]
+    shown = [] if call.kept else [_shown(each, fields) for each in evenly(aligned, MANY)]
     tested = evenly([each for each in aligned if words is None or each.for_words is not None], _MOST_SCORED)
     trials = [Trial(each, tagger, fields) for each in tested]
     alone = tallied(trials, 0.0)
     untaught = {each for each in fields.by_question if not any(_has_key(one.value, each) for one in aligned)}
     untaught |= {question for question, field in fields.by_question.items() if _is_mostly_lost(field, aligned)}
     if doubtful := [each for each in _doubtful(fields, alone, len(aligned)) if each not in untaught]:
-        trials = _ask(call, trials, shown, doubtful, finish)
+        trials = _recall(call, trials, finish) if call.kept else _ask(call, trials, shown, doubtful, finish)
     tallies = {share: tallied(trials, share) for share in (_SHARES if doubtful else ())}
     asked = {field.name: 0.0 for question, field in fields.by_question.items() if question not in untaught}
     peers = [fields.by_question[each] for each in doubtful]
@@ -161,6 +162,15 @@ def _ask(
         finish(askers)
         for trial, asker in zip(fold, askers, strict=True):
             trial.asked = asker.trees()
+    return chosen
+
+
+def _recall(call: ExtractionCall, trials: Sequence[Trial], finish: Finish) -> list[Trial]:
+    """As `_ask`, where the model is shown no examples and each answer is kept."""
+    chosen = evenly(trials, MANY)
+    finish(answers := [call.own_answer(trial.example.text.text, 0) for trial in chosen])
+    for trial, answer in zip(chosen, answers, strict=True):
+        trial.asked = answer.trees()
     return chosen
 
 

@@ -16,6 +16,7 @@ from localgen.extraction.asking.asker import Asker
 from localgen.extraction.assembly import Assembly, assemble
 from localgen.extraction.call import ExtractionCall
 from localgen.extraction.findings import DOUBTFUL, Finding, Tree, leaves, nested
+from localgen.extraction.own_answers import OwnAnswer
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.rounds import Pass
 from localgen.extraction.tagging.tagger import Tagger
@@ -33,7 +34,7 @@ class Extractor:
         """How much the model's own answer counts."""
         self.asked = [each for each, share in self.shares.items() if share]
         self.tagging = TaggingSetup(call, tagger) if tagger and min(self.shares.values()) < 1 else None
-        self.asking = call.asking(tagger.shown if tagger else ()) if self.asked else None
+        self.asking = call.asking(tagger.shown if tagger else ()) if self.asked and not call.kept else None
 
 
 class Extraction:
@@ -43,7 +44,11 @@ class Extraction:
         self._seed = secrets.randbits(31) if call.settings.seed is None else call.settings.seed
         text, values = document.text, call.value_reader(document.text)
         self._tagging = extractor.tagging and Tagging(extractor.tagging, text, values)
-        self._asker = extractor.asking and Asker(extractor.asking, extractor.asked, text, values, self._seed)
+        self._asker: Asker | OwnAnswer | None = None
+        if extractor.asking:
+            self._asker = Asker(extractor.asking, extractor.asked, text, values, self._seed)
+        elif extractor.asked:
+            self._asker = call.own_answer(text, self._seed)
         self.passes: list[Pass] = [each for each in (self._asker, self._tagging) if each]
 
     def result(self) -> Result[Any]:

@@ -69,7 +69,7 @@ class Classifying:
         self._scheduler.check_open()
         try:
             if work := self.labelling(call, prompt):
-                return self._learner.submit(work, call.settings)
+                return work.decided(work.recalled) if work.recalled else self._learner.submit(work, call.settings)
         except LocalgenError as error:
             return error
         never_started: Result[Any] = Result("", None, "cancelled", (), Usage(), call.settings.seed or 0)

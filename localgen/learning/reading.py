@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from localgen.decoding.request import ModelResources
 from localgen.errors import ModelError
+from localgen.learning.kept import Kept
 from localgen.learning.regression import Matrix
 from localgen.prompting.builder import Prompt
 from localgen.runtime.cache import Query
@@ -34,9 +35,12 @@ class Run(Protocol):
 
 
 class Reader:
-    def __init__(self, resources: ModelResources, preamble: str, *, words: bool, whole: bool) -> None:
+    def __init__(
+        self, resources: ModelResources, preamble: str, *, words: bool, whole: bool, kept: Kept | None = None
+    ) -> None:
         """Each text follows `preamble`, which the model reads once. The flags say which states will be asked for."""
         self.resources, self.ending = resources, SUMMARY if whole else "\n"
+        self.words, self.whole, self.kept = words, whole, kept
         self.preamble = resources.prompts.build(preamble, raw=True, think=False)
         self.room = resources.backend.context - len(self.preamble.tokens) - resources.tokenizer.count(self.ending) - 2
         """For a text, in tokens."""
@@ -49,7 +53,7 @@ class TextReading:
     """Work whose outcome is itself, or None if it was cancelled."""
 
     def __init__(self, reader: Reader, text: str, *, states: bool = True, logits: bool = False) -> None:
-        self.text, self.stats, self._reader = text, BatchStats(), reader
+        self.text, self.stats, self._reader, self.has_states = text, BatchStats(), reader, states
         self._tokens = reader.resources.tokenizer.encode_plain(f" {text}{reader.ending}", continues=True)
         preamble = reader.preamble
         self.prompt = Prompt(

@@ -38,9 +38,9 @@ Pairs: TypeAlias = Iterable[Any] | os.PathLike[str] | None
 Answers: TypeAlias = Generator[Result[Any] | LocalgenError, None, None]
 
 _ONLY_FOR = {"locale": "extract", "today": "extract", "none": "classify", "multiple": "classify", "prior": "classify"}
-_SETTINGS = (*Options.__annotations__.keys() - {"images"}, *_ONLY_FOR, "messages", "image_column")
+_SETTINGS = (*Options.__annotations__.keys() - {"images"}, *_ONLY_FOR, "messages", "image_column", "kept")
 _KEPT = ("instructions", "method", "prompt", "examples", "test", "encoding")
-_NO_EFFECT_ON_ANSWERS = ("cancel", "confidence", "speculate", "trace")
+_NO_EFFECT_ON_ANSWERS = ("cancel", "confidence", "kept", "speculate", "trace")
 
 
 class Task:

@@ -64,6 +64,12 @@ class Decision:
         trees |= self._competing(loose)
         return {question: trees[field] for question, field in self._fields.by_question.items()}
 
+    def doubt(self, trees: Mapping[FieldQuestion, Tree]) -> float:
+        """The errors to expect of the tagger: in what it took or left of the spans, and in its choices."""
+        spans = [each.score for found in self._candidates.values() for each in found]
+        chosen = [each.score for tree in trees.values() for each in leaves(tree) if not each.span]
+        return sum(min(score, 1 - score) for score in spans) + sum(1 - score for score in chosen)
+
     @cached_property
     def _candidates(self) -> dict[QuotedField, list[Finding]]:
         found = defaultdict[QuotedField, dict[Span | None, Finding]](dict)

@@ -1,8 +1,9 @@
 """What examples have taught, as plain data that can be saved; and how a text is laid before the model."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +16,11 @@ from localgen.extraction.windows import cut
 from localgen.learning.blend import Blend
 from localgen.learning.features import Scaler, WordStates, word_forms
 from localgen.learning.fits import Fit
+from localgen.learning.kept import Kept
 from localgen.learning.reading import Reader, TextReading
 from localgen.learning.regression import Matrix
 from localgen.learning.spans import SpanModel
-from localgen.learning.texts import TextRegression
+from localgen.learning.texts import TextRegression, TextStates
 
 _LONGEST_PREAMBLE = 1500  # Characters.
 
@@ -56,6 +58,13 @@ class WordWindow(NamedTuple):
     own: range
 
 
+class WindowStates(NamedTuple):
+    """Those that the fields need."""
+
+    words: WordStates | None
+    whole: TextStates | None
+
+
 class TaggedText:
     """A text's words, and the windows in which the model reads them."""
 
@@ -65,10 +74,31 @@ class TaggedText:
         self._forms = word_forms(text, self.starts, self.ends) if len(self.starts) else None
         self.windows = list(self._windows(cut(text, reader.room, reader.resources.tokenizer.count)))
 
+    @classmethod
+    def of(cls, text: str, reader: Reader, *, splits_figures: bool) -> "TaggedText":
+        make = partial(cls, text, reader, splits_figures=splits_figures)
+        return reader.kept.made(("words", text, splits_figures), make, 8 * len(text)) if reader.kept else make()
+
     def reading(self, window: WordWindow) -> TextReading:
         return TextReading(self._reader, self.text[slice(*window.span)])
 
-    def states(self, window: WordWindow, reading: TextReading) -> WordStates:
+    def recalled(self, window: WordWindow) -> WindowStates | None:
+        return self._reader.kept.get(self._key(window)) if self._reader.kept else None
+
+    def states(self, window: WordWindow, reading: TextReading, *, is_example: bool = False) -> WindowStates:
+        reader = self._reader
+        words = self._word_states(window, reading) if reader.words else None
+        states = WindowStates(words, TextStates.of(reading) if reader.whole else None)
+        if reader.kept:
+            size = sum(part[0].nbytes + part[1].nbytes for part in states if part)
+            reader.kept.put(self._key(window), states, size, is_example=is_example)
+        return states
+
+    def _key(self, window: WordWindow) -> Hashable:
+        """Splitting figures changes the words of few texts, and the others keep their states."""
+        return self.text, len(self.starts), window.span
+
+    def _word_states(self, window: WordWindow, reading: TextReading) -> WordStates:
         assert self._forms is not None
         words, (start, end) = slice(window.words.start, window.words.stop), window.span
         starts, ends = self.starts[words].clip(min=start) - start, self.ends[words].clip(max=end) - start
@@ -88,7 +118,7 @@ class TaggedText:
                 first = own.stop
 
 
-def reader_for(resources: ModelResources, fields: Fields, system: str) -> Reader:
+def reader_for(resources: ModelResources, fields: Fields, system: str, kept: Kept | None = None) -> Reader:
     """A model that has read what is wanted gives states that tell more of it."""
     named: list[Field] = [*fields.quotes, *fields.of_items, *fields.of_texts]
     names = [re.sub(r"[\W_]+", " ", each.name.rpartition("*/")[2]).strip() for each in named]
@@ -98,4 +128,4 @@ def reader_for(resources: ModelResources, fields: Fields, system: str) -> Reader
     ]
     longest = min(_LONGEST_PREAMBLE, resources.backend.context // 4)
     preamble = f"{system}\nFields: {', '.join(notes)}".strip()[:longest]
-    return Reader(resources, f"{preamble}\n\nText:", words=bool(fields.quotes), whole=bool(fields.of_texts))
+    return Reader(resources, f"{preamble}\n\nText:", words=bool(fields.quotes), whole=bool(fields.of_texts), kept=kept)

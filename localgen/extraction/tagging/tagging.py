@@ -12,7 +12,7 @@ from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.rounds import Pass, Rounds
 from localgen.extraction.tagging.deciding import Decision
 from localgen.extraction.tagging.fields import Fields
-from localgen.extraction.tagging.tagger import TaggedText, Tagger, reader_for
+from localgen.extraction.tagging.tagger import TaggedText, Tagger, WindowStates, reader_for
 from localgen.learning.features import word_features
 from localgen.learning.regression import Matrix
 from localgen.learning.texts import TextStates
@@ -24,14 +24,14 @@ class TaggingSetup:
 
     def __init__(self, call: ExtractionCall, tagger: Tagger) -> None:
         self.tagger, self.fields, self.cancel = tagger, Fields(call.plan), call.settings.cancel
-        self.reader = reader_for(call.resources, self.fields, call.settings.system or "")
+        self.reader = reader_for(call.resources, self.fields, call.settings.system or "", call.kept)
 
 
 class Tagging(Pass):
     def __init__(self, setup: TaggingSetup, text: str, values: ValueReader) -> None:
         self._setup, self._values, self._started = setup, values, time.perf_counter()
         words = setup.tagger.words
-        self._text = TaggedText(text, setup.reader, splits_figures=words is not None and words.splits_figures)
+        self._text = TaggedText.of(text, setup.reader, splits_figures=words is not None and words.splits_figures)
         super().__init__(len(self._text.windows), setup.cancel)
         self._for_words: dict[int, Matrix] = {}
         self._parts: dict[int, TextStates] = {}
@@ -43,23 +43,33 @@ class Tagging(Pass):
         for_text = None
         if tagger.texts and self._parts:
             for_text = tagger.texts.predict(TextStates.joined([self._parts[index] for index in order]))
-        return Decision(tagger, fields, self._text, self._values, for_words, for_text).trees(asked, tagger.asked)
+        decision = Decision(tagger, fields, self._text, self._values, for_words, for_text)
+        trees = decision.trees(asked, tagger.asked)
+        if kept := self._setup.reader.kept:
+            kept.doubts[self._text.text] = decision.doubt(trees)
+        return trees
 
     def _in_order(self) -> Iterator[Rounds[None]]:
-        return map(self._read, range(self.window_count))
+        for index, window in enumerate(self._text.windows):
+            if states := self._text.recalled(window):
+                self._apply(index, states)
+            else:
+                yield self._read(index)
+
+    def _apply(self, index: int, states: WindowStates) -> None:
+        if (words := self._setup.tagger.words) and states.words:
+            self._for_words[index] = word_features(states.words, words.scaler) @ words.weights
+        if states.whole:
+            self._parts[index] = states.whole
+        self.windows_read += 1
 
     def _read(self, index: int) -> Rounds[None]:
-        tagger, window = self._setup.tagger, self._text.windows[index]
+        window = self._text.windows[index]
         [reading] = yield [self._text.reading(window)]
         if reading is None:
             self.is_cancelled = True
             return
-        if tagger.words:
-            features = word_features(self._text.states(window, reading), tagger.words.scaler)
-            self._for_words[index] = features @ tagger.words.weights
-        if tagger.texts:
-            self._parts[index] = TextStates.of(reading)
-        self.windows_read += 1
+        self._apply(index, self._text.states(window, reading))
         self.prompt = self.prompt or reading.prompt.text
         self.usage = replace(
             self.usage,

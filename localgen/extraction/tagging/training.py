@@ -71,16 +71,19 @@ def read(
     """`report` is told how many examples have been read."""
     splits = _splits_figures(examples)
     for example in examples:
-        example.text = TaggedText(example.places.text, reader, splits_figures=splits)
+        example.text = TaggedText.of(example.places.text, reader, splits_figures=splits)
     is_much = sum(len(example.text.starts) for example in examples) > _ALL_READ
     for example in examples:
         example.windows = _telling(example, _ALL_READ // len(examples)) if is_much else example.text.windows
         example.rows = np.array([word for window in example.windows for word in window.own], np.intp)
     order = [(index, example, window) for index, example in enumerate(examples) for window in example.windows]
-    readings = read_all((example.text.reading(window) for _, example, window in order), run)
-    for (index, example, window), reading in zip(order, readings, strict=True):
-        example.states += [example.text.states(window, reading)] if fields.quotes else []
-        example.parts += [TextStates.of(reading)] if fields.of_texts else []
+    recalled = [example.text.recalled(window) for _, example, window in order]
+    unread = (place for place, states in zip(order, recalled, strict=True) if states is None)
+    readings = read_all((example.text.reading(window) for _, example, window in unread), run)
+    for (index, example, window), known in zip(order, recalled, strict=True):
+        states = known or example.text.states(window, next(readings), is_example=True)
+        example.states += [states.words] if states.words else []
+        example.parts += [states.whole] if states.whole else []
         report(index + (window is example.windows[-1]))
 
 

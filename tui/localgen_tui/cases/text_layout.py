@@ -42,7 +42,7 @@ class TextLayout:
         self.document, self.width = document, width
         self.text = text = _without_bars(printable(document.text.translate(_BLANKS)), document)
         self.lines: list[TextLine] = []
-        rows = {}
+        rows: dict[int, tuple[Sequence[_Span], tuple[int, ...], bool]] = {}
         for table in document.tables:
             bars = _bars(text, table.rows, width)
             rows |= {text.rfind("\n", 0, row[0][0]) + 1: (row, bars, not at) for at, row in enumerate(table.rows)}
