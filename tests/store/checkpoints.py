@@ -30,6 +30,7 @@ GRANITE_4 = GRANITE | {
     "num_experts_per_tok": 0, "layer_types": ["attention"] * 2, "position_embedding_type": "rope",
     "shared_intermediate_size": 96, "intermediate_size": 32, "mamba_n_heads": 8,
 }  # fmt: skip
+SMOLLM3 = {"architectures": ["SmolLM3ForCausalLM"], "model_type": "smollm3", "num_hidden_layers": 4, "pad_token_id": 0}
 
 
 def _training_lines():

@@ -7,7 +7,7 @@ from localgen import models
 from localgen.prompting.template import ChatTemplate
 from localgen.vocabulary import read_gguf
 from tests.llama_oracle import llama_oracle
-from tests.store.checkpoints import GRANITE, GRANITE_4, TEXTS, build_checkpoint
+from tests.store.checkpoints import GRANITE, GRANITE_4, SMOLLM3, TEXTS, build_checkpoint
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GRANITE_350M = "ibm-granite/granite-4.0-350m"
@@ -83,6 +83,7 @@ def test_granite(transformers, tmp_path):
         GRANITE,
         {"attention_bias": True, "mlp_bias": True, **GRANITE},
         GRANITE_4,
+        SMOLLM3 | {"rope_theta": 1e4},
         {"tie_word_embeddings": True, "dtype": "BF16", "shards": 2, "rope_theta": 1e7, **GRANITE_4},
     ],
     ids=lambda config: f"{config.get('model_type', 'llama')}-{next(iter(config))}",

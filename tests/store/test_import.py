@@ -78,7 +78,7 @@ def test_rows_that_do_not_fit_a_block_stay_in_f16(home):
     ("options", "message"),
     [
         ({"architectures": ["Qwen2ForCausalLM"], "model_type": "qwen2"}, "Qwen2ForCausalLM.*convert_hf_to_gguf.py"),
-        ({"architectures": ["LlamaForSequenceClassification"]}, "only Llama, dense Granite and Idefics3"),
+        ({"architectures": ["LlamaForSequenceClassification"]}, "only Llama, SmolLM3, dense Granite and Idefics3"),
         ({"quantization_config": {"quant_method": "awq"}}, "already quantized"),
         ({"hidden_act": "gelu"}, "activation is gelu"),
         ({"rope_scaling": {"type": "dynamic", "factor": 2}}, "dynamic RoPE"),
