@@ -42,6 +42,7 @@ def _load_localgen(path: str, threads: int) -> None:
 
     global _loaded
     _loaded = localgen.load(path, threads=threads, gpu_layers=0)
+    assert not _loaded.warnings, _loaded.warnings  # Such as that the fast products are off.
 
 
 def _load_llama(path: str, threads: int) -> None:

@@ -21,6 +21,8 @@ def loaded(model, products, threads):
     os.environ["LOCALGEN_PRODUCTS"] = products
     checked = check_model(localgen.models.path(model))
     backend = Backend(checked, threads=threads, context=None, gpu_layers=0, parallel=None)
+    if products != "off" and backend.products.name != products:
+        raise SystemExit(f"the products are llama.cpp's, since {backend.products.reason}")
     backend.load(lambda _: True)
     try:
         yield backend
