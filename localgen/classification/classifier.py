@@ -91,8 +91,7 @@ class Classifier:
         """Raises whatever is wrong with the prompt."""
         training, text = self._training, read_messages(prompt)[-1]["content"]
         checks = self._checks(text, call)
-        has_question = bool(training.system) or any(mark in text for mark in _QUESTION_MARKS)
-        answers = training.trusts_answer or (self._asks and (has_question or not checks))
+        answers = training.trusts_answer or (self._asks and (self._has_question(text) or not checks))
         answer = self._answer_sequence(prompt, call.for_answers, training.system) if answers else None
         keeps = self._kept is not None  # A later fit may want what this one does not.
         states, logits = keeps or self._fit is not None, keeps or self._baseline is not None
@@ -123,6 +122,9 @@ class Classifier:
             learnt = self._fit.regression.predict(observed.states)
             wording = self._fit.blend.log_odds(wording, learnt.astype(np.float64))
         return wording - self._prior
+
+    def _has_question(self, text: str) -> bool:
+        return bool(self._training.system) or any(mark in text for mark in _QUESTION_MARKS)
 
     def _checks(self, text: str, call: ClassificationCall) -> dict[int, SequenceState]:
         described = enumerate(self._training.labels.descriptions if self._asks and not self._corrects else ())

@@ -160,11 +160,9 @@ class Task:
         """This task with a fit to its examples, which `save` writes too. One that still holds is kept."""
         if self.saved_fit and not self.staleness(model.fingerprint):
             return self
-        if self.method == "generate" or not self.examples:
-            raise InputError("only a task that extracts or classifies can learn, and it needs examples")
-        arguments = {
-            name: value for name, value in self.arguments().items() if name not in ("messages", "prior", "image_column")
-        }
+        if self.method == "generate" or self.image_column or not self.examples:
+            raise InputError("only a task that extracts or classifies texts can learn, and it needs examples")
+        arguments = {name: value for name, value in self.arguments().items() if name not in ("messages", "prior")}
         asked = self.constraint if self.method == "extract" else self._labels(arguments)
         task = copy.copy(self)
         fit = model._fit(self.method, asked, arguments, progress)
