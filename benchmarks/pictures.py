@@ -43,9 +43,7 @@ def report(name: str, ask, pictures: list[Path]) -> None:
             started = time.perf_counter()
             tokens, text, chances = ask(conversation(picture, question))
             seconds, first = time.perf_counter() - started, " ".join(f"{chance:.2f}" for chance in chances[:5])
-            print(
-                f"{name:12} {picture.name} {label:15} {seconds:6.2f} s {tokens:5} tokens  {first}  {text!r}", flush=True
-            )
+            print(f"{name:12} {picture.name} {label:15} {seconds:6.2f} s {tokens:5} tokens  {first}  {text!r}")
 
 
 def main() -> None:
