@@ -7,10 +7,11 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 from urllib.parse import unquote
 
 import localgen
+from localgen.batch.destination import Destination
 from localgen.batch.job_format import JobFormat, flag
 from localgen.batch.layouts import LABELLED, VERDICT, Layout
 from localgen.batch.output import own_files
@@ -38,12 +39,13 @@ _ENTITIES = """{
 _FILE_NAME = re.compile(r"""\$ref["']?\s*:\s*["']?([^#"'\n,}]*[^#"'\s,}])""")
 
 
-def format_of(output: Path) -> JobFormat:
-    """That of the job whose rows are in `output`."""
-    if output.exists() and (progress := own_files(output)[1]).exists():
+def format_of(target: Destination, schema: str | None = None, spelling: object = None) -> JobFormat:
+    """That of the job that would be resumed. `schema` and `spelling` are the constraint's flags, as they were typed."""
+    output = target.path
+    if output and not target.overwrite and output.exists() and (progress := own_files(output)[1]).exists():
         with contextlib.closing(Journal(progress)) as journal:
             if journal.version < 3 and any(journal.entries()):
-                return (_Format1 if journal.version == 1 else _Format2)(output, journal.fact("input"))
+                return (_Format1 if journal.version == 1 else _Format2)(output, journal.fact("input"), schema, spelling)
     return JobFormat()
 
 
@@ -102,17 +104,19 @@ class _AnyRow(HeaderSearch):
 class _Format2(JobFormat):
     output: Path
     input_digest: str
+    schema: str | None = None
+    spelling: object = None
 
     def open_input(self, reader: TableReader, name: str) -> contextlib.AbstractContextManager[InputTable]:
         return _Reader2(**vars(reader)).open(name)
 
-    def settings(self, task: Task, layout: Layout, schema: str | None, spelling: object) -> dict[str, Any]:
+    def settings(self, task: Task, layout: Layout) -> dict[str, Any]:
         flags = task.arguments() | {"speculate": None, task.method: task.method != "generate" or None}
         flags["examples"] = [tuple(example) for example in task.examples] or None
         constraint = task.constraint
         return {
             "the prompt": task.prompt,
-            "the constraint": constraint and (constraint.kind, constraint.source, self._texts(task, schema), spelling),
+            "the constraint": constraint and (constraint.kind, constraint.source, self._texts(task), self.spelling),
             "the columns": _description(layout),
             **{flag(name): value for name, value in flags.items() if value is not None},
         }
@@ -126,14 +130,19 @@ class _Format2(JobFormat):
             return all(name == row.fields["file"] for name, row in zip(names, source.rows(), strict=False))
         return False
 
-    def _texts(self, task: Task, schema: str | None) -> list[str]:
+    def _texts(self, task: Task) -> list[str]:
         files = task.constraint.referenced_files if task.constraint else ()
         return [localgen.read_text(path, encoding=task.encoding) for path in files]
 
 
 class _Format1(_Format2):
     encoding = "cp1252"
-    bundled_sources: ClassVar = {"entities": _ENTITIES}
+
+    def task(self, task: Task) -> Task:
+        """One bundled schema has changed since."""
+        if task.constraint and task.constraint.source == localgen.library()["entities"].constraint().source:
+            return task.replace(schema=localgen.json_schema(_ENTITIES, **task.constraint.options), method=task.method)
+        return task
 
     @contextlib.contextmanager
     def open_input(self, reader: TableReader, name: str) -> Iterator[InputTable]:
@@ -162,10 +171,10 @@ class _Format1(_Format2):
     def is_read_anew(self, source: InputTable, changed: set[str]) -> bool:
         return changed <= {"failed"}
 
-    def _texts(self, task: Task, schema: str | None) -> list[str]:
+    def _texts(self, task: Task) -> list[str]:
         """Of the files whose path stands after a `$ref`, whether used or not."""
         texts: dict[str, str] = {}
-        waiting = [schema] if schema else []
+        waiting = [self.schema] if self.schema else []
         while waiting:
             if (path := os.path.abspath(waiting.pop())) not in texts and os.path.isfile(path):
                 texts[path] = ""

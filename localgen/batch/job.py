@@ -2,19 +2,27 @@
 
 import contextlib
 import itertools
+import os
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import localgen
-from localgen.batch.output import Output
+from localgen.batch.destination import Destination
+from localgen.batch.earlier_formats import format_of
+from localgen.batch.job_format import JobFormat
+from localgen.batch.layouts import Layout
+from localgen.batch.output import JournalledOutput, Output, ResumableFile, StreamOutput, own_files
 from localgen.store.fingerprints import fingerprint
 from localgen.tables.cells import json_text
-from localgen.tables.reading import InputTable
+from localgen.tables.columns import answer_columns
+from localgen.tables.reading import InputTable, TableReader
 from localgen.tables.rows import InputRow, RowError
-from localgen.tasks.answerers import Answerer, ModelIdentity
+from localgen.tasks.answerers import Answerer, ModelIdentity, local_answerer
 from localgen.tasks.outcomes import RowOutcome
+from localgen.tasks.retention import remove_old_texts
 from localgen.tasks.task import Task
 
 _ALIKE_FROM_ROWS = 10
@@ -36,6 +44,7 @@ class RowCounts:
     warned: int = 0
     """How many rows of the output have warnings."""
     first_warning: str | None = None
+    input_warnings: list[str] = field(default_factory=list)
     accepted: int = 0
     """How many need no look, by a calibration."""
     outdated: int = 0
@@ -52,13 +61,6 @@ class RowCounts:
         return next((each for each in self.answers.most_common(1) if each[1] >= _ALIKE_SHARE * answered), None)
 
 
-def sample_texts(task: Task, source: InputTable) -> list[str]:
-    """From all over the input, so that they are the same wherever a run starts or stops."""
-    wanted = {index * source.count // _SAMPLED_ROWS for index in range(_SAMPLED_ROWS)}
-    documents = (task.document(row) for number, row in enumerate(source.rows()) if number in wanted)
-    return [document.text for document in documents if isinstance(document, localgen.Document)]
-
-
 def resumed_model(started_with: ModelIdentity, adapter: Path | None) -> str:
     """What a half-done job goes on with when no model is named: the default may have changed since it started."""
     for name in (localgen.models.default(), started_with.name or _UNNAMED_DEFAULT):
@@ -69,33 +71,115 @@ def resumed_model(started_with: ModelIdentity, adapter: Path | None) -> str:
     return started_with.name or localgen.models.chosen_default() or _UNNAMED_DEFAULT
 
 
+@contextlib.contextmanager
+def open_job(
+    task: Task,
+    source: str,
+    target: Destination,
+    reader: TableReader | None = None,
+    *,
+    limit: int | None = None,
+    own_prior: bool = False,
+    calibration: object = None,
+    settings: Mapping[str, Any] | None = None,
+    job_format: JobFormat | None = None,
+    on_input: Callable[[InputTable], None] = lambda rows: None,
+    stream: Callable[[str], None] = lambda text: None,
+) -> Iterator["BatchJob"]:
+    """Reads the input through, and checks that the job may start or resume. Leaving it brings the output up to date.
+
+    `calibration` and `settings`, by their flags, are what else decides the rows. With no path, `stream` gets those.
+    """
+    target.check(source)
+    reader, job_format = reader or TableReader(), job_format or format_of(target)
+    task, confidence = job_format.task(task), bool(task.settings.get("confidence"))
+    task = task.replace(confidence=True) if calibration else task
+    ignored = [*reader.ignored, *(own_files(target.path) if target.path else ())]
+    keeps_text = any("text" in names.lower() for names in target.keep)
+    reader = replace(reader, wanted=task.template.columns, ignored=ignored, lazy=not keeps_text)
+    with job_format.open_input(reader, source) as rows:
+        on_input(rows)
+        layout = Layout(
+            target.format,
+            rows.kept_columns(target.keep),
+            answer_columns(task.constraint, target.explode),
+            confidence=confidence,
+            evidence=["text", "start", "end", *["page"] * rows.has_pages] if target.evidence else (),
+            calibrated=bool(calibration),
+            labelled=task.method == "classify",
+            bom=target.bom,
+        )
+        layout = job_format.layout(layout, task, target.explode)
+        more = {**(settings or {}), "--own-prior": own_prior, "--calibration": calibration}
+        settings = job_format.settings(task, layout) | {flag: value for flag, value in more.items() if value}
+        folder = Path(source) if rows.format == "folder" else Path(source).parent
+        if own_prior:
+            task = task.replace(prior=_sample_texts(task.for_columns(rows.columns, folder), rows))
+        task = task.for_columns(rows.columns, folder)
+        kind: type[JournalledOutput] = ResumableFile
+        if layout.format == "xlsx":
+            from localgen.batch.workbook_output import ResumableWorkbook  # openpyxl is slow to import.
+
+            kind = ResumableWorkbook
+        with (
+            kind(target, rows, layout, settings, job_format) if target.path else StreamOutput(stream, layout) as output
+        ):
+            yield BatchJob(task, rows, output, layout, limit=limit, retry=target.retry_failed)
+
+
+def run_batch(
+    model: "localgen.Model",
+    task: Task,
+    source: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    limit: int | None = None,
+    **flags: Any,
+) -> RowCounts:
+    """Does what `localgen batch` does, and resumes likewise. `flags` are those of its output, such as `explode`."""
+    remove_old_texts()
+    target, reader = Destination(Path(output), **flags), TableReader(encoding=task.encoding)
+    with open_job(task, os.fspath(source), target, reader, limit=limit) as job:
+        job.run(local_answerer(job.task, model, os.fspath(model.path)))
+    return job.tally
+
+
+def _sample_texts(task: Task, source: InputTable) -> list[str]:
+    """From all over the input, so that they are the same wherever a run starts or stops."""
+    wanted = {index * source.count // _SAMPLED_ROWS for index in range(_SAMPLED_ROWS)}
+    documents = (task.document(row) for number, row in enumerate(source.rows()) if number in wanted)
+    return [document.text for document in documents if isinstance(document, localgen.Document)]
+
+
 class BatchJob:
-    def __init__(self, task: Task, source: InputTable, output: Output, *, limit: int | None, retry: bool) -> None:
-        self.task, self._source, self._output, self._retry = task, source, output, retry
+    def __init__(
+        self, task: Task, source: InputTable, output: Output, layout: Layout, *, limit: int | None, retry: bool
+    ) -> None:
+        self.task, self.source, self.output, self.layout, self._retry = task, source, output, layout, retry
         self._end = source.count if limit is None else min(limit, source.count)
-        self.tally = RowCounts(to_do=self._end)
+        self.tally = RowCounts(to_do=self._end, input_warnings=source.warnings)
         for number, outcome in enumerate(output.outcomes()):
             if number >= self._end or not self._is_retried(outcome):
                 self.tally.to_do -= number < self._end
                 self._count(number, outcome)
 
-    def run(self, answerer: Answerer, on_row: Callable[[], None]) -> None:
-        self._output.begin(answerer.model)
+    def run(self, answerer: Answerer, on_row: Callable[[], None] = lambda: None) -> None:
+        self.output.begin(answerer.model)
         to_ask, to_write = itertools.tee(self._waiting())
         with contextlib.closing(answerer.answer(self.task.document(row) for _, row in to_ask)) as outcomes:
             for (number, row), outcome in zip(to_write, outcomes, strict=True):
                 try:
-                    self._output.put(number, row, outcome)
+                    self.output.put(number, row, outcome)
                 except RowError as error:
-                    self._output.put(number, row, outcome := RowOutcome.failure(error))
+                    self.output.put(number, row, outcome := RowOutcome.failure(error))
                 self._count(number, outcome)
                 self.tally.done += 1
                 on_row()
-        self._source.check_unchanged()
+        self.source.check_unchanged()
 
     def _waiting(self) -> Iterator[tuple[int, InputRow]]:
-        earlier = self._output.outcomes()
-        for number, row in enumerate(itertools.islice(self._source.rows(), self._end)):
+        earlier = self.output.outcomes()
+        for number, row in enumerate(itertools.islice(self.source.rows(), self._end)):
             if (outcome := next(earlier, None)) is None or self._is_retried(outcome):
                 yield number, row
 

@@ -1,7 +1,6 @@
 """How a job reads its input, and knows itself again when it resumes. `earlier_formats.py` has the older ways."""
 
 import contextlib
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -15,8 +14,9 @@ _NAMES = {"method": "the method", "prompt": "the prompt", "constraint": "the con
 class JobFormat:
     encoding: ClassVar[str | None] = None
     """Of the job's files, unless the user names one."""
-    bundled_sources: ClassVar[Mapping[str, str]] = {}
-    """The text that the job means by a bundled name, where it is not the library's."""
+
+    def task(self, task: Task) -> Task:
+        return task
 
     def open_input(self, reader: TableReader, name: str) -> contextlib.AbstractContextManager[InputTable]:
         return reader.open(name)
@@ -24,8 +24,8 @@ class JobFormat:
     def layout(self, layout: Layout, task: Task, explode: str | None) -> Layout:
         return layout
 
-    def settings(self, task: Task, layout: Layout, schema: str | None, spelling: object) -> dict[str, Any]:
-        """All that must not change, under the names that the user knows. The last two are the constraint's flags."""
+    def settings(self, task: Task, layout: Layout) -> dict[str, Any]:
+        """All that must not change, under the names that the user knows."""
         facts = {_NAMES.get(name, flag(name)): fact for name, fact in task.facts().items() if name != "method_version"}
         return facts | {"the columns": replace(layout, columns=[]) if layout.format == "jsonl" else layout}
 

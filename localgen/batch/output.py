@@ -12,8 +12,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
+from localgen.batch.destination import Destination
 from localgen.batch.job_format import JobFormat
 from localgen.batch.layouts import Layout
+from localgen.batch.review import MAX_REVIEWED
 from localgen.private_files import create_like, make_private
 from localgen.tables.reading import InputTable
 from localgen.tables.rows import InputRow
@@ -37,20 +39,20 @@ class StreamOutput(contextlib.nullcontext["StreamOutput"]):
 
     earlier_model = None
 
-    def __init__(self, write: Callable[[bytes], None], layout: Layout, *, keep: int = 0) -> None:
+    def __init__(self, write: Callable[[str], None], layout: Layout) -> None:
         super().__init__(self)
-        self._write, self._layout, self._keep = write, layout, keep
+        self._write, self._layout = write, layout
         self._kept: list[RowOutcome] = []
 
     def outcomes(self) -> Iterator[RowOutcome]:
         return iter(tuple(self._kept))
 
     def begin(self, model: ModelIdentity) -> None:
-        self._write(self._layout.start)
+        self._write(self._layout.start.decode())
 
     def put(self, number: int, row: InputRow, outcome: RowOutcome) -> None:
-        self._write(self._layout.render(row, outcome))
-        if number < self._keep:
+        self._write(self._layout.render(row, outcome).decode())
+        if number < MAX_REVIEWED:
             self._kept.append(outcome)
 
 
@@ -58,19 +60,12 @@ class JournalledOutput(abc.ABC):
     """Entering checks that the job may start or resume. The file is not touched before `begin`."""
 
     def __init__(
-        self,
-        path: Path,
-        source: InputTable,
-        layout: Layout,
-        settings: dict[str, object],
-        job_format: JobFormat,
-        *,
-        overwrite: bool,
-        retry: bool,
+        self, target: Destination, source: InputTable, layout: Layout, settings: dict[str, Any], job_format: JobFormat
     ) -> None:
-        self._path, self._source, self._layout, self._format = path, source, layout, job_format
-        self._settings = {name: _digest(value) for name, value in settings.items()}
-        self._overwrite, self._retry = overwrite, retry
+        assert target.path is not None
+        self._path, self._overwrite, self._retry = target.path, target.overwrite, target.retry_failed
+        self._source, self._layout, self._format = source, layout, job_format
+        self._settings = {name: hashlib.sha256(ascii(value).encode()).hexdigest() for name, value in settings.items()}
         self._resuming = self._begun = False
         self._count = 0
 
@@ -303,7 +298,3 @@ class ResumableFile(JournalledOutput):
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()

@@ -31,16 +31,14 @@ from localgen.cli.options import (
     model_options,
     read_side_file,
 )
-from localgen.cli.output_flags import OutputChoice, output_options
+from localgen.cli.output_flags import output_options
 from localgen.cli.progress import Meter, plain_count
 from localgen.cli.prompts import read_messages
 from localgen.cli.terminal import NOT_ALL_GOOD, counted, note, stopping_on_signals, write
 
 if TYPE_CHECKING:
+    from localgen.batch.destination import Destination
     from localgen.batch.job import BatchJob
-    from localgen.batch.job_format import JobFormat
-    from localgen.batch.layouts import Layout
-    from localgen.batch.output import Output
     from localgen.tables.reading import InputTable, TableReader
     from localgen.tasks.answerers import Answerer
 
@@ -59,7 +57,6 @@ if TYPE_CHECKING:
 @click.option("--parallel", type=POSITIVE, metavar="N", help="Rows that a model works on at once.")
 @click.option("--cluster", metavar="ADDRESS", help="Run on the workers of a Dask cluster.")
 @click.option("--extract", is_flag=True, help="Quote every value from the row's text, as `localgen extract` does.")
-@click.option("--evidence", is_flag=True, help="With --extract: add each value's quote, offsets and page.")
 @click.option("--classify", is_flag=True, help="Give each row a label from --choice or --labels, and its probability.")
 @click.option("--own-prior", is_flag=True, help="With --classify: take the labels to be about equally common in INPUT.")
 @image_column_option
@@ -76,7 +73,7 @@ if TYPE_CHECKING:
 def batch(
     *,
     source: str,
-    target: OutputChoice,
+    output: dict[str, Any],
     folder: Path | None,
     prompt: str | None,
     prompt_file: str | None,
@@ -86,7 +83,6 @@ def batch(
     parallel: int | None,
     cluster: str | None,
     extract: bool,
-    evidence: bool,
     classify: bool,
     own_prior: bool,
     image_column: str | None,
@@ -112,10 +108,12 @@ def batch(
       localgen batch tickets.csv -o sorted.csv --classify --choice billing,delivery,repair --examples shots.csv
       localgen batch contracts/ -o facts.xlsx --extract --schema "parties [str], signed date?" --review facts.html
     """
-    from localgen.batch import earlier_formats, job, layouts, output, review
-    from localgen.batch.job_format import JobFormat
+    from localgen.batch.destination import Destination
+    from localgen.batch.earlier_formats import format_of
+    from localgen.batch.job import open_job
+    from localgen.batch.output import own_files
+    from localgen.batch.review import reviewed_rows
     from localgen.evaluation.calibration import RowFlagger
-    from localgen.tables.columns import answer_columns
     from localgen.tasks import folders
 
     at_most_one(prompt=prompt, prompt_file=prompt_file)
@@ -126,12 +124,14 @@ def batch(
         raise click.UsageError("--accept-above needs --calibration.")
     if extract and not (folder or shape.schema):
         raise click.UsageError(NO_SCHEMA)
-    target.check(source)
-    own_files = output.own_files(target.path) if target.path else []
-    extraction.check(own_files)
-    job_format = earlier_formats.format_of(target.path) if target.path and not target.overwrite else JobFormat()
+    try:
+        (target := Destination(**output)).check(source)
+    except localgen.InputError as error:
+        raise click.UsageError(str(error)) from None
+    extraction.check(own_files(target.path) if target.path else ())
+    job_format = format_of(target, shape.schema, shape.spelling)
     click.get_current_context().params["encoding"] = reader.encoding or job_format.encoding
-    shape = dataclasses.replace(shape, portable=bool(cluster), bundled_sources=job_format.bundled_sources)
+    shape = dataclasses.replace(shape, portable=bool(cluster))
     if not folder:
         labels.check(classifies=classify, has_labels=shape.given)
     prompt = read_side_file(prompt_file).strip() if prompt_file else prompt
@@ -143,49 +143,41 @@ def batch(
         "messages": messages and read_messages(messages, chosen_encoding()),
         "image_column": image_column,
         "examples": examples,
-        "confidence": True if calibration else None,
     }
     given = labels.task_arguments(shape) | options | extraction.options
     given |= {name: value for name, value in flags.items() if value is not None}
     task = localgen.Task.load(folder, **given) if folder else localgen.Task(**given)
-    _check_method(task, "--evidence" if evidence else extraction.first_given, own_prior, target.explode)
+    _check_method(task, "--evidence" if target.evidence else extraction.first_given, own_prior, target.explode)
     flagger = RowFlagger(calibration, task, accept_above) if calibration else None
-    side_files = [prompt_file, shape.schema_file, shape.grammar, examples, calibration, extraction.review]
+    side_files = [prompt_file, shape.schema_file, shape.grammar, shape.lark, examples, calibration, extraction.review]
     side_files += [labels.labels_file, messages, *(folders.own_files(folder) if folder else ())]
-    ignored = own_files + [Path(name) for name in side_files if name and os.path.isfile(name)]
-    keeps_text = any("text" in names.lower() for names in target.keep)
-    reader = dataclasses.replace(reader, wanted=task.template.columns, ignored=ignored, lazy=not keeps_text)
-    with job_format.open_input(reader, source) as rows:
+    reader = dataclasses.replace(reader, ignored=[Path(name) for name in side_files if name and os.path.isfile(name)])
+
+    def remark(rows: InputTable) -> None:
         for label, remarks in (("note", rows.notes), ("warning", [*task.warnings, *rows.warnings])):
-            for remark in remarks:
-                note(remark, label=label)
-        layout = layouts.Layout(
-            target.format,
-            rows.kept_columns(target.keep),
-            answer_columns(task.constraint, target.explode),
-            confidence=bool(options.get("confidence")),
-            evidence=["text", "start", "end", *["page"] * rows.has_pages] if evidence else (),
-            calibrated=bool(flagger),
-            labelled=task.method == "classify",
-            bom=target.bom,
-        )
-        layout = job_format.layout(layout, task, target.explode)
-        settings = job_format.settings(task, layout, shape.schema, shape.spelling)
-        more = {"--context": model.context, "--chat-template": model.chat_template, "--own-prior": own_prior}
-        settings |= {flag: value for flag, value in more.items() if value} | model.picture_settings()
-        settings |= {"--calibration": flagger.settings} if flagger else {}
-        if own_prior:
-            task = task.replace(prior=job.sample_texts(task.for_columns(rows.columns), rows))
-        task = task.for_columns(rows.columns, Path(source) if rows.format == "folder" else Path(source).parent)
-        with _output(target, rows, layout, settings, job_format, keeps=bool(extraction.review)) as destination:
-            if flagger and (doubt := flagger.check_version(is_resumed=bool(destination.earlier_model))):
-                note(doubt, label="warning")
-            work = job.BatchJob(task, rows, destination, limit=limit, retry=target.retry_failed)
-            with _answerer(work, _job_model(model, destination), parallel, cluster, show_prompt) as answerer:
-                _run(work, flagger.wrap(answerer) if flagger else answerer, target)
-            reviewed = review.reviewed_rows((row.loaded() for row in rows.rows()), destination.outcomes(), task)
-            extraction.write_review(source, reviewed, work.tally.rows.total())
-    _summarise(work, rows.count, target, layout)
+            for each in remarks:
+                note(each, label=label)
+
+    with open_job(
+        task,
+        source,
+        target,
+        reader,
+        limit=limit,
+        own_prior=own_prior,
+        calibration=flagger and flagger.settings,
+        settings=model.settings(),
+        job_format=job_format,
+        on_input=remark,
+        stream=write,
+    ) as job:
+        if flagger and (doubt := flagger.check_version(is_resumed=bool(job.output.earlier_model))):
+            note(doubt, label="warning")
+        with _answerer(job, model, parallel, cluster, show_prompt) as answerer:
+            _run(job, flagger.wrap(answerer) if flagger else answerer, target)
+        reviewed = reviewed_rows(job.source.rows(), job.output.outcomes(), job.task)
+        extraction.write_review(source, reviewed, job.tally.rows.total())
+    _summarise(job, target)
 
 
 def _check_method(task: localgen.Task, extraction_flag: str | None, own_prior: bool, explode: str | None) -> None:
@@ -200,59 +192,37 @@ def _check_method(task: localgen.Task, extraction_flag: str | None, own_prior: b
         raise click.UsageError(f"{extraction_flag} needs --extract.")
 
 
-def _output(
-    target: OutputChoice, rows: InputTable, layout: Layout, settings: dict[str, Any], form: JobFormat, *, keeps: bool
-) -> Output:
-    from localgen.batch.output import JournalledOutput, ResumableFile, StreamOutput
-    from localgen.batch.review import MAX_REVIEWED
-
-    if target.path is None:
-        return StreamOutput(lambda data: write(data.decode()), layout, keep=MAX_REVIEWED if keeps else 0)
-    kind: type[JournalledOutput] = ResumableFile
-    if layout.format == "xlsx":
-        from localgen.batch.workbook_output import ResumableWorkbook
-
-        kind = ResumableWorkbook
-    return kind(target.path, rows, layout, settings, form, overwrite=target.overwrite, retry=target.retry_failed)
-
-
-def _job_model(model: ModelChoice, destination: Output) -> ModelChoice:
-    from localgen.batch.job import resumed_model
-
-    if model.model_name or not (earlier := destination.earlier_model):
-        return model
-    if (name := resumed_model(earlier, model.lora)) != localgen.models.default():
-        note(f"going on with {name}, the model that this job started with", label="note")
-    return dataclasses.replace(model, model_name=name)
-
-
 @contextlib.contextmanager
 def _answerer(
-    work: BatchJob, model: ModelChoice, parallel: int | None, cluster: str | None, show_prompt: bool
+    job: BatchJob, model: ModelChoice, parallel: int | None, cluster: str | None, show_prompt: bool
 ) -> Iterator[Answerer]:
+    from localgen.batch.job import resumed_model
     from localgen.tasks.answerers import local_answerer
     from localgen.tasks.cluster import cluster_answerer
 
-    task, more = work.task, {"parallel": parallel} if parallel else {}
-    name = model.model_name or localgen.models.chosen_default()
+    if not model.model_name and (earlier := job.output.earlier_model):
+        model = dataclasses.replace(model, model_name=resumed_model(earlier, model.lora))
+        if model.model_name != localgen.models.default():
+            note(f"going on with {model.model_name}, the model that this job started with", label="note")
+    task, name = job.task, model.model_name or localgen.models.chosen_default()
     if model.model_name and os.path.exists(model.model_name):  # Workers and later runs have another current folder.
         name = os.path.abspath(model.model_name)
     if cluster:
-        with cluster_answerer(task, cluster, model.load_options() | more | {"name": name}, note) as answerer:
+        loading = model.load_options() | {"name": name, "parallel": parallel}
+        with cluster_answerer(task, cluster, loading, note) as answerer:
             if stale := task.staleness(answerer.model.fingerprint):
                 note(stale, label="warning")
             yield answerer
         return
-    with model.load(**more) as loaded:
+    with model.load(parallel=parallel) as loaded:
         compile_and_warn(task.constraint, loaded)
+        task = with_fit(task, loaded) if job.tally.to_do else task
         show = (lambda prompt: note(prompt, dim=True)) if show_prompt else None
-        yield local_answerer(
-            with_fit(task, loaded) if work.tally.to_do else task, loaded, name or localgen.models.default(), show
-        )
+        yield local_answerer(task, loaded, name or localgen.models.default(), show)
 
 
-def _run(work: BatchJob, answerer: Answerer, target: OutputChoice) -> None:
-    tally = work.tally
+def _run(job: BatchJob, answerer: Answerer, target: Destination) -> None:
+    tally = job.tally
     if earlier := tally.rows.total():
         note(f"{counted(earlier, 'row')} already in {target.path}; {tally.to_do:,} to do")
     meter = Meter(plain_count, " rows", bar=bool(target.path) or not sys.stdout.isatty())
@@ -264,7 +234,7 @@ def _run(work: BatchJob, answerer: Answerer, target: OutputChoice) -> None:
     try:
         with contextlib.closing(meter):
             show()
-            work.run(answerer, show)
+            job.run(answerer, show)
     except KeyboardInterrupt:
         if target.path:
             without = " without --overwrite" if target.overwrite else ""
@@ -272,8 +242,9 @@ def _run(work: BatchJob, answerer: Answerer, target: OutputChoice) -> None:
         raise
 
 
-def _summarise(work: BatchJob, total: int, target: OutputChoice, layout: Layout) -> None:
-    tally, task, done = work.tally, work.task, work.tally.rows.total()
+def _summarise(job: BatchJob, target: Destination) -> None:
+    total, layout = job.source.count, job.layout
+    tally, task, done = job.tally, job.task, job.tally.rows.total()
     if layout.calibrated:
         note(f"{done - tally.accepted:,} of {counted(done, 'row')} need a look: see the column needs_look")
     if tally.outdated:

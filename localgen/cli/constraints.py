@@ -5,8 +5,7 @@ from __future__ import annotations
 import difflib
 import os
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +35,6 @@ class ConstraintChoice:
     key_order: str | None = None
     extra_keys: bool | None = None
     formats: bool | None = None
-    bundled_sources: Mapping[str, str] = field(default_factory=dict)
-    """Texts to use in place of the library's, by name."""
     portable: bool = False
     """Of a class, use only the schema: another machine does not have its file."""
 
@@ -101,7 +98,6 @@ class ConstraintChoice:
         if not is_file and not inline:
             if (entry := bundled_entry(value)) is None:
                 raise _unknown(what, value)
-            entry = replace(entry, source=self.bundled_sources.get(entry.name, entry.source))
             return entry.constraint(**self._options(entry.kind))
         try:
             if kind == "json_schema" and os.path.isfile(value):  # By path, so that it can refer to files beside it.

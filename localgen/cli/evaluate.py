@@ -123,8 +123,7 @@ def evaluate(
         _check_calibration(save_calibration, len(tasks) * len(variants.models), len(scored.rows))
     for name in variants.models[1:]:  # Rather than after the first model's work.
         localgen.models.show(name)
-    loading = {"context": model.context, "chat_template": model.chat_template, **model.picture_settings()}
-    cache, runs = AnswerCache(state_folder(EVALUATIONS), fresh, loading), []
+    cache, runs = AnswerCache(state_folder(EVALUATIONS), fresh, model.settings()), []
     for name in variants.models:
         shown = f"{name}, " if len(variants.models) > 1 else ""
         named = {(shown + label).removesuffix(", "): each for label, each in tasks.items()}
@@ -177,7 +176,7 @@ def _run(
     from localgen.evaluation.scored_runs import ScoredRun
 
     runs = []
-    with model.load(**({"parallel": parallel} if parallel else {})) as loaded:
+    with model.load(parallel=parallel) as loaded:
         compile_and_warn(scored.task.constraint, loaded)
         for label, task in tasks.items():
             name = label or loaded.name

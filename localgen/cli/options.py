@@ -123,9 +123,10 @@ class ModelChoice:
             "chat_template": self.chat_template,
         }
 
-    def picture_settings(self) -> dict[str, Any]:
-        """Those that are given, for a job to know itself by."""
-        given = {"--mmproj": self.mmproj and self.mmproj.name, "--image-max-tokens": self.image_max_tokens}
+    def settings(self) -> dict[str, Any]:
+        """Those that decide a job's answers besides the model itself, and are given."""
+        given: dict[str, Any] = {"--context": self.context, "--chat-template": self.chat_template}
+        given |= {"--mmproj": self.mmproj and self.mmproj.name, "--image-max-tokens": self.image_max_tokens}
         return {flag: value for flag, value in given.items() if value}
 
     def load(self, **more: Any) -> localgen.Model:

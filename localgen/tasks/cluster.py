@@ -45,7 +45,7 @@ def cluster_answerer(
         raise BatchError(f"no Dask scheduler answers at {address}: {error}") from None
 
     def answer(documents: Documents) -> Outcomes:
-        rows_per_chunk = _BATCHES_PER_CHUNK * load_options.get("parallel", _USUAL_PARALLEL)
+        rows_per_chunk = _BATCHES_PER_CHUNK * (load_options.get("parallel") or _USUAL_PARALLEL)
         remaining = iter(documents)
         running: deque[tuple[Any, int]] = deque()
         while True:
