@@ -23,9 +23,12 @@ def make_private(path: Path) -> None:
 
 
 def create_like(path: Path, source: str | os.PathLike[str]) -> None:
-    """A new file that is made from `source` is closed to those who cannot read that."""
+    """A new file that is made from `source` is closed to those who cannot read that, or all files in it."""
     with contextlib.suppress(OSError):  # Whoever writes it reports the cause.
         mode = os.stat(source).st_mode if os.path.exists(source) else 0o666
+        for parent, _, names in os.walk(source):
+            for file in (Path(parent, name) for name in names if not name.startswith(".")):
+                mode &= file.stat().st_mode if os.path.exists(file) else mode
         group, others = (0o060 if mode & 0o040 else 0), (0o006 if mode & 0o004 else 0)
         path.touch(0o600 | group | others, exist_ok=False)
 

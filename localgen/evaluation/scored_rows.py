@@ -36,11 +36,17 @@ class ScoredRows:
         if task.test is None:
             raise InputError("the task has no rows to score: its folder needs a test.jsonl or test.csv")
         if isinstance(task.test, os.PathLike):
-            reader = replace(reader, wanted=reader.wanted or task.template.columns)
+            wanted, encoding = reader.wanted or task.template.columns, reader.encoding or task.encoding
+            reader = replace(reader, wanted=wanted, encoding=encoding)
             self.labelled = table = LabelledTable.read(Path(task.test), task.constraint, truth, reader)
         else:
             self.labelled = table = LabelledTable(_table_of_pairs(task.test), task.constraint)
         self.name, self.warnings = table.table.name, [*task.warnings, *table.table.warnings]
+        if table.may_be_unchecked:
+            self.warnings.append(
+                f"localgen wrote the answers in {self.name}, so each that you have not checked flatters the score. "
+                "Add a column 'checked', with yes in the rows that you have"
+            )
         if table.blank + table.unchecked == table.table.count:
             cause = "none is checked" if table.unchecked else f"{', '.join(map(repr, table.answers.values()))} is empty"
             raise InputError(f"{self.name} has no labelled rows: {cause}")
@@ -84,7 +90,7 @@ class ScoredRows:
         for name in task.template.columns:
             if find_column(name.partition(".")[0], self.labelled.answers.values()) and not find_column(name, shown):
                 raise InputError(f"the prompt holds {{{name}}}, which is the right answer")
-        return task.for_columns(shown, Path(self.name).parent)
+        return task.for_columns(shown, self.labelled.folder)
 
     def _labels(self, task: Task) -> list[str]:
         none, first = task.settings.get("none"), dict[str, str]()

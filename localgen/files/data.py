@@ -11,7 +11,6 @@ from localgen.files.text import MAX_TEXT_BYTES, read_text
 
 # Text that opens like JSON is never retried as YAML, which would read many JSON typos as something else.
 _OPENS_LIKE_JSON = re.compile(r'(?:\s|#[^\n]*)*+(?:[{\[]|//|/\*|"(?:[^"\\]|\\.)*+"\s*\Z)')
-_OPENING_FENCE = re.compile(r"\s*```[\w-]*[ \t]*(?=\n)")
 
 OtherSyntax = Callable[[str], object]
 """Is tried on text that would be read as YAML. It returns None for text that is not its own."""
@@ -34,7 +33,6 @@ def parse_data(text: str, other: OtherSyntax | None = None) -> object:
 
 
 def _parse(text: str, extension: str, other: OtherSyntax | None) -> object:
-    text = _without_fence(text)
     if not text or text.isspace():
         raise DataError("it is empty; expected JSON or YAML", 1, 1)
     try:
@@ -49,11 +47,3 @@ def _parse(text: str, extension: str, other: OtherSyntax | None) -> object:
         raise error.with_traceback(None) from None
     except RecursionError:  # Within the limit on depth, if the caller's own stack is deep.
         raise DataError("the data nests too deeply", 1, 1) from None
-
-
-def _without_fence(text: str) -> str:
-    """Drops a Markdown code fence around the whole text, keeping the line numbers."""
-    opening = _OPENING_FENCE.match(text)
-    if opening is None or not text.rstrip().endswith("\n```"):
-        return text
-    return "\n" * opening[0].count("\n") + text[opening.end() :].rstrip().removesuffix("```")

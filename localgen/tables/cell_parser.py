@@ -14,7 +14,7 @@ from localgen.tables.cells import FormattedNumber, cell_text
 from localgen.tables.columns import blank
 from localgen.values import ValueReader, value_kind
 
-_TRUTH = {
+TRUTH = {
     **dict.fromkeys(("true", "yes", "y", "1", "wahr", "ja", "vrai", "oui", "verdadero", "vero", "waar"), True),
     **dict.fromkeys(("false", "no", "n", "0", "falsch", "nein", "faux", "non", "falso", "onwaar"), False),
 }
@@ -65,8 +65,8 @@ class CellParser:
                 raise InputError(error.reason) from None
         if "array" in types and "string" not in types:
             return [self._parsed(item, outline.child(at) or Outline.of(None)) for at, item in enumerate(_items(text))]
-        if "boolean" in types and text.lower() in _TRUTH and (text.isalpha() or outline.is_enumerated):
-            return _TRUTH[text.lower()]
+        if "boolean" in types and text.lower() in TRUTH and (text.isalpha() or outline.is_enumerated):
+            return TRUTH[text.lower()]
         return self._number_or_moment(text, outline, self._typed) if value_kind(outline) else text
 
     @staticmethod

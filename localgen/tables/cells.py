@@ -1,7 +1,10 @@
 """The values that rows hold: those of JSON, dates and times, and numbers that keep their spelling."""
 
+import base64
 import datetime
+import decimal
 import json
+import math
 import re
 from typing import Any
 
@@ -26,6 +29,28 @@ class FormattedNumber(str):
 
 def number(text: str) -> float:
     return float(text) if repr(float(text)) == text else SpelledNumber(text)
+
+
+def plain_cell(value: Any) -> Any:
+    """Of a value from Arrow, NumPy, pandas or a database."""
+    if hasattr(value, "dtype") and hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): plain_cell(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_cell(item) for item in value]
+    if type(value).__name__ in ("NAType", "NaTType"):  # What pandas has for a missing value, besides NaN.
+        return None
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    if isinstance(value, decimal.Decimal):
+        return number(f"{value:f}")
+    if isinstance(value, bytes):
+        try:
+            return value.decode()  # Some programs do not mark their text as such.
+        except UnicodeError:
+            return base64.b64encode(value).decode()
+    return value if isinstance(value, str | int | float | datetime.date | datetime.time | None) else str(value)
 
 
 def json_text(value: Any, *, ensure_ascii: bool = False) -> str:

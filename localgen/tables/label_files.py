@@ -53,7 +53,7 @@ def _distinct(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 def _in_text(name: str, encoding: str | None) -> Iterable[tuple[str, str]]:
     text = read_text(name, encoding=encoding)
-    if re.match(r'\s*(\{|\[\s*["{]|//)', text) or "json" in Path(name).suffix.lower():
+    if re.match(r'\s*(\{|\[\s*["{]|//|\[.*,.*\]\s*$)', text) or "json" in Path(name).suffix.lower():
         with contextlib.suppress(DataError):  # The reader of rows names the place.
             if isinstance(whole := parse_json(text), dict) and "label" not in whole:
                 if not all(isinstance(each, str | None) for each in whole.values()):
@@ -70,13 +70,20 @@ def _in_text(name: str, encoding: str | None) -> Iterable[tuple[str, str]]:
         if len(rows) == 1 and len(rows[0]) > 1:
             return [(unguarded(cell), "") for cell in rows[0]]
         if sum(len(cells) > 1 for cells in rows) > (0 if delimiter == "\t" else len(rows) / 2):
-            raise InputError(
-                f"its lines hold a {delimiter!r}, so each could be a label or a label and its description. "
-                "Put the header label,description above them, or each label in double quotes"
-            )
+            raise _two_readings(delimiter)
+    named = [line.partition(": ")[0] for line in lines if ": " in line and not line.startswith('"')]
+    if len(set(named)) == len(named) > len(text.strip().splitlines()) / 2:
+        raise _two_readings(":")
     labels = [row.cells[0].strip().rstrip(",;") for row in csv_rows(lines, ONE_COLUMN, quoting=True)]
-    has_header = labels and plain_name(labels[0]) in _LABEL[:2]
+    has_header = labels and plain_name(labels[0]) in (*_LABEL[:2], "category", "categories")
     return [(unguarded(label), "") for label in labels[bool(has_header) :] if label]
+
+
+def _two_readings(mark: str) -> InputError:
+    return InputError(
+        f"its lines hold a {mark!r}, so each could be a label or a label and its description. "
+        "Write a table under the header label,description, or put each label in double quotes"
+    )
 
 
 def _in_table(name: str, reader: TableReader) -> Iterator[tuple[str, str]]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -12,12 +13,14 @@ from typing import Any
 from localgen.constraints import Constraint, Outline, json_schema
 from localgen.documents import read_document
 from localgen.errors import InputError
+from localgen.lazy import cached_property
 from localgen.tables.answer_checker import AnswerChecker
-from localgen.tables.cell_parser import CellParser
+from localgen.tables.cell_parser import TRUTH, CellParser
 from localgen.tables.cells import cell_text, number, unguarded
 from localgen.tables.columns import Column, joined, named_columns
 from localgen.tables.reading import InputTable, TableReader, naming
 from localgen.tables.rows import InputRow, find_column, has_status, listed, no_such_column, plain_name
+from localgen.values import value_kind
 
 TEXT_NAMES = ("text", "prompt", "input", "file")
 ANSWER_NAMES = ("value", "label", "answer", "output")
@@ -63,10 +66,16 @@ class LabelledTable:
         self.columns = [name for name in table.columns if name not in self.answers.values()]
         """Those that a model may see."""
         is_usual = not truth or self._are_usual(outline)  # The marks say nothing of a column that the user brought.
-        self._marks = self._last("checked", {"yes", "no", "partly", ""}) if is_usual else None
         self._status = self._last("finish_reason") if has_status(table.columns) or table.format == "jsonl" else None
-        self.unchecked = sum(not self._is_checked(row) for row in self.input_rows.values())
-        self.blank = sum(self._is_checked(row) and self._is_blank(row) for row in self.input_rows.values())
+        self._marks = self._last("checked") if is_usual else None
+        if not (self._status or all(self._mark(row) in ("", "partly", *TRUTH) for row in self.input_rows.values())):
+            self._marks = None  # It is a column of the user's own.
+        self.may_be_unchecked = bool(is_usual and self._status and not self._marks)
+        """localgen wrote the answers, and nothing says which of them a person has seen."""
+        groups = self._groups(self.input_rows)
+        self._checked = {number: row for group in groups if self._is_checked(group) for number, row in group}
+        self.unchecked = len(self.input_rows) - len(self._checked)
+        self.blank = sum(map(self._is_blank, self._checked.values()))
 
     @classmethod
     def read(
@@ -108,10 +117,12 @@ class LabelledTable:
         checker = AnswerChecker(constraint)
         rows = {
             number: row if as_examples else replace(row, place=f"row {number}")
-            for number, row in self.input_rows.items()
-            if self._is_checked(row) and (as_examples or not self._is_blank(row))
+            for number, row in self._checked.items()
+            if as_examples or not self._is_blank(row)
         }
-        parser = CellParser((row.fields.get(name) for row in rows.values() for name in self.answers.values()), locale)
+        # A version 2.5 in a column of texts says nothing of how the numbers are written.
+        typed = [name for column, name in self.answers.items() if value_kind(column.outline.items or column.outline)]
+        parser = CellParser((row.fields.get(name) for row in rows.values() for name in typed), locale)
         found = []
         for (count, row), *more in self._groups(rows):
             with naming(f"{self.table.name}, {row.place}"):
@@ -120,13 +131,30 @@ class LabelledTable:
             found.append(LabelledRow(count, replace(row, fields=shown), answer))
         return found
 
+    @cached_property
+    def file_names(self) -> set[str]:
+        """Of the documents that its rows name."""
+        column = find_column("file", self.columns) or ""
+        return {cell_text(row.fields.get(column)).strip() for row in self.input_rows.values()} - {""}
+
+    @cached_property
+    def folder(self) -> Path:
+        """Where those names start: its own folder or, for what `batch FOLDER` wrote, the one beside it with them."""
+        own, names = Path(self.table.name).parent, self.file_names
+        if not self._status or any(os.path.exists(own / name) for name in names):
+            return own
+        with contextlib.suppress(OSError):
+            found = [each for each in own.iterdir() if all(os.path.exists(each / name) for name in names)]
+            return found[0] if len(found) == 1 else own
+        return own
+
     def with_document(self, row: InputRow) -> InputRow:
         """A row may name a file in place of its text."""
         text, file = (find_column(name, self.columns) or name for name in ("text", "file"))
         if cell_text(row.fields.get(text)).strip() or not (name := cell_text(row.fields.get(file)).strip()):
             return row
         with naming(f"{self.table.name}, {row.place}"):
-            if not (path := Path(self.table.name).parent / name).exists():
+            if not (path := self.folder / name).exists():
                 raise InputError(f"{path}: no such file. A file is looked for from the table's own folder")
             document = read_document(path, encoding=self._encoding)
         return replace(InputRow.of_document(document, row.fields, text), place=row.place)
@@ -177,11 +205,16 @@ class LabelledTable:
         is_exact = self.table.delimiter in (",", "\t") and _JSON_NUMBER.fullmatch(cell) and repr(float(cell)) == cell
         return number(cell) if is_exact else cell
 
-    def _is_checked(self, row: InputRow) -> bool:
-        """Else its answer is the model's own, or none."""
-        if self._marks:
-            return cell_text(row.fields.get(self._marks)).strip().lower() not in ("no", "partly")
-        return not (self._status and row.fields.get(self._status) == "failed" and not self._has_cells(row))
+    def _mark(self, row: InputRow) -> str:
+        return cell_text(row.fields.get(self._marks or "")).strip().lower()
+
+    def _is_checked(self, group: list[tuple[int, InputRow]]) -> bool:
+        """Else its answer is the model's own, or none. A row that has no mark counts only if a person added it."""
+        first, marks = group[0][1], {self._mark(row) for _, row in group} - {""}
+        if any(mark == "partly" or TRUTH.get(mark) is False for mark in marks):
+            return False
+        ending = first.fields.get(self._status or "")
+        return bool(marks) or not ((ending and self._marks) or (ending == "failed" and not self._has_cells(first)))
 
     def _has_cells(self, row: InputRow) -> bool:
         return any(cell_text(row.fields.get(name)).strip() for name in self.answers.values())
@@ -193,11 +226,10 @@ class LabelledTable:
         )
         return not (self._has_cells(row) or is_null or row.fields.get(self._marks or ""))
 
-    def _last(self, name: str, values: set[str] | None = None) -> str | None:
+    def _last(self, name: str) -> str | None:
         """A column that localgen adds: it has a prefix where the input had one of that name."""
-        found = [each for each in self.columns if plain_name(each.rpartition("output.")[2]) == plain_name(name)][-1:]
-        cells = {cell_text(row.fields.get(each)).strip().lower() for each in found for row in self.input_rows.values()}
-        return found[0] if found and (values is None or cells <= values) else None
+        found = (each for each in self.columns[::-1] if plain_name(each.rpartition("output.")[2]) == plain_name(name))
+        return next(found, None)
 
     def _found(self, outline: Outline) -> dict[Column, str]:
         names = {name: name for name in self.table.columns}

@@ -21,7 +21,8 @@ def shown(number: float, number_format: str) -> float | str:
     if not places or any(token.upper() in ("/", "E+", "E-") for token in tokens):
         return number
     before, body, after = tokens[: places[0]], tokens[places[0] : places[-1] + 1], tokens[places[-1] + 1 :]
-    prefix, suffix = ("".join(map(_literal, part)).strip(_LAYOUT[1:]) for part in (before, after))
+    signs = "+()" if number > 0 else "-+()"  # The hyphen of INV-7 is none.
+    prefix, suffix = ("".join(map(_literal, part)).strip(signs) for part in (before, after))
     value = abs(Decimal(f"{number:.15g}")).scaleb(2 * tokens.count("%"))
     whole, _, decimals = "".join(token for token in body if token in (*_DIGITS, ".", ",")).partition(".")
     is_code = re.fullmatch("00+", whole) and not decimals

@@ -1,16 +1,12 @@
 """Rows from a Parquet file, through PyArrow."""
 
-import base64
 import contextlib
-import datetime
-import decimal
-import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 from localgen.errors import InputError
-from localgen.tables.cells import number
+from localgen.tables.cells import plain_cell
 from localgen.tables.rows import InputRow
 
 _ROWS_AT_ONCE = 256
@@ -31,7 +27,7 @@ def parquet_rows(file: BinaryIO) -> Iterator[InputRow]:
         parts = table.iter_batches(_ROWS_AT_ONCE, use_threads=False)
         rows = (values for part in parts for values in zip(*map(_values, part.columns), strict=True))
         for count, values in enumerate(rows, 1):
-            yield InputRow(dict(zip(names, map(_plain, values), strict=True)), place=f"row {count}")
+            yield InputRow(dict(zip(names, map(plain_cell, values), strict=True)), place=f"row {count}")
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
         raise InputError(f"it cannot be read as Parquet: {error}") from None
 
@@ -51,20 +47,3 @@ def _values(array: Any) -> list[Any]:
     if types.is_nested(array.type):
         return [_values(each.values) if each.is_valid else None for each in array]
     return list(array.cast("string").to_pylist())
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, dict):
-        return {key: _plain(member) for key, member in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    if isinstance(value, decimal.Decimal):
-        return number(f"{value:f}")
-    if isinstance(value, bytes):
-        try:
-            return value.decode()  # Some programs do not mark their text as such.
-        except UnicodeError:
-            return base64.b64encode(value).decode()
-    return value if isinstance(value, str | int | float | datetime.date | datetime.time | None) else str(value)

@@ -21,8 +21,7 @@ from localgen.files.jsonc import parse_json
 from localgen.tables.cells import cell_text
 from localgen.tables.example_files import Example, read_examples
 from localgen.tables.labelled_rows import LabelledTable
-from localgen.tables.reading import naming
-from localgen.tables.rows import find_column
+from localgen.tables.reading import TableReader, naming
 from localgen.tables.writing import json_lines
 
 FORMAT_VERSION = 2  # A folder of version 1 does not say so, and has neither a prompt nor settings.
@@ -99,7 +98,7 @@ def write_folder(
     files: dict[str, bytes | Path] = dict(more)
     stale = [folder / MODEL_LABELLED] if MODEL_LABELLED not in more else []
     for stem, rows in tables.items():
-        files |= (new := _table_files(stem, rows, constraint))
+        files |= (new := _table_files(stem, rows, constraint, definition.get("settings", {})))
         stale += [path for path in _tables(folder, stem) if path.name not in new]
     for path in (path for path in stale if path.suffix != ".jsonl"):
         raise InputError(f"{folder} has other rows in {path.name}; move that away, or give the task another folder")
@@ -108,6 +107,9 @@ def write_folder(
         root = os.path.commonpath([path.parent for path in sources])
         files |= {Path(os.path.relpath(path, root)).as_posix(): path for path in sources}
         definition = definition | {"schema": Path(os.path.relpath(schema, root)).as_posix()}
+    for path in () if (folder / DEFINITION).exists() else [*stale, *(folder / name for name in _new(folder, files))]:
+        if path.exists():
+            raise InputError(f"{folder} is not a task's folder, and its {path.name} would be lost; choose another")
     with contextlib.suppress(InputError):
         if isinstance(old := parse_json(read_text(folder / DEFINITION)), dict):
             definition = definition | {key: value for key, value in old.items() if key not in _TYPES}
@@ -160,7 +162,7 @@ def _fields(definition: Any, folder: Path, encoding: str | None) -> dict[str, An
         raise InputError("it must have either 'schema' or 'options', or else 'regex', 'grammar' or 'lark'")
     try:
         if "today" in settings:
-            settings["today"] = datetime.date.fromisoformat(settings["today"])
+            settings["today"] = datetime.datetime.fromisoformat(settings["today"]).date()
         if "logit_bias" in settings:
             settings["logit_bias"] = {int(token): bias for token, bias in settings["logit_bias"].items()}
     except (TypeError, ValueError, AttributeError):
@@ -184,34 +186,41 @@ def _tables(folder: Path, stem: str) -> list[Path]:
     return [path for suffix in _TABLE_SUFFIXES if (path := folder / (stem + suffix)).is_file()]
 
 
-def _table_files(stem: str, rows: Any, constraint: Constraint[Any] | None) -> dict[str, bytes | Path]:
+def _table_files(
+    stem: str, rows: Any, constraint: Constraint[Any] | None, settings: Mapping[str, Any]
+) -> dict[str, bytes | Path]:
     """A table is copied as it is, with the documents that it names, unless they lie outside its folder."""
+    encoding = settings.get("encoding")
     if isinstance(rows, os.PathLike) and (path := Path(rows)).suffix in _TABLE_SUFFIXES:
-        table = LabelledTable.read(path, constraint)
-        column = find_column("file", table.columns) or ""
-        names = {cell_text(row.fields.get(column)).strip() for row in table.input_rows.values()}
-        documents = {name: path.parent / name for name in names if (path.parent / name).is_file()}
+        table = LabelledTable.read(path, constraint, reader=TableReader(encoding=encoding))
+        documents = {name: table.folder / name for name in table.file_names if (table.folder / name).is_file()}
         if not any(os.path.isabs(name) or ".." in Path(name).parts for name in documents):
             return {stem + path.suffix: path, **documents}
-    pairs = read_examples(rows, constraint)
+    pairs = read_examples(rows, constraint, encoding=encoding, locale=settings.get("locale"))
     return {f"{stem}.jsonl": json_lines({"text": text, "value": value} for text, value in pairs)} if pairs else {}
 
 
 def write_files(folder: Path, files: Mapping[str, bytes | Path]) -> None:
     """All are written before any is moved into place, so that a full disk cannot spoil an older task."""
     folder.mkdir(parents=True, exist_ok=True)
-    new = [
-        name for name, each in files.items() if isinstance(each, bytes) or each.resolve() != (folder / name).resolve()
-    ]
+    new = _new(folder, files)
     with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
         for number, content in enumerate(files[name] for name in new):
             copy = Path(scratch, str(number))
+            copy.touch(0o600 if new[number].endswith(".jsonl") else 0o666)  # Rows hold users' texts.
             copy.write_bytes(content) if isinstance(content, bytes) else shutil.copy(content, copy)
         for number, name in enumerate(new):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             with contextlib.suppress(FileNotFoundError):
                 shutil.copymode(folder / name, Path(scratch, str(number)))
             Path(scratch, str(number)).replace(folder / name)
+
+
+def _new(folder: Path, files: Mapping[str, bytes | Path]) -> list[str]:
+    """All but those that already are where they belong."""
+    return [
+        name for name, each in files.items() if isinstance(each, bytes) or each.resolve() != (folder / name).resolve()
+    ]
 
 
 def _plain(value: object) -> object:

@@ -23,6 +23,7 @@ from localgen.learning.fits import Fit
 from localgen.prompting.messages import PromptLike
 from localgen.store.progress import ProgressCallback
 from localgen.tables.answer_checker import labels_constraint
+from localgen.tables.cells import plain_cell
 from localgen.tables.example_files import Example, read_examples
 from localgen.tables.labelled_rows import LabelledTable
 from localgen.tables.rows import InputRow, RowError, find_column, no_such_column
@@ -113,7 +114,7 @@ class Task:
         fields, warnings = folders.read_folder(Path(folder), changes.get("encoding"))
         if "schema" in changes or "options" in changes:
             fields |= {"schema": None, "options": None, "method": None}
-        task = cls(**fields | changes)
+        task = cls(**fields | changes | {"encoding": changes.get("encoding") or fields.get("encoding")})
         task.warnings = (*warnings, *(task.constraint.warnings if task.constraint and "schema" not in changes else ()))
         if "examples" not in changes:
             task._load_learning(Path(folder))
@@ -133,6 +134,7 @@ class Task:
         """As in task.json."""
         constraint = folders.written(self.constraint, self.descriptions, self.schema_line)
         settings = constraint.pop("settings", {}) | {k: v for k, v in self.settings.items() if k != "cancel"}
+        settings |= {"encoding": self.encoding} if self.encoding else {}
         parts = {"instructions": self.instructions, "prompt": self.prompt, "settings": settings}
         return {"method": self.method, **constraint, **{key: value for key, value in parts.items() if value}}
 
@@ -351,7 +353,7 @@ def _row(source: TaskSource, encoding: str | None) -> InputRow:
     if isinstance(source, InputRow):
         return source
     if isinstance(source, Mapping):
-        return InputRow(dict(source))
+        return InputRow(plain_cell(dict(source)))
     if isinstance(source, os.PathLike):
         return InputRow.of_document(read_document(source, encoding=encoding), {"file": Path(source).name})
     if not isinstance(source, str | Document):

@@ -51,6 +51,13 @@ def test_an_output_is_as_private_as_its_input(echo, scratch, output, source, exp
     assert mode(output) == expected
 
 
+def test_an_output_is_as_private_as_any_file_of_its_folder(echo, scratch):
+    Path("in/secret.txt").write_text("a secret")
+    Path("in/secret.txt").chmod(0o600)
+    assert invoke("batch", "in", "-o", "out.csv").exit_code == 0
+    assert mode("out.csv") == 0o600
+
+
 def test_what_has_lain_unused_for_a_month_goes(echo):
     Path("rows.csv").write_text("text,label\na,b\n")
     echo.name, prompts = "echo", Path(os.environ["LOCALGEN_CACHE"], "prompts")

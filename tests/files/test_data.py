@@ -110,7 +110,7 @@ def test_files(tmp_path):
     path.write_bytes("{type: string}\r\n".encode("utf-16"))
     assert read_data(path) == {"type": "string"}
     path = tmp_path / "pasted.json"
-    path.write_text('```json\n{"a":\xa01}\n```\n', encoding="utf-8")
+    path.write_text('{"a":\xa01}\n', encoding="utf-8")
     assert read_data(path) == {"a": 1}
     path.write_text("type: string")
     with pytest.raises(InputError, match=r"pasted\.json: line 1, column 1"):

@@ -17,6 +17,8 @@ PLAIN, DESCRIBED = {"café": "", "top up": ""}, {"café": "coffee, cake", "top u
         ("café\ttop up", PLAIN),
         ("café,\ntop up,\n", PLAIN),
         ("Label\ncafé\ntop up\n", PLAIN),
+        ("Category\ncafé\ntop up\n", PLAIN),
+        ("card: lost\ncard: late\n", dict.fromkeys(["card: lost", "card: late"], "")),
         ('["café", "top up"]', PLAIN),
         ("Label;Description\ncafé;coffee, cake\ntop up;\n", DESCRIBED),
         ('Our labels\n\nlabel,description\ncafé,"coffee, cake"\ntop up,\n', DESCRIBED),
@@ -46,6 +48,8 @@ def test_a_sheet(tmp_path, header):
     [
         ("l.txt", "billing,charges\nrepair,faults\n", "could be a label or a label and its description"),
         ("l.txt", "billing\tcharges\nrepair\tfaults\nother\n", "could be a label or a label and its description"),
+        ("l.txt", "billing: charges\nrepair: faults\nother\n", "could be a label or a label and its description"),
+        ("l.txt", "[billing, repair]", "JSON"),
         ("l.csv", "label,meaning\nrepair,faults\n", "has the columns"),
         ("l.csv", "label,description\na,x\na,y\n", "two descriptions"),
         ("l.csv", "label,description\n", "no rows"),

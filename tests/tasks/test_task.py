@@ -1,16 +1,20 @@
 import dataclasses
 import datetime
+import decimal
 import json
+import math
 import pickle
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import localgen
 from localgen import Task
 from localgen.evaluation import evaluate
 from tests.cli.commands import invoke
+from tests.platforms import posix_only
 
 TEXTS = ["Ada is 36.", "Bo is 7 years old."]
 PEOPLE = [("Cy is 52.", {"name": "Cy", "age": 52})]
@@ -153,3 +157,33 @@ def test_the_library_batch_and_eval_give_the_same_answers(tiny, tiny_path, task)
     assert [row.get("value", row.get("label")) for row in rows] == values, result.stderr
     (run,) = evaluate(tiny, Task.load("in")).report()["runs"]
     assert [answer["value"] for answer in sorted(run["answers"], key=lambda answer: answer["row"])] == values
+
+
+def test_saving_loses_no_file_of_a_folder_that_is_no_task():
+    Path("data").mkdir()
+    Path("data/examples.jsonl").write_text(rows := '{"text": "Cy", "value": {"name": "Cy"}}\n')
+    for examples in (None, [("Bo", {"name": "Bo"})]):
+        with pytest.raises(localgen.InputError, match=r"examples\.jsonl would be lost"):
+            Task("name?", examples=examples).save("data")
+    Task("name?", examples=Path("data/examples.jsonl")).save("data")
+    assert Path("data/examples.jsonl").read_text() == rows
+
+
+@posix_only
+def test_saved_rows_are_private():
+    Task(Person, examples=PEOPLE).save("new")
+    assert Path("new/examples.jsonl").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_saved_task_reads_its_tables_as_it_did():
+    Path("t.csv").write_bytes("text,name\nΚαλημέρα Άννα,Άννα\n".encode("cp1253"))
+    Task("name?", examples=Path("t.csv"), encoding="cp1253", today=datetime.datetime(2025, 1, 2, 3)).save("new")
+    task = Task.load("new", encoding=None)
+    assert [tuple(each) for each in task.examples] == [("Καλημέρα Άννα", {"name": "Άννα"})]
+    assert task.settings == {"today": datetime.date(2025, 1, 2)}
+
+
+def test_a_row_may_come_from_a_data_frame_or_a_database():
+    task = Task(method="generate", prompt="{a}|{b}|{0}")
+    assert task.document({"a": math.nan, "b": np.int64(3), 0: decimal.Decimal("1.50")}).text == "|3|1.50"
+    assert "nothing in" in str(Task("name?").document({"text": math.nan}))
