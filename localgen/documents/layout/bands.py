@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import TypeAlias
 
-from localgen.documents.layout.phrases import Phrase, gap_between, phrase_of
+from localgen.documents.layout.phrases import Line, Phrase, gap_between, phrase_of
 
 Span: TypeAlias = tuple[float, float]
 Slab: TypeAlias = list[Phrase]
@@ -213,6 +213,27 @@ def overlapped(phrase: Phrase, columns: Sequence[Span]) -> range:
     """The numbers of the columns that a phrase reaches into."""
     first = bisect.bisect(columns, phrase.left, key=lambda column: column[1])
     return range(first, bisect.bisect_left(columns, phrase.right, first, key=lambda column: column[0]))
+
+
+def cut_at_rivers(lines: list[Line], columns: list[Span]) -> tuple[list[Line], list[Span]]:
+    """A gutter may be no wider than a blank. It is one if it starts in the header, and cells are flush with it."""
+    header = next((line for line in lines if len(line) > 1), [])
+    for heading in header if not _has_figure(header) else ():
+        slack = 0.06 * heading.size
+        for (_, start), (end, _) in itertools.pairwise(_word_spans(heading)):
+            words = [span for line in lines for it in line if it is not heading for span in _word_spans(it)]
+            before = sum(abs(right - start) < slack for _, right in words)
+            after = sum(abs(left - end) < slack for left, _ in words)
+            is_free = not any(left < end - slack and start + slack < right for left, right in words)
+            if is_free and end - start > 2 * slack and before and after and before + after > 2:
+                lines = [[part for it in line for part in _halves(it, start, end) or [it]] for line in lines]
+                cut = [[(a, start), (end, b)] if a < start < b else [(a, b)] for a, b in columns]
+                columns = list(itertools.chain(*cut))
+    return lines, columns
+
+
+def _word_spans(phrase: Phrase) -> list[Span]:
+    return sorted((-word.right, -word.left) if phrase.is_mirrored else (word.left, word.right) for word in phrase.words)
 
 
 def _halves(phrase: Phrase, start: float, end: float) -> list[Phrase]:

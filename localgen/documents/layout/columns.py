@@ -190,10 +190,9 @@ def _are_blocks(left: Columns, right: Columns, is_widest: bool) -> bool:
     if (
         is_short
         and len(left) == len(right) == 2
-        and len(left[0]) != len(right[0])
-        and all(map(_are_figures, cells[1::2]))
+        and len(left[0]) != len(right[0]) and all(map(_are_sums, (left, right)))
     ):
-        return True  # Two lists of sums.
+        return True
     if is_short and is_widest and len(left) == 1 and _are_entries(right):
         return True
     if is_short and len(set(map(len, cells))) > 1 and any(map(_is_address, cells)) and all(map(_is_unbroken, cells)):
@@ -234,6 +233,10 @@ def _are_entries(cells: Columns) -> bool:
     if len(cells) != 2 or _share(cells[0], _DIGITS) or _share(cells[1], _DIGITS) < 0.5:
         return False
     return not all(phrase.is_amount for phrase in cells[1]) and len({_DIGITS.sub("0", it.text) for it in cells[1]}) > 1
+
+
+def _are_sums(cells: Columns) -> bool:
+    return len(cells[0]) == len(cells[1]) and _are_figures(cells[1])
 
 
 def _is_address(column: list[Phrase]) -> bool:

@@ -79,7 +79,7 @@ class Phrase:
             rise = (self.base - word.base) / self.size
             if rise > _RAISED and (word.size < 0.9 * self.size or (passage and passage[-1] != " ")):
                 word = replace(word, text=raised(word.text))
-            elif rise < -_LOWERED and before and word.size < 0.9 * self.size:
+            elif rise < -_LOWERED and before and passage[-1] != " " and word.size < 0.9 * self.size:
                 word = replace(word, text=lowered(word.text, before.text))
             passage.append(before := word)
         if any(not word.text.isascii() and BACKWARDS.search(word.text) for word in self.words):

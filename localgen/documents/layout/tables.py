@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from localgen.documents.layout.bands import Span, overlapped, spans_of
+from localgen.documents.layout.bands import Span, cut_at_rivers, overlapped, spans_of
 from localgen.documents.layout.phrases import Line, Phrase, base_of, gap_between, top_of
 from localgen.documents.layout.rows import (
     Cells,
@@ -27,6 +27,7 @@ def band_to_blocks(
     lines: list[Line], columns: list[Span], across: list[Rule], is_rough: bool
 ) -> Iterator[Grid | list[Line]]:
     """Tables, and the lines before and after them that turn out not to be theirs."""
+    lines, columns = cut_at_rivers(lines, columns)
     cells = [line_to_cells(line, columns) for line in lines]
     if (second := _second_header(cells)) is not None:
         for part in (lines[:second], lines[second:]):
