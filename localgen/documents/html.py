@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from localgen.documents.charsets import decode_labelled
-from localgen.documents.document import Document, UnreadableError
+from localgen.documents.document import Document, UnreadableError, check_length
 from localgen.documents.spelling import lowered, named, raised, struck_out
 from localgen.documents.writer import MAX_COLUMNS, Block, Grid, blocks_to_cell, blocks_to_document, lays_out_page
 
@@ -195,6 +195,7 @@ def _table(rows: list[list[_Holder]]) -> list[Block]:
             for extra in range(max(1, min(cell.columns, MAX_COLUMNS - column))):
                 cells[column + extra] = "" if extra else blocks_to_cell(cell.blocks)
                 above[column + extra] = (cells[column + extra], at + cell.rows)
+        check_length(len(grid) * len(cells))
         grid.append([cells.get(column, "") for column in range(max(cells, default=-1) + 1)])
     return [grid]
 

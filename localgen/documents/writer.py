@@ -75,18 +75,32 @@ def blocks_to_document(blocks: Iterable[Block], warnings: Iterable[str]) -> Docu
         if isinstance(block, str):
             if text := tidy(block):
                 writer.paragraph([text])
-        elif rows := [row for row in ([" ".join(tidy(cell).split()) for cell in row] for row in block) if any(row)]:
-            width = max(map(len, rows))
-            writer.table([[[cell] if cell else [] for cell in row + [""] * (width - len(row))] for row in rows])
+        elif rows := _filled_rows(block):
+            writer.table([[[cell] if cell else [] for cell in row] for row in rows])
     return writer.document(warnings)
+
+
+def _filled_rows(grid: Grid) -> Grid:
+    width = _checked_width(grid)
+    rows = ([" ".join(tidy(cell).split()) for cell in row] for row in grid)
+    return [row + [""] * (width - len(row)) for row in rows if any(row)]
+
+
+def _checked_width(grid: Grid) -> int:
+    """Merged and missing cells can make a table far larger than its file."""
+    width = max(map(len, grid), default=0)
+    check_length(width * len(grid) + sum(len(cell) for row in grid for cell in row))
+    return width
 
 
 def blocks_to_cell(blocks: Iterable[Block]) -> str:
     """A table inside a cell must not add columns to the row around it."""
-    return "\n".join(
-        block if isinstance(block, str) else "; ".join(", ".join(filter(None, map(str.strip, row))) for row in block)
-        for block in blocks
-    )
+    return "\n".join(block if isinstance(block, str) else _on_one_line(block) for block in blocks)
+
+
+def _on_one_line(grid: Grid) -> str:
+    _checked_width(grid)
+    return "; ".join(", ".join(filter(None, map(str.strip, row))) for row in grid)
 
 
 def lays_out_page(rows: Sequence[Sequence[Sequence[Block]]]) -> bool:

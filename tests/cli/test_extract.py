@@ -39,6 +39,7 @@ def test_a_pdf_with_evidence_and_a_review():
     record, text = json.loads(result.stdout), localgen.read_document("in/lease.pdf").text
     assert record["value"]["signed"] == "2025-02-04"
     assert record["evidence"]["/signed"]["page"] == 4
+    assert [box["page"] for box in record["evidence"]["/signed"]["boxes"]] == [4]
     name = record["evidence"]["/name"]
     assert text[name["start"] : name["end"]] == name["text"] == "".join(marked("review.html", "name"))
     assert result.stderr.count("no text can be read from page 3") == 1

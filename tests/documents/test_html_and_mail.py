@@ -166,3 +166,8 @@ def test_an_invitation_gives_its_own_time_and_not_its_time_zones(read):
     event += "DTSTART;TZID=Europe/Berlin:20250304T100000\nEND:VEVENT"
     text = read("a.eml", f"Content-Type: text/calendar\n\n{event}").text
     assert text == "Event: Tea, with cake\nStart: 2025-03-04 10:00 Europe/Berlin"
+
+
+def test_a_merged_cell_cannot_fill_the_memory(read):
+    with pytest.raises(InputError, match="more text than the limit"):
+        read("a.html", f"<table><tr><td rowspan=0>{'x' * 100_000}<td>a" + "<tr><td>b" * 400)

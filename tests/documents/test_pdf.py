@@ -26,7 +26,7 @@ def test_every_character_has_its_page(read):
 def test_the_time_at_which_a_browser_printed_is_left_out(read, moment):
     stamp = moment + " Your order\nhttps://shop.invalid/7 {}/2"
     document = read("a.pdf", pdf("Ordered 1/2/25\n" + stamp.format(1), "Total: 5\n" + stamp.format(2)))
-    assert document.text == "Your order\n\nOrdered 1/2/25\n\nhttps://shop.invalid/7\n\nTotal: 5"
+    assert document.text == "Ordered 1/2/25\n\nYour order\nhttps://shop.invalid/7\n\nTotal: 5"
     assert document.page_at(document.text.index("Total")) == 2
 
 

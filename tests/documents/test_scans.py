@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 import zlib
+from pathlib import Path
 
 import pypdfium2
 import pytest
@@ -15,6 +16,7 @@ from localgen import InputError
 from localgen.documents import page_pictures
 from localgen.documents.scanning import has_ocr
 from tests.document_files import pdf, rows_of
+from tests.extraction.conftest import believes  # noqa: F401
 
 needs_ocr = pytest.mark.skipif(not has_ocr(), reason="the extra `ocr` is not installed")
 
@@ -114,12 +116,8 @@ def test_without_the_extra_the_message_says_how_to_get_it(read, without_ocr):
     assert "pages 2-3" in warning and "localgen[ocr]" in warning
 
 
-@needs_ocr
-def test_a_value_that_is_hard_to_make_out_is_unsure(read):
-    picture = Image.blend(*(drawn([["Total 4815.62"], [f"Paid {paid}"]]) for paid in ("3086.59", "8036.69")), 0.5)
-    document = read("a.png", saved(picture))
-    first_line = document.text.index("\n")
-    assert not document.unsure(0, first_line) and document.unsure(first_line, len(document.text))
+def overprinted():
+    return Image.blend(*(drawn([["Total 4815.62"], [f"Paid {paid}"]]) for paid in ("3086.59", "8036.69")), 0.5)
 
 
 @needs_ocr
@@ -173,3 +171,25 @@ def test_boxes_are_on_a_pdfs_page_as_it_is_shown(read, rotation):
     start = document.text.index("2100")
     assert document.within("Read: ", "!").boxes(start + 6, start + 13) == document.boxes(start, start + 7)
     assert localgen.Document("Total").boxes(0, 5) == ()
+
+
+@needs_ocr
+def test_raised_cents_stay_raised(read):
+    picture, large = Image.new("L", (560, 100), 255), ImageFont.load_default(44)
+    ImageDraw.Draw(picture).text((20, 20), "Desk lamp $12", 0, large)
+    ImageDraw.Draw(picture).text((22 + large.getlength("Desk lamp $12"), 24), "99", 0, ImageFont.load_default(26))
+    assert read("a.png", saved(picture)).text == "Desk lamp $12⁹⁹"
+
+
+@needs_ocr
+def test_one_line_on_a_blank_scan_is_found(monkeypatch):
+    monkeypatch.undo()
+    assert localgen.read_document(Path(__file__).parent / "files/scan_stamp.pdf").text.endswith("Total due: 450.00")
+
+
+@needs_ocr
+def test_extraction_gives_boxes_and_warns_of_an_unsure_value(read, tiny, believes):  # noqa: F811
+    believes(tiny, lambda text: {"total": "4815.62", "paid": text.split("Paid")[1].split()[0]})
+    result = tiny.extract(read("a.png", saved(overprinted())).path, "total, paid")
+    assert [warning.partition(":")[0] for warning in result.warnings if "OCR" in warning] == ["/paid"]
+    assert result.evidence["/total"].boxes[0].bottom < 0.4 < result.evidence["/paid"].boxes[0].bottom

@@ -190,7 +190,8 @@ def _are_blocks(left: Columns, right: Columns, is_widest: bool) -> bool:
     if (
         is_short
         and len(left) == len(right) == 2
-        and len(left[0]) != len(right[0]) and all(map(_are_sums, (left, right)))
+        and len(left[0]) != len(right[0])
+        and all(map(_are_sums, (left, right)))
     ):
         return True
     if is_short and is_widest and len(left) == 1 and _are_entries(right):

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from localgen.documents.layout.bands import spans_of
-from localgen.documents.layout.phrases import Phrase, phrases_to_lines, rejoined
+from localgen.documents.layout.phrases import Line, Phrase, phrases_to_lines, rejoined
 from localgen.documents.layout.rows import Cells, Grid, figures_in, lines_to_rows, phrases_in
 from localgen.documents.shapes import Rule, Rules
 
@@ -95,11 +95,7 @@ def _grid(storeys: list[_Storey], left: float, right: float, across: list[Rule],
         ceilings[rule.at].append(rule)
     lines: list[Cells] = []
     for storey in storeys:
-        for line in phrases_to_lines(storey.phrases):
-            lines.append({})
-            for phrase in line:
-                wall = [left, *storey.walls][bisect.bisect(storey.walls, _anchor(phrase))]
-                lines[-1].setdefault(bisect.bisect_left(edges, wall), []).append(phrase)
+        lines += [_cells(line, [left, *storey.walls], edges) for line in phrases_to_lines(storey.phrases)]
     if not lines or _has_undrawn_columns(lines):
         return None
     # A cell with no rule above it is the lower part of a merged one, if one of the two is empty.
@@ -120,6 +116,17 @@ def _grid(storeys: list[_Storey], left: float, right: float, across: list[Rule],
     # One row is more often boxes side by side, unless it holds an amount.
     is_table = any(len(row) > 1 for row in rows) and (len(rows) > 1 or (len(rows[0]) > 2 and figures_in(rows[0])))
     return Grid(rows, columns) if is_table else None
+
+
+def _cells(line: Line, walls: list[float], edges: list[float]) -> Cells:
+    """A merged cell stands in its first column. Two texts in one are rather cells whose wall is not drawn."""
+    cells: Cells = {}
+    for at, group in itertools.groupby(line, lambda phrase: bisect.bisect(walls, _anchor(phrase)) - 1):
+        phrases = list(group)
+        are_cells = len(phrases) > 1 and len(rejoined(phrases)) == len(phrases)
+        for phrase in phrases:
+            cells.setdefault(bisect.bisect(edges, _anchor(phrase) if are_cells else walls[at]) - 1, []).append(phrase)
+    return cells
 
 
 def _lifted(lines: list[Cells], tall: list[tuple[int, list[_Storey]]]) -> list[tuple[int, list[Phrase], set[Phrase]]]:

@@ -98,7 +98,7 @@ def _drop_print_stamp(sheet: Sheet) -> None:
             foot, head = sheet.body.pop(), sheet.body.pop(max(at, -1))
             if address[1] == "1":
                 title = _without_words(head, len(time[0].split()), 0)
-                sheet.head, sheet.foot = [title] if title else [], [_without_words(foot, 0, 1)]
+                sheet.foot = [line for line in (title, _without_words(foot, 0, 1)) if line]
             return
 
 

@@ -1,10 +1,8 @@
 """RapidOCR, with the weights in its wheel. It is kept from the network and from the terminal."""
 
 import functools
-import itertools
 import os
 import threading
-from dataclasses import dataclass
 from importlib import resources
 from typing import Any, TypeAlias
 
@@ -12,28 +10,18 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Pixels: TypeAlias = NDArray[Any]
+from localgen.documents.ocr.readings import OcrLine, Pixels, mended
+
 Quad: TypeAlias = NDArray[np.float32]
 """Four corners, with the clock from the top left."""
 
 _DETECTED_PIXELS = 1_500_000
 """Lines are found in a smaller copy, and read in the whole picture."""
+_MARGIN = 16
+_FEW_LINES = 8
 _MOST_THREADS = 4
 
 _lock = threading.Lock()
-
-
-@dataclass
-class OcrLine:
-    text: str
-    chances: list[float]
-    """Of each character."""
-    places: list[float]
-    """Of each character that is no blank, in fractions of the line's length."""
-
-    @property
-    def chance(self) -> float:
-        return sum(self.chances) / len(self.chances) if self.text.strip() else 0
 
 
 @functools.cache
@@ -67,25 +55,39 @@ def _engine() -> Any:
 
 
 def find_lines(pixels: Pixels) -> list[Quad]:
+    """The model overlooks lines on a page that is nearly blank. It gets the inked part, and then a second look."""
+    grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
+    ink = cv2.absdiff(grey, np.full_like(grey, np.median(grey[::8, ::8]))) > 25
+    left, top, width, height = cv2.boundingRect(ink.astype(np.uint8))
+    if not width:
+        return []
+    inked = pixels[max(0, top - _MARGIN) : top + height + _MARGIN, max(0, left - _MARGIN) : left + width + _MARGIN]
+    enlarged = min(2, max(1, (_DETECTED_PIXELS / grey.size) ** 0.5))
+    scale = min(enlarged, (_DETECTED_PIXELS / (width * height)) ** 0.5, 8000 / max(height, width))
+    quads = _detected(inked, scale)
+    if len(quads) < _FEW_LINES:
+        quads = max(quads, _detected(inked, scale / 2), key=len)
+    return [quad + np.array([max(0, left - _MARGIN), max(0, top - _MARGIN)], np.float32) for quad in quads]
+
+
+def _detected(pixels: Pixels, scale: float) -> list[Quad]:
     height, width = pixels.shape[:2]
-    scale = min(2, (_DETECTED_PIXELS / (height * width)) ** 0.5, 8000 / max(height, width))
     size = (max(1, round(width * scale)), max(1, round(height * scale)))
     small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
     # A margin, since text that touches the edge is missed; and a strip must not be enlarged without end.
-    margin = 16
-    padding = [max(margin, 320 - side) for side in size[::-1]]
+    padding = [max(_MARGIN, 320 - side) for side in size[::-1]]
     small = cv2.copyMakeBorder(
         small,
-        margin,
+        _MARGIN,
         padding[0],
-        margin,
+        _MARGIN,
         padding[1],
         cv2.BORDER_CONSTANT,
         value=np.median(small[::4, ::4], axis=(0, 1)).tolist(),
     )
     with _lock:
         boxes = _engine()(small).boxes
-    return [] if boxes is None else [((box - margin) / scale).astype(np.float32) for box in boxes]
+    return [] if boxes is None else [((box - _MARGIN) / scale).astype(np.float32) for box in boxes]
 
 
 def read_line(pixels: Pixels, quad: Quad) -> OcrLine:
@@ -97,16 +99,4 @@ def read_line(pixels: Pixels, quad: Quad) -> OcrLine:
         found = _engine().recognize_txt([crop])
     details = found.word_results[0]
     places = [(column + 0.5) / details.line_txt_len for word in details.word_cols for column in word]
-    return _with_missed_blanks(OcrLine(found.txts[0], details.confs, places))
-
-
-def _with_missed_blanks(reading: OcrLine) -> OcrLine:
-    """Digits are equally wide, so a step of two between them is a blank. The model passes over some."""
-    shown = [at for at, character in enumerate(reading.text) if not character.isspace()]
-    pairs = zip(itertools.pairwise(shown), itertools.pairwise(reading.places), strict=False)
-    steps = {b: right - left for (a, b), (left, right) in pairs if reading.text[a : b + 1].isdecimal()}
-    for at in sorted(steps, reverse=True) if len(steps) > 3 else ():
-        if steps[at] > 1.7 * (sum(steps.values()) - steps[at]) / (len(steps) - 1):
-            reading.text = f"{reading.text[:at]} {reading.text[at:]}"
-            reading.chances.insert(at, 1)
-    return reading
+    return mended(OcrLine(found.txts[0], details.confs, places), crop)

@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 from PIL.Image import Image
 
-from localgen.documents.ocr.engine import OcrLine, Pixels, Quad, find_lines, read_line
+from localgen.documents.ocr.engine import Quad, find_lines, read_line
+from localgen.documents.ocr.readings import OcrLine, Pixels
 from localgen.documents.shapes import Edges, Page, Rule, Rules, Word
 from localgen.documents.spelling import UNSPACED
 
@@ -82,7 +83,7 @@ def picture_to_page(
             found += _words(reading, quad, own, run, number)
         # The model passes over letters that it does not know.
         ratio = _length(quad, 1) / _length(quad, 3)
-        illegible += ratio > 2.5 and (reading.chance < _LEGIBLE or len(reading.text) < ratio / 2)
+        illegible += ratio > 2.5 and (reading.chance < _LEGIBLE or len(reading.places) < ratio / 2)
     if not words and not turned:
         return None, not illegible
     _, top, _, bottom = _bounds(view.straight(view.corners((0, 0, 1, 1))))

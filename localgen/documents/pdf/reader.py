@@ -34,7 +34,7 @@ _BACKGROUND = 0.05
 _OUTLINES = 40
 """Curves that a few letters have, on a page with hardly any text."""
 
-_pdfium_lock = threading.Lock()  # PDFium is not thread-safe, even across documents.
+_pdfium_lock = threading.RLock()  # PDFium is not thread-safe, even across documents.
 
 
 def read_pdf(data: bytes, scanner: PageScanner) -> Document:
