@@ -13,7 +13,7 @@ from localgen.documents.spelling import raised
 
 Pixels: TypeAlias = NDArray[Any]
 
-_NUMBER = re.compile(r"[0-9][0-9,.]*[0-9]")
+_NUMBER = re.compile(r"(?<![0-9,.])[0-9][0-9,.]{0,12}[0-9](?![0-9])")
 
 
 class _Shape(NamedTuple):
@@ -41,7 +41,7 @@ class OcrLine:
 def mended(reading: OcrLine, line: Pixels) -> OcrLine:
     shown = (at for at, character in enumerate(reading.text) if not character.isspace())
     places = dict(zip(shown, reading.places, strict=False))
-    if _NUMBER.search(reading.text):
+    if any(map(str.isdecimal, reading.text)):
         _raise_small_digits(reading, places, line)
         _add_missed_blanks(reading, places)
     return reading
