@@ -26,7 +26,7 @@ class ModelInfo:
     model that is not downloaded."""
     path: Path | None = None
     size: int | None = None
-    """Bytes, of all shards; approximate until it is downloaded."""
+    """Bytes, of all shards and a stored projector; approximate until it is downloaded."""
     quantization: str | None = None
     context: int | None = None
     """The longest context that the model was trained for."""
@@ -90,7 +90,8 @@ def _describe_local(model: LocalModel) -> ModelInfo:
     if entry := catalogue().entries.get(model.name):
         info = replace(info, licence=entry.licence, description=entry.description)
     with suppress(OSError):
-        info = replace(info, size=sum(path.stat().st_size for path in shard_paths(model.path)))
+        paths = [file.path for file in model.receipt.files] if model.receipt else shard_paths(model.path)
+        info = replace(info, size=sum(path.stat().st_size for path in paths))
     try:
         if model.receipt and not model.receipt.sizes_match():
             raise damaged(model.receipt)

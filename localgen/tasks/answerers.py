@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from localgen.decoding.results import Result
 from localgen.documents import Document
-from localgen.errors import LocalgenError
+from localgen.errors import LocalgenError, ModelError
 from localgen.generation import Model
 from localgen.tasks.outcomes import RowOutcome, outcome_of
 from localgen.tasks.task import Task
@@ -31,6 +31,10 @@ class Answerer:
 
 def local_answerer(task: Task, model: Model, name: str, on_prompt: Callable[[str], None] | None = None) -> Answerer:
     """`on_prompt` gets what the model was given for the first row that it answers."""
+    if task.image_column and not model.mmproj:  # Every row would fail, and the job would be bound to this model.
+        raise ModelError(
+            f"{model.name} cannot see pictures: use a vision model, such as smolvlm-256m, or give --mmproj"
+        )
 
     def answer(documents: Documents) -> Outcomes:
         show = on_prompt

@@ -45,7 +45,9 @@ def test_it_is_fetched_and_removed_with_its_model(hub, tmp_path):
     hub.repositories["owner/tiny"] = files
     with localgen.load("owner/tiny", threads=1) as loaded:
         assert "<image>" in loaded.generate("What?", images=[picture(0)], max_tokens=1).prompt
-    assert localgen.models.remove("owner/tiny") == len(model) + len(projector)
+    assert (
+        localgen.models.show("owner/tiny").size == localgen.models.remove("owner/tiny") == len(model) + len(projector)
+    )
 
 
 def build_idefics3(folder, edit=lambda tensors: None):

@@ -36,10 +36,11 @@ def test_run(seeing, photos):
     assert "<image>" in command(seeing, "run", "--image", photos / "1.png", "--show-prompt").stderr
 
 
-def test_a_batch_reads_a_column_of_paths_from_the_tables_folder(seeing, photos, tmp_path):
+def test_a_batch_reads_a_column_of_paths_from_the_tables_folder(seeing, tiny, photos, tmp_path):
     cells = ["photos/0.png", ["photos/1.png", URLS[0]], "photos/absent.png", ""]
     (table := photos.parent / "in.jsonl").write_text("\n".join(json.dumps({"Photo": c, "q": "Which?"}) for c in cells))
     job = ["batch", table, "-o", tmp_path / "out.jsonl", "--image-column", "photo", "-p", "{q}"]
+    assert "cannot see pictures" in command(tiny, *job).stderr
     assert command(seeing, *job).exit_code == 3
     rows = list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()))
     for row, seeds in zip(rows, [(0,), (1, 0)], strict=False):
