@@ -4,10 +4,10 @@ import contextlib
 import csv
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from urllib.parse import unquote
 
 import localgen
@@ -62,14 +62,14 @@ class _Reader2(TableReader):
     def _csv_rows(self, header: Header, lines: Iterator[str]) -> Iterator[InputRow]:
         return header.rows(lines, quoting=self.quoting)
 
-    def _sheet_value(self) -> Callable[[Any], object]:
+    def _sheet_rows(self, file: BinaryIO, table: InputTable, value_of: Any = None) -> Iterator[InputRow]:
         from localgen.tables.workbook_rows import stored_value
 
-        def value_of(cell: Any) -> object:
+        def as_then(cell: Any) -> object:
             is_code = type(cell.value) is int and cell.value >= 0 and re.fullmatch("00+", cell.number_format or "")
             return f"{cell.value:0{len(cell.number_format)}}" if is_code else stored_value(cell)
 
-        return value_of
+        return super()._sheet_rows(file, table, as_then)
 
 
 class _Reader1(_Reader2):

@@ -80,11 +80,9 @@ def _fields_side_by_side(runs: list[Found]) -> str:
 
 def _summary(run: Found, report: Found) -> str:
     metric = report["metric"]
-    job = (
-        f"{run['model']}, {run['method']}, {counted(run['examples'], 'example') if run['examples'] else 'no examples'}"
-    )
-    score = f"{score_text(metric, run['score'])} (95% interval: {score_text(metric, run['interval'][0])} to "
-    rows = [["Job", printable(job)], [_title(report), f"{score}{score_text(metric, run['interval'][1])})"]]
+    examples = counted(run["examples"], "example") if run["examples"] else "no examples"
+    score = _with_interval(metric, run["score"], run["interval"]).replace("(", "(95% interval: ")
+    rows = [["Job", printable(f"{run['model']}, {run['method']}, {examples}")], [_title(report), score]]
     if metric == "accuracy":
         rows.append(["Baseline", f"{report['commonest_answer_share']:.1%}, by always giving the commonest answer"])
     else:

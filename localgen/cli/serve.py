@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from typing import Any
 
 import click
 
@@ -21,7 +22,7 @@ from localgen.cli.terminal import note, write
 )
 @click.option("--allow-origin", multiple=True, metavar="ORIGIN", help="Admit web pages from there. Repeatable.")
 @click.option("--allow-host", multiple=True, metavar="NAME", help="Answer to this host name too. Repeatable.")
-@click.option("--alias", multiple=True, metavar="NAME", help="Another name for the model in requests. Repeatable.")
+@click.option("--alias", "aliases", multiple=True, metavar="NAME", help="Another name for the model. Repeatable.")
 @click.option("--parallel", type=POSITIVE, metavar="N", help="Requests in a batch. Default: 16; 4 if recurrent.")
 @click.option("--queue", type=click.IntRange(min=0), default=48, metavar="N", help="More that may wait. Default: 48.")
 @click.option(
@@ -50,16 +51,12 @@ def serve(
     api_key: str | None,
     allow_origin: tuple[str, ...],
     allow_host: tuple[str, ...],
-    alias: tuple[str, ...],
     parallel: int | None,
-    queue: int,
     idle_timeout: float | None,
-    whitespace: str,
-    key_order: str,
-    shared_cache: bool,
     exit_with_parent: bool,
     parent_pid: int | None,
     encoding: str | None,
+    **serving: Any,
 ) -> None:
     """Serve a model through OpenAI's API.
 
@@ -90,13 +87,4 @@ def serve(
 
         with loaded:
             logging.getLogger("localgen.server").addHandler(logging.StreamHandler())
-            service = server.Service(
-                loaded,
-                access,
-                queue=queue,
-                aliases=alias,
-                whitespace=whitespace,
-                key_order=key_order,
-                shared_cache=shared_cache,
-            )
-            server.run(service, listener, stop, announce)
+            server.run(server.Service(loaded, access, **serving), listener, stop, announce)

@@ -5,12 +5,10 @@ from __future__ import annotations
 import itertools
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import localgen
 from localgen.cli.options import Flag, option_group, read_side_file
-
-if TYPE_CHECKING:
-    from localgen import Task
 
 
 @dataclass(frozen=True)
@@ -19,7 +17,7 @@ class Variants:
     arguments: dict[str, dict[str, Any]]
     """For each argument of Task that has a flag: its values, by their names in the report."""
 
-    def tasks(self, base: Task) -> dict[str, Task]:
+    def tasks(self, base: localgen.Task) -> dict[str, localgen.Task]:
         """Every combination, named by what sets it apart."""
         axes = {argument: values for argument, values in self.arguments.items() if values}
         tasks = {}

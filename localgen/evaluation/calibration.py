@@ -135,7 +135,17 @@ class Calibration:
             )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        Path(path).write_text(json.dumps(self._content(), indent=2) + "\n", encoding="utf-8")
+        content = {
+            "format": FORMAT,
+            "version": FORMAT_VERSION,
+            "model": self._model,
+            "job": self._job,
+            "accept_above": self.accept_above,
+            "fields": self._curve.fields,
+            "field": self._curve.field_weights,
+            "row": self._curve.row_weights,
+        }
+        Path(path).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -150,18 +160,6 @@ class Calibration:
             return cls(Curve(weights[0], weights[1], content["fields"]), job, model, _number(content["accept_above"]))
         except (KeyError, TypeError, ValueError, AttributeError):
             raise InputError(f"{os.fspath(path)} is damaged; fit the calibration again") from None
-
-    def _content(self) -> dict[str, Any]:
-        return {
-            "format": FORMAT,
-            "version": FORMAT_VERSION,
-            "model": self._model,
-            "job": self._job,
-            "accept_above": self.accept_above,
-            "fields": self._curve.fields,
-            "field": self._curve.field_weights,
-            "row": self._curve.row_weights,
-        }
 
 
 def may_replace(path: Path) -> bool:

@@ -12,10 +12,9 @@ from localgen.tables.cells import cell_text
 def marked_reviews(runs: Sequence[ScoredRun]) -> Iterator[Reviewed]:
     """Where there are several runs, their answers to one row stand together."""
     marked = [list(run.rows.values()) for run in runs]
-    for index, labelled in sorted(
-        enumerate(runs[0].scored.rows), key=lambda at: min(badness(r[at[0]]) for r in marked)
-    ):
-        for run, row in zip(runs, (rows[index] for rows in marked), strict=True):
+    for index in sorted(range(len(marked[0])), key=lambda at: min(badness(rows[at]) for rows in marked)):
+        for run, rows in zip(runs, marked, strict=True):
+            row, labelled = rows[index], run.scored.rows[index]
             title = cell_text(labelled.row.fields.get("file")) or f"Row {labelled.number}"
             title += (f", {run.name}" if len(runs) > 1 else "") + (": right" if row.is_right else ": wrong")
             warnings = (*map(mistake_text, mistakes(row)), *row.outcome.warnings)

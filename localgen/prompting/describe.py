@@ -35,9 +35,7 @@ def shown_schema(schema: Any) -> Any:
 
 
 def _describe_schema(constraint: Constraint[Any]) -> str:
-    whole = _json(
-        _compact(constraint.schema, "", {})
-    )  # With blanks after its colons, since the model copies that style.
+    whole = _json(shown_schema(constraint.schema))  # With blanks after its colons, since the model copies that style.
     if whole in ("true", "{}", '{"type": "object"}'):
         return "Answer in JSON."
     try:

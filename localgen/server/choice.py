@@ -21,6 +21,8 @@ _UNLIKELY = -9999.0  # OpenAI's stand-in for the logarithm of zero.
 class Choice:
     """Passes each new piece to `emit` as a choice of a streamed chunk, and keeps the whole for `completed`."""
 
+    result: localgen.Result[Any]
+
     def __init__(
         self,
         model: localgen.Model,
@@ -38,13 +40,8 @@ class Choice:
         self._options = {**request.options, "cancel": cancel}
         if "seed" in self._options:
             self._options["seed"] += index
-        self._content: str | None = None
         self._calls: dict[str, localgen.ToolCall] = {}
         self._logprobs: list[Json] = []
-        self._finish_reason = "stop"
-        self.results: list[localgen.Result[Any]] = []
-        self.warnings: list[str] = []
-        """About what was written, not about the constraint."""
 
     async def run(self) -> None:
         try:
@@ -60,18 +57,13 @@ class Choice:
         if self._request.only_reads:
             usage = replace(result.usage, output_tokens=0, reasoning_tokens=0)
             result = replace(result, text="", reasoning="", finish_reason="length", usage=usage)
-        self.results.append(result)
-        self.warnings += result.answer_warnings
-        self._content = result.text if result.text or not result.tool_calls else None
-        if result.finish_reason in ("shortened", "length"):
-            self._finish_reason = "length"
-        elif result.tool_calls:
-            self._finish_reason = "tool_calls"
+        self.result = result
         await self._send({}, **self._ending())
 
     def completed(self) -> Json:
-        message: Json = {"role": "assistant", "content": self._content, "refusal": None}
-        if reasoning := "".join(result.reasoning for result in self.results):
+        text = self.result.text if self.result.text or not self.result.tool_calls else None
+        message: Json = {"role": "assistant", "content": text, "refusal": None}
+        if reasoning := self.result.reasoning:
             message["reasoning_content"] = reasoning
         if self._calls:
             message["tool_calls"] = [_call(call, call.text) for call in self._calls.values()]
@@ -79,7 +71,10 @@ class Choice:
         return {"index": self._index, "message": message, "logprobs": logprobs, **self._ending()}
 
     def _ending(self) -> Json:
-        return {"finish_reason": self._finish_reason} | ({"warnings": self.warnings} if self.warnings else {})
+        """Its warnings are about what was written, not about the constraint."""
+        is_cut, warnings = self.result.finish_reason in ("shortened", "length"), self.result.answer_warnings
+        reason = "length" if is_cut else "tool_calls" if self.result.tool_calls else "stop"
+        return {"finish_reason": reason} | ({"warnings": warnings} if warnings else {})
 
     async def _start(self) -> localgen.Stream[Any]:
         """`Model.stream` compiles and tokenizes, and raises whatever is the request's fault."""

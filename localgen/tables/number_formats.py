@@ -35,7 +35,8 @@ def shown(number: float, number_format: str) -> float | str:
     elif (prefix + suffix).strip(_LAYOUT):
         count = max(decimals.count("0"), -int(value.normalize().as_tuple().exponent))
         figures = format(value, f"{',' if ',' in whole else ''}.{count}f")
-        text = f"{'-' if number < 0 else ''}{prefix.lstrip(_LAYOUT)}{figures}{suffix.rstrip(_LAYOUT)}"
+        sign = "-" if number < 0 and not prefix.startswith(("△", "▲")) else ""  # Those are Japanese accounts' minus.
+        text = f"{sign}{prefix.lstrip(_LAYOUT)}{figures}{suffix.rstrip(_LAYOUT)}"
     else:
         return number
     formatted = FormattedNumber(text.strip())

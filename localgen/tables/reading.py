@@ -174,15 +174,10 @@ class TableReader:
         rows = header.rows(lines, quoting=self.quoting)
         return map(_unguarded, rows) if has_status(header.names()) else rows
 
-    def _sheet_value(self) -> Callable[[Any], object]:
-        from localgen.tables.workbook_rows import shown_value
+    def _sheet_rows(self, file: BinaryIO, table: InputTable, value_of: Any = None) -> Iterator[InputRow]:
+        from localgen.tables.workbook_rows import sheet_rows, shown_value
 
-        return shown_value
-
-    def _sheet_rows(self, file: BinaryIO, table: InputTable) -> Iterator[InputRow]:
-        from localgen.tables.workbook_rows import sheet_rows
-
-        with contextlib.closing(sheet_rows(file, self.sheet, table.warnings, self._sheet_value())) as rows:
+        with contextlib.closing(sheet_rows(file, self.sheet, table.warnings, value_of or shown_value)) as rows:
             first = list(itertools.islice(rows, (self.header_row or 0) + _SAMPLE_LINES))
             texts = [[" ".join(cell_text(cell).split()) for cell in cells] for cells in first]
             width = max((index for cells in texts for index, cell in enumerate(cells) if cell), default=0) + 1

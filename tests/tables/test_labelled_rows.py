@@ -68,3 +68,4 @@ def test_the_output_of_a_folder_reads_back_beside_it():
 
 def test_a_hyphen_before_a_number_stays():
     assert [shown(7, '"INV-"0'), shown(-7, '"$"0;"$"-0'), shown(7, '0"-"')] == ["INV-7", "-$7", 7]
+    assert shown(-7, '0;"▲"0') == "▲7"

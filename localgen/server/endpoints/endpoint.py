@@ -3,9 +3,11 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
 from starlette.types import Receive, Scope, Send
 
+import localgen
 from localgen.server.chat_request import ChatRequest, Served
 from localgen.server.choice import Choice, Json
 from localgen.server.errors import ApiError, json_response
@@ -66,8 +68,8 @@ class Endpoint(ABC):
 
 def totals(request: ChatRequest, choices: Sequence[Choice]) -> Json:
     """The usage and the warnings, in a chat's words. Each run of `request.choices` choices shares a prompt."""
-    usages = [result.usage for choice in choices for result in choice.results]
-    prompts = [choice.results[0].usage for choice in choices[:: request.choices]]
+    usages = [choice.result.usage for choice in choices]
+    prompts = usages[:: request.choices]
     prompt = sum(usage.prompt_tokens for usage in prompts)
     reasoning = sum(usage.reasoning_tokens for usage in usages)
     completion = reasoning + sum(usage.output_tokens for usage in usages)
@@ -78,12 +80,11 @@ def totals(request: ChatRequest, choices: Sequence[Choice]) -> Json:
         "prompt_tokens_details": {"cached_tokens": sum(usage.cached_tokens for usage in prompts)},
         "completion_tokens_details": {"reasoning_tokens": reasoning},
     }
-    warnings = _warnings(choices)
+    warnings = _warnings([choice.result for choice in choices])
     return {"usage": counts} | ({"warnings": warnings} if warnings else {})
 
 
-def _warnings(choices: Sequence[Choice]) -> list[str]:
+def _warnings(results: Sequence[localgen.Result[Any]]) -> list[str]:
     """Those about the constraints, then those of every choice, each once."""
-    results = [result for choice in choices for result in choice.results]
     general = [warning for result in results for warning in result.warnings if warning not in result.answer_warnings]
-    return list(dict.fromkeys(general + [warning for choice in choices for warning in choice.warnings]))
+    return list(dict.fromkeys(general + [warning for result in results for warning in result.answer_warnings]))
