@@ -19,7 +19,7 @@ from localgen.store.fingerprints import fingerprint
 from localgen.tables.cells import json_text
 from localgen.tables.columns import answer_columns
 from localgen.tables.reading import InputTable, TableReader
-from localgen.tables.rows import InputRow, RowError
+from localgen.tables.rows import InputRow, RowError, plain_name, text_column
 from localgen.tasks.answerers import Answerer, ModelIdentity, local_answerer
 from localgen.tasks.outcomes import RowOutcome
 from localgen.tasks.retention import remove_old_texts
@@ -98,6 +98,8 @@ def open_job(
     keeps_text = any("text" in names.lower() for names in target.keep)
     reader = replace(reader, wanted=task.template.columns, ignored=ignored, lazy=not keeps_text)
     with job_format.open_input(reader, source) as rows:
+        if not (task.template.columns or task.image_column) and plain_name(text_column(rows.columns) or "") == "file":
+            rows.warnings.append("the model gets the names in the column 'file'. For their texts, give their folder")
         on_input(rows)
         layout = Layout(
             target.format,

@@ -114,7 +114,8 @@ class Task:
         fields, warnings = folders.read_folder(Path(folder), changes.get("encoding"))
         if "schema" in changes or "options" in changes:
             fields |= {"schema": None, "options": None, "method": None}
-        task = cls(**fields | changes | {"encoding": changes.get("encoding") or fields.get("encoding")})
+        changes["encoding"] = changes.get("encoding") or fields.get("encoding")
+        task = cls(**fields | changes)
         task.warnings = (*warnings, *(task.constraint.warnings if task.constraint and "schema" not in changes else ()))
         if "examples" not in changes:
             task._load_learning(Path(folder))

@@ -23,3 +23,10 @@ def test_the_input_is_never_replaced(echo):
     Path("in.csv").write_text("text\na\n")
     with pytest.raises(localgen.InputError, match="output is the input"):
         run_batch(echo, localgen.Task(method="generate"), "in.csv", "in.csv", overwrite=True)
+
+
+@pytest.mark.parametrize(("prompt", "count"), [("", 1), ("{file}", 0)])
+def test_names_of_files_are_not_taken_for_texts_in_silence(echo, prompt, count):
+    Path("in.csv").write_text("id,file\n1,a.pdf\n")
+    counts = run_batch(echo, localgen.Task(method="generate", prompt=prompt), "in.csv", "out.csv")
+    assert len(counts.input_warnings) == count
