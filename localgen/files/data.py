@@ -10,7 +10,7 @@ from localgen.files.syntax import DataError
 from localgen.files.text import MAX_TEXT_BYTES, read_text
 
 # Text that opens like JSON is never retried as YAML, which would read many JSON typos as something else.
-_OPENS_LIKE_JSON = re.compile(r'(?:\s|#[^\n]*)*+(?:[{\[]|//|/\*|"(?:[^"\\]|\\.)*+"\s*\Z)')
+_OPENS_LIKE_JSON = re.compile(r'(?:\s|#[^\n]*)*+(?:[{\[]|//|/\*|```|"(?:[^"\\]|\\.)*+"\s*\Z)')
 
 OtherSyntax = Callable[[str], object]
 """Is tried on text that would be read as YAML. It returns None for text that is not its own."""

@@ -30,6 +30,7 @@ _HINTS = {
     "[“”‘’„']": "JSON needs straight double quotes",
     r"(True|False|None)\b": "JSON spells these true, false and null",
     r"\\": "write a backslash as \\\\",
+    "```": "remove the Markdown code fence",
     r"\Z": "the text ends too early",
 }
 

@@ -76,10 +76,10 @@ def find_column(name: str, columns: Collection[str]) -> str | None:
 
 
 def text_column(columns: Collection[str]) -> str | None:
-    """The one named for it, or else the only one that does not just number the rows."""
+    """The one named for it, or else the only one that does not just number or mark the rows."""
     if named := next(filter(None, (find_column(name, columns) for name in TEXT_COLUMNS)), None):
         return named
-    others = [column for column in columns if plain_name(column) != "id"]
+    others = [column for column in columns if plain_name(column) not in ("id", "checked")]
     if len(others) > 1:
         others = [column for column in others if plain_name(column) not in _ROW_NAMES]
     return others[0] if len(others) == 1 else None

@@ -105,6 +105,11 @@ def test_aliases_cannot_explode():
         parse_data(text)
 
 
+def test_a_code_fence_is_named():
+    with pytest.raises(InputError, match="remove the Markdown code fence"):
+        parse_data("```yaml\ntype: string\n```")
+
+
 def test_files(tmp_path):
     path = tmp_path / "Schéma 1.YML"
     path.write_bytes("{type: string}\r\n".encode("utf-16"))

@@ -35,6 +35,11 @@ def test_unchecked_rows_are_left_out(table, kept):
     assert "".join(examples(table)) == kept
 
 
+def test_the_marks_are_never_the_text():
+    with pytest.raises(localgen.InputError, match="no column is named 'text'"):
+        examples("label,checked\nx,yes\n")
+
+
 def test_a_list_is_checked_as_a_whole():
     rows = ["a,1,complete,,yes", "a,2,complete,,", "b,3,complete,,yes", "b,4,complete,,no"]
     table = "\n".join([f"text,items.n,{STATUS},checked", *rows])
