@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, ClassVar
 from urllib.parse import unquote
 
 import localgen
@@ -34,6 +34,31 @@ _ENTITIES = """{
     "places": {"type": "array", "items": {"type": "string", "minLength": 1}, "maxItems": 30}
   },
   "required": ["people", "organizations", "places"],
+  "additionalProperties": false
+}"""
+_INVOICE = """{
+  "type": "object",
+  "properties": {
+    "number": {"type": ["string", "null"]},
+    "seller": {"type": ["string", "null"]},
+    "date": {"type": ["string", "null"], "format": "date"},
+    "currency": {"description": "ISO 4217 code", "type": ["string", "null"], "pattern": "^[A-Z]{3}$"},
+    "items": {
+      "type": "array",
+      "items": {
+        "type": "object",
+        "properties": {
+          "name": {"type": "string"},
+          "quantity": {"type": ["number", "null"]},
+          "unit_price": {"type": ["number", "null"]}
+        },
+        "required": ["name", "quantity", "unit_price"],
+        "additionalProperties": false
+      }
+    },
+    "total": {"type": ["number", "null"]}
+  },
+  "required": ["number", "seller", "date", "currency", "items", "total"],
   "additionalProperties": false
 }"""
 _FILE_NAME = re.compile(r"""\$ref["']?\s*:\s*["']?([^#"'\n,}]*[^#"'\s,}])""")
@@ -106,6 +131,14 @@ class _Format2(JobFormat):
     input_digest: str
     schema: str | None = None
     spelling: object = None
+    bundled: ClassVar = {"invoice": _INVOICE}
+    """The bundled schemas that have changed since."""
+
+    def task(self, task: Task) -> Task:
+        for name, source in self.bundled.items():
+            if task.constraint and task.constraint.source == localgen.library()[name].constraint().source:
+                return task.replace(schema=localgen.json_schema(source, **task.constraint.options), method=task.method)
+        return task
 
     def open_input(self, reader: TableReader, name: str) -> contextlib.AbstractContextManager[InputTable]:
         return _Reader2(**vars(reader)).open(name)
@@ -137,12 +170,7 @@ class _Format2(JobFormat):
 
 class _Format1(_Format2):
     encoding = "cp1252"
-
-    def task(self, task: Task) -> Task:
-        """One bundled schema has changed since."""
-        if task.constraint and task.constraint.source == localgen.library()["entities"].constraint().source:
-            return task.replace(schema=localgen.json_schema(_ENTITIES, **task.constraint.options), method=task.method)
-        return task
+    bundled: ClassVar = {**_Format2.bundled, "entities": _ENTITIES}
 
     @contextlib.contextmanager
     def open_input(self, reader: TableReader, name: str) -> Iterator[InputTable]:

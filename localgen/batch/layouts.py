@@ -1,5 +1,6 @@
 """How a row and its outcome are spelled in the output."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -72,8 +73,21 @@ class Layout:
             raise RowError("the answer holds more than the table has columns for; write JSON Lines instead")
         items = self._exploded.cell(outcome.value) if self._exploded else None
         count = len(items) if items and isinstance(items, list) else 1
-        last = [*["\n".join(outcome.warnings)] * self.warnings, *_verdict(outcome) * self.calibrated]
-        return [[*map(row.exact.get, self.kept), *self._answer(outcome, item), *last] for item in range(count)]
+        kept, verdict = [*map(row.exact.get, self.kept)], _verdict(outcome) * self.calibrated
+        return [
+            [*kept, *self._answer(outcome, item), *["\n".join(warnings)] * self.warnings, *verdict]
+            for item, warnings in enumerate(self._warnings(outcome, count))
+        ]
+
+    def _warnings(self, outcome: RowOutcome, count: int) -> list[list[str]]:
+        """An item's row has those about the item, and those about no item."""
+        rows: list[list[str]] = [[] for _ in range(count)]
+        about = self._exploded and re.compile(rf"{re.escape(self._exploded.pointer())}/(\d+)[/:]")
+        for warning in outcome.warnings:
+            item = about and about.match(warning)
+            for each in (item and rows[int(item[1]) :][:1]) or rows:
+                each.append(warning)
+        return rows
 
     @cached_property
     def _places(self) -> set[Keys]:

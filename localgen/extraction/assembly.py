@@ -24,6 +24,10 @@ class Assembly:
 
 
 def assemble(tree: Tree, slot: Slot, path: KeyPath = ()) -> Assembly:
+    if isinstance(tree, Finding) and tree.json == "null" and tree.warning:
+        made = assemble(None, slot, path)
+        made.warnings.append(f"{pointer(path) or 'the answer'}: {tree.warning}, so it has no value")
+        return made
     if isinstance(tree, Finding):
         return Assembly(tree.json, {path: tree})
     is_empty = next(leaves(tree), None) is None

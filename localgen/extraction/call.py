@@ -17,6 +17,8 @@ from localgen.extraction.asking.judging import Labeller
 from localgen.extraction.asking.setup import AskingSetup
 from localgen.extraction.own_answers import OwnAnswer
 from localgen.extraction.questions import plan_for
+from localgen.extraction.tables.lessons import Lesson
+from localgen.extraction.tables.reading import TableSetup
 from localgen.lazy import cached_property
 from localgen.learning.fits import without_fit
 from localgen.learning.kept import without_kept
@@ -85,6 +87,9 @@ class ExtractionCall:
             if not examples:
                 raise
             return self.asking(())  # They teach all the same.
+
+    def tables(self, lessons: Mapping[str, Lesson]) -> TableSetup:
+        return TableSetup(self.resources, self.plan, self.settings, self.value_reader, lessons, self.kept)
 
     def value_reader(self, source: str) -> ValueReader:
         if self.kept is None:

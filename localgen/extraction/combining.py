@@ -14,8 +14,10 @@ from localgen.extraction.call import ExtractionCall
 from localgen.extraction.findings import leaves
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.rounds import Pass
+from localgen.extraction.tables.teaching import lessons_of
 from localgen.extraction.tagging import training
 from localgen.extraction.tagging.fields import ChosenField, Field, Fields, at, quotes_in
+from localgen.extraction.tagging.places import meaning
 from localgen.extraction.tagging.tagger import Tagger, WordWindow, reader_for
 from localgen.extraction.tagging.training import AlignedExample
 from localgen.extraction.tagging.trials import Tally, Trial, is_within, tallied, values_in
@@ -41,12 +43,27 @@ _MOST_ASKED, _MOST_ASKED_WORDS, _FOLDS = 16, 3000, 4
 _LONGEST_ASKED = 3  # Windows. Of a longer example the model is asked about one.
 _MOST_SCORED = 500
 _WEAK, _MOST_NAMED = 0.6, 5
+_WEAK_FIELDS = "these fields need more examples"
 
 
 def learn(
     call: ExtractionCall, examples: Sequence[Example], run: Run, finish: Finish, report: Callable[[int], object]
 ) -> Tagger:
     """`report` is told how many examples have been read."""
+    tagger = _fit(call, examples, run, finish, report)
+    lessons = lessons_of(call.tables, examples, {each.name: each.f1 for each in tagger.fields}, meaning, finish)
+    copied = [name for name, lesson in lessons.items() if lesson.f1 is not None]
+    if not copied:
+        return replace(tagger, tables=lessons)
+    # The tagger's scores say nothing of a list that is copied.
+    scores = [each for each in tagger.fields if not any(f"{each.name}/".startswith(f"{name}/") for name in copied)]
+    warnings = [each for each in tagger.warnings if not each.startswith(_WEAK_FIELDS)] + [*_weak(scores, len(examples))]
+    return replace(tagger, tables=lessons, fields=scores, warnings=warnings, f1=None)
+
+
+def _fit(
+    call: ExtractionCall, examples: Sequence[Example], run: Run, finish: Finish, report: Callable[[int], object]
+) -> Tagger:
     fields, shown = Fields(call.plan), [(each.text, each.value) for each in evenly(examples, MANY)]
     tagger = Tagger(len(examples), None, [], [], None, None, {}, {}, [] if call.kept else shown)
     examples = [each for each in examples if each.text.strip()]
@@ -215,4 +232,4 @@ def _weak(scores: Sequence[FieldScore], count: int) -> Iterator[str]:
             for each in weak
         )
         named = ", ".join(f"{each.name or 'the answer'} ({note})" for each, note in zip(weak, notes, strict=True))
-        yield f"these fields need more examples than the {count} give: {named}"
+        yield f"{_WEAK_FIELDS} than the {count} give: {named}"

@@ -25,6 +25,11 @@ class Finding:
     rivals: list["Finding"] = field(default_factory=list)
     is_free: bool = False
 
+    @classmethod
+    def unreadable(cls, problem: str) -> "Finding":
+        """Words that stand for a value but cannot be read as its type. The answer has null there, and a warning."""
+        return cls("null", 0.0, warning=problem)
+
 
 Tree: TypeAlias = "Finding | dict[str, Tree] | list[Tree] | None"
 

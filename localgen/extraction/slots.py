@@ -42,3 +42,8 @@ class Slot(Outline):
         """Every key that can have a value."""
         slots = self.fields | {key: self.field(key) for key in self.undeclared}
         return {key: slot for key, slot in slots.items() if slot.branches}
+
+
+def item_of(path: KeyPath) -> KeyPath:
+    """The path of the innermost item that holds this place. Empty if none does."""
+    return next((path[:end] for end in range(len(path), 0, -1) if isinstance(path[end - 1], int)), ())

@@ -56,6 +56,10 @@ class ValueReader:
                 found.append(((mention.start, mention.end), reading))
         return found
 
+    def alone(self, text: str, kind: Kind, offset: int = 0) -> list[tuple[int, int]]:
+        """As `spans`, in a text that is read apart from its surroundings, such as a cell."""
+        return [(mention.start, mention.end) for mention in self._find(kind, text, offset)]
+
     def read(self, quote: str, schema: Any, start: int | None = None) -> Reading:
         """With `start`, the quote's place in the source, it is read with its surroundings."""
         field = _Field(schema)

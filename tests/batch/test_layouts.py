@@ -59,6 +59,13 @@ def test_nested_fields_and_one_row_for_each_item():
     ]
 
 
+def test_warnings_follow_the_item():
+    value = {"id": 7, "items": [{"name": name, "price": 1} for name in "ab"]}
+    outcome = RowOutcome("complete", value, warnings=["/items/1/price: odd", "/items: short", "/items/7: gone"])
+    _, *rows = table(Order.model_json_schema(), [outcome], explode="items")
+    assert [row[-1] for row in rows] == ["/items: short\n/items/7: gone", "\n".join(outcome.warnings)]
+
+
 def test_confidence_follows_the_item():
     schema = {"type": "array", "items": {"type": "object", "properties": {"a/b": {}}}}
     outcome = RowOutcome("complete", [{"a/b": 1}, {"a/b": 2}], {"": 0.1, "/0/a~1b": 0.2, "/1/a~1b": 0.5})

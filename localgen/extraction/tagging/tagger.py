@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from localgen.decoding.request import ModelResources
 from localgen.extraction.spans import Span, word_edges
+from localgen.extraction.tables.lessons import Lesson
 from localgen.extraction.tagging.fields import Field, Fields
 from localgen.extraction.tagging.grouping import ItemLayout
 from localgen.extraction.windows import cut
@@ -48,6 +49,8 @@ class Tagger(Fit):
     """How much the model's own answer counts, by the field's pointer. It is alone for a field that is not here."""
     shown: list[tuple[str, Any]]
     """The examples for the prompts, if any field is asked for."""
+    tables: dict[str, Lesson] = field(default_factory=dict)
+    """By the list's pointer."""
 
 
 class WordWindow(NamedTuple):

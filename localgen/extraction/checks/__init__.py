@@ -1,0 +1,1 @@
+"""Points out items that are likely to be wrong, whichever method found them."""

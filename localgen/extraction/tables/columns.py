@@ -1,0 +1,112 @@
+"""The columns that a table offers, each with what its cells alone say of it."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from localgen.extraction.arithmetic import rules_of
+from localgen.extraction.spans import Span
+from localgen.extraction.tables.cells import CellKind, Cells
+from localgen.extraction.tables.grids import CellGrid, fullest
+from localgen.values.scales import SYMBOL
+
+_MOST_ROWS = 60  # In which arithmetic is looked for.
+_MOST = 0.8
+
+
+@dataclass(eq=False)
+class GridColumn:
+    heading: str
+    kind: CellKind
+    cells: list[Span]
+    """For each row of the table."""
+    name: str
+    """Tells it again in another table of the same layout."""
+    role: str
+    """What it seems to be, in words for the model."""
+    origin: Literal["own", "unit", "section", "either"] = "own"
+    """The others are implied: the "kg" of "2 kg", the line above a group of rows, or debit and credit as one."""
+    sources: tuple[int, ...] = ()
+    """The table's own columns that it uses up."""
+    sample: list[str] = field(default_factory=list)
+    """Its cells in the rows that are surest to be items."""
+
+
+def columns_of(grid: CellGrid, cells: Cells) -> list[GridColumn]:
+    sample, columns = fullest(grid.texts), list[GridColumn]()
+    for place, kind in enumerate(grid.kinds):
+        heading, texts = grid.headings[place] if grid.headings else "", [grid.texts[row][place] for row in sample]
+        name = heading if grid.headings.count(heading) == 1 and heading else f"{place} of {' '.join(grid.kinds)}"
+        role = _role(kind, [text for text in texts if text])
+        columns.append(GridColumn(heading, kind, [row[place] for row in grid.rows], name, role, "own", (place,)))
+    numbers = [column for column in columns if column.kind == "number"]
+    _add_arithmetic(numbers, cells)
+    columns += [*_units(numbers, cells), *_either(numbers, cells, sample), *_sections(grid)]
+    for column in columns:
+        column.sample = [cells.text(column.cells[row]) for row in sample]
+    return [column for column in columns if any(map(cells.text, column.cells))]
+
+
+def _role(kind: CellKind, texts: Sequence[str]) -> str:
+    def mostly(pattern: str) -> bool:
+        return sum(bool(re.search(pattern, text)) for text in texts) >= _MOST * len(texts)
+
+    if kind != "number":
+        return kind if kind != "text" else "code" if mostly(r"\A\S*\d\S*\Z") else "name"
+    figures = [int(text.rstrip(".")) for text in texts if re.fullmatch(r"\d{1,9}\.?", text)]
+    rises = [second - first for first, second in itertools.pairwise(figures)]
+    if (
+        len(figures) == len(texts) > 1
+        and figures[0] == 1
+        and min(rises) > 0
+        and rises.count(rises[0]) >= _MOST * len(rises)
+    ) and (rises[0] == 1 or len(rises) > 2):
+        return "row number"
+    patterns = {"percentage": "%", "year": r"\A(?:19|20)\d\d\Z", "amount of money": rf"{SYMBOL}|[.,]\d\d\Z"}
+    return next((role for role, pattern in patterns.items() if mostly(pattern)), "number")
+
+
+def _add_arithmetic(numbers: Sequence[GridColumn], cells: Cells) -> None:
+    rows = zip(*(column.cells[:_MOST_ROWS] for column in numbers), strict=True)
+    figures = [[cells.number(cells.text(cell)) for cell in row] for row in rows]
+    for rule in rules_of(figures):
+        if rule.kind == "balance":
+            numbers[rule.result].role = "balance"
+        elif rule.kind == "product":
+            fractions = {n: sum((row[n] or 0) % 1 != 0 for row in figures) for n in rule.operands}
+            sizes = {n: sum(abs(row[n] or 0) for row in figures) for n in rule.operands}
+            count, price = sorted(rule.operands, key=lambda n: (numbers[n].role != "number", fractions[n], sizes[n]))
+            numbers[count].role, numbers[price].role, numbers[rule.result].role = (
+                "quantity",
+                "unit price",
+                "total amount",
+            )
+
+
+def _units(numbers: Sequence[GridColumn], cells: Cells) -> Iterator[GridColumn]:
+    roles = set[str]()
+    for column in numbers:
+        units = [cells.unit(cell) for cell in column.cells]
+        written = [text for text in map(cells.text, units) if text not in ("", "%")]
+        role = "currency" if column.role in ("amount of money", "unit price", "total amount", "balance") else "unit"
+        if 2 * len(written) > sum(cell.end > cell.start for cell in column.cells) and role not in roles:
+            roles.add(role)
+            yield GridColumn(role, "text", units, f"{role} of {column.name}", role, "unit")
+
+
+def _either(numbers: Sequence[GridColumn], cells: Cells, sample: Sequence[int]) -> Iterator[GridColumn]:
+    for first, second in itertools.pairwise(numbers):
+        filled = [(bool(cells.text(first.cells[row])), bool(cells.text(second.cells[row]))) for row in sample]
+        if len(set(filled)) > 1 and sum(a != b for a, b in filled) >= _MOST * len(filled):
+            both = [a if cells.text(a) else b for a, b in zip(first.cells, second.cells, strict=True)]
+            name, sources = f"{first.name} or {second.name}", first.sources + second.sources
+            yield GridColumn("amount", "number", both, name, "amount of money", "either", sources)
+
+
+def _sections(grid: CellGrid) -> Iterator[GridColumn]:
+    lone = [sum(map(bool, texts)) == 1 and bool(texts[0]) for texts in grid.texts]
+    if lone[0] and sum(lone) > 1:
+        starts = itertools.accumulate((row * is_lone for row, is_lone in enumerate(lone)), max)
+        yield GridColumn("section", "text", [grid.rows[row][0] for row in starts], "section", "category", "section")

@@ -1,0 +1,160 @@
+"""The tables of a document, each with its headings apart from its rows, and joined where it runs over pages."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from localgen.documents import Document
+from localgen.extraction.spans import Span, single_spaced
+from localgen.extraction.tables.cells import CellKind, Cells
+from localgen.extraction.tables.loose_lines import LooseTable, loose_tables
+from localgen.extraction.tables.plain_text import Row, lines_of, tables_in
+from localgen.values import ValueReader
+
+_SAMPLE = 24  # Rows that tell what a column holds.
+_FULL = 0.75  # A row with this share of the fullest row's cells is as a rule an item.
+_LONGEST_CAPTION = 80
+_NEAR = 200  # Characters between the parts of one table.
+
+
+@dataclass(eq=False)
+class CellGrid:
+    rows: list[Row]
+    texts: list[list[str]]
+    kinds: list[CellKind]
+    """Of each column."""
+    headings: list[str] = field(default_factory=list)
+    """Empty if it has none."""
+    caption: str = ""
+    is_loose: bool = False
+    """Its columns were told by their figures alone."""
+    heading_line: str = ""
+    """Of a loose table: headings that are still to be parted."""
+
+    @property
+    def span(self) -> Span:
+        return Span(min(cell.start for cell in self.rows[0]), max(cell.end for cell in self.rows[-1]))
+
+    @property
+    def layout(self) -> tuple[str, ...]:
+        """The same for tables of the same columns."""
+        return tuple(self.headings or [self.heading_line, *self.kinds])
+
+
+def grids_of(document: Document, value_reader: Callable[[str], ValueReader]) -> tuple[list[CellGrid], Cells]:
+    text = document.text
+    tables = [[[Span(*cell) for cell in row] for row in table.rows] for table in document.tables if table.rows]
+    taken = sorted((rows[0][0].start, rows[-1][-1].end) for rows in tables)
+    edges = [0, *(edge for span in taken for edge in span), len(text)]
+    loose, values = list[LooseTable](), value_reader(text)
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        lines, done = lines_of(text, Span(start, max(start, end))), 0
+        for numbers, rows in [*tables_in(text, lines), (range(len(lines), len(lines)), [])]:
+            loose += loose_tables(text, lines[done : numbers.start], values)
+            tables += [rows] * bool(rows)
+            done = numbers.stop
+    # The commas of "oak,12,50" must not pass for the document's decimal mark.
+    commas = [cell.end for rows in tables for row in rows for cell in row if text[cell.end : cell.end + 1] == ","]
+    if commas := sorted(set(commas)):
+        values = value_reader("|".join(text[a + 1 : b] for a, b in zip([-1, *commas], [*commas, None], strict=True)))
+    cells = Cells(text, values)
+    grids = [_with_headings(_grid(rows, cells), cells) for rows in tables if len(rows[0]) > 1]
+    for rows, heading in loose:
+        grids.append(grid := _grid(rows, cells))
+        grid.is_loose, grid.heading_line = True, cells.text(heading) if heading else ""
+        grid.caption = _line_before(text, heading.start if heading else grid.span.start)
+    return list(_joined(sorted((grid for grid in grids if grid.rows), key=lambda grid: grid.span), document)), cells
+
+
+def fullest(texts: Sequence[Sequence[str]]) -> list[int]:
+    """The numbers of some rows, from all over, that have the most cells."""
+    counts = [sum(map(bool, row)) for row in texts]
+    least = _FULL * max(counts, default=0)
+    numbers = [number for number, count in enumerate(counts) if count >= least]
+    return numbers[:: len(numbers) // _SAMPLE + 1]
+
+
+def _grid(rows: list[Row], cells: Cells) -> CellGrid:
+    texts = [[cells.text(cell) for cell in row] for row in rows]
+    grid = CellGrid(rows, texts, _kinds(texts, cells))
+    grid.caption = _line_before(cells.source, grid.span.start)
+    return grid
+
+
+def _kinds(texts: Sequence[Sequence[str]], cells: Cells) -> list[CellKind]:
+    columns = zip(*(texts[number] for number in fullest(texts)), strict=True)
+    counts = [Counter(cells.kind(text) for text in column if text) for column in columns]
+    return [max(each, key=lambda kind: (each[kind], kind != "text"), default="") for each in counts]
+
+
+def _line_before(text: str, place: int) -> str:
+    above = text[max(0, place - 4 * _LONGEST_CAPTION) : text.rfind("\n", 0, place) + 1]
+    line = next((each for each in reversed(above.splitlines()) if re.search(r"\w", each)), "")
+    return single_spaced(line) if len(line) <= _LONGEST_CAPTION and not re.search(r"[|\t]", line) else ""
+
+
+def _with_headings(grid: CellGrid, cells: Cells) -> CellGrid:
+    """Headings are words above figures. Whether a table of words alone has them is left to the model."""
+    start = next((number for number, row in enumerate(grid.texts) if sum(map(bool, row)) > 1), 0)
+    if len(grid.texts) < start + 2:
+        return grid
+    kinds = _kinds(grid.texts[start + 1 :], cells)
+    typed = [column for column, kind in enumerate(kinds) if kind not in ("", "text")]
+
+    def is_heading(number: int) -> bool:
+        row, below = grid.texts[number], grid.texts[number + 1]
+        named = [c for c in typed if row[c] and cells.kind(row[c]) != kinds[c]]
+        years = [c for c in typed if _is_year(row[c]) and not _is_year(below[c])]
+        figures = [c for c in typed if row[c] and c not in named and c not in years]
+        return len(named) + len(years) > 2 * len(figures) and (bool(named) or len(years) > 1 or len(typed) == 1)
+
+    end = start + is_heading(start)
+    if end > start and end + 1 < len(grid.texts) and is_heading(end) and sum(map(bool, grid.texts[end])) > 1:
+        end += not all(grid.texts[start]) or not all(grid.texts[end])  # One heading spans those below it.
+    return without_headings(grid, start, end, cells) if end > start else grid
+
+
+def without_headings(grid: CellGrid, start: int, end: int, cells: Cells) -> CellGrid:
+    """With those rows as its headings."""
+    lines = [list(row) for row in grid.texts[start:end]]
+    for column in range(1, len(grid.kinds) * (len(lines) > 1)):
+        if not lines[0][column] and lines[1][column] and lines[1][column - 1]:
+            lines[0][column] = lines[0][column - 1]
+    headings = [" ".join(dict.fromkeys(filter(None, column))) for column in zip(*lines, strict=True)]
+    kept = [number for number in range(end, len(grid.rows)) if grid.texts[number] not in grid.texts[start:end]]
+    texts, caption = [grid.texts[number] for number in kept], " ".join(grid.texts[0]).strip() if start else grid.caption
+    return CellGrid([grid.rows[number] for number in kept], texts, _kinds(texts, cells), headings, caption)
+
+
+def _is_year(text: str) -> bool:
+    return bool(re.fullmatch(r"(?:19|20)\d\d", text))
+
+
+def _joined(grids: Sequence[CellGrid], document: Document) -> Iterator[CellGrid]:
+    open_grids: dict[tuple[str, ...], CellGrid] = {}
+    last: CellGrid | None = None
+    for grid in grids:
+        is_bare = not grid.headings and not grid.heading_line
+        earlier = last if is_bare and last and _has_same_columns(last, grid) else open_grids.get(grid.layout)
+        if earlier and _goes_on(earlier, grid, document):
+            earlier.rows += grid.rows
+            earlier.texts += grid.texts
+            last = earlier
+        else:
+            yield (last := grid)
+            open_grids[grid.layout] = grid
+
+
+def _has_same_columns(first: CellGrid, second: CellGrid) -> bool:
+    pairs = zip(first.kinds, second.kinds, strict=False)
+    return len(first.kinds) == len(second.kinds) and all(a == b or not (a and b) for a, b in pairs)
+
+
+def _goes_on(first: CellGrid, second: CellGrid, document: Document) -> bool:
+    """A table under a caption of its own is another one."""
+    end, start = first.span.end, second.span.start
+    if second.headings and (document.page_at(end) != document.page_at(start) or "\f" in document.text[end:start]):
+        return True
+    is_same = not second.caption or (bool(first.caption) and second.caption.startswith(first.caption))
+    return (bool(second.headings) and is_same) or (not second.headings and start - end < _NEAR)

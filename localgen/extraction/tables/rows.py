@@ -1,0 +1,162 @@
+"""Which rows of a table are items, and which are totals, carried sums or notes.
+
+No one sign is enough: a total may have as many cells as an item, an item may equal the sum of those above it, and a
+product may be called "Total Care". So each sign adds to the log-odds of a total, and a search takes the likeliest
+reading of the whole table. That a later total adds up then tells which of the rows above it count.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import NamedTuple
+
+from localgen.extraction.arithmetic import rules_of
+from localgen.extraction.tables.cells import Cells
+from localgen.extraction.tables.grids import CellGrid, fullest
+
+# Log-odds. docs/architecture.md says how they were set.
+_ANYWHERE, _AT_THE_END, _AFTER_A_TOTAL = -4.5, -2.0, 3.0
+_MOST_FOR_A_GAP = 2.0
+_ADDS_UP, _MAY_BE_CHANCE = 4.5, 1.5
+_KEEPS_A_RULE = -3.0
+_LABEL, _MOST_FOR_A_LABEL = 1.4, 3.5
+
+_WORTH_ASKING, _MOST_LABELS = -3.0, 16
+_BEAM, _BEAM_GAP = 8, 7.0
+_LONGEST_LABEL = 60
+_TOTALS_WITHIN = 400  # Characters after a table.
+
+
+class _Reading(NamedTuple):
+    score: float
+    totals: tuple[tuple[int, float], ...]
+    """The rows that are totals, each with its odds."""
+    sums: tuple[Decimal, ...]
+    """Of the items so far, in each column of numbers."""
+    part: tuple[Decimal, ...]
+    """Of those since the last total."""
+    recent: int
+    """How many those are."""
+    added: tuple[Decimal, ...]
+    """Of the rows since then that are neither items nor their sums, such as a tax."""
+    summed: int = 0
+    """The latest row that the items add up to."""
+
+
+@dataclass(frozen=True)
+class Sorted:
+    items: dict[int, float]
+    """With the probability that each is one."""
+    totals: dict[int, float]
+
+
+class Rows:
+    def __init__(self, grid: CellGrid, cells: Cells) -> None:
+        self._grid, self._cells = grid, cells
+        self._columns = [column for column, kind in enumerate(grid.kinds) if kind == "number"]
+        self.records = [number for number in range(len(grid.texts)) if self._is_record(number)]
+        self._figures = {n: [cells.number(grid.texts[n][c]) for c in self._columns] for n in self.records}
+        self._odds = dict(zip(self.records, self._by_shape(), strict=True))
+        after = cells.source[grid.span.end : grid.span.end + _TOTALS_WITHIN]
+        self._later = {cells.number(word) for word in after.split()}
+
+    def label(self, row: int) -> str:
+        words = (text for text in self._grid.texts[row] if text and self._cells.kind(text) == "text")
+        return next(words, "")[:_LONGEST_LABEL]
+
+    def doubtful_labels(self) -> list[str]:
+        """Those on which the model is worth asking."""
+        _, odds = self._search({})
+        doubtful = sorted((row for row in odds if odds[row] > _WORTH_ASKING), key=lambda row: abs(odds[row]))
+        return list(dict.fromkeys(filter(None, map(self.label, doubtful))))[:_MOST_LABELS]
+
+    def sorted(self, labels: Mapping[str, float]) -> Sorted:
+        """`labels` has the model's log-odds that a row of each label is a total."""
+        reading, odds = self._search(labels)
+        totals = {row: 1 / (1 + math.exp(-max(each, 0))) for row, each in reading.totals}
+        summed = len(self._grid.rows) if self._is_stated_later(reading) else reading.summed
+        odds = {row: min(odds[row], 0) - _ADDS_UP * (row < summed) for row in self.records if row not in totals}
+        return Sorted({row: 1 / (1 + math.exp(each)) for row, each in odds.items()}, totals)
+
+    def _is_record(self, row: int) -> bool:
+        """Not a note, a section's name, or the page's foot."""
+        texts, kinds = self._grid.texts[row], self._grid.kinds
+        typed = [text for text, kind in zip(texts, kinds, strict=True) if kind not in ("", "text")]
+        filled = sum(map(bool, texts))
+        if filled == 1 and self._columns:
+            return any(self._cells.number(texts[column]) is not None for column in self._columns[-1:])
+        has_value = not typed or any(self._cells.kind(text) not in ("", "text") for text in typed)
+        return filled > 1 and (has_value or filled >= len(kinds) - (len(typed) == 1 or not any(typed)))
+
+    def _by_shape(self) -> list[float]:
+        """A total leaves empty what the items fill."""
+        texts, kinds = [self._grid.texts[row] for row in self.records], self._grid.kinds
+
+        def lacks(row: list[str], column: int) -> bool:
+            return not row[column] or (kinds[column] != "text" and not any(map(str.isdigit, row[column])))
+
+        usual = [texts[number] for number in fullest(texts)]
+        gaps = [(sum(lacks(row, column) for row in usual) + 0.5) / (len(usual) + 1) for column in range(len(kinds))]
+        weights = [min(-math.log(share), _MOST_FOR_A_GAP) if share < 0.5 else 0.0 for share in gaps]
+        odds = [sum(weight for column, weight in enumerate(weights) if weight and lacks(row, column)) for row in texts]
+        rules = [rule for rule in rules_of(list(self._figures.values())) if rule.kind != "sum"]
+        labels = [self.label(row) for row in self.records]
+        whole = Counter(label for label, each in zip(labels, odds, strict=True) if label and not each)
+        for index, label in enumerate(labels):
+            is_named_as_items_are = whole[label] > 2 or (whole[label] > 0 and odds[index] > 0)
+            odds[index] += _KEEPS_A_RULE * (any(rule.kept[index] for rule in rules) + is_named_as_items_are)
+        return odds
+
+    def _search(self, labels: Mapping[str, float]) -> tuple[_Reading, dict[int, float]]:
+        """The likeliest reading, and each row's odds in the reading that led when it was reached."""
+        zeros = (Decimal(0),) * len(self._columns)
+        beam, all_odds = [_Reading(0.0, (), zeros, zeros, 0, zeros)], dict[int, float]()
+        for index, row in enumerate(self.records):
+            said = _LABEL * labels.get(self.label(row), 0.0) if labels else 0.0
+            own = self._odds[row] + max(-_MOST_FOR_A_LABEL, min(said, _MOST_FOR_A_LABEL))
+            own += _AT_THE_END if index and index == len(self.records) - 1 else _ANYWHERE
+            figures, following = self._figures[row], []
+            for reading in beam:
+                count = index - len(reading.totals)
+                adds_up = _adds_up(figures, reading, count)
+                odds = own + adds_up + _AFTER_A_TOTAL * bool(count and not reading.recent and adds_up < _ADDS_UP)
+                all_odds.setdefault(row, odds)
+                sums, part = _plus(reading.sums, figures), _plus(reading.part, figures)
+                following.append(
+                    _Reading(reading.score, reading.totals, sums, part, reading.recent + 1, zeros, reading.summed)
+                )
+                if reading.score + odds > beam[0].score - _BEAM_GAP:
+                    totals, added = (*reading.totals, (row, odds)), zeros if adds_up else _plus(reading.added, figures)
+                    summed = row if adds_up == _ADDS_UP else reading.summed
+                    following.append(_Reading(reading.score + odds, totals, reading.sums, zeros, 0, added, summed))
+            following.sort(key=lambda reading: -reading.score)
+            beam = [reading for reading in following[:_BEAM] if reading.score > following[0].score - _BEAM_GAP]
+        return max(beam, key=lambda reading: reading.score + _ADDS_UP * self._is_stated_later(reading)), all_odds
+
+    def _is_stated_later(self, reading: _Reading) -> bool:
+        has_many = len(self.records) - len(reading.totals) > 1
+        return has_many and any(each in self._later and _is_telling(each) for each in reading.sums)
+
+
+def _is_telling(figure: Decimal) -> bool:
+    """Small round numbers add up by chance."""
+    return len(figure.normalize().as_tuple().digits) > 2
+
+
+def _plus(sums: Sequence[Decimal], figures: Sequence[Decimal | None]) -> tuple[Decimal, ...]:
+    return tuple(total + (figure or 0) for total, figure in zip(sums, figures, strict=True))
+
+
+def _adds_up(figures: Sequence[Decimal | None], reading: _Reading, count: int) -> float:
+    """The odds that a row gains from being the sum of the `count` items above it, or of the latest ones."""
+    odds = []
+    for figure, whole, part, added in zip(figures, reading.sums, reading.part, reading.added, strict=True):
+        if figure and figure in (whole, part, whole + added, whole - added):
+            addends = reading.recent if figure == part != whole else count + bool(added)
+            odds.append(_ADDS_UP if addends > 1 and _is_telling(figure) else _MAY_BE_CHANCE * min(addends, 2))
+        elif figure:
+            odds.append(0.0)
+    is_alone_in_a_full_row = len(odds) == len(figures) > 1 and sum(map(bool, odds)) == 1
+    return _MAY_BE_CHANCE * (max(odds) == _ADDS_UP) if is_alone_in_a_full_row else max(odds, default=0.0)

@@ -1,0 +1,213 @@
+"""Lists that stand in tables. Only what rests on the meaning of words is tested with a real model."""
+
+import csv
+import io
+import json
+import threading
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import localgen
+from localgen.extraction.tables.grids import grids_of
+from localgen.extraction.tables.rows import Rows
+from localgen.values import ValueReader
+
+ITEMS = "items [{description, quantity float?, unit_price float?, amount float?}]"
+HEADINGS, BODY = (
+    ["Item", "Size", "Price"],
+    [["oak shelf", "12", "4.50"], ["hook", "", "1,200.00"], ["木ねじ", "7", "0.10"]],
+)
+
+
+def grids(text):
+    return grids_of(localgen.Document(text), ValueReader)
+
+
+def items(text, labels=None):
+    [grid], cells = grids(text)
+    rows = Rows(grid, cells)
+    return [rows.label(row) for row in rows.sorted(labels or {}).items]
+
+
+@pytest.fixture
+def roomy(load_tiny):
+    return load_tiny(load={"context": 4096})
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Item | Size | Price\noak shelf | 12 | 4.50\nhook |  | 1,200.00\n木ねじ | 7 | 0.10",
+        "| **Item** | Size | Price |\n|:--|--:|---|\n| oak shelf | 12 | 4.50 |\n"
+        "| hook | - | 1,200.00 |\n|木ねじ|7|0.10|",
+        "┌────┬──┐\n│Item│Size│Price│\n├────┼──┤\n│oak shelf│12│4.50│\n│hook││1,200.00│\n│木ねじ│7│0.10│",
+        "Item\tSize\tPrice\noak shelf\t12\t4.50\nhook\t\t1,200.00\n木ねじ\t7\t0.10",
+        'Item,Size,Price\noak shelf,12,4.50\nhook,,"1,200.00"\n"木ねじ",7,0.10',
+        "Item;Size;Price\noak shelf;12;4.50\nhook;;1,200.00\n木ねじ;7;0.10",
+        "Item       Size     Price\n---------  ----  --------\noak shelf    12      4.50\nhook             1,200.00\n"
+        "木ねじ        7      0.10",
+    ],
+)
+def test_every_way_to_type_a_table_gives_the_same_cells(table, line_end):
+    [grid], _ = grids(f"Dear Ada, here it is.\n\n{table}\n\nYours, Bo".replace("\n", line_end))
+    assert (grid.headings, grid.texts, grid.kinds) == (HEADINGS, BODY, ["text", "number", "number"])
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.from_regex(r'[a-z][a-z,"\n]{0,8}[a-z]', fullmatch=True), st.integers(0, 999)), min_size=2))
+def test_what_the_csv_module_writes_is_read_back(rows):
+    csv.writer(out := io.StringIO()).writerows([("name", "count"), *rows])
+    [grid], _ = grids(out.getvalue())
+    assert grid.texts == [[" ".join(name.split()), str(count)] for name, count in rows]
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(
+    st.lists(st.sampled_from([*'|\t,;"\n\n\n -$', "  ", "a", "Total", "12", "4.50", "3 May 2021", "\r"]), max_size=60)
+)
+def test_the_cells_of_any_text_lie_in_it(pieces):
+    found, cells = grids(text := "".join(pieces))
+    for grid in found:
+        assert all(len(row) == len(grid.kinds) and all(0 <= a <= b <= len(text) for a, b in row) for row in grid.rows)
+        assert set(Rows(grid, cells).sorted({}).items) <= set(range(len(grid.rows)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "We met Ada, who was late.\nThen came Bo, who was not.\nWe ate, and left.",
+        "It rained.  We stayed in.\nIt cleared.  We went out.",
+        "2 cups flour\n1 egg\n3 tbsp sugar",
+        "Chapter 1\nIt began in 1984\nand ended.",
+    ],
+)
+def test_prose_is_no_table(text):
+    assert [grid for grid in grids(text)[0] if not grid.is_loose or len(grid.kinds) > 2] == []
+
+
+def test_figures_tell_the_columns_where_gaps_are_lost():
+    [grid], _ = grids(
+        "Nom Qté Prix Montant\nPapier A4 10 4,50 € 45,00 €\nFauteuil 4 310,00 € 1 240,00 €\nTotal 1 285,00 €"
+    )
+    assert grid.texts == [
+        ["Papier A4", "10", "4,50 €", "45,00 €"],
+        ["Fauteuil", "4", "310,00 €", "1 240,00 €"],
+        ["Total", "", "", "1 285,00 €"],
+    ]
+
+
+def test_totals_are_told_by_arithmetic_in_any_language():
+    rows = "甲 | 10.25\n乙 | 7.10\n丙 | 17.35\n丁 | 4.05\n戊 | 2.20\n己 | 6.25\n庚 | 23.60\n辛 | 2.36\n壬 | 25.96"
+    assert items(rows, {"丙": 0.5, "己": 0.5, "辛": 1.2, "壬": 1.2}) == ["甲", "乙", "丁", "戊"]
+
+
+def test_an_item_may_equal_the_sum_of_those_above():
+    assert items("Part | Count\nnut | 10\nbolt | 20\nscrew | 30\nnail | 5") == ["nut", "bolt", "screw", "nail"]
+
+
+def test_a_table_goes_on_over_pages_without_its_carried_sums():
+    head = "Part | Qty | Price | Sum\n"
+    text = f"{head}a | 2 | 1.25 | 2.50\nb | 3 | 4.05 | 12.15\nx |  |  | 14.65\n\nPage 1\n\f\n{head}y |  |  | 14.65\n"
+    assert items(text + "c | 1 | 2.00 | 2.00\nz |  |  | 16.65") == ["a", "b", "c"]
+
+
+def test_a_later_total_shows_that_a_sparse_row_is_an_item():
+    text = "Part | Qty | Price | Sum\na | 2 | 1.25 | 2.50\nb | 3 | 4.05 | 12.15\nc |  |  | 5.10\nz |  |  | 19.75"
+    assert items(text) == ["a", "b", "c"]
+
+
+def stock(count):
+    return "Item | Aisle | In stock\n" + "\n".join(f"part {n}a | {n % 7 + 1} | {n * 37 % 501}" for n in range(count))
+
+
+def test_a_thousand_rows_cost_the_model_what_ten_do(roomy):
+    schema = "items [{item, aisle int, in_stock int}]"
+    few, many = (roomy.extract(stock(count), schema, confidence=True) for count in (10, 1000))
+    assert many.value["items"] == [
+        {"item": f"part {n}a", "aisle": n % 7 + 1, "in_stock": n * 37 % 501} for n in range(1000)
+    ]
+    assert many.usage.prompt_tokens < 1.2 * few.usage.prompt_tokens
+    evidence = many.evidence["/items/999/in_stock"]
+    assert (evidence.end, evidence.text) == (len(stock(1000)), str(999 * 37 % 501))
+    assert 0.5 < many.confidence["/items/999/in_stock"] <= 1
+
+
+def test_a_cell_that_cannot_be_read_costs_that_cell(roomy):
+    text = "Item,Weight,State\nnut,12,NEW\nbolt,heavy,used\nnail,50,new"
+    result = roomy.extract(text, "items [{item, weight float?, state new|used}]")
+    assert [[*each.values()] for each in result.value["items"]] == [
+        ["nut", 12, "new"],
+        ["bolt", None, "used"],
+        ["nail", 50, "new"],
+    ]
+    assert [each for each in result.warnings if each.startswith("/items/1/weight: 'heavy' holds no number")]
+
+
+def test_lists_take_the_tables_under_their_names(roomy):
+    text = "Income\nName | Sum\nsales | 90\ngrant | 15\n\nExpenses\nName | Sum\nrent | 40\nfuel | 7"
+    value = roomy.extract(text, "expenses [{name, sum int}], income [{name, sum int}]").value
+    assert {key: [each["sum"] for each in rows] for key, rows in value.items()} == {
+        "expenses": [40, 7],
+        "income": [90, 15],
+    }
+
+
+def test_examples_say_which_column_is_meant(roomy):
+    def table(start):
+        rows = [(f"p{n}x", n * 3, n * 7 + 1) for n in range(start, start + 4)]
+        text = "Item | Quantity | Other\n" + "\n".join(" | ".join(map(str, row)) for row in rows)
+        return text, {"items": [{"item": name, "quantity": other} for name, _, other in rows]}
+
+    text, value = table(50)
+    assert roomy.extract(text, "items [{item, quantity int}]", examples=[table(2)]).value == value
+
+
+def test_reading_a_table_can_be_cancelled(roomy, on_logits):
+    cancel = threading.Event()
+    on_logits(lambda *_: cancel.set())
+    assert roomy.extract(stock(5), "items [{item, aisle int}]", cancel=cancel).finish_reason == "cancelled"
+
+
+@pytest.mark.parametrize(
+    ("text", "schema", "expected"),
+    [
+        (
+            "Item | Reorder level | Quantity | Remark\noak shelf | 26 | 87 | ok\npine hook | 19 | 73 | low",
+            "items [{item, quantity int}]",
+            [["oak shelf", 87], ["pine hook", 73]],
+        ),
+        (
+            "Date | Description | Amount | Balance\n11 Mar 2025 | Metro | 2.80 | 97.20\n"
+            "11 Mar 2025 | Metro | 2.80 | 94.40",
+            "items [{date date, amount float, balance float}]",
+            [["2025-03-11", 2.8, 97.2], ["2025-03-11", 2.8, 94.4]],
+        ),
+        (
+            "請求書\n\n品名 数量 単価 金額\nコピー用紙 10 450円 4,500円\n事務椅子 2 31,000円 62,000円\n"
+            "小計 66,500円\n消費税 6,650円\n合計 73,150円",
+            ITEMS,
+            [["コピー用紙", 10, 450, 4500], ["事務椅子", 2, 31000, 62000]],
+        ),
+        (
+            "Description Quantity Unit Price Disc.% Taxes Amount\nDesk lamp 2.00 Units 30.00 0.00 15.00% $ 60.00\n"
+            "Floor mat 3.00 Units 8.00 0.00 15.00% $ 24.00",
+            ITEMS,
+            [["Desk lamp", 2, 30, 60], ["Floor mat", 3, 8, 24]],
+        ),
+        (
+            "Kunde | Nummer\nVogel | 4711\n\nArtikel | Menge | Preis\nMehl | 2 kg | 1,10\nMilch | 3 l | 0,95",
+            "items [{product, quantity float, unit?, price float, colour?}]",
+            [["Mehl", 2, "kg", 1.1, None], ["Milch", 3, "l", 0.95, None]],
+        ),
+        (
+            "Country | Seat of government\nChile | Santiago\nKenia | Nairobi",
+            "items [{capital, country}]",
+            [["Santiago", "Chile"], ["Nairobi", "Kenia"]],
+        ),
+    ],
+)
+def test_a_real_model_matches_columns_to_fields(model, text, schema, expected):
+    assert [[*each.values()] for each in json.loads(model.extract(text, schema).text)["items"]] == expected
