@@ -63,8 +63,9 @@ def missed_total(
     if any(abs(abs(sums[columns]) - abs(each)) <= slack for columns in telling for each in printed):
         return Reckoning(is_met=True)
 
-    stated: list[tuple[Stated, list[tuple[int, ...]]]]
-    stated = [(each, [(n,)]) for n, column in enumerate(rows) for each in column if each.span.start > last.start][:1]
+    stated: list[tuple[Stated, Sequence[tuple[int, ...]]]]
+    stated = [(each, [(n,)]) for n, column in enumerate(rows) for each in column if each.span.start > last.start]
+    del stated[1:]
     stated += [
         (each, telling) for each in sorted(fields, reverse=True) if each.value in after and each.value not in own
     ][:1]

@@ -4,12 +4,13 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Literal
 
 from localgen.extraction.arithmetic import rules_of
 from localgen.extraction.spans import Span
 from localgen.extraction.tables.cells import CellKind, Cells
-from localgen.extraction.tables.grids import CellGrid, fullest
+from localgen.extraction.tables.grids import FoundTable, fullest
 from localgen.values.scales import SYMBOL
 
 _MOST_ROWS = 60  # In which arithmetic is looked for.
@@ -17,7 +18,7 @@ _MOST = 0.8
 
 
 @dataclass(eq=False)
-class GridColumn:
+class FoundColumn:
     heading: str
     kind: CellKind
     cells: list[Span]
@@ -34,13 +35,13 @@ class GridColumn:
     """Its cells in the rows that are surest to be items."""
 
 
-def columns_of(grid: CellGrid, cells: Cells) -> list[GridColumn]:
-    sample, columns = fullest(grid.texts), list[GridColumn]()
+def columns_of(grid: FoundTable, cells: Cells) -> list[FoundColumn]:
+    sample, columns = fullest(grid.texts), list[FoundColumn]()
     for place, kind in enumerate(grid.kinds):
         heading, texts = grid.headings[place] if grid.headings else "", [grid.texts[row][place] for row in sample]
         name = heading if grid.headings.count(heading) == 1 and heading else f"{place} of {' '.join(grid.kinds)}"
         role = _role(kind, [text for text in texts if text])
-        columns.append(GridColumn(heading, kind, [row[place] for row in grid.rows], name, role, "own", (place,)))
+        columns.append(FoundColumn(heading, kind, [row[place] for row in grid.rows], name, role, "own", (place,)))
     numbers = [column for column in columns if column.kind == "number"]
     _add_arithmetic(numbers, cells)
     columns += [*_units(numbers, cells), *_either(numbers, cells, sample), *_sections(grid)]
@@ -68,14 +69,14 @@ def _role(kind: CellKind, texts: Sequence[str]) -> str:
     return next((role for role, pattern in patterns.items() if mostly(pattern)), "number")
 
 
-def _add_arithmetic(numbers: Sequence[GridColumn], cells: Cells) -> None:
+def _add_arithmetic(numbers: Sequence[FoundColumn], cells: Cells) -> None:
     rows = zip(*(column.cells[:_MOST_ROWS] for column in numbers), strict=True)
     figures = [[cells.number(cells.text(cell)) for cell in row] for row in rows]
     for rule in rules_of(figures):
         if rule.kind == "balance":
             numbers[rule.result].role = "balance"
         elif rule.kind == "product":
-            fractions = {n: sum((row[n] or 0) % 1 != 0 for row in figures) for n in rule.operands}
+            fractions = {n: sum((row[n] or Decimal(0)) % 1 != 0 for row in figures) for n in rule.operands}
             sizes = {n: sum(abs(row[n] or 0) for row in figures) for n in rule.operands}
             count, price = sorted(rule.operands, key=lambda n: (numbers[n].role != "number", fractions[n], sizes[n]))
             numbers[count].role, numbers[price].role, numbers[rule.result].role = (
@@ -85,7 +86,7 @@ def _add_arithmetic(numbers: Sequence[GridColumn], cells: Cells) -> None:
             )
 
 
-def _units(numbers: Sequence[GridColumn], cells: Cells) -> Iterator[GridColumn]:
+def _units(numbers: Sequence[FoundColumn], cells: Cells) -> Iterator[FoundColumn]:
     roles = set[str]()
     for column in numbers:
         units = [cells.unit(cell) for cell in column.cells]
@@ -93,20 +94,20 @@ def _units(numbers: Sequence[GridColumn], cells: Cells) -> Iterator[GridColumn]:
         role = "currency" if column.role in ("amount of money", "unit price", "total amount", "balance") else "unit"
         if 2 * len(written) > sum(cell.end > cell.start for cell in column.cells) and role not in roles:
             roles.add(role)
-            yield GridColumn(role, "text", units, f"{role} of {column.name}", role, "unit")
+            yield FoundColumn(role, "text", units, f"{role} of {column.name}", role, "unit")
 
 
-def _either(numbers: Sequence[GridColumn], cells: Cells, sample: Sequence[int]) -> Iterator[GridColumn]:
+def _either(numbers: Sequence[FoundColumn], cells: Cells, sample: Sequence[int]) -> Iterator[FoundColumn]:
     for first, second in itertools.pairwise(numbers):
         filled = [(bool(cells.text(first.cells[row])), bool(cells.text(second.cells[row]))) for row in sample]
         if len(set(filled)) > 1 and sum(a != b for a, b in filled) >= _MOST * len(filled):
             both = [a if cells.text(a) else b for a, b in zip(first.cells, second.cells, strict=True)]
             name, sources = f"{first.name} or {second.name}", first.sources + second.sources
-            yield GridColumn("amount", "number", both, name, "amount of money", "either", sources)
+            yield FoundColumn("amount", "number", both, name, "amount of money", "either", sources)
 
 
-def _sections(grid: CellGrid) -> Iterator[GridColumn]:
+def _sections(grid: FoundTable) -> Iterator[FoundColumn]:
     lone = [sum(map(bool, texts)) == 1 and bool(texts[0]) for texts in grid.texts]
     if lone[0] and sum(lone) > 1:
         starts = itertools.accumulate((row * is_lone for row, is_lone in enumerate(lone)), max)
-        yield GridColumn("section", "text", [grid.rows[row][0] for row in starts], "section", "category", "section")
+        yield FoundColumn("section", "text", [grid.rows[row][0] for row in starts], "section", "category", "section")

@@ -13,8 +13,8 @@ from localgen.extraction.rounds import Rounds
 from localgen.extraction.slots import KeyPath
 from localgen.extraction.spans import Span
 from localgen.extraction.tables.cells import Cells
-from localgen.extraction.tables.columns import GridColumn
-from localgen.extraction.tables.grids import CellGrid
+from localgen.extraction.tables.columns import FoundColumn
+from localgen.extraction.tables.grids import FoundTable
 from localgen.extraction.tables.matching import Match, key_of
 from localgen.extraction.tables.probes import Probes
 from localgen.extraction.tables.rows import Sorted
@@ -34,7 +34,7 @@ class Copied:
     """What the rows of totals have in each field's column."""
 
 
-def copy(grid: CellGrid, match: Match, rows: Sorted, cells: Cells, probes: Probes, into: Copied) -> Rounds[None]:
+def copy(grid: FoundTable, match: Match, rows: Sorted, cells: Cells, probes: Probes, into: Copied) -> Rounds[None]:
     members = yield from _members(grid, match, rows, cells, probes)
     for row, chance in rows.items.items():
         parts: dict[KeyPath, Tree] = {}
@@ -70,13 +70,13 @@ def copy(grid: CellGrid, match: Match, rows: Sorted, cells: Cells, probes: Probe
             into.notes.append(f"{key_of(each)} was taken from {column.name}, and its sign does not tell which")
 
 
-def _named(column: GridColumn | None) -> str:
+def _named(column: FoundColumn | None) -> str:
     if column is None:
         return "no column"
     return f"the column {column.heading!r}" if column.heading else f"column {column.sources[0] + 1}"
 
 
-def _with_next_lines(grid: CellGrid, column: GridColumn, row: int, cells: Cells) -> str:
+def _with_next_lines(grid: FoundTable, column: FoundColumn, row: int, cells: Cells) -> str:
     """In a plain text, words that do not fit their column run on below."""
     text = cells.text(column.cells[row])
     for below in range(row + 1, len(grid.rows) * (column.kind == "text" and column.origin == "own")):
@@ -88,7 +88,7 @@ def _with_next_lines(grid: CellGrid, column: GridColumn, row: int, cells: Cells)
 
 
 def _members(
-    grid: CellGrid, match: Match, rows: Sorted, cells: Cells, probes: Probes
+    grid: FoundTable, match: Match, rows: Sorted, cells: Cells, probes: Probes
 ) -> Rounds[Mapping[tuple[FieldQuestion, int], Finding]]:
     """Of enums and booleans. The model is asked once for each different cell, or row if no column has them."""
     found, facts = {}, {}

@@ -19,7 +19,7 @@ _NEAR = 200  # Characters between the parts of one table.
 
 
 @dataclass(eq=False)
-class CellGrid:
+class FoundTable:
     rows: list[Row]
     texts: list[list[str]]
     kinds: list[CellKind]
@@ -42,7 +42,7 @@ class CellGrid:
         return tuple(self.headings or [self.heading_line, *self.kinds])
 
 
-def grids_of(document: Document, value_reader: Callable[[str], ValueReader]) -> tuple[list[CellGrid], Cells]:
+def grids_of(document: Document, value_reader: Callable[[str], ValueReader]) -> tuple[list[FoundTable], Cells]:
     text = document.text
     tables = [[[Span(*cell) for cell in row] for row in table.rows] for table in document.tables if table.rows]
     taken = sorted((rows[0][0].start, rows[-1][-1].end) for rows in tables)
@@ -75,9 +75,9 @@ def fullest(texts: Sequence[Sequence[str]]) -> list[int]:
     return numbers[:: len(numbers) // _SAMPLE + 1]
 
 
-def _grid(rows: list[Row], cells: Cells) -> CellGrid:
+def _grid(rows: list[Row], cells: Cells) -> FoundTable:
     texts = [[cells.text(cell) for cell in row] for row in rows]
-    grid = CellGrid(rows, texts, _kinds(texts, cells))
+    grid = FoundTable(rows, texts, _kinds(texts, cells))
     grid.caption = _line_before(cells.source, grid.span.start)
     return grid
 
@@ -94,7 +94,7 @@ def _line_before(text: str, place: int) -> str:
     return single_spaced(line) if len(line) <= _LONGEST_CAPTION and not re.search(r"[|\t]", line) else ""
 
 
-def _with_headings(grid: CellGrid, cells: Cells) -> CellGrid:
+def _with_headings(grid: FoundTable, cells: Cells) -> FoundTable:
     """Headings are words above figures. Whether a table of words alone has them is left to the model."""
     start = next((number for number, row in enumerate(grid.texts) if sum(map(bool, row)) > 1), 0)
     if len(grid.texts) < start + 2:
@@ -115,7 +115,7 @@ def _with_headings(grid: CellGrid, cells: Cells) -> CellGrid:
     return without_headings(grid, start, end, cells) if end > start else grid
 
 
-def without_headings(grid: CellGrid, start: int, end: int, cells: Cells) -> CellGrid:
+def without_headings(grid: FoundTable, start: int, end: int, cells: Cells) -> FoundTable:
     """With those rows as its headings."""
     lines = [list(row) for row in grid.texts[start:end]]
     for column in range(1, len(grid.kinds) * (len(lines) > 1)):
@@ -124,16 +124,16 @@ def without_headings(grid: CellGrid, start: int, end: int, cells: Cells) -> Cell
     headings = [" ".join(dict.fromkeys(filter(None, column))) for column in zip(*lines, strict=True)]
     kept = [number for number in range(end, len(grid.rows)) if grid.texts[number] not in grid.texts[start:end]]
     texts, caption = [grid.texts[number] for number in kept], " ".join(grid.texts[0]).strip() if start else grid.caption
-    return CellGrid([grid.rows[number] for number in kept], texts, _kinds(texts, cells), headings, caption)
+    return FoundTable([grid.rows[number] for number in kept], texts, _kinds(texts, cells), headings, caption)
 
 
 def _is_year(text: str) -> bool:
     return bool(re.fullmatch(r"(?:19|20)\d\d", text))
 
 
-def _joined(grids: Sequence[CellGrid], document: Document) -> Iterator[CellGrid]:
-    open_grids: dict[tuple[str, ...], CellGrid] = {}
-    last: CellGrid | None = None
+def _joined(grids: Sequence[FoundTable], document: Document) -> Iterator[FoundTable]:
+    open_grids: dict[tuple[str, ...], FoundTable] = {}
+    last: FoundTable | None = None
     for grid in grids:
         is_bare = not grid.headings and not grid.heading_line
         earlier = last if is_bare and last and _has_same_columns(last, grid) else open_grids.get(grid.layout)
@@ -146,12 +146,12 @@ def _joined(grids: Sequence[CellGrid], document: Document) -> Iterator[CellGrid]
             open_grids[grid.layout] = grid
 
 
-def _has_same_columns(first: CellGrid, second: CellGrid) -> bool:
+def _has_same_columns(first: FoundTable, second: FoundTable) -> bool:
     pairs = zip(first.kinds, second.kinds, strict=False)
     return len(first.kinds) == len(second.kinds) and all(a == b or not (a and b) for a, b in pairs)
 
 
-def _goes_on(first: CellGrid, second: CellGrid, document: Document) -> bool:
+def _goes_on(first: FoundTable, second: FoundTable, document: Document) -> bool:
     """A table under a caption of its own is another one."""
     end, start = first.span.end, second.span.start
     if second.headings and (document.page_at(end) != document.page_at(start) or "\f" in document.text[end:start]):

@@ -19,7 +19,7 @@ from localgen.extraction.choices import MultipleChoice, Scores
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.rounds import Rounds
 from localgen.extraction.tables.cells import Cells
-from localgen.extraction.tables.columns import GridColumn
+from localgen.extraction.tables.columns import FoundColumn
 from localgen.extraction.tables.probes import Probes
 
 
@@ -60,17 +60,17 @@ _LONGEST_CELL, _LONGEST_NOTE = 48, 120
 @dataclass(frozen=True)
 class Match:
     score: float
-    columns: dict[FieldQuestion, GridColumn]
+    columns: dict[FieldQuestion, FoundColumn]
     chances: dict[FieldQuestion, float]
     """That each field's column, or its having none, is right."""
-    rivals: dict[FieldQuestion, GridColumn | None]
+    rivals: dict[FieldQuestion, FoundColumn | None]
 
 
 class ColumnMatcher:
     """The evidence for one list and one table."""
 
     def __init__(
-        self, topic: str, fields: Sequence[FieldQuestion], columns: Sequence[GridColumn], cells: Cells
+        self, topic: str, fields: Sequence[FieldQuestion], columns: Sequence[FoundColumn], cells: Cells
     ) -> None:
         self._topic, self.fields, self.columns = topic, fields, list(columns)
         self.given = np.array([[_readable(field, each, cells) for each in columns] for field in fields])
@@ -197,7 +197,7 @@ def _shown(cell: str) -> str:
     return cell if len(cell) <= _LONGEST_CELL else cell[:_LONGEST_CELL].rpartition(" ")[0] or cell[:_LONGEST_CELL]
 
 
-def _readable(field: FieldQuestion, column: GridColumn, cells: Cells) -> float:
+def _readable(field: FieldQuestion, column: FoundColumn, cells: Cells) -> float:
     slot, filled = field.slot, [text for text in column.sample if text]
     if not slot.quoted:
         members = {str(each).casefold() for each in slot.options}
@@ -213,12 +213,12 @@ def _readable(field: FieldQuestion, column: GridColumn, cells: Cells) -> float:
     return 4 * (math.log(share) - gaps)
 
 
-def _is_typed(field: FieldQuestion, column: GridColumn) -> bool:
+def _is_typed(field: FieldQuestion, column: FoundColumn) -> bool:
     kind = field.slot.kind
     return column.kind in {"integer": ("number",), "date-time": ("date", "time")}.get(kind or "", (kind or "text",))
 
 
-def _spelt(field: FieldQuestion, column: GridColumn) -> float:
+def _spelt(field: FieldQuestion, column: FoundColumn) -> float:
     """Dice's coefficient of letter pairs, of which the little that any two words share counts for nothing."""
     pairs = [_pairs(each) for each in (column.heading, field.cues.name, field.slot.description)]
     dice = max(2 * len(pairs[0] & each) / (len(pairs[0]) + len(each) or 1) for each in pairs[1:])

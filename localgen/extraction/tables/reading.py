@@ -16,7 +16,7 @@ from localgen.extraction.questions import FieldQuestion, Plan, questions_in
 from localgen.extraction.rounds import Pass, Rounds
 from localgen.extraction.tables.columns import columns_of
 from localgen.extraction.tables.copying import Copied, copy
-from localgen.extraction.tables.grids import CellGrid, grids_of, without_headings
+from localgen.extraction.tables.grids import FoundTable, grids_of, without_headings
 from localgen.extraction.tables.lessons import Lesson
 from localgen.extraction.tables.matching import WEIGHTS, ColumnMatcher, Match
 from localgen.extraction.tables.probes import Probes, Stopped
@@ -77,7 +77,7 @@ class TableReading(Pass):
         self._least_score = LEAST_SCORE * max(0, 1 - in_tables)
         self._probes = Probes(setup.resources, (setup.settings.system or "")[:_LONGEST_INSTRUCTIONS], setup.kept)
         self.lists: dict[FieldQuestion, Copied] = {}
-        self.matchers: list[tuple[CellGrid, ColumnMatcher]] = []
+        self.matchers: list[tuple[FoundTable, ColumnMatcher]] = []
 
     def _in_order(self) -> Iterator[Rounds[None]]:
         yield self._read()
@@ -122,12 +122,12 @@ class TableReading(Pass):
             ((grid.layout, match) for grid, _, match in _ranked(tried) if match.score > self._least_score), None
         )
 
-    def _matcher(self, wanted: WantedList, grid: CellGrid) -> ColumnMatcher:
+    def _matcher(self, wanted: WantedList, grid: FoundTable) -> ColumnMatcher:
         matcher = ColumnMatcher(wanted.topic, wanted.fields, columns_of(grid, self.cells), self.cells)
         matcher.teach(wanted.taught)
         return matcher
 
-    def _with_headings(self, grid: CellGrid, wanted: WantedList) -> Rounds[CellGrid]:
+    def _with_headings(self, grid: FoundTable, wanted: WantedList) -> Rounds[FoundTable]:
         """Where the cells' types do not show them."""
         if grid.headings:
             return grid
@@ -161,7 +161,9 @@ class TableReading(Pass):
             copied.notes.append(f"the table has {len(copied.items) - most} more items than the schema allows")
         return copied if copied.items else None
 
-    def _meant(self, wanted: WantedList, grids: list[CellGrid], rivals: Sequence[WantedList]) -> Rounds[list[CellGrid]]:
+    def _meant(
+        self, wanted: WantedList, grids: list[FoundTable], rivals: Sequence[WantedList]
+    ) -> Rounds[list[FoundTable]]:
         """Of tables with the same columns, a list takes those under its name. If none is, it takes them all."""
         captions = list(dict.fromkeys(grid.caption for grid in grids))
         if len(captions) < 2:
@@ -178,20 +180,20 @@ class TableReading(Pass):
         return [grid for grid in grids if rivals[nearest[grid.caption]] is wanted]
 
 
-def _ranked(tables: Sequence[tuple[CellGrid, ColumnMatcher]]) -> list[tuple[CellGrid, ColumnMatcher, Match]]:
+def _ranked(tables: Sequence[tuple[FoundTable, ColumnMatcher]]) -> list[tuple[FoundTable, ColumnMatcher, Match]]:
     """Those that could hold the list, the likeliest first."""
     matched = [(grid, matcher, match) for grid, matcher in tables if matcher.columns and (match := matcher.best())]
     usable = [each for each in matched if _is_enough(each[0], each[2])]
     return sorted(usable, key=lambda each: -_standing(each[0], each[2]))
 
 
-def _standing(grid: CellGrid, match: Match) -> float:
+def _standing(grid: FoundTable, match: Match) -> float:
     """A table with no headings is let off the evidence that they give, but not to the harm of one that has them."""
     let_off = float(WEIGHTS.bare) * sum(not column.heading for column in match.columns.values())
     return match.score - let_off + math.log(len(grid.rows))
 
 
-def _is_enough(grid: CellGrid, match: Match) -> bool:
+def _is_enough(grid: FoundTable, match: Match) -> bool:
     """A loose table's words are one cell, which may hold a field that found no column."""
     strings = (each for each in match.chances if each.slot.quoted and not each.slot.kind)
     return not grid.is_loose or all(each in match.columns for each in strings)
@@ -202,6 +204,6 @@ def _names(caption: str, topic: str) -> bool:
     return all(word[: max(4, len(word) - 2)] in caption.casefold() for word in topic.split())
 
 
-def _is_form(grid: CellGrid) -> bool:
+def _is_form(grid: FoundTable) -> bool:
     """Its rows are "Invoice number:" and the like."""
     return not grid.headings and 2 * sum(row[0].endswith((":", "：")) for row in grid.texts) > len(grid.texts)

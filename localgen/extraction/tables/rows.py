@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from localgen.extraction.arithmetic import rules_of
 from localgen.extraction.tables.cells import Cells
-from localgen.extraction.tables.grids import CellGrid, fullest
+from localgen.extraction.tables.grids import FoundTable, fullest
 
 # Log-odds. docs/architecture.md says how they were set.
 _ANYWHERE, _AT_THE_END, _AFTER_A_TOTAL = -4.5, -2.0, 3.0
@@ -53,7 +53,7 @@ class Sorted:
 
 
 class Rows:
-    def __init__(self, grid: CellGrid, cells: Cells) -> None:
+    def __init__(self, grid: FoundTable, cells: Cells) -> None:
         self._grid, self._cells = grid, cells
         self._columns = [column for column, kind in enumerate(grid.kinds) if kind == "number"]
         self.records = [number for number in range(len(grid.texts)) if self._is_record(number)]
