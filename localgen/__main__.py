@@ -1,26 +1,30 @@
-"""`python -m localgen`: the workbench with no arguments, the command line with any."""
+"""`python -m localgen`: the command line, or with no command the workbench."""
 
 import os
 import sys
+from typing import Any
 
 
 def main() -> None:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # Closed by the parent, or a windowed program.
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
-    if len(sys.argv) > 1:
-        from localgen.cli import command_line
+    if len(sys.argv) == 1:
+        sys.exit(_open_workbench())
+    from localgen.cli import command_line
 
-        command_line(prog_name="localgen")
-    elif sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
-        import localgen_tui
+    command_line(prog_name="localgen", obj=_open_workbench)
 
-        sys.exit(localgen_tui.main())
-    else:
+
+def _open_workbench(*arguments: Any) -> int:
+    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
         sys.exit(
-            "error: with no arguments localgen opens its workbench, which needs a terminal.\n"
-            "In a script or a pipe, use `localgen run`; `localgen --help` lists the commands."
+            "error: with no command localgen opens its workbench, which needs a terminal.\n"
+            "In a script or a pipe, use `localgen run` or `localgen batch`; `localgen --help` lists the commands."
         )
+    import localgen_tui
+
+    return localgen_tui.main(*arguments)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from localgen.cli.encoding_notes import encoding_notes
 from localgen.cli.terminal import Terminated, note
 
 _COMMANDS = ("run", "extract", "batch", "eval", "learn", "check", "vocab", "models", "serve", "doctor")
+_WORKBENCH_FLAGS = ("-m", "--model", "--threads", "--context", "--gpu-layers")
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
@@ -36,10 +37,21 @@ class _CommandLine(click.Group):
         command: click.Command = getattr(importlib.import_module(f"localgen.cli.{name}"), name)
         return command
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_flag = bool(args) and args[0].partition("=")[0] in _WORKBENCH_FLAGS
+        return super().parse_args(ctx, ["--", *args] if is_flag else args)
+
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
-        if args[0] not in _COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
-            ctx.fail(f"No such command {args[0]!r}. The commands are {', '.join(_COMMANDS)}; a prompt goes after run.")
-        return super().resolve_command(ctx, args)
+        if args[0] in _COMMANDS or ctx.resilient_parsing:
+            return super().resolve_command(ctx, args)
+        if misplaced := args[0].startswith("-") and next((one for one in args if one in _COMMANDS), None):
+            ctx.fail(f"{args[0]} goes after the command: localgen {misplaced} {args[0]} ...")
+        if not (args[0].startswith("-") or os.path.exists(args[0])):
+            commands = ", ".join(_COMMANDS)
+            ctx.fail(f"No such command or file {args[0]!r}. The commands are {commands}; a prompt goes after run.")
+        from localgen.cli.workbench import workbench
+
+        return "", workbench, args
 
     def invoke(self, ctx: click.Context) -> Any:
         debug = bool(os.environ.get("LOCALGEN_DEBUG"))
@@ -93,9 +105,10 @@ def _exit_without_output(status: int) -> NoReturn:
 def command_line() -> None:
     """Run a GGUF model on this machine and get answers in exactly the shape you ask for.
 
-    With no arguments, localgen opens its workbench.
+    With no command, localgen opens its workbench: on the cases in a file or a folder, if one is named.
 
     \b
+      localgen invoices/
       localgen run "Ada Lovelace, 36, lives in London." --schema person
       localgen extract contract.pdf --schema "parties [str], signed date?, governing_law?"
     """

@@ -1,8 +1,10 @@
 """What every reader gives: a text, with its pages, its tables and the places of its words."""
 
+import base64
 import bisect
 import struct
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -90,6 +92,16 @@ class Document:
             ),
             places=b"".join(PLACE.pack(a + by, b + by, *rest) for a, b, *rest in PLACE.iter_unpack(self.places)),
         )
+
+    def layout(self) -> dict[str, Any]:
+        """Its tables, its file and the places of its words, as plain JSON for `with_layout`."""
+        places = base64.b64encode(zlib.compress(self.places, 1)).decode()
+        return {"tables": [table.rows for table in self.tables], "path": self.path and str(self.path), "places": places}
+
+    def with_layout(self, layout: Mapping[str, Any]) -> "Document":
+        tables = (Table(tuple(tuple(Cell(*cell) for cell in row) for row in rows)) for rows in layout["tables"])
+        places = zlib.decompress(base64.b64decode(layout["places"]))
+        return replace(self, tables=tuple(tables), path=layout["path"] and Path(layout["path"]), places=places)
 
     def _places(self, start: int, end: int) -> Iterator[tuple[Any, ...]]:
         offsets = range(0, len(self.places), PLACE.size)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 Interval = tuple[float, float]
-Count = tuple[int, int]
+Count = tuple[float, float]
 """Of one row: its right values, and its errors (values that are wrong, plus values that are missed)."""
 
 _Z = 1.959963984540054  # 95% of a normal distribution lies within it.

@@ -1,6 +1,7 @@
 """Teaching a task row by row: a new fit after each, answers that can be scored, and the row to check next."""
 
 import contextlib
+import re
 import threading
 import unicodedata
 from collections import OrderedDict, defaultdict
@@ -18,6 +19,7 @@ from localgen.tasks.outcomes import RowOutcome
 from localgen.tasks.task import Answers, Task, TaskSource, digest
 from localgen.tasks.teaching import varied
 
+Source: TypeAlias = TaskSource | LocalgenError
 HeldOut: TypeAlias = Generator[tuple[int, Result[Any] | LocalgenError], None, None]
 
 FOLDS = 5
@@ -25,6 +27,8 @@ MEMORY = 512 << 20
 
 _MOST_FITS, _LARGEST_KEPT_FIT = 48, 200  # The second counts examples.
 _MOST_COMPARED = 500
+_FAMILIAR = 0.3  # What a text of known words is worth; one of new words is worth 1 more.
+_WORD = re.compile(r"\w+")
 
 
 class ActiveLearner:
@@ -39,7 +43,7 @@ class ActiveLearner:
         """By text: what the model extracts with no examples. It is slow to get, so it may be stored and put back."""
         self.learns = task.method != "generate"
         """Otherwise the examples are shown in the prompt, and every answer takes as long as the first."""
-        self._task = task.replace(examples=None, test=None, prompt="")
+        self.task = task.replace(examples=None, test=None, prompt="")
         self._document = task.document
         self._fits: OrderedDict[str, Task] = OrderedDict()
 
@@ -48,13 +52,13 @@ class ActiveLearner:
         return self._taught(examples, cancel).replace(kept=None, cancel=None)
 
     def answer(
-        self, sources: Iterable[TaskSource], examples: Iterable[Any], cancel: threading.Event | None = None
+        self, sources: Iterable[Source], examples: Iterable[Any], cancel: threading.Event | None = None
     ) -> Answers:
         """As `Task.run` with these examples."""
         return self._taught(examples, cancel).answer(self.model, map(self._read, sources))
 
     def held_out(
-        self, sources: Sequence[TaskSource], examples: Iterable[Any], cancel: threading.Event | None = None
+        self, sources: Sequence[Source], examples: Iterable[Any], cancel: threading.Event | None = None
     ) -> HeldOut:
         """Each source's index with its answer, from a whole new fit that has seen neither its text nor a twin."""
         known, documents = read_examples(examples), list(map(self._read, sources))
@@ -71,15 +75,21 @@ class ActiveLearner:
             with contextlib.closing(task.answer(self.model, (documents[index] for index in indexes))) as results:
                 yield from zip(indexes, results, strict=False)
 
+    def read_ahead(self, sources: Iterable[Source], example: Any, cancel: threading.Event | None = None) -> None:
+        """Spares the first example the wait for every text's states. Any valid pair will do, and it teaches nothing."""
+        for _ in self.answer(sources, [example], cancel):
+            pass
+
     def doubt(self, text: str, outcome: RowOutcome) -> float:
-        """How much there is to learn from a text that `answer` has just given this outcome."""
+        """How much there is to learn from a text that has just been given this outcome."""
         return self._kept.doubts.get(text, 1 - (outcome.confidence or {}).get("", 0.0))
 
     def _taught(self, examples: Iterable[Any], cancel: threading.Event | None) -> Task:
         known: list[Example] = read_examples(examples)
+        self._kept.doubts.clear()
         key = digest([(*each, each.labelled_by) for each in known])
         if (task := self._fits.pop(key, None)) is None:
-            task = self._task.replace(examples=known, kept=self._kept if self.learns else None, cancel=cancel)
+            task = self.task.replace(examples=known, kept=self._kept if self.learns else None, cancel=cancel)
             task = task.learn(self.model) if known and self.learns else task
         if len(known) <= _LARGEST_KEPT_FIT:
             self._fits[key] = task
@@ -87,14 +97,21 @@ class ActiveLearner:
             self._fits.popitem(last=False)
         return task.replace(cancel=cancel)
 
-    def _read(self, source: TaskSource | LocalgenError) -> Document | LocalgenError:
+    def _read(self, source: Source) -> Document | LocalgenError:
         return source if isinstance(source, Document | LocalgenError) else self._document(source)
 
 
 def most_telling(doubts: Mapping[str, float], checked: Iterable[str]) -> list[str]:
     """Of these texts, with the doubt about each, those to check next come first. Twins of checked ones are left out."""
-    known = set(map(twin_key, checked))
-    ranked = sorted((text for text in doubts if twin_key(text) not in known), key=lambda text: -doubts[text])
+    texts = list(checked)
+    known, words = set(map(twin_key, texts)), {word for text in texts for word in _WORD.findall(text.casefold())}
+
+    def worth(text: str) -> float:
+        """Doubt alone dwells on a few hard cases while whole kinds of text are still unseen."""
+        own = _WORD.findall(text.casefold())
+        return doubts[text] * (_FAMILIAR + sum(word not in words for word in own) / max(len(own), 1))
+
+    ranked = sorted((text for text in doubts if twin_key(text) not in known), key=worth, reverse=True)
     if known or not ranked:
         return ranked
     typical = [each.text for each in varied(map(Document, evenly(ranked, _MOST_COMPARED)), 1)]

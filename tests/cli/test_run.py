@@ -7,8 +7,10 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 
 import localgen
+from localgen.cli import command_line
 from localgen.cli.options import ModelChoice
 from localgen.cli.run import run as run_command
 from tests.cli.commands import child_environment, invoke, start
@@ -126,6 +128,18 @@ def test_help_imports_nothing_heavy():
         imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
         assert "click" in imported
         assert not imported & {"llama_cpp", "numpy", "rich", "textual", "huggingface_hub", "yaml", "starlette"}
+
+
+def test_a_path_or_a_flag_in_place_of_a_command_opens_the_workbench(tmp_path):
+    def opened(*arguments):
+        calls = []
+        result = CliRunner().invoke(command_line, arguments, obj=lambda *given: calls.append(given) or 0)
+        return calls[0] if calls else result.output
+
+    assert opened(str(tmp_path), "-m", "big") == (tmp_path, "big", {})
+    assert opened("--threads", "1") == (None, None, {"threads": 1})
+    assert "No such command or file 'absent.csv'" in opened("absent.csv")
+    assert "--threads goes after the command" in opened("--threads", "1", "run", "Hello")
 
 
 def test_the_workbench_needs_a_terminal():

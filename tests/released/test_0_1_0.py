@@ -1,5 +1,6 @@
 """What 0.1.0 last stored: jobs of format 2, calibrations, a report, task folders, cases, and history of format 3."""
 
+import asyncio
 import csv
 import json
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 from localgen.evaluation import Calibration
 from localgen_tui.session.cases.casebook import Casebook
+from localgen_tui.session.cases.sources import Origin
 from localgen_tui.session.session import Session
 from tests.released.surface import FIXTURES, invoke
 
@@ -95,10 +97,15 @@ def test_history_and_cases():
             ("labelled.csv", 24, 2),
         ]
         states = [book.review.standing(case).state for case in book.cases]
-        assert states == ["example", "wrong", "wrong", "partly", *["unchecked"] * 3]
+        assert states == ["checked", "wrong", "wrong", "partly", *["unchecked"] * 3]
+        assert [each.place for each in book.review.examples] == [book.cases[0].name]
+        assert [case.is_test for case in book.cases] == [False, True, True, True, False, False, False]
         assert {key: label.value for key, label in book.cases[2].labels.items()} == {"/name": "@Cy", "/age": 7}
         assert [len(book.store.answers(run)) for run in book.runs] == [6, 6]
         assert book.store.tokens(book.runs[-1], book.cases[1])
+        assert not any(case.is_test for case in book.store.cases(book.store.sets()[1].case_set.id))
+        asyncio.run(book.open(Origin(Path("checked.csv").absolute())))
+        assert {key: label.value for key, label in book.cases[2].labels.items()} == {"/name": "@Cy", "/age": 7}
     finally:
         book.close()
         session.close()

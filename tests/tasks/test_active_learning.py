@@ -3,11 +3,13 @@
 import pytest
 
 from localgen import Task
+from localgen.evaluation import Scorecard
+from localgen.evaluation.learning_curve import Estimate, row_weights
 from localgen.learning.kept import Kept
 from localgen.runtime.context import Context
 from localgen.tables.example_files import Example
 from localgen.tasks.active_learning import ActiveLearner, most_telling
-from localgen.tasks.outcomes import outcome_of
+from localgen.tasks.outcomes import RowOutcome, outcome_of
 from tests.extraction.test_learning import made, order
 
 SCHEMA = "who?, count int?, rush bool"
@@ -74,7 +76,20 @@ def test_no_held_out_answer_depends_on_its_own_label_or_a_twins(tiny):
     assert [index for index in range(11) if one[index] == other[index]] == [0, 5, 9, 10]  # They share a fold.
 
 
-def test_the_next_row_is_first_a_typical_one_and_then_the_most_doubted():
+def test_the_next_row_is_first_a_typical_one_and_then_the_most_doubted_and_new():
     doubts = {"zzz?": 0.9, "two teas for Ada": 0.2, "two teas for Bo": 0.1, "TWO teas, for Bo": 0.5, "for Bo": 0.3}
     assert "teas" in most_telling(doubts, [])[0]
-    assert most_telling(doubts, ["two teas for Bo"]) == ["zzz?", "for Bo", "two teas for Ada"]
+    assert most_telling(doubts, ["two teas for Bo"]) == ["zzz?", "two teas for Ada", "for Bo"]
+
+
+def test_hard_rows_that_were_chosen_do_not_pull_the_score_down():
+    """Nine rows in ten are easy and right, but nine in twelve of those checked are hard and wrong."""
+    card, doubts = Scorecard(None), {key: 0.1 if key < 3 else 0.9 for key in range(12)}
+    for key in doubts:
+        card.mark(
+            key, {"who": "Ada", "at": "Rome"}, RowOutcome("complete", {"who": "Ada" if key < 3 else "Bo", "at": "Rome"})
+        )
+    estimate = Estimate.of(card, row_weights(doubts, [0.1] * 87 + [0.9]))
+    assert estimate.fields == pytest.approx({"who": 0.9, "at": 1})
+    assert estimate.interval[0] < estimate.score == pytest.approx(0.95)
+    assert (Estimate.of(card).score, Estimate.of(card).interval) == (card.score, card.interval)

@@ -72,8 +72,8 @@ class User:
 
 
 @contextlib.asynccontextmanager
-async def workbench(size=MEDIUM):
-    app = Workbench()
+async def workbench(size=MEDIUM, path=None):
+    app = Workbench(path)
     app.animation_level = "none"
     async with app.run_test(size=size, notifications=True) as pilot:
         await pilot.pause()

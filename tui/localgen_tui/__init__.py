@@ -2,14 +2,17 @@
 
 import sys
 import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
 __all__ = ["main"]
 
 _CRASH_AT_START_SECONDS = 5
 
 
-def main() -> int:
-    """Opens the workbench, and returns the exit status."""
+def main(path: Path | None = None, model: str | None = None, settings: Mapping[str, Any] = {}) -> int:
+    """Opens the workbench, on the cases at `path` if there is one, and returns the exit status."""
     from localgen.tasks.retention import remove_old_texts
     from localgen_tui.app import Workbench
     from localgen_tui.terminal import log_file, private_screen
@@ -19,7 +22,7 @@ def main() -> int:
         restarted = False
         while True:
             started = time.monotonic()
-            app = Workbench(restarted=restarted)
+            app = Workbench(None if restarted else path, model, settings, restarted=restarted)
             app.run()
             if not app.return_code:
                 return 0

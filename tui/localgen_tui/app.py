@@ -1,8 +1,10 @@
 """The application: its theme, its palette, and what happens at start and end."""
 
 import contextlib
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textual.app import SystemCommand
@@ -28,10 +30,21 @@ class Workbench(Resilient, KeysInTurn):
     TITLE = "localgen"
     CSS_PATH = "workbench.tcss"
 
-    def __init__(self, *, restarted: bool = False) -> None:
+    def __init__(
+        self,
+        path: Path | None = None,
+        model: str | None = None,
+        settings: Mapping[str, Any] = {},
+        *,
+        restarted: bool = False,
+    ) -> None:
         super().__init__()
         self.session = Session(data_folder() / "workbench.sqlite")
-        self._restarted = restarted
+        self._restarted, self._path = restarted, path
+        if model:
+            self.session.worksheets.edit(model=os.path.abspath(model) if os.path.exists(model) else model)
+        if settings:
+            self.session.worksheets.edit(settings={**self.session.spec.settings, **settings})
         self.main: MainScreen
         self.cases: CasesScreen | None = None
 
@@ -43,7 +56,11 @@ class Workbench(Resilient, KeysInTurn):
         theme = self.session.storage.preference("theme", _DEFAULT_THEME)
         self.theme = theme if theme in self.available_themes else _DEFAULT_THEME
 
-    def on_mount(self) -> None:
+    async def on_mount(self) -> None:
+        if self._path or self.session.storage.preference("screen", "") == "cases":
+            await self.action_cases()
+        if self._path and self.cases:
+            self.cases.spawn(partial(self.cases.files.open_path, self._path))
         self.theme_changed_signal.subscribe(self, self._remember_theme)
         if self.session.storage.problem:
             self.notify(printable(self.session.storage.problem), severity="warning", markup=False, timeout=15)
@@ -53,6 +70,7 @@ class Workbench(Resilient, KeysInTurn):
 
     def on_unmount(self) -> None:
         if self.cases:
+            self.cases.book.stop()
             self.cases.book.close()
         if since := self.session.storage.kept_since:
             from localgen_tui.session.cases.store import FILE_NAME, CaseStore
@@ -66,10 +84,15 @@ class Workbench(Resilient, KeysInTurn):
         from localgen_tui.session.cases.casebook import Casebook
 
         if self.cases is None:
-            self.cases = CasesScreen(Casebook(self.session, data_folder()), self.main)
+            book = Casebook(self.session, data_folder())
+            if self._path and book.cases:  # What was last designed is not meant for the last cases.
+                book.restore(book.case_set.job)
+            self.cases = CasesScreen(book, self.main)
             self.install_screen(self.cases, "cases")
         if self.screen is self.main:
             await self.push_screen(self.cases)
+            with contextlib.suppress(StorageError):
+                self.session.storage.set_preference("screen", "cases")
             if run and self.cases.book.cases:
                 self.cases.action_do("run")
 

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import webbrowser
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
@@ -82,6 +83,12 @@ def copy_with_system_tool(text: str) -> None:
                 data = text.encode(errors="replace")
                 subprocess.run(command, input=data, stdout=quiet, stderr=quiet, timeout=2, check=True)
                 return
+
+
+def open_in_browser(path: Path) -> bool:
+    """Without a desktop, a browser for the terminal would take the screen."""
+    has_desktop = sys.platform in ("darwin", "win32") or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    return bool(has_desktop) and webbrowser.open(path.as_uri())
 
 
 def edit_externally(text: str, suffix: str) -> str:

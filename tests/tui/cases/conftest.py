@@ -4,6 +4,7 @@ import pytest
 
 import localgen
 from localgen_tui.session.cases.casebook import Casebook
+from localgen_tui.session.cases.loop import TeachingLoop
 from localgen_tui.session.session import Session
 from localgen_tui.session.spec import ConstraintText
 from tests.tui.cases.reader import Reader
@@ -15,7 +16,7 @@ def reader(script, monkeypatch):
 
     def load(name, **options):
         model = script.load(name, **options)
-        model.path, model.extract_many = __file__, reader.extract_many
+        model.path, model.fingerprint, model.extract_many, model._fit = __file__, name, reader.extract_many, reader.fit
         return model
 
     monkeypatch.setattr(localgen, "load", load)
@@ -31,6 +32,7 @@ def new_book():
         session = Session(Path("data/workbench.sqlite").absolute())
         session.worksheets.edit(constraint=ConstraintText(kind, source), **{"model": "small", **spec})
         books.append(Casebook(session, Path("data").absolute()))
+        books[-1].loop = TeachingLoop(books[-1])
         return books[-1]
 
     yield launch

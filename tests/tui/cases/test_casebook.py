@@ -1,6 +1,5 @@
 import asyncio
 import contextlib
-import csv
 import sqlite3
 import time
 from pathlib import Path
@@ -9,9 +8,9 @@ import pytest
 
 import localgen
 from localgen.tasks.methods import METHOD_VERSIONS
-from localgen_tui.session.cases import exports
 from localgen_tui.session.cases.comparison import RunComparison
-from localgen_tui.session.cases.evidence import highlights
+from localgen_tui.session.cases.evidence import highlights, hint
+from localgen_tui.session.cases.renaming import possible_renamings
 from localgen_tui.session.cases.sources import Origin
 from localgen_tui.session.cases.standings import ORDERS
 from localgen_tui.session.run import TracedRun
@@ -21,7 +20,7 @@ from tests.tui.cases.reader import MAIL, write_folder
 
 async def answered(book, texts=MAIL):
     await book.open(Origin(write_folder(texts)))
-    await book.run()
+    await book.loop.run()
     return book
 
 
@@ -57,17 +56,17 @@ async def test_labels_outlast_a_crash_reruns_and_schema_edits(reader, new_book):
     checked = check_two(await answered(new_book()))
     book = new_book("name?, tags [str]")
     assert (labels(book), book.outdated) == (checked, ["constraint"])
-    await book.run()
+    await book.loop.run()
     assert states(book) == ["partly", "partly", "unchecked"]
     book.labeller.uncheck(book.cases[0])
     assert labels(book)[0] == {"/city": "London"}
     book.labeller.undo()
     book.session.worksheets.set_source('{"type": "object", "properties": {"name": {"enum": ["Bo Li", null]}}}')
-    await book.run()
+    await book.loop.run()
     assert states(book) == ["misfit", "right", "unchecked"]
     book.session.worksheets.set_source("name?, city?")
     book.session.worksheets.edit(system="short")
-    await book.run()
+    await book.loop.run()
     assert labels(new_book()) == checked
     assert [set(book.review.standing(case).wrong) for case in book.cases] == [{"/name"}, {"/name"}, set()]
 
@@ -75,8 +74,10 @@ async def test_labels_outlast_a_crash_reruns_and_schema_edits(reader, new_book):
 async def test_a_rerun_marks_what_changed_and_two_runs_are_compared(reader, new_book):
     book = await answered(new_book())
     check_two(book)
+    for case in book.cases[:2]:
+        book.labeller.toggle_test(case)
     book.session.worksheets.edit(system="short")
-    await book.run()
+    await book.loop.run()
     assert [set(book.review.standing(case).changed) for case in book.cases] == [{"/name"}, {"/name", "/city"}, set()]
     compared = RunComparison(*map(new_book().review_of, book.runs))
     assert [(pair.values, pair.right) for pair in compared.differing] == [
@@ -87,33 +88,95 @@ async def test_a_rerun_marks_what_changed_and_two_runs_are_compared(reader, new_
     assert [card.score for card in compared.cards] == [0.75, 0.5]
 
 
-async def test_an_example_and_its_twin_are_neither_asked_nor_scored(reader, new_book):
-    book = await answered(new_book(), MAIL | {"d.txt": MAIL["b.txt"].upper() + "!"})
-    check_two(book)
-    book.labeller.accept(book.cases[3])
-    book.labeller.toggle_example(book.cases[1])
-    assert (states(book), len(book.review.card)) == (["right", "example", "unchecked", "example"], 1)
-    assert book.outdated == ["examples"]
-    reader.asked.clear()
-    await book.run()
-    assert reader.asked == [MAIL["a.txt"], MAIL["c.txt"]]
-    assert reader.examples == [(MAIL["b.txt"], {"name": "Bo Li", "city": "Oslo"})]
-    book.labeller.use_no_examples()
-    assert (states(book), len(book.review.card)) == (["right", "checked", "unchecked", "checked"], 1)
+async def test_a_correction_teaches_the_other_rows_and_is_scored_by_a_fit_without_it(reader, new_book):
+    book = await answered(new_book(), MAIL | {"d.txt": "name: Di\ncity: Rome or Pisa", "e.txt": MAIL["b.txt"]})
+    city, (_, second, _, fourth, twin) = book.review.columns[1], book.cases
+    book.labeller.correct(second, city, "Oslo")
+    await book.loop.refit()
+    assert [book.review.value(case, city) for case in book.cases] == ["London", "Oslo", None, "Rome", "Oslo"]
+    assert [bool(book.review.standing(case).changed) for case in book.cases] == [False, False, False, True, True]
+    assert (states(book)[1], book.review.estimates(), len(book.runs)) == ("partly", [], 1)
+    for case in (second, twin):
+        book.labeller.accept(case)
+    assert states(book)[1::3] == ["wrong", "checked"]  # The twin's answer was learnt by heart, and does not count.
+    await book.loop.refit()
+    assert (states(book)[1::3], book.review.card.score) == (["wrong", "wrong"], 0.5)
+    book.labeller.accept(fourth)
+    await book.loop.refit()
+    assert [(count, one.score) for count, one in book.review.estimates()][::2] == [(0, 0.5), (3, 1)]
+    assert book.review.estimates()[0][1].fields == {"name": 1, "city": 0}
+    again = new_book()
+    assert (states(again), again.review.pending()) == (states(book), [])
+    for case in (second, fourth, twin):
+        book.labeller.toggle_test(case)
+    await book.loop.refit()
+    assert (book.review.examples, book.review.card.score) == ([], 0.5)
+
+
+async def test_the_next_case_is_the_most_doubted_and_a_skipped_one_waits(reader, new_book):
+    book = await answered(new_book(), MAIL | {"d.txt": "Nothing at all."})
+    book.labeller.accept(book.cases[0])
+    assert [(await book.loop.next_case()).name for _ in range(4)] == ["d.txt", "c.txt", "b.txt", "d.txt"]
+
+
+async def test_a_larger_model_labels_rows_that_teach_and_are_not_scored(reader, script, new_book):
+    script.on_disk.add("large")
+    book = await answered(new_book())
+    assert await book.loop.ask_teacher("large", 2) == 2
+    assert [name for name, _ in script.loads] == ["small", "large", "small"]
+    assert (states(new_book()).count("proposed"), len(reader.examples), book.review.estimates()) == (2, 2, [])
+    book.labeller.forget_proposals()
+    assert (states(book), book.review.examples) == (["unchecked"] * 3, [])
+
+
+async def test_labels_follow_a_field_that_is_renamed_retyped_or_added(reader, new_book):
+    book = await answered(
+        new_book("name?, size?, lines [{what}]"), {"a.txt": "name: Ada\nsize: 12\nlines: tea\nage: 3"}
+    )
+    book.labeller.accept(book.cases[0])
+    book.session.worksheets.set_source("who?, size int?, lines [{item}], age?")
+    offered = []
+    for ways in possible_renamings((await book.compile()).form, book.cases):
+        offered.append([(way.name(way.old), way.name(way.new)) for way in ways])
+        book.labeller.rename(ways[0])
+    assert offered == [[("name", "who")], [("what", "item")]]
+    await book.loop.run()
+    assert [each.value for each in book.review.examples] == [
+        {"who": "Ada", "size": 12, "lines": [{"item": "tea"}], "age": "3"}
+    ]
+    assert states(book) == ["partly"]
+
+
+async def test_an_edit_that_was_not_run_outlasts_a_visit_to_other_cases(reader, new_book):
+    book = await answered(new_book())
+    book.session.worksheets.set_source("name?, city?, edited?")
+    await book.open(Origin(write_folder(name="other")))
+    book.session.worksheets.set_source("other?")
+    await book.open(Origin(Path("mail").resolve()))
+    assert book.job.spec.constraint.source == "name?, city?, edited?"
+
+
+async def test_a_cell_says_why_it_is_empty_or_teaches_nothing(reader, new_book):
+    book = await answered(new_book("name?, day date?"), {"a.txt": "name: Ada, who came yesterday"})
+    case, (name, day) = book.cases[0], book.review.columns
+    assert "“yesterday” is a date only once Today is set" in hint(book.review, case, day)
+    for value, said in (("ADA", ""), ("Grace", "“Grace” cannot be found in the text, and so teaches nothing")):
+        book.labeller.correct(case, name, value)
+        assert hint(book.review, case, name) == said
 
 
 async def test_a_stopped_run_keeps_its_answers_and_goes_on(reader, new_book):
     book, reader.hold = new_book(), 1
     await book.open(Origin(write_folder(MAIL | {"a2.txt": ""})))
-    running = asyncio.create_task(book.run())
+    running = asyncio.create_task(book.loop.run())
     while not (book.progress and book.progress.done):
         await asyncio.sleep(0.01)
     book.session.runner.stop()
     await running
     book, reader.hold = new_book(), None
-    assert book.review.unanswered() in (2, 3)  # The empty text may have failed before the stop.
-    await book.run()
-    assert (reader.asked, len(book.runs), book.review.unanswered()) == (list(MAIL.values()), 1, 0)
+    assert len(book.review.pending()) in (2, 3)  # The empty text may have failed before the stop.
+    await book.loop.run()
+    assert (reader.asked, len(book.runs), book.review.pending()) == (list(MAIL.values()), 1, [])
     assert "nothing in" in book.review.answer(book.cases[1]).outcome.error
     with pytest.raises(localgen.InputError, match="no answer to accept"):
         book.labeller.accept(book.cases[1])
@@ -128,7 +191,7 @@ async def test_a_file_that_is_read_again_keeps_each_label_with_its_text(reader, 
     path.write_text("when;body\nMay;name: Ada\nMay;name: Bo\nMay;name: Cy\n", encoding="utf-16")
     await book.open(Origin(path))
     assert book.job.spec.prompt == "{body}"
-    await book.run()
+    await book.loop.run()
     for case in book.cases[:2]:
         book.labeller.accept(case)
     book.add_text("name: Typed")
@@ -151,8 +214,8 @@ async def test_a_newer_format_is_left_untouched(reader, new_book):
     check_two(book := await answered(new_book()))
     book.store.close()
     database = sqlite3.connect("data/cases.sqlite")
-    assert database.execute("PRAGMA user_version").fetchone() == (2,)
-    database.execute("PRAGMA user_version = 3")
+    assert database.execute("PRAGMA user_version").fetchone() == (3,)
+    database.execute("PRAGMA user_version = 4")
     database.close()
     before = Path("data/cases.sqlite").read_bytes()
     book = await answered(new_book())
@@ -167,23 +230,11 @@ async def test_words_of_the_source_become_typed_values_with_evidence(reader, new
         book.labeller.take_words(case, column, text.index(words), text.index(words) + len(words), adding=column is tags)
     assert labels(book)[0] == {"/city": "Bath", "/born": "1815-12-10", "/tags": ["poet", "Hello,"]}
     assert [(text[one.start : one.end], one.column, one.kind) for one in highlights(book.review, case, text)] == [
-        ("Bath", 0, "value"),
+        ("Bath", 0, "label"),
         ("London", 0, "mistake"),
-        ("10 December 1815", 1, "value"),
-        ("poet", 2, "value"),
-        ("Hello,", 2, "value"),
-    ]
-
-
-async def test_the_saved_table_has_the_corrections_and_no_formula(reader, new_book):
-    book = await answered(new_book(), MAIL | {"c.txt": "name: =1+1"})
-    check_two(book)
-    exports.write_table(Path("out.csv"), book.review)
-    rows = csv.DictReader(Path("out.csv").read_text().splitlines())
-    assert [(row["file"], row["checked"], row["name"], row["city"]) for row in rows] == [
-        ("a.txt", "yes", "Ada Lovelace", "London"),
-        ("b.txt", "yes", "Bo Li", "Oslo"),
-        ("c.txt", "no", "'=1+1", ""),
+        ("10 December 1815", 1, "label"),
+        ("poet", 2, "label"),
+        ("Hello,", 2, "label"),
     ]
 
 
@@ -193,7 +244,7 @@ async def test_answers_of_another_version_of_the_method_are_outdated(reader, new
     monkeypatch.setitem(METHOD_VERSIONS, "extract", 99)
     book = new_book()
     assert book.outdated == ["localgen's method"]
-    await book.run()
+    await book.loop.run()
     assert (book.outdated, len(book.runs)) == ([], 2)
 
 

@@ -1,6 +1,6 @@
-import datetime
 from pathlib import Path
 
+import openpyxl
 from textual import events
 
 from tests.tui.cases.reader import MAIL, write_folder
@@ -9,16 +9,11 @@ from tests.tui.driving import NARROW, workbench
 HOSTILE = "name: [b]x[/b] \x1b[2J[@click=app.quit]y\nMore."
 
 
-async def open_and_run(user, path):
-    await user.press("f6")
-    await user.sees("Run one job over many texts")
-    await user.press("ctrl+o")
-    await user.fill("#path", str(path))
-    await user.press("enter")
+async def run(user, schema="name?, city?"):
     await user.until(lambda: user.app.focused and user.app.focused.id == "wanted")
-    user.app.post_message(events.Paste("name?, city?"))  # It takes the place of the library's sample.
-    await user.sees("2 fields")
-    await user.press("ctrl+r")
+    await user.sees("one line will do")
+    user.app.post_message(events.Paste(schema))
+    await user.press("enter")
     await user.sees("run 1: ")
     await user.settle()
 
@@ -28,43 +23,70 @@ def place(user, text):
     return user.screen.split("\n")[row].index(text), row
 
 
-async def test_from_a_folder_to_a_scored_table_by_keys(reader):
-    async with workbench(NARROW) as user:
-        await open_and_run(user, write_folder(MAIL | {"[i]d.txt": HOSTILE}))
-        await user.sees("[i]d.txt", "name: [b]x[/b] ␛[2J[@click=app.quit]y")
+async def test_from_a_folder_to_a_checked_spreadsheet_by_keys(reader):
+    more = {"[i]d.txt": HOSTILE} | {f"d{n}.txt": f"name: N{n}\ncity: Rome or Pisa" for n in range(6)}
+    async with workbench(NARROW, write_folder(MAIL | more)) as user:
+        await run(user)
+        await user.sees("[i]d.txt", "name: [b]x[/b] ␛[2J[@click=app.quit]y", "d5.txt")
         await user.press("j", "a", "l", "t")
-        await user.sees("F1 1.00", "·or ·Bergen", "Before the mask")
-        await user.press("t", "w", "enter")  # The selection starts as the evidence.
-        await user.press("w", "shift+left", "shift+left", "enter", "a")
-        await user.sees("✎ Oslo", "F1 0.75", "on 2 checked rows")
-        await user.press("e", *"Porto", "enter", "f6")  # As commands, its letters would leave the table.
-        await user.sees("Library", "name?, city?")
-        await user.write("#system", "short")
-        await user.press("f9")
-        await user.fill("#today", "2025-03-01")
-        await user.press("enter", "f7")
-        await user.sees("run 2: 4 answers", "Δ 4 changed", "Δ✎ Ada Lovelace", "✎ Porto")
-        assert reader.options["today"] == datetime.date(2025, 3, 1)
-        await user.press("c")
-        await user.sees("4 of 8 cells changed", "system prompt: short", "✗ Oslo or Be", "✓ Oslo")
-        await user.press("escape", "ctrl+g")
-        await user.until(lambda: "--task=" in user.app.clipboard)
-        (folder,) = user.app.cases.book.side_folder.iterdir()
-        assert f"--task={folder}" in user.app.clipboard
-        assert '"today": "2025-03-01"' in (folder / "task.json").read_text()
+        await user.sees("·or ·Bergen", "Before the mask")
+        await user.press("t", "w", "shift+left", "shift+left", "enter")  # The selection starts as the evidence.
+        await user.sees("✎ Oslo", "Δ Rome", "Δ 6 changed")
+        await user.press("a", "e", *"Port", "ctrl+a", *"Porto", "enter")  # As commands, its letters would do harm.
+        await user.sees("“Porto” cannot be found in the text")
+        await user.press("r")
+        await user.sees("from 2 checked rows", "city ", "name ")
+        await user.press("escape", "b")
+        await user.sees("Evidence")
+        await user.press("f2", "enter")
+        await user.sees("10 rows, 2 checked by you", "mail-checked.xlsx")
+        rows = list(openpyxl.load_workbook("mail-checked.xlsx").active.values)
+        assert [row[:4] for row in rows[3:6]] == [
+            ("mail/b.txt", "yes", "Bo Li", "Oslo"),
+            ("mail/c.txt", "partly", "Ines", "Porto"),
+            ("mail/d0.txt", "no", "N0", "Rome"),
+        ]
+        assert "city.text" in rows[0]
+        await user.press("enter", "p")
+        await user.sees("Open it in a browser")
+        assert "Porto" in Path(user.app.clipboard.removeprefix("file://")).read_text()
+        await user.press("enter")
     async with workbench(NARROW) as user:
-        await user.press("f6")
-        await user.sees("mail: 4 cases", "F1 0.50", "✎ Porto")
+        await user.sees("mail: 10 cases", "Source: c.txt", "✎ Porto")
+        await user.press("f2", "f2", "f2", "ctrl+a", *"who?, city?", "enter")
+        await user.sees("Is “who” a field that you renamed?")
+        await user.press("enter")
+        await user.sees("run 2: ")
+        await user.settle()
+        await user.press("c")
+        await user.sees("constraint: who?, city?", "has name, who")
+        assert user.app.cases.book.cases[1].labels["/who"].value == "Ada Lovelace"
+
+
+async def test_items_are_added_corrected_and_removed_in_a_grid(reader):
+    async with workbench(NARROW, write_folder({"a.txt": "lines: junk\n3 teas and 2 hooks"})) as user:
+        await run(user, "lines [{what, count int?}]")
+        await user.press("enter", "w", "down", "left", "plus", "right", "e", "3", "enter")
+        await user.press("left", "plus", *"hooks", "enter", "right", "w", "/", "2", "enter", "enter", "g", "minus")
+        await user.sees("lines: 2 items")
+        await user.press("a")
+        await user.sees("[2] teas; hooks", "1 checked")
+        assert user.app.cases.book.review.examples[0].value["lines"] == [
+            {"what": "teas", "count": 3},
+            {"what": "hooks", "count": 2},
+        ]
 
 
 async def test_a_long_document_by_mouse(reader):
     Path("long.html").write_text("<p>Nothing here.</p>" * 3000 + "<p>city: Rome</p><p>Signed by Ada King today.</p>")
+    Path("bad.pdf").write_text("%PDF-1.4 damaged")
     async with workbench((140, 40)) as user:
-        await open_and_run(user, "long.html")
+        await user.press("f6", "ctrl+o", "b", "tab", "enter")
+        await user.sees("damaged", "bad.pdf")
+        await user.press("ctrl+a", "l", "tab", "enter")
+        await run(user)
         await user.click(offset=place(user, "Rome"))
         await user.sees("city: Rome", "Signed by Ada King")
-        inspector = user.app.cases.inspector.query_one("#tokens")
-        await user.until(lambda: [inspector.tokens[at].text for at in inspector.marked] == ["Rome"])
         await user.click(offset=place(user, "name –"))
         await user.pilot.mouse_down(offset=place(user, "da King"))
         await user.pilot.hover(offset=place(user, "ing today"))

@@ -23,7 +23,7 @@ class CellTokensPane(InspectorPane):
         if self._inspected != (inspected := (answer, column, evidence)):
             self._inspected, tokens, marked, is_dropped = inspected, list[localgen.Token](), range(0), False
             if case and answer and review.run:
-                own = evidence if evidence and evidence.pointer else None
+                own = evidence if evidence and evidence.kind != "label" else None
                 quote = review.document(case).text[own.start : own.end] if own else ""
                 written = FieldTokens(self._book.store.tokens(review.run, case))
                 tokens, marked = written.of(own.pointer if own else column.pointer(), quote)

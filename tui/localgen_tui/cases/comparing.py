@@ -11,6 +11,7 @@ from textual.content import Content
 from textual.widgets import Button, Select, Static
 
 from localgen.evaluation import Scorecard
+from localgen.evaluation.learning_curve import Estimate
 from localgen_tui.cases.grid import CellGrid, GridColumn, Pieces
 from localgen_tui.cases.looks import FAINT, counted, score_parts, value_text
 from localgen_tui.dialogs.base import Dialog, button, frame
@@ -75,7 +76,9 @@ class CompareDialog(Dialog[CellPair | CaseRun]):
         if self._compared is None or self._compared[0] != runs:
             self._compared = runs, RunComparison(*map(self._book.review_of, runs))
         compared = self._compared[1]
-        differences = runs[0].differences(runs[1].job, runs[1].example_digest)
+        differences = runs[0].differences(runs[1].job) + ["examples"] * (
+            runs[0].example_digest != runs[1].example_digest
+        )
         for run, card, facts in zip(runs, compared.cards, self._facts, strict=True):
             facts.update(_facts(run, differences, card))
         self.query_one("#conclusion", Static).update(_conclusion(compared, runs[1]))
@@ -120,7 +123,7 @@ def _facts(run: CaseRun, differences: list[str], card: Scorecard) -> Content:
     }
     lines = [Content.assemble((f"{name}: ", MUTED), one_line(str(facts[name] or "none"))) for name in differences]
     if len(card):
-        score, interval = score_parts(card)
+        score, interval = score_parts(Estimate.of(card))
         lines.insert(0, Content.assemble((score, "bold $text-success"), (f" {interval}", MUTED)))
     return Content("\n").join(lines + [literal("the same job", MUTED)] * (not differences))
 

@@ -10,8 +10,17 @@ from textual.content import Content
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
-from localgen_tui.cases.looks import CHANGED, CORRECTED, FAINT, MODEL_LABELLED, ROW_MARKS, field_colour, value_text
+from localgen_tui.cases.looks import (
+    CHANGED,
+    CORRECTED,
+    FAINT,
+    ROW_MARKS,
+    TEST_ROW,
+    field_colour,
+    value_text,
+)
 from localgen_tui.session.cases.case import Case
+from localgen_tui.session.cases.evidence import hint
 from localgen_tui.session.cases.standings import Review
 from localgen_tui.session.session import Session
 from localgen_tui.text import bar, one_line, percent, sentence
@@ -51,13 +60,11 @@ class FieldsPane(Pane):
                 self.list.set_options([*fields, *(Option(note, disabled=True) for note in notes)])
             self.list.highlighted = selected if case else None
         mark = ROW_MARKS[review.standing(case).state] if case else None
-        if case and case.is_example and review.job.teacher(case):
-            mark = MODEL_LABELLED
         self.border_subtitle = literal(f"{mark.glyph} {mark.name}", mark.style) if mark else ""
 
     def _field(self, review: Review, case: Case, index: int) -> Content:
         column, answer, standing = review.columns[index], review.answer(case), review.standing(case)
-        value, is_known = review.value(case, column), answer is not None or column.key in case.labels | case.proposed
+        value, is_known = review.value(case, column), answer is not None or review.is_labelled(case, column)
         odds = (answer.outcome.confidence if answer else None) or {}
         sure = min((one for pointer, one in odds.items() if column.holds(pointer)), default=None)
         is_wrong = column.key in standing.wrong
@@ -69,7 +76,7 @@ class FieldsPane(Pane):
                     "$text-error" if is_wrong else "$text-success",
                 ),
                 (f" {value_text(value, _LONGEST_VALUE)}" if is_known else "", FAINT if value in (None, []) else ""),
-                (f" {min(sure, 0.99):.0%}" if sure is not None and not is_wrong else "", FAINT),
+                (f" {min(sure, 0.99):.0%}" if sure is not None and not review.is_labelled(case, column) else "", FAINT),
             )
         ]
         if is_wrong:
@@ -79,7 +86,9 @@ class FieldsPane(Pane):
         if column.key in standing.changed and (earlier := review.earlier_answer(case)):
             before = value_text(column.cell(earlier.outcome.value))
             lines.append(Content.assemble((f"  {CHANGED} was: ", "$text-warning"), (before, MUTED)))
-        for warning in answer.outcome.warnings if answer and column.keys else ():
+        if advice := hint(review, case, column):
+            lines.append(literal(f"  ! {one_line(advice, _LONGEST_VALUE)}", "$text-warning"))
+        for warning in answer.outcome.warnings if answer and column.keys and column.key not in case.labels else ():
             if column.holds(warning.partition(": ")[0]):
                 lines.append(literal(f"  ! {one_line(warning.partition(': ')[2], _LONGEST_VALUE)}", "$text-warning"))
         return Content("\n").join(lines)
@@ -92,14 +101,16 @@ def _notes(review: Review, case: Case) -> Iterator[Content]:
             (f"{percent(chance):>6} ", MUTED), (bar(chance, 6), "$text-primary"), " ", one_line(label)
         )
     for remark in answer.remarks if answer else filter(None, [case.row.error]):
-        if not any(column.keys and column.holds(remark.partition(": ")[0]) for column in review.columns):
+        if not review.is_checked(case) and not any(
+            column.keys and column.holds(remark.partition(": ")[0]) for column in review.columns
+        ):
             is_error = answer is None or remark == answer.outcome.error
             yield literal(
                 f"! {sentence(one_line(remark, _LONGEST_VALUE))}", "$text-error" if is_error else "$text-warning"
             )
     if standing.problem:
         yield literal(f"? {sentence(one_line(standing.problem, _LONGEST_VALUE))}", "$text-warning")
-    if teacher := review.job.teacher(case):
-        yield literal(f"☆ Model-labelled by {one_line(teacher)}. Accept or correct it.", "$text-warning")
-    if standing.state == "example" and not case.is_example:
-        yield literal("★ An example has the same text.", "$text-accent")
+    if standing.state == "proposed":
+        yield literal(f"☆ Labelled by {one_line(case.labelled_by or '')}. Accept or correct it.", "$text-warning")
+    if case.is_test:
+        yield literal(f"{TEST_ROW.glyph} A test row. Press x to let it teach.", TEST_ROW.style)

@@ -6,7 +6,7 @@ from textual.content import Content
 from textual.widgets import Label, Static
 
 from localgen_tui.cases import keys
-from localgen_tui.cases.looks import CHANGED, CORRECTED, MODEL_LABELLED, ROW_MARKS
+from localgen_tui.cases.looks import CHANGED, CORRECTED, ROW_MARKS, TEST_ROW
 from localgen_tui.dialogs.base import Dialog, button, frame
 from localgen_tui.widgets.content import MUTED, cell
 
@@ -14,7 +14,7 @@ _SOURCE_KEYS = (
     ("arrows, click", "Select a word"),
     ("shift+arrows", "Select more words; so do dragging, and space"),
     ("enter", "Take them as the cell's value"),
-    ("+", "Add them to the cell's list"),
+    ("+", "Add them to the cell's list, or begin a new item with them"),
     ("/, n", "Find words; find them again"),
 )
 
@@ -30,6 +30,10 @@ class CasesHelpDialog(Dialog[None]):
                 ("ctrl+p", "All commands, and themes", key_style),
             ],
             "In the source": [(key, text, key_style) for key, text in _SOURCE_KEYS],
+            "In a list of objects": [
+                ("e, w", "Correct the item's cell, or take words of the source for it", key_style),
+                ("+, -", "Add an item below; remove the item", key_style),
+            ],
             "With the mouse": [
                 ("a row's mark", "Accept the row", key_style),
                 ("double click", "Correct the cell", key_style),
@@ -38,10 +42,10 @@ class CasesHelpDialog(Dialog[None]):
             "Marks": [
                 *(
                     (mark.glyph, mark.name + f": {mark.more}" * bool(mark.more), mark.style)
-                    for mark in (*ROW_MARKS.values(), MODEL_LABELLED)
+                    for mark in (*ROW_MARKS.values(), TEST_ROW)
                 ),
-                (CORRECTED, "your value, where the model gave another", "$text-error"),
-                (CHANGED, "the model's value is not that of the run before", "$text-warning"),
+                (CORRECTED, "your value, where the model gives another", "$text-error"),
+                (CHANGED, "the model's value has changed with the last correction or run", "$text-warning"),
                 ("!", "a warning, which the Fields pane spells out", "$text-warning"),
                 ("sure", "the model's raw confidence: not the chance of being right", MUTED),
                 ("F1 0.80 (…)", "the score, where 1 is all right, and its 95% interval", "$text-success"),

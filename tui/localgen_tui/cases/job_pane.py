@@ -1,19 +1,22 @@
 """The job: its method, its constraint and its prompts. The constraint and the system prompt are the worksheet's."""
 
 import asyncio
+import re
 
-from textual import on, work
+from textual import events, on, work
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Label, Static, Tab, Tabs
 from textual.widgets.text_area import Selection
 
+from localgen.tables.rows import text_column
 from localgen_tui.cases.looks import counted
 from localgen_tui.faults import describe
 from localgen_tui.session.cases.case import columns_of
 from localgen_tui.session.cases.case_job import CompiledJob
 from localgen_tui.session.cases.casebook import Casebook
+from localgen_tui.session.changes import Change
 from localgen_tui.text import one_line, sentence
 from localgen_tui.widgets.content import MUTED, literal
 from localgen_tui.widgets.editor import Editor
@@ -23,13 +26,27 @@ from localgen_tui.widgets.resilient import report
 _TYPING_PAUSE = 0.25
 _KINDS = {"extract": "json_schema", "classify": "choice"}
 _CONSTRAINTS = {
-    "json_schema": ("Schema", "customer?, items [str], total number?, due date?   (or a JSON Schema)"),
+    "json_schema": ("Schema", "one line will do: customer?, total number?, items [{name, count int}]"),
     "choice": ("Labels", "billing, delivery, repair   (or one on each line, as label: description)"),
     "regex": ("Regex", r"\d{4}-\d\d-\d\d"),
     "grammar": ("GBNF", 'root ::= "yes" | "no"'),
     "lark": ("Lark", 'start: "yes" | "no"'),
     "none": ("Answer", "free text; the Design screen (f6) has the other constraints"),
 }
+
+
+class _LineEditor(Editor):
+    def on_blur(self) -> None:
+        self.move_cursor((0, 0))  # Only its first line stays in sight.
+
+    async def on_key(self, event: events.Key) -> None:
+        """Enter runs what is whole on one line. After a comma, a colon or in JSON it begins the next."""
+        line = self.value.strip()
+        is_whole = re.fullmatch(r"[^{\n][^\n]*(?<![,:{\[])", line) and self.kind in ("json_schema", "regex")
+        if event.key == "enter" and (is_whole or (self.kind == "choice" and re.fullmatch(r"[^\n:]+,[^\n:]+", line))):
+            event.prevent_default()
+            event.stop()
+            await self.run_action("screen.do('run')")
 
 
 class JobPane(Pane):
@@ -39,7 +56,7 @@ class JobPane(Pane):
     def __init__(self, book: Casebook) -> None:
         super().__init__(book.session, id="job")
         self._book, self._edits = book, 0
-        self._constraint = Editor(self._keep_constraint, id="wanted")
+        self._constraint = _LineEditor(self._keep_constraint, id="wanted")
         self._system = Editor(self._keep_system, id="instructions", placeholder="optional instructions")
         self._prompt = Editor(self._keep_prompt, id="template")
 
@@ -70,7 +87,7 @@ class JobPane(Pane):
         self._constraint.kind, self._constraint.read_only = kind, kind == "none"
         self._constraint.placeholder = Content(placeholder)
         self._prompt.placeholder = literal(
-            "{text}" if "text" in columns else one_line(" ".join(f"{{{one}}}" for one in columns))
+            one_line(f"{{{column}}}" if (column := text_column(columns)) else "name a {column}")
         )
         texts = (job.spec.constraint.source, job.spec.system, job.spec.prompt)
         for editor, text in zip((self._constraint, self._system, self._prompt), texts, strict=True):
@@ -78,17 +95,9 @@ class JobPane(Pane):
                 editor.load_text(text)
         self._edited()
 
-    def show_outdated(self) -> None:
-        book, advice = self._book, ""
-        if news := ", ".join(book.outdated):
-            advice = f"ctrl+r reruns with the new {news}"
-        elif book.review.run and not book.progress and (left := book.review.unanswered()):
-            advice = f"ctrl+r answers the remaining {counted(left, 'case')}"
-        self.border_subtitle = literal(advice, "bold $text-warning") if advice else ""
-
     def offer_constraint(self) -> None:
         """What is typed next takes its place."""
-        self._constraint.focus()
+        self.screen.set_focus(self._constraint)
         self._constraint.selection = Selection(self._constraint.document.end, (0, 0))  # Its start stays in sight.
 
     @on(Tabs.TabActivated)
@@ -140,7 +149,7 @@ class JobPane(Pane):
             self.query_one("#fault").display = bool(fault) and not is_unwritten
             self.query_one("#doubt", Static).update(literal(f"! {doubt}", "$text-warning"))
             self.set_class(bool(doubt), "-doubtful")
-            self.show_outdated()
+            self.session.changes.announce(Change.ACTIVITY)
 
 
 def _meaning(job: CompiledJob) -> Content:
@@ -150,7 +159,7 @@ def _meaning(job: CompiledJob) -> Content:
         how = "quoted from the text" if job.job.method == "extract" else "in the model's own words"
         what = f"{counted(len(job.form.columns), 'field')}, {how}"
         if "\n" in job.job.spec.constraint.source.strip():  # Only its first lines are in sight.
-            what += ": " + ", ".join(column.name for column in job.form.columns)
+            what = ", ".join(column.name for column in job.form.columns) + " (one line will do too)"
     else:
         what = "one answer for each case"
     count = len(job.constraint.warnings) if job.constraint else 0

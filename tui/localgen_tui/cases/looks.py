@@ -7,7 +7,7 @@ from textual.app import App
 from textual.color import Color
 from textual.widget import Widget
 
-from localgen.evaluation import Scorecard
+from localgen.evaluation.learning_curve import Estimate
 from localgen.tables.cells import cell_text
 from localgen_tui.session.cases.standings import State
 from localgen_tui.text import one_line
@@ -28,17 +28,22 @@ class RowMark(NamedTuple):
 
 ROW_MARKS: dict[State, RowMark] = {
     "unchecked": RowMark("·", FAINT, "not checked"),
-    "right": RowMark("✓", "$text-success", "checked", "the model is right"),
-    "wrong": RowMark("✗", "$text-error", "corrected", "the model is wrong, or failed"),
-    "checked": RowMark("✓", MUTED, "checked", "not answered yet"),
-    "partly": RowMark("◐", "$text-warning", "partly checked", "not scored until the rest is"),
-    "misfit": RowMark("?", "$text-warning", "to check again", "its labels do not fit the job; not scored"),
-    "example": RowMark("★", "$text-accent", "an example", "neither answered nor scored"),
+    "right": RowMark("✓", "$text-success", "checked", "it teaches, and the model gets it right without it"),
+    "wrong": RowMark(CORRECTED, "$text-error", "checked", "it teaches, and the model gets it wrong without it"),
+    "checked": RowMark("✓", MUTED, "checked", "not scored yet"),
+    "partly": RowMark("◐", "$text-warning", "partly checked", "it teaches, and is scored once it is accepted"),
+    "proposed": RowMark("☆", "$text-warning", "model-labelled", "it teaches, and is not scored"),
+    "misfit": RowMark("?", "$text-warning", "to check again", "its labels do not fit the job"),
 }
-MODEL_LABELLED = RowMark("☆", "$text-warning", "a model-labelled example", "teaches, and is not checked")
+TEST_ROW = RowMark("◇", "$text-accent", "a test row", "it is scored, and never teaches")
+
+_SPARKS = "▁▂▃▄▅▆▇█"
 
 
 def value_text(value: Any, most: int = 200) -> str:
+    if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
+        firsts = (next((cell_text(one) for one in item.values() if one is not None), "–") for item in value[:most])
+        return one_line(f"[{len(value)}] " + "; ".join(firsts), most)
     if isinstance(value, list):
         return one_line("; ".join(map(cell_text, value[:most])), most) or "–"
     return "–" if value is None else one_line(cell_text(value), most)
@@ -48,12 +53,20 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def score_parts(card: Scorecard) -> tuple[str, str]:
+def score_text(estimate: Estimate) -> str:
+    return f"{estimate.score:.2f}" if estimate.metric == "f1" else f"{estimate.score:.0%}"
+
+
+def score_parts(estimate: Estimate) -> tuple[str, str]:
     """The score, and its 95% interval."""
-    low, high = card.interval
-    if card.metric == "f1":
-        return f"F1 {card.score:.2f}", f"({low:.2f}–{high:.2f})"
-    return f"Accuracy {card.score:.0%}", f"({low * 100:.0f}–{high:.0%})"
+    low, high = estimate.interval
+    if estimate.metric == "f1":
+        return f"F1 {score_text(estimate)}", f"({low:.2f}–{high:.2f})"
+    return f"Accuracy {score_text(estimate)}", f"({low * 100:.0f}–{high:.0%})"
+
+
+def sparkline(scores: list[float]) -> str:
+    return "".join(_SPARKS[round(score * (len(_SPARKS) - 1))] for score in scores)
 
 
 def field_colour(app: App[Any], column: int) -> str:

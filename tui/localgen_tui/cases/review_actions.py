@@ -1,34 +1,39 @@
 """Checking rows, and looking at them in another order."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import localgen
 from localgen.tables.cell_parser import spelled
+from localgen.tables.columns import Column
 from localgen_tui.cases.comparing import CompareDialog
 from localgen_tui.cases.dialogs import CorrectionDialog, PickDialog
+from localgen_tui.cases.items_pane import ItemsPane
 from localgen_tui.cases.job_pane import JobPane
-from localgen_tui.cases.looks import counted, value_text
+from localgen_tui.cases.looks import value_text
 from localgen_tui.cases.table import TablePane
 from localgen_tui.session.cases.answers import CaseRun
 from localgen_tui.session.cases.case import Case
 from localgen_tui.session.cases.casebook import Casebook
+from localgen_tui.session.cases.evidence import hint
 from localgen_tui.session.cases.standings import ORDERS
-from localgen_tui.text import one_line
+from localgen_tui.text import one_line, printable, sentence
 
 
 class ReviewActions:
-    def __init__(self, book: Casebook, table: TablePane, job: JobPane) -> None:
-        self._book, self._labeller, self._table, self._job = book, book.labeller, table, job
+    def __init__(self, book: Casebook, table: TablePane, items: ItemsPane, job: JobPane) -> None:
+        self._book, self._labeller, self._table, self._items, self._job = book, book.labeller, table, items, job
 
     def accept(self, *, advance: bool = True) -> None:
         self._labeller.accept(self._case)
         self._table.grid.action_move(int(advance), 0)
 
-    def toggle_example(self) -> None:
-        self._labeller.toggle_example(self._case)
+    def toggle_test(self) -> None:
+        self._labeller.toggle_test(self._case)
 
     def uncheck(self) -> None:
-        if self._case.labels:
+        if self._case.labels or self._case.proposed:
             self._labeller.uncheck(self._case)
             self._table.notify("Unchecked. Press u to undo.", timeout=3)
 
@@ -37,37 +42,37 @@ class ReviewActions:
         self._table.notify(f"Took back the last step in {one_line(case.name, 40)}.", markup=False, timeout=2)
         self._table.grid.action_move(0, 0)
 
-    def use_checked_as_examples(self) -> None:
-        count = self._labeller.use_checked_as_examples()
-        self._table.notify(f"{counted(count, 'example')}. Check other rows to get a score, or press u to undo.")
-
-    def correct(self) -> None:
+    def correct(self, *, is_new: bool = False) -> None:
         """Opens its dialog at once, so that no letter that is typed ahead is taken for a command."""
-        review, case, column = self._book.review, self._case, self._table.column
-        value = review.value(case, column)
+        review, (column, keep) = self._book.review, self._target(is_new=is_new)
+        value = None if is_new else self._items.value if self._items.parts else review.value(self._case, column)
         if not (options := review.job.form.options(column)):
-            self._type(spelled(value))
+            self._type(column, keep, spelled(value))
             return
-        current = options.index(value) if value in options else 0
-
-        def keep(number: int | None) -> None:
-            if number is not None:
-                self._labeller.correct(case, column, options[number])
-
         lines = ["– no value" if option is None else value_text(option) for option in options]
-        dialog = PickDialog(f"Correct “{column.name}”", lines, current)
-        self._table.app.push_screen(dialog.add_class("-over-table"), keep)
+        dialog = PickDialog(f"Correct “{column.name}”", lines, options.index(value) if value in options else 0)
+        self._table.app.push_screen(
+            dialog.add_class("-over-table"), lambda at: None if at is None else keep(options[at])
+        )
+
+    def remove_item(self) -> None:
+        if self._items.grid.row < self._items.count:
+            self._labeller.remove_item(self._case, self._table.column, self._items.grid.row)
 
     def take_words(self, start: int, end: int, *, adding: bool) -> None:
         """Words that are no such value, such as a date without its year, are handed over to be mended."""
-        case, column, review = self._case, self._table.column, self._book.review
+        case, review, items = self._case, self._book.review, self._items
+        words, (column, keep) = review.document(case).text[start:end], self._target(is_new=adding)
         try:
-            self._labeller.take_words(case, column, start, end, adding=adding)
+            if items.parts:
+                text = " ".join(words.split())
+                keep(review.job.form.read(column, spelled([text]) if "array" in column.outline.types else text))
+            else:
+                self._labeller.take_words(case, column, start, end, adding=adding)
         except localgen.InputError as error:
-            if adding:
+            if adding and not items.parts:
                 raise
-            words = review.document(case).text[start:end]
-            self._type(" ".join(words.split()), str(error), ((start, words),))
+            self._type(column, keep, " ".join(words.split()), str(error))
 
     async def sort(self) -> None:
         names = [*list(ORDERS)[1:], "as opened"]
@@ -99,14 +104,25 @@ class ReviewActions:
             raise localgen.InputError("no case is selected")
         return case
 
-    def _type(self, text: str, problem: str = "", quotes: tuple[tuple[int, str], ...] = ()) -> None:
-        form, case, column = self._book.review.job.form, self._case, self._table.column
-        hint = "Put semicolons between items. " if "array" in column.outline.types else ""
-        hint += "Leave it empty if the text gives none."
-        dialog = CorrectionDialog(column.name, text, partial(form.read, column), hint * bool(column.keys), problem)
+    def _target(self, *, is_new: bool) -> tuple[Column, Callable[[Any], None]]:
+        """The selected cell, or that of the selected item or a new one below it; and what corrects it."""
+        case, column, items = self._case, self._table.column, self._items
+        part, index = items.part if items.parts else column, min(items.grid.row + is_new, items.count)
 
-        def keep(typed: tuple[object] | None) -> None:
-            if typed:
-                self._labeller.correct(case, column, typed[0], quotes)
+        def keep(value: Any) -> None:
+            if part is column:
+                self._labeller.correct(case, column, value)
+            else:
+                self._labeller.correct_item(case, column, index, part, value, is_new=is_new)
+                items.grid.action_move(index - items.grid.row, 0)
+            if advice := hint(self._book.review, case, column):
+                self._table.notify(printable(sentence(advice)), severity="warning", markup=False)
 
-        self._table.app.push_screen(dialog, keep)
+        return part, keep
+
+    def _type(self, column: Column, keep: Callable[[Any], None], text: str, problem: str = "") -> None:
+        advice = "Put semicolons between items. " if "array" in column.outline.types else ""
+        advice += "Leave it empty if the text gives none."
+        read = partial(self._book.review.job.form.read, column)
+        dialog = CorrectionDialog(column.name, text, read, advice * bool(column.keys), problem)
+        self._table.app.push_screen(dialog, lambda typed: keep(typed[0]) if typed else None)

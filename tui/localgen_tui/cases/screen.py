@@ -1,5 +1,6 @@
 """The Cases screen: it keeps the panes on the selected cell, and hands each command to what carries it out."""
 
+import contextlib
 import importlib
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
@@ -12,7 +13,6 @@ from textual.app import ComposeResult, SystemCommand
 from textual.binding import ActiveBinding, BindingType
 from textual.containers import Horizontal
 from textual.screen import Screen
-from textual.timer import Timer
 from textual.widgets import OptionList
 
 import localgen
@@ -23,23 +23,28 @@ from localgen_tui.cases.fields_pane import FieldsPane
 from localgen_tui.cases.file_actions import CaseFileActions
 from localgen_tui.cases.grid import CellGrid
 from localgen_tui.cases.help import CasesHelpDialog
+from localgen_tui.cases.items_pane import ItemsPane
 from localgen_tui.cases.job_pane import JobPane
+from localgen_tui.cases.output_actions import OutputActions
 from localgen_tui.cases.review_actions import ReviewActions
 from localgen_tui.cases.source import SourcePane, SourceView
 from localgen_tui.cases.status_line import RunStatusLine
 from localgen_tui.cases.table import TablePane
+from localgen_tui.cases.teaching_actions import TeachingActions
 from localgen_tui.keys import in_order
 from localgen_tui.main_screen import MainScreen
 from localgen_tui.session.cases.casebook import Casebook
 from localgen_tui.session.cases.evidence import Highlight, highlights
+from localgen_tui.session.cases.loop import IDLE_WORK, TeachingLoop
 from localgen_tui.session.changes import Change
+from localgen_tui.session.database import StorageError
 from localgen_tui.text import one_line
 from localgen_tui.widgets.content import literal
 from localgen_tui.widgets.footer import SteadyFooter
 from localgen_tui.widgets.pane import Pane
 from localgen_tui.widgets.resilient import Resilient, report
 
-_TOKENS_PAUSE = 0.1
+_STORE_SECONDS = 2
 _PALETTE_KEY_WIDTH = 13
 
 
@@ -60,9 +65,14 @@ class CasesScreen(Resilient, Screen[None]):
         self._status = RunStatusLine(book)
         self._evidence_number, self._evidence = 0, list[Highlight]()
         self._selected: object = None
-        self._tokens_timer: Timer | None = None
         self._was_busy = False
-        files, self._review = CaseFileActions(book, self.table, self.job), ReviewActions(book, self.table, self.job)
+        self.items, self.loop = ItemsPane(book.session), TeachingLoop(book)
+        self.files = files = CaseFileActions(book, self.table, self.job)
+        self._review = ReviewActions(book, self.table, self.items, self.job)
+        self._teaching = teaching = TeachingActions(
+            book, self.loop, self.table, self.job, RunActions(book.session, main.desk)
+        )
+        output = OutputActions(book, self.loop, self.table, teaching.ready)
         self._commands: dict[str, Callable[[], object]] = {
             "open": files.open,
             "add": files.add,
@@ -70,25 +80,34 @@ class CasesScreen(Resilient, Screen[None]):
             "read_again": files.read_again,
             "remove": files.remove,
             "delete_set": files.delete_set,
-            "save": files.save,
-            "save_table": files.save_table,
-            "save_task": files.save_task,
-            "copy_batch": files.copy_batch,
-            "accept": self._review.accept,
-            "correct": self._review.correct,
-            "example": self._review.toggle_example,
+            "save": output.save,
+            "save_table": partial(output.write_table, whole_input=False),
+            "batch": partial(output.write_table, whole_input=True),
+            "save_task": output.save_task,
+            "copy_batch": output.copy_batch,
+            "page": output.open_review_page,
+            "next_case": self._next_case,
+            "scores": teaching.show_scores,
+            "teacher": teaching.ask_teacher,
+            "accept": self._accept,
+            "correct": self._correct,
+            "add_item": partial(self._review.correct, is_new=True),
+            "remove_item": self._review.remove_item,
+            "test": self._review.toggle_test,
             "uncheck": self._review.uncheck,
             "undo": self._review.undo,
-            "all_examples": self._review.use_checked_as_examples,
-            "no_examples": book.labeller.use_no_examples,
+            "teach_with_all": book.labeller.teach_with_all,
+            "forget_proposals": book.labeller.forget_proposals,
             "sort": self._review.sort,
             "restore": self._review.restore,
             "compare": self._review.compare,
-            "run": self._run,
-            "stop": self._session.runner.stop,
+            "run": teaching.run,
+            "stop": book.stop,
             "filter": self.table.start_filter,
             "table": partial(self._reveal, self.table),
-            "words": partial(self._reveal, self.source),
+            "job": partial(self._reveal, self.job),
+            "back": self._back,
+            "words": self._select_words,
             "tokens": self._toggle_tokens,
             "next_evidence": self._next_evidence,
             "next_pane": self._next_pane,
@@ -102,19 +121,21 @@ class CasesScreen(Resilient, Screen[None]):
     def compose(self) -> ComposeResult:
         yield self.job
         yield self.table
-        yield Horizontal(self.fields, self.source, self.inspector, id="review")
+        yield Horizontal(self.fields, self.items, self.source, self.inspector, id="review")
         yield self._status
         yield SteadyFooter(compact=True)
 
     def on_mount(self) -> None:
-        self.book.changed = self._show
+        self.book.changed, self.loop.in_sight = self._show, self.table.in_sight
+        self.book.relabelled = partial(self.spawn, self.loop.refit)
         self._session.changes.watch(self._show_activity, Change.ACTIVITY)
         self._session.changes.watch(self.job.load, Change.REWRITTEN)
         self.app.theme_changed_signal.subscribe(self, lambda _: self._show())
         if self.book.store.problem:
             self.notify(one_line(self.book.store.problem, 500), severity="error", markup=False, timeout=30)
         self._show()
-        self.table.enter()
+        self.files.arrive()
+        self.set_interval(_STORE_SECONDS, self._store)
         # Checking a label loads this, which would hold up the first correction for over a second.
         self.run_worker(partial(importlib.import_module, "jsonschema"), thread=True)
 
@@ -151,20 +172,20 @@ class CasesScreen(Resilient, Screen[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         command = parameters[0] if action == "do" else ""
         if command == "stop":
-            return self._session.runner.host.busy
+            return self._is_busy and self._focused_pane not in (self.source, self.items)
         if command in keys.NEED_A_CASE:
             return self.table.case is not None
         return bool(self.book.cases) or command not in keys.NEED_CASES
 
     def action_do(self, command: str) -> None:
-        self._spawn(self._commands[command])
+        self.spawn(self._commands[command])
 
     def key_escape(self) -> None:
-        if not (self._session.runner.host.busy or self.source.has_focus_within or self.table.has_class("-filtered")):
+        if not (self._is_busy or self._focused_pane in (self.source, self.items) or self.table.has_class("-filtered")):
             self.minimize()
             self._reveal(self.table)
 
-    def _spawn(self, task: Callable[[], object]) -> None:
+    def spawn(self, task: Callable[[], object]) -> None:
         """What needs no waiting is done at once, before the next key moves the cursor."""
 
         async def finish(outcome: Awaitable[object]) -> None:
@@ -179,29 +200,43 @@ class CasesScreen(Resilient, Screen[None]):
         except Exception as error:
             report(self, error)
 
-    async def _run(self) -> None:
-        book, runner = self.book, self._session.runner
-        if not book.cases:
-            raise localgen.InputError("open some cases first, or add a text")
-        book.adopt_worksheet_prompt()
-        try:
-            await book.compile()
-        except localgen.LocalgenError:
-            self._reveal(self.job)
-            raise
-        if not await runner.find(name := self._session.spec.model):
-            introduction = f"{name or 'The default model'} is not on this machine. Pick a model to run with."
-            await RunActions(self._session, self._main.desk).choose_model(introduction)
-            if not await runner.find(self._session.spec.model):
-                return
-        if self._focused_pane is self.job:
-            self._reveal(self.table)
-        await book.run()
+    async def _next_case(self) -> None:
+        self._reveal(self.table)
+        await self._teaching.next_case()
+
+    def _accept(self) -> None:
+        """After a row that was suggested, the one below is of no interest."""
+        self._review.accept(advance=self.table.case is not self._teaching.suggested)
+        self._reveal(self.table)
+
+    def _correct(self) -> None:
+        self._show_case()
+        if self.items.parts and self._focused_pane is not self.items:
+            self._reveal(self.items)
+        else:
+            self._review.correct()
+
+    def _select_words(self) -> None:
+        self._show_case()
+        self._reveal(self.source)
+
+    def _back(self) -> None:
+        self._reveal(self.items if self.items.parts and self._focused_pane is self.source else self.table)
+
+    def _store(self) -> None:
+        with contextlib.suppress(StorageError):  # The next label says so.
+            self.book.save_job()
 
     def _leave(self) -> None:
         self.book.save_job()
+        self._session.storage.set_preference("screen", "design")
         self._session.changes.announce(Change.REWRITTEN)
         self.app.pop_screen()
+
+    @property
+    def _is_busy(self) -> bool:
+        host = self._session.runner.host
+        return bool(self.book.opening) or (host.busy and host.activity not in IDLE_WORK)
 
     @property
     def _focused_pane(self) -> Pane | None:
@@ -211,6 +246,7 @@ class CasesScreen(Resilient, Screen[None]):
         if self.maximized and self.maximized is not pane:
             self.minimize()
         self.set_class(pane is self.inspector, "-inspecting")
+        self.set_class(pane in (self.source, self.items, self.fields), "-reviewing")
         pane.enter()
 
     def _next_pane(self) -> None:
@@ -234,7 +270,7 @@ class CasesScreen(Resilient, Screen[None]):
         elif self._show_tokens():
             self._reveal(self.inspector)
         else:
-            self.notify("This cell has no tokens: it has no answer, or it was classified.", severity="warning")
+            self.notify("This cell has no tokens: the model was not asked to write it.", severity="warning")
 
     def _next_evidence(self) -> None:
         self._evidence_number += 1
@@ -243,8 +279,6 @@ class CasesScreen(Resilient, Screen[None]):
     def _show(self) -> None:
         if self.app.is_running:
             self.set_class(not self.book.cases, "-no-cases")
-            self.set_class(not self.book.runs or self.book.review.job.job.method == "classify", "-no-tokens")
-            self.job.show_outdated()
             self.table.show()
             self._show_case()
             self._status.show()
@@ -252,9 +286,8 @@ class CasesScreen(Resilient, Screen[None]):
 
     def _show_activity(self) -> None:
         self._status.show()
-        if self._was_busy != (busy := self._session.runner.host.busy):
+        if self._was_busy != (busy := self._is_busy):
             self._was_busy = busy
-            self.job.show_outdated()
             self.refresh_bindings()
 
     @on(CellGrid.Moved)
@@ -266,12 +299,17 @@ class CasesScreen(Resilient, Screen[None]):
         found = highlights(review, case, document.text) if case else []
         self._evidence = [one for one in found if one.column == index]
         self.fields.show(review, case, index)
+        self.items.show(review, case, self.table.column)
+        self.set_class(bool(self.items.parts), "-items")
+        if case and self.files.arrived_at is self.book.case_set:
+            self.book.case_set.cursor = case.id, index
+        if self.items.parts:
+            self._evidence = [one for one in self._evidence if f"{one.pointer}/".startswith(f"{self.items.pointer}/")]
         self.source.border_title = literal("Source" + (f": {one_line(case.name, 40)}" if case else ""))
-        self.source.field_name = self.table.column.name
+        self.source.field_name = (self.items.part if self.items.parts else self.table.column).name.rpartition(".")[2]
         self.source.view.show(document, found, self._current_evidence)
-        if self._tokens_timer:
-            self._tokens_timer.stop()
-        self._tokens_timer = self.set_timer(_TOKENS_PAUSE, partial(self._spawn, self._show_tokens))
+        if self.has_class("-inspecting"):
+            self._show_tokens()
 
     @property
     def _current_evidence(self) -> Highlight | None:
@@ -281,14 +319,14 @@ class CasesScreen(Resilient, Screen[None]):
         return self.inspector.follow(self.table.case, self.table.column, self._current_evidence)
 
     @on(CellGrid.Chosen)
-    def _correct(self) -> None:
+    def _choose_cell(self) -> None:
         if self.table.case:
             self.action_do("correct")
 
     @on(CellGrid.PinnedClicked)
     def _accept_by_mark(self, event: CellGrid.PinnedClicked) -> None:
-        if event.column == 0 and event.offset < 3:
-            self._spawn(partial(self._review.accept, advance=False))
+        if event.column == 0 and event.offset < 3 and self.table.has_focus_within:
+            self.spawn(partial(self._review.accept, advance=False))
 
     @on(OptionList.OptionHighlighted, "#values OptionList")
     def _select_field(self, event: OptionList.OptionHighlighted) -> None:
@@ -296,6 +334,6 @@ class CasesScreen(Resilient, Screen[None]):
 
     @on(SourceView.Taken)
     def _take_words(self, event: SourceView.Taken) -> None:
-        if not event.adding:
-            self._reveal(self.table)
-        self._spawn(partial(self._review.take_words, event.start, event.end, adding=event.adding))
+        self.spawn(partial(self._review.take_words, event.start, event.end, adding=event.adding))
+        if self.items.parts or not event.adding:
+            self._back()

@@ -209,7 +209,7 @@ class SourceView(Resilient, ScrollView, can_focus=True):
 
     def _style(self, highlight: Highlight) -> str:
         is_current = highlight == self._current
-        if highlight.kind == "value":
+        if highlight.kind in ("value", "label"):
             return field_marker(self.app, highlight.column, selected=is_current)
         line = "strike" if highlight.kind == "mistake" else "underline"
         return f"{line} {field_colour(self.app, highlight.column)}" + " bold reverse" * is_current
@@ -282,7 +282,7 @@ class SourcePane(Pane):
             self.remove_class("-finding")
             self.view.focus()
         else:
-            await self.run_action("screen.do('table')")
+            await self.run_action("screen.do('back')")
 
     @on(SourceView.Moved)
     def _describe(self) -> None:

@@ -38,13 +38,26 @@ class RunStatusLine(Horizontal):
                 label.update(content, layout=False)
 
     def _figures(self) -> Content:
-        progress, run = self._book.progress, self._book.review.run
-        if progress is None:
+        opening, run = self._book.opening, self._book.review.run
+        progress = opening.progress if opening else self._book.progress
+        if progress is None or not progress.total:
+            if advice := "reading…" if opening else self._advice():
+                return literal(advice, "bold $text-warning")
             return literal(f"run {run.number}: {counted(len(run.answers), 'answer')}" if run else "", MUTED)
         filled, seconds = _BAR_WIDTH * progress.done // progress.total, progress.seconds_left
         left = f", {_duration(seconds)} left" if seconds else f", {_duration(time.monotonic() - progress.started)}"
         bar = ("━" * filled, "$text-primary"), ("─" * (_BAR_WIDTH - filled), FAINT)
-        return Content.assemble(*bar, f" {progress.done:,}/{progress.total:,}", (left, MUTED))
+        return Content.assemble(
+            "reading " * bool(opening), *bar, f" {progress.done:,}/{progress.total:,}", (left, MUTED)
+        )
+
+    def _advice(self) -> str:
+        book = self._book
+        if news := ", ".join(book.outdated):
+            return f"ctrl+r reruns with the new {news}"
+        if book.review.run and not book.turn.locked() and (left := len(book.review.pending())):
+            return f"ctrl+r brings {counted(left, 'case')} up to date"
+        return ""
 
 
 def _duration(seconds: float) -> str:

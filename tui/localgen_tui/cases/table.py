@@ -16,15 +16,17 @@ from localgen_tui.cases.looks import (
     CHANGED,
     CORRECTED,
     FAINT,
-    MODEL_LABELLED,
     ROW_MARKS,
+    TEST_ROW,
     counted,
     field_colour,
     score_parts,
+    sparkline,
     value_text,
 )
 from localgen_tui.session.cases.case import Case
 from localgen_tui.session.cases.casebook import Casebook
+from localgen_tui.session.cases.evidence import hint, label_places
 from localgen_tui.session.cases.standings import ORDERS, Review, SortKey, by_column
 from localgen_tui.text import one_line
 from localgen_tui.widgets.content import MUTED, literal
@@ -34,12 +36,13 @@ from localgen_tui.widgets.pane import Pane
 _PINNED = 2
 _ROWS_MEASURED = 60
 _WIDEST = 40
+_SHORT = 500  # Characters of a text that is quick to look through for every cell.
 _ROWS_BESIDE_CASES = 6  # Borders, titles, the filter, a scroll bar and the score.
 _WELCOME = (
-    "Run one job over many texts, and check its answers.\n\n"
+    "Turn many texts into a table, and teach the model as you go.\n\n"
     "1  Open a table, a folder of documents or a file, or add texts.\n"
-    "2  Say above what to extract, classify or generate, and run.\n"
-    "3  Accept or correct rows. They give the job its score.\n"
+    "2  Say above what to extract or classify, and press enter.\n"
+    "3  Accept or correct a few rows, and watch the rest come right.\n"
 )
 
 
@@ -75,13 +78,19 @@ class TablePane(Pane):
     def column(self) -> Column:
         return self._book.review.columns[self.grid.column]
 
+    def in_sight(self) -> list[Case]:
+        top = self.grid.scroll_offset.y
+        return self.rows[top : top + self.grid.size.height]
+
     def enter(self) -> None:
         self.screen.set_focus(self.grid if self._book.cases else self.query_one("#open"))
 
     def show(self) -> None:
         """Rows keep their places while they are answered or checked."""
         book = self._book
-        if self._listed != (listed := (book.review, len(book.cases), book.progress is None)):
+        if self._listed != (
+            listed := (book.review, len(book.cases), book.progress is None or bool(book.review.examples))
+        ):
             self._listed = listed
             self._list()
         self.set_class(not book.cases, "-empty")
@@ -165,62 +174,78 @@ class TablePane(Pane):
         def wanted(index: int) -> int:
             return min(max((width_of(self._cell(row, index)) for row in measured), default=0), _WIDEST)
 
-        yield GridColumn([("  case", MUTED)], 10, wanted(0))
+        scores = points[-1][1].fields if (points := review.estimates()) else {}
+        yield GridColumn([("  case", MUTED)], 14, wanted(0))
         yield GridColumn([("sure", MUTED)], 6, 6)
         for index, column in enumerate(review.columns):
             title = [(one_line(column.name), field_colour(self.app, index))]
             if review.earlier and column.key not in review.earlier_keys:
                 title.append((" new", "not bold $text-warning"))
             width = max(wanted(index + _PINNED), width_of(title))
-            yield GridColumn(title, min(width, 10), width)
+            least = min(width, 10)
+            if (f1 := scores.get(column.name)) is not None and len(review.columns) > 1:
+                least = max(least, min(width_of(title), 12) + 5)
+                title = [(one_line(column.name, 12), title[0][1]), (f" {f1:.2f}", f"not bold {MUTED}")]
+            yield GridColumn(title, least, max(width, least))
 
     def _cell(self, row: int, index: int) -> Pieces:
         review, case = self._book.review, self.rows[row]
         answer, standing = review.answer(case), review.standing(case)
         if index == 0:
             mark, is_file = ROW_MARKS[standing.state], case.name == case.row.fields.get("file")
-            if standing.state == "example" and review.job.teacher(case):
-                mark = MODEL_LABELLED
             start = "" if is_file else " " + one_line(case.longest_text, _WIDEST)
-            return [(f"{mark.glyph} ", mark.style), (one_line(case.name), ""), (start, MUTED)]
+            marks = [(mark.glyph, mark.style), (TEST_ROW.glyph if case.is_test else " ", TEST_ROW.style)]
+            return [*marks, (one_line(case.name), ""), (start, MUTED)]
+        if index == 1 and (case.labels or case.proposed):
+            is_lost = any(None in label_places(review, case, one).values() for one in review.columns)
+            return [("     !", "bold $text-warning")] * is_lost
         if index == 1:
             if answer and answer.outcome.error:
                 return [("failed", "$text-error")]
             sure = f"{min(answer.confidence, 0.99):4.0%}" if answer and answer.confidence is not None else "    "
             return [(sure, MUTED), (" !" if answer and answer.remarks else "", "bold $text-warning")]
         column = review.columns[index - _PINNED]
-        if answer is None and column.key not in case.labels | case.proposed:
+        if answer is None and not review.is_labelled(case, column):
             earlier = review.earlier_answer(case) if self._book.progress and column.key in review.earlier_keys else None
             return [(value_text(column.cell(earlier.outcome.value)), "$foreground 25%")] if earlier else []
         value = review.value(case, column)
+        if value is None and len(review.document(case).text) < _SHORT and hint(review, case, column):
+            return [("– set Today", FAINT)]
         is_wrong, has_changed = column.key in standing.wrong, column.key in standing.changed
         style = "$text-warning" if has_changed else FAINT if value in (None, []) else ""
         marks = [(CHANGED * has_changed, "bold $text-warning"), (CORRECTED * is_wrong, "bold $text-error")]
         pieces = [*marks, (" " * (is_wrong or has_changed) + value_text(value, 2 * _WIDEST), style)]
         given = review.given(case, column) if is_wrong else None
-        return pieces if given in (None, []) else [*pieces, (" ", ""), (value_text(given, _WIDEST), f"strike {FAINT}")]
+        return (
+            pieces
+            if given in (None, []) or review.job.form.parts(column)
+            else [*pieces, (" ", ""), (value_text(given, _WIDEST), f"strike {FAINT}")]
+        )
 
     def _findings(self) -> Iterator[Content]:
         review = self._book.review
         tally = review.tally()
-        if len(review.card):
-            score, interval = score_parts(review.card)
-            rows = f" {interval} on {counted(len(review.card), 'checked row')}"
-            yield Content.assemble((score, "bold $text-success"), (rows, MUTED))
+        if points := review.estimates():
+            score, interval = score_parts(points[-1][1])
+            curve = f" {sparkline([one.score for _, one in points])}" * (len(points) > 1)
+            yield Content.assemble((score, "bold $text-success"), (f" {interval}", MUTED), (curve, "$text-success"))
         elif review.run and not review.run.answers:
             yield literal("The table fills as the model answers", MUTED)
         elif tally.states["partly"]:
-            yield literal("Accept (a) the rest of the ◐ rows to get a score", MUTED)
+            yield literal("Accept (a) the row when all of it is right", MUTED)
         elif review.run:
-            yield literal("Accept (a) or correct (e) rows to get a score", MUTED)
+            yield literal("Press n for the best row to check", MUTED)
+        elif review.job.job.spec.constraint.kind == "none":
+            yield literal("Type above what is wanted, and press enter", MUTED)
         else:
-            yield literal("Say above what is wanted, and press ctrl+r to run", MUTED)
+            yield literal("Press ctrl+r to fill the table", MUTED)
         counts = (
+            (tally.checked, f"{tally.checked:,} checked", MUTED),
             (tally.changed_cells, f"{CHANGED} {tally.changed_cells:,} changed", "$text-warning"),
-            (tally.states["partly"], f"◐ {tally.states['partly']:,} partly checked", "$text-warning"),
+            (tally.states["partly"], f"◐ {tally.states['partly']:,} to accept", "$text-warning"),
             (tally.states["misfit"], f"? {tally.states['misfit']:,} to check again", "$text-warning"),
-            (tally.states["example"], f"★ {counted(tally.states['example'], 'example')}", "$text-accent"),
-            (tally.idle_examples, f"{counted(tally.idle_examples, 'example')} unused until checked", "$text-warning"),
+            (tally.states["proposed"], f"☆ {tally.states['proposed']:,} model-labelled", "$text-warning"),
+            (tally.tests, f"{TEST_ROW.glyph} {counted(tally.tests, 'test row')}", TEST_ROW.style),
             (tally.warned, f"! {tally.warned:,} with warnings", "$text-warning"),
         )
         yield from (literal(text, style) for count, text, style in counts if count)

@@ -9,6 +9,7 @@ from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
+from textual.widget import Widget
 from textual.widgets import Input, OptionList, Static
 
 import localgen
@@ -47,6 +48,7 @@ class AskPath(Dialog[Path]):
         self._input, self._list = line_input(suggestion, id="path"), OptionList(compact=True)
         self._input.select_on_focus, self._list.can_focus = not problem, False
         self._hint = Static(id="hint")
+        self.options: list[Widget] = []
         self._choices: list[str] = []
         self._list_files(whole_folder=bool(suggestion))
         self._say(problem)
@@ -55,13 +57,15 @@ class AskPath(Dialog[Path]):
         with frame(self._title):
             yield self._input
             yield self._list
+            yield from self.options
             yield self._hint
             with Horizontal(classes="buttons"):
                 yield button(f"{self._verb} ⏎", "submit", primary=True)
                 yield button("Cancel", "close")
 
-    def on_mount(self) -> None:
-        self._listed_for = self._input.value
+    @property
+    def typed(self) -> str:
+        return self._input.value
 
     def action_choose(self, step: int) -> None:
         if self._choices:

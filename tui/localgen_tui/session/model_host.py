@@ -69,18 +69,22 @@ class ModelHost:
         finally:
             self._end(cancel)
 
-    async def lend(self, spec: RunSpec, work: "Callable[[localgen.Model, threading.Event], None]") -> None:
-        """Calls `work` on another thread, with the spec's model and the event that stops it, which is no error."""
+    async def lend(
+        self, spec: RunSpec, activity: str, work: "Callable[[localgen.Model, threading.Event], None]"
+    ) -> bool:
+        """Calls `work` on another thread, with the spec's model and the event that stops it. False if it is set."""
         cancel = threading.Event()
         self._tasks[cancel] = True
         try:
             async with self._turn:
                 model = await self._model_for(spec, cancel)
-                self.activity = "answering the cases"
+                self.activity = activity
                 await asyncio.to_thread(work, model, cancel)
+            return not cancel.is_set()
         except localgen.LocalgenError:
             if not cancel.is_set():
                 raise
+            return False
         finally:
             self._end(cancel)
 

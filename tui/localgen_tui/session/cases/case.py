@@ -25,11 +25,14 @@ class Case:
     is_typed: bool = False
     labels: dict[str, CheckedValue] = field(default_factory=dict)
     """By the key of a column. Those of fields that the schema lacks stay, in case the fields come back."""
-    is_example: bool = False
+    is_test: bool = False
+    """It is scored, and never teaches."""
     id: int = 0
     labelled_by: str | None = None
     proposed: dict[str, Any] = field(default_factory=dict)
-    """The values that this model gave as a teacher. They teach until a person checks them, and are never scored."""
+    """That model's values for the fields that are not checked. They teach, and are never scored."""
+    checked_at: float = 0.0
+    """Orders the examples."""
 
     @property
     def longest_text(self) -> str:

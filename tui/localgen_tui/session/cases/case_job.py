@@ -17,6 +17,7 @@ from localgen_tui.session.cases.form import AnswerForm
 from localgen_tui.session.spec import RunSpec
 
 _LEFT_OUT = {"generate": (), "extract": ("stop", "raw"), "classify": ("stop",)}
+OF_THE_MACHINE = ("threads", "gpu_layers")
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,9 @@ class CaseJob:
             "system prompt": spec.system.strip(),
             "prompt": spec.prompt.strip(),
             "model": spec.model,
-            "settings": {name: value for name, value in spec.settings.items() if name != "deterministic"},
+            "settings": {
+                name: value for name, value in spec.settings.items() if name not in ("deterministic", *OF_THE_MACHINE)
+            },
         }
 
 
@@ -71,6 +74,7 @@ class CompiledJob:
         task.schema_line = written.source.strip() if written.kind == "json_schema" else None
         self.task, self.constraint = task.for_columns(columns), task.constraint
         self.form = AnswerForm(self.constraint, task.settings.get("locale"))
+        self.learns = task.method != "generate"
 
     @classmethod
     def for_showing(cls, job: CaseJob, columns: list[str]) -> "CompiledJob":
@@ -84,41 +88,34 @@ class CompiledJob:
                 continue
         return cls(CaseJob(RunSpec(unconstrained)), ["text"])
 
-    def document(self, case: Case) -> "localgen.Document":
-        """What the model is given of a case. Raises LocalgenError if there is nothing."""
-        if isinstance(document := self.task.document(case.row), localgen.LocalgenError):
-            raise document
-        return document
-
     def shown(self, case: Case) -> "localgen.Document":
-        """The same, or else what there is to see of the case."""
-        document = self.task.document(case.row)
-        return document if isinstance(document, localgen.Document) else localgen.Document(case.longest_text)
+        """What the model is given of a case, or else what there is to see of it."""
+        document, own = self.task.document(case.row), case.row.document
+        if isinstance(document, localgen.LocalgenError):
+            return localgen.Document(case.longest_text)
+        return own if own and own.text == document.text else document
 
     def right_answer(self, case: Case) -> Any:
         """Raises KeyError if a field is not checked, and InputError if the labels do not fit the constraint."""
-        return self.form.whole({column.key: case.labels[column.key].value for column in self.form.columns})
+        return self._whole({column.key: case.labels[column.key].value for column in self.form.columns})
 
-    def labelled(self, cases: list[Case]) -> Iterator[tuple[Case, str, Any]]:
-        """Those that have a text and a whole right answer, with both."""
-        for case in cases:
-            try:
-                answer = self.right_answer(case)
-                yield case, self.document(case).text, answer
-            except (KeyError, localgen.LocalgenError):
-                continue
+    def example(self, case: Case) -> Example | None:
+        """None unless it has a text and a whole, valid answer. It is model-labelled until it is wholly checked."""
+        values = case.proposed | {key: label.value for key, label in case.labels.items()}
+        with contextlib.suppress(KeyError, localgen.LocalgenError):
+            if values and isinstance(document := self.task.document(case.row), localgen.Document):
+                is_checked = all(column.key in case.labels for column in self.form.columns)
+                return Example(document.text, self._whole(values), case.name, None if is_checked else case.labelled_by)
+        return None
 
-    def examples(self, cases: list[Case]) -> list[tuple[str, Any]]:
-        return [(each.text, each.value) for each in self.marked_examples(cases)]
+    def examples(self, cases: list[Case]) -> list[Example]:
+        """In the order in which they were checked."""
+        ordered = sorted((case for case in cases if not case.is_test), key=lambda case: case.checked_at)
+        return list(filter(None, map(self.example, ordered)))
 
-    def marked_examples(self, cases: list[Case]) -> Iterator[Example]:
-        """One stays model-labelled until all of its fields are checked."""
-        for case in (case for case in cases if case.is_example):
-            values = case.proposed | {key: label.value for key, label in case.labels.items()}
-            with contextlib.suppress(KeyError, localgen.LocalgenError):
-                answer = self.form.whole({column.key: values[column.key] for column in self.form.columns})
-                yield Example(self.document(case).text, answer, case.name, self.teacher(case))
-
-    def teacher(self, case: Case) -> str | None:
-        """The model whose values the case still has."""
-        return case.labelled_by if any(column.key not in case.labels for column in self.form.columns) else None
+    def _whole(self, values: dict[str, Any]) -> Any:
+        form = self.form
+        for column in form.columns:
+            if lacking := form.lacking(column, values[column.key]):
+                raise localgen.InputError(f"the items of {column.name} have no {lacking} yet; fill it in, or accept")
+        return form.whole({column.key: form.fitted(column, values[column.key]) for column in form.columns})

@@ -5,8 +5,6 @@ The job's constraint, system prompt, model and settings are the worksheet's, so 
 
 import asyncio
 import contextlib
-import queue
-import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -14,19 +12,18 @@ from pathlib import Path
 import localgen
 from localgen.tables.rows import InputRow
 from localgen.tasks.row_template import Template
-from localgen.tasks.task import digest
 from localgen_tui.session.cases import sources, task_folders
-from localgen_tui.session.cases.answers import CaseAnswer, CaseRun, answer_cases, to_answer
+from localgen_tui.session.cases.answers import CaseAnswer, CaseRun
 from localgen_tui.session.cases.case import Case, columns_of, text_column
-from localgen_tui.session.cases.case_job import CaseJob, CompiledJob
+from localgen_tui.session.cases.case_job import OF_THE_MACHINE, CaseJob, CompiledJob
 from localgen_tui.session.cases.labelling import Labeller
 from localgen_tui.session.cases.standings import Review
-from localgen_tui.session.cases.store import FILE_NAME, MOST_RUNS, CaseSet, CaseStore, pack_tokens
+from localgen_tui.session.cases.store import FILE_NAME, MOST_RUNS, CaseSet, CaseStore
 from localgen_tui.session.cases.time_left import RunProgress
 from localgen_tui.session.changes import Change
 from localgen_tui.session.database import StorageError
 from localgen_tui.session.session import Session
-from localgen_tui.session.spec import RunSpec
+from localgen_tui.session.spec import ConstraintText, RunSpec
 
 _FRAME_SECONDS = 0.25
 
@@ -38,12 +35,15 @@ class Casebook:
         self.labeller = Labeller(self.store, lambda: self.review, self._updated)
         self.changed: Callable[[], object] = lambda: None
         """Called when the table has changed. Where `review` is another object, all of it has."""
+        self.relabelled: Callable[[], object] = lambda: None
         self.progress: RunProgress | None = None
         self.cases: list[Case] = []
         self.runs: list[CaseRun] = []
         """The oldest first. Their answers are read when a review needs them."""
-        self._saved_job: CaseJob | None = None
-        self._turn = asyncio.Lock()
+        self._saved: object = None
+        self.turn, self.is_leaving = asyncio.Lock(), False
+        """Is held while the model works on the cases."""
+        self.opening: sources.Opening | None = None
         self._worksheet_prompt = session.spec.prompt
         try:
             self._load(next((summary.case_set for summary in self.store.sets()), None))
@@ -65,7 +65,7 @@ class Casebook:
     @property
     def outdated(self) -> list[str]:
         """What has changed since the table's run."""
-        return self.review.run.differences(self.job, self.review.example_digest) if self.review.run else []
+        return self.review.run.differences(self.job) if self.review.run else []
 
     def close(self) -> None:
         with contextlib.suppress(StorageError):
@@ -84,15 +84,23 @@ class Casebook:
             if set(Template(prompt).names) & set(columns_of(self.cases)):
                 self.edit_job(prompt=prompt)
 
+    def drop_first_sample(self) -> None:
+        """The workbench starts with the library's first schema, which is nobody's choice for their own texts."""
+        written, first = self.session.spec.constraint, next(iter(self.session.sidebar.library.values()))
+        if (written.name, written.source) == (first.name, first.source) and not self.runs:
+            self.session.worksheets.rewrite_constraint(ConstraintText())
+
     def save_job(self) -> None:
-        if self.case_set.id and self.job != self._saved_job:
-            self.case_set.job = self._saved_job = self.job
+        if self.case_set.id and (self.job, self.case_set.cursor) != self._saved:
+            self.case_set.job, self._saved = self.job, (self.job, self.case_set.cursor)
             self.store.save_set(self.case_set)
 
     def restore(self, job: CaseJob, *, with_model: bool = False) -> None:
         """Puts a job into the editors. What they held is set aside, as when anything else is opened."""
         spec, self.case_set.job = self.session.spec, job
-        wanted = replace(spec, constraint=job.spec.constraint, system=job.spec.system, settings=job.spec.settings)
+        chosen = {name: one for name, one in job.spec.settings.items() if name not in OF_THE_MACHINE}
+        chosen |= {name: one for name, one in spec.settings.items() if name in OF_THE_MACHINE}
+        wanted = replace(spec, constraint=job.spec.constraint, system=job.spec.system, settings=chosen)
         if wanted != spec:
             self.session.worksheets.open(wanted)
         if with_model and job.spec.model != self.job.spec.model:
@@ -105,15 +113,18 @@ class Casebook:
             self._show(Review(job, self.cases))
         return job
 
-    async def open(self, origin: sources.Origin) -> list[str]:
-        """What was opened before keeps its labels and the job of its last run. Returns remarks for the user."""
-        job, remarks = None, list[str]()
+    async def open(self, origin: sources.Origin, *, afresh: bool = False) -> list[str]:
+        """What was opened before keeps its labels and its job. Returns remarks for the user."""
+        remarks, earlier = list[str](), self.known(origin.path)
+        job: CaseJob | None
         if origin.kind == "task":
             job, read = await asyncio.to_thread(task_folders.read_task, origin.path, self.job.spec)
         else:
-            read, remarks = await asyncio.to_thread(sources.read_cases, origin)
-        await self._leave()
+            opening, read = await self._read(origin, self.store.cases(earlier.id) if earlier and not afresh else [])
+            job, remarks = None if earlier else opening.job, opening.remarks
+        await self.leave()
         case_set = self.known(origin.path) or CaseSet(origin.path.name, _first_job(self.job, read))
+        job = _first_job(job, read) if job and not job.spec.prompt else job
         case_set.origin, case_set.job = origin, job or case_set.job
         self.store.save_set(case_set)
         known = self.store.cases(case_set.id)
@@ -137,7 +148,7 @@ class Casebook:
 
     async def switch_to(self, case_set: CaseSet | None) -> None:
         """None starts an empty set."""
-        await self._leave()
+        await self.leave()
         if case_set and case_set.id == self.case_set.id:
             return
         if case_set:
@@ -145,7 +156,7 @@ class Casebook:
         self._load(case_set, restore=True)
 
     async def delete_set(self) -> None:
-        await self._leave()
+        await self.leave()
         self.store.delete_set(self.case_set.id)
         self._load(None)
 
@@ -163,7 +174,7 @@ class Casebook:
         return case
 
     async def remove(self, case: Case) -> None:
-        await self._leave()
+        await self.leave()
         self.store.delete_case(case)
         self.cases.remove(case)
         for run in self.runs:
@@ -177,70 +188,60 @@ class Casebook:
         job, columns = CompiledJob.for_showing, columns_of(self.cases)
         return Review(job(run.job, columns), self.cases, run, (earlier, job(earlier.job, columns)) if earlier else None)
 
-    async def run(self) -> None:
-        """Answers every case. If the newest run has the same job and lacks answers, it only gives those."""
-        await self._leave()
-        async with self._turn:
-            job = await self.compile()
-            examples = job.examples(self.cases)
-            cases = await asyncio.to_thread(to_answer, job, self.cases, examples)
-            if not cases:
-                raise localgen.InputError("every case is an example, so none is left to answer")
-            run, shown = self.review.run, digest(examples)
-            missing = [case for case in cases if run and case.id not in run.answers]
-            if not (run and missing) or run.differences(job.job, shown):
-                run, missing = CaseRun(job.job, len(examples), shown, run.number + 1 if run else 1), cases
-                self.runs.append(run)
-                self._show_newest()
-            try:
-                await self._answer(run, job, missing, examples)
-            finally:
-                self.progress = None
-                self.runs = [one for one in self.runs if one.id][-MOST_RUNS:]
-                self.changed() if run.id else self._show_newest()
-                self.session.changes.announce(Change.ACTIVITY)
+    def begin_run(self, job: CompiledJob) -> None:
+        self.runs.append(CaseRun(job.job, number=self.runs[-1].number + 1 if self.runs else 1))
+        self._show_newest()
 
-    async def _answer(
-        self, run: CaseRun, job: CompiledJob, cases: list[Case], examples: list[tuple[str, object]]
-    ) -> None:
-        finished: queue.SimpleQueue[tuple[Case, CaseAnswer, bytes]] = queue.SimpleQueue()
-        progress = self.progress = RunProgress(len(cases))
+    def add_answers(self, answers: list[tuple[Case, CaseAnswer, bytes | None]]) -> None:
+        review, run = self.review, self.runs[-1]
+        run.example_count, run.example_digest = len(review.examples), review.basis
+        self.store.add_answers(self.case_set.id, run, answers)
+        review.answered([(case, answer) for case, answer, _ in answers])
+        self.changed()
 
-        def work(model: "localgen.Model", cancel: threading.Event) -> None:
-            for case, answer, tokens in answer_cases(model, job, cases, examples, cancel):
-                finished.put((case, answer, pack_tokens(tokens)))
+    def end_run(self) -> None:
+        """One that gave no answer is forgotten."""
+        is_stored = all(run.id for run in self.runs)
+        self.progress, self.runs = None, [run for run in self.runs if run.id][-MOST_RUNS:]
+        self.changed() if is_stored else self._show_newest()
+        self.session.changes.announce(Change.ACTIVITY)
 
-        host = self.session.runner.host
-        host.stop_runs()
-        task = asyncio.create_task(host.lend(job.job.spec, work))
-        try:
-            while not task.done() or not finished.empty():
-                await asyncio.wait([task], timeout=_FRAME_SECONDS)
-                if answers := [finished.get() for _ in range(finished.qsize())]:
-                    self.store.add_answers(self.case_set.id, run, answers)
-                    run.answers.update((case.id, answer) for case, answer, _ in answers)
-                    progress.add(len(answers))
-                    self._updated([case for case, _, _ in answers])
-                self.session.changes.announce(Change.ACTIVITY)
-        finally:
-            task.cancel()
-        await task
-
-    async def _leave(self) -> None:
-        """Ends a run of the cases, if there is one."""
-        while self._turn.locked():
+    async def leave(self) -> None:
+        """Ends the model's work on the cases, if there is any."""
+        while self.turn.locked():
+            self.is_leaving = True
             self.session.runner.host.stop_runs()
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(0.02)
+        self.is_leaving = False
         self.save_job()
+
+    def stop(self) -> None:
+        self.session.runner.stop()
+        if self.opening:
+            self.opening.cancel.set()
+
+    async def _read(self, origin: sources.Origin, known: list[Case]) -> tuple[sources.Opening, list[Case]]:
+        opening = self.opening = sources.Opening(origin, known)
+        jobs = [self.job, *(one.case_set.job for one in self.store.sets())]
+        task = asyncio.create_task(asyncio.to_thread(opening.cases, (), jobs))
+        try:
+            while not task.done():
+                self.session.changes.announce(Change.ACTIVITY)
+                await asyncio.wait([task], timeout=_FRAME_SECONDS)
+        finally:
+            opening.cancel.set()
+            self.opening = None
+            self.session.changes.announce(Change.ACTIVITY)
+        return opening, await task
 
     def _load(self, case_set: CaseSet | None, *, restore: bool = False) -> None:
         cases, runs = (self.store.cases(case_set.id), self.store.runs(case_set.id)) if case_set else ([], [])
         self.case_set, self.cases, self.runs = case_set or CaseSet("typed texts", CaseJob(RunSpec())), cases, runs
-        self._saved_job = self.case_set.job
+        self._saved = self.case_set.job, self.case_set.cursor
         if case_set:
             self.store.mark_used(case_set)
         if case_set and restore:
-            self.restore(runs[-1].job if runs else case_set.job)
+            self.restore(case_set.job)
         self._show_newest()
 
     def _show_newest(self) -> None:
@@ -254,8 +255,9 @@ class Casebook:
         self.changed()
 
     def _updated(self, cases: list[Case]) -> None:
-        self.review.update(cases)
+        self.review.relabelled(cases)
         self.changed()
+        self.relabelled()
 
 
 def _first_job(job: CaseJob, cases: list[Case]) -> CaseJob:

@@ -18,7 +18,7 @@ class CellPair(NamedTuple):
 
 
 class RunComparison:
-    """Only the fields that both runs have count, and only the rows that neither has as examples."""
+    """Only the fields that both runs have count, and only the answers that were not learnt from their own rows."""
 
     def __init__(self, left: Review, right: Review) -> None:
         sides = left, right
@@ -37,7 +37,9 @@ class RunComparison:
                     for card, value in zip(self.cards, values, strict=True)
                 )
                 self.pairs.append(CellPair(case, column, values, label, (first, second)))
-            is_fair = all(side.standing(case).state not in ("example", "misfit") for side in sides)
+            is_fair = not any(one.has_seen for one in answers) and all(
+                one.standing(case).state != "misfit" for one in sides
+            )
             if is_fair and self.columns and all(column.key in case.labels for column in self.columns):
                 expected = self._joined([case.labels[column.key].value for column in self.columns])
                 for card, answer in zip(self.cards, answers, strict=True):

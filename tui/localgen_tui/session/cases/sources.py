@@ -2,7 +2,8 @@
 
 import itertools
 import json
-from collections.abc import Callable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -12,6 +13,9 @@ from localgen.tables.cells import cell_text
 from localgen.tables.reading import DOCUMENT_SUFFIXES, TABLE_FORMATS, TableReader
 from localgen.tables.rows import InputRow
 from localgen_tui.session.cases.case import NAMING_COLUMNS, Case
+from localgen_tui.session.cases.case_job import CaseJob
+from localgen_tui.session.cases.saved_tables import SavedTable
+from localgen_tui.session.cases.time_left import RunProgress
 
 OriginKind = Literal["rows", "document", "task"]
 
@@ -38,17 +42,66 @@ def kind_of(path: Path) -> OriginKind | None:
     return "document" if suffix in DOCUMENT_SUFFIXES else "rows" if suffix in TABLE_FORMATS else None
 
 
-def read_cases(origin: Origin, wanted: Sequence[str] = ()) -> tuple[list[Case], list[str]]:
-    """The cases, and what the user should know of how they were read."""
-    if origin.kind == "document":
-        document = localgen.read_document(origin.path, encoding=origin.options.get("encoding"))
-        row = InputRow.of_document(document, {"file": origin.path.name})
-        return [Case(origin.path.name, row)], list(document.warnings)
-    with TableReader(**origin.options, wanted=wanted, lazy=True).open(str(origin.path)) as source:
-        rows = enumerate(map(InputRow.loaded, itertools.islice(source.rows(), MOST_CASES)), 1)
-        cases = [Case(_name(row, number), _storable(row)) for number, row in rows]
-        cut = f"these are the first {MOST_CASES:,} of {source.count:,} rows; Copy as batch command runs them all"
-        return cases, [*[cut] * (source.count > MOST_CASES), *source.warnings, *source.notes]
+class Opening:
+    """One reading of an origin, which another thread can follow and stop."""
+
+    def __init__(self, origin: Origin, known: Iterable[Case] = ()) -> None:
+        """A file that is among the `known` cases, unchanged, is not read again."""
+        self.origin, self.progress, self.cancel = origin, RunProgress(0), threading.Event()
+        self._known = {case.row.file_digest: case.row for case in known if case.row.file_digest and not case.row.error}
+        self.remarks: list[str] = []
+        self.job: CaseJob | None = None
+        """That of a table which the workbench wrote."""
+
+    def cases(self, wanted: Sequence[str] = (), jobs: Sequence[CaseJob] = ()) -> list[Case]:
+        """Such a table has its labels, and the first of `jobs` that fits it."""
+        origin = self.origin
+        if origin.kind == "document":
+            document = localgen.read_document(origin.path, encoding=origin.options.get("encoding"), cancel=self.cancel)
+            self.remarks += document.warnings
+            return [Case(origin.path.name, InputRow.of_document(document, {"file": origin.path.name}))]
+        with TableReader(**origin.options, wanted=wanted, lazy=True).open(str(origin.path)) as source:
+            self.progress.total = min(source.count, MOST_CASES)
+            if jobs and (saved := SavedTable.of(source)):
+                self.job = saved.job(jobs)
+                rows = saved.rows(self.job)
+            else:
+                rows = ((row, {}, {}) for row in self._loaded(source.rows()))
+            cases = [
+                Case(
+                    _name(row, number),
+                    _storable(row),
+                    labels=labels,
+                    proposed=values,
+                    labelled_by="a model" if values else None,
+                )
+                for number, (row, labels, values) in enumerate(itertools.islice(rows, MOST_CASES), 1)
+            ]
+            if not cases:
+                raise localgen.InputError("it was stopped before a file was read")
+            if source.count > len(cases) and not self.job:
+                self.remarks.append(
+                    f"these are {len(cases):,} of the {source.count:,} rows; the batch (b) runs them all"
+                )
+            self.remarks += [*source.warnings, *source.notes]
+            return cases
+
+    def _loaded(self, rows: Iterable[InputRow]) -> Iterator[InputRow]:
+        for row in rows:
+            if known := self._known.get(row.file_digest):
+                yield known
+            elif not (row.read and self.cancel.is_set()):
+                yield row.loaded()
+            self.progress.add(1)
+
+
+def row_key(row: InputRow) -> object:
+    """The same for a row of the input and the case that was made of it."""
+    return (
+        row.fields["file"]
+        if row.read or (row.document and "file" in row.fields) or row.file_digest
+        else _storable(row).digest()
+    )
 
 
 def merged(known: list[Case], read: list[Case], text_of: Callable[[Case], str]) -> list[Case]:
@@ -57,7 +110,13 @@ def merged(known: list[Case], read: list[Case], text_of: Callable[[Case], str]) 
     One that the file has lost stays, at the end, if it was typed or has labels.
     """
     unmatched, matches = dict.fromkeys(known), dict[Case, Case]()
-    for key in (lambda case: case.row.digest(), text_of):
+
+    def same_file(case: Case) -> object:
+        """An earlier localgen read other text from it, and did not note what the file held."""
+        is_file = case.name == case.row.fields.get("file") and (not case.id or not case.row.file_digest)
+        return case.name if is_file else case
+
+    for key in (lambda case: case.row.digest(), text_of, same_file):
         waiting: dict[object, list[Case]] = {}
         for case in reversed(unmatched):
             waiting.setdefault(key(case), []).append(case)
@@ -65,13 +124,13 @@ def merged(known: list[Case], read: list[Case], text_of: Callable[[Case], str]) 
             if case not in matches and (found := waiting.get(key(case))):
                 matches[case] = found.pop()
                 del unmatched[matches[case]]
-    fresh = [
-        replace(case, id=old.id, labels=case.labels | old.labels, is_example=case.is_example or old.is_example)
-        if (old := matches.get(case))
-        else case
-        for case in read
-    ]
+    fresh = [_as_before(case, old) if (old := matches.get(case)) else case for case in read]
     return fresh + [case for case in unmatched if case.labels or case.is_typed]
+
+
+def _as_before(case: Case, old: Case) -> Case:
+    known = old if old.labels or old.proposed else case
+    return replace(known, name=case.name, row=case.row, id=old.id, is_typed=False, labels=case.labels | old.labels)
 
 
 def _name(row: InputRow, number: int) -> str:

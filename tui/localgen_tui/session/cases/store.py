@@ -40,7 +40,17 @@ _FORMAT_1 = (
     " PRIMARY KEY (case_id, run_id))",
     "tokens (case_id PRIMARY KEY REFERENCES cases ON DELETE CASCADE, run_id INTEGER, packed BLOB)",
 )
-_UPGRADES = ([f"CREATE TABLE {table}" for table in _FORMAT_1], ())  # In format 2 an answer has its method's version.
+# In format 2 an answer has its method's version. Until format 3 a checked row taught only if it was marked as an
+# example. Where some were, and in a task's folder, the others were meant for scoring, and stay so.
+_FORMAT_3 = (
+    "CREATE TEMP TABLE tests AS SELECT id FROM cases WHERE NOT is_example AND id IN (SELECT case_id FROM labels)"
+    " AND set_id IN (SELECT set_id FROM cases WHERE is_example"
+    " UNION SELECT id FROM sets WHERE json_valid(record) AND json_extract(record, '$.origin.kind') = 'task')",
+    "ALTER TABLE cases RENAME COLUMN is_example TO is_test",
+    "UPDATE cases SET is_test = id IN tests",
+    "DROP TABLE tests",
+)
+_UPGRADES = ([f"CREATE TABLE {table}" for table in _FORMAT_1], (), _FORMAT_3)
 
 
 @dataclass
@@ -49,6 +59,8 @@ class CaseSet:
     job: CaseJob
     origin: Origin | None = None
     id: int = 0
+    cursor: tuple[int, int] = (0, 0)
+    """The id of the case at which it was left, and the number of the column."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +92,8 @@ class CaseStore:
 
     def save_set(self, case_set: CaseSet) -> None:
         origin = case_set.origin and {**asdict(case_set.origin), "path": str(case_set.origin.path)}
-        record = json.dumps({"name": case_set.name, "origin": origin, "job": _pack_job(case_set.job)})
+        facts = {"name": case_set.name, "origin": origin, "job": _pack_job(case_set.job), "cursor": case_set.cursor}
+        record = json.dumps(facts)
         with self._using() as database:
             query = (
                 "INSERT INTO sets VALUES (:id, :used, :record)"
@@ -109,16 +122,17 @@ class CaseStore:
             database.execute("DELETE FROM sets WHERE used < ? AND id NOT IN (SELECT set_id FROM cases)", (before,))
 
     def side_folder(self, set_id: int) -> Path:
-        """For the files that a copied command needs."""
+        """For the review page, and the files that a copied command needs."""
         return self.path.with_name("cases") / str(set_id)
 
     def cases(self, set_id: int) -> list[Case]:
         with self._using() as database:
-            query = "SELECT id, is_example, record FROM cases WHERE set_id = ? ORDER BY position, id"
+            query = "SELECT id, is_test, record FROM cases WHERE set_id = ? ORDER BY position, id"
             cases = {row[0]: _unpack_case(*row) for row in database.execute(query, (set_id,))}
-            query = "SELECT case_id, field, labels.record FROM labels JOIN cases ON id = case_id WHERE set_id = ?"
-            for case_id, key, text in database.execute(query, (set_id,)):
+            query = "SELECT labels.rowid, labels.* FROM labels JOIN cases ON id = case_id WHERE set_id = ? ORDER BY 1"
+            for order, case_id, key, text in database.execute(query, (set_id,)):
                 value, quotes = json.loads(text)
+                cases[case_id].checked_at = cases[case_id].checked_at or order
                 cases[case_id].labels[json.loads(key)] = CheckedValue(value, tuple(map(tuple, quotes)))
         return list(cases.values())
 
@@ -128,13 +142,11 @@ class CaseStore:
             query = "DELETE FROM cases WHERE id = ? AND id NOT IN (SELECT case_id FROM labels)"
             database.executemany(query, [(case.id,) for case in dropped])
             for position, case in enumerate(cases, start):
-                taught = {"labelled_by": case.labelled_by, "proposed": case.proposed} if case.proposed else {}
-                record = json.dumps({"name": case.name, "typed": case.is_typed, "row": _pack_row(case.row), **taught})
                 query = (
-                    "INSERT INTO cases VALUES (:id, :set, :position, :example, :record) ON CONFLICT (id)"
-                    " DO UPDATE SET position = :position, is_example = :example, record = :record"
+                    "INSERT INTO cases VALUES (:id, :set, :position, :test, :record) ON CONFLICT (id)"
+                    " DO UPDATE SET position = :position, is_test = :test, record = :record"
                 )
-                values = {"set": set_id, "position": position, "example": case.is_example, "record": record}
+                values = {"set": set_id, "position": position, "test": case.is_test, "record": _pack_case(case)}
                 cursor = database.execute(query, {"id": case.id or None, **values})
                 case.id = case.id or cursor.lastrowid or 0
                 database.executemany("INSERT OR IGNORE INTO labels VALUES (?, ?, ?)", _label_rows(case, case.labels))
@@ -147,16 +159,18 @@ class CaseStore:
         with self._using() as database:
             database.executemany("DELETE FROM answers WHERE case_id = ?", [(case.id,) for case in cases])
 
-    def change_labels(self, changes: Iterable[tuple[Case, Mapping[str, CheckedValue], bool]]) -> None:
-        """Each is a case with its new labels, and whether it is an example. Only what differs is written."""
+    def change_labels(self, changes: Iterable[tuple[Case, Case]]) -> None:
+        """Each is a case and a copy with its new labels. Only what differs is written."""
         with self._using() as database:
-            for case, labels, is_example in changes:
+            for case, changed in changes:
+                labels = changed.labels
                 new = {key: label for key, label in labels.items() if label is not case.labels.get(key)}
                 gone = [(case.id, json.dumps(key)) for key in case.labels.keys() - labels.keys()]
                 database.executemany("INSERT OR REPLACE INTO labels VALUES (?, ?, ?)", _label_rows(case, new))
                 database.executemany("DELETE FROM labels WHERE case_id = ? AND field = ?", gone)
-                if is_example != case.is_example:
-                    database.execute("UPDATE cases SET is_example = ? WHERE id = ?", (is_example, case.id))
+                if (changed.is_test, changed.proposed) != (case.is_test, case.proposed):
+                    query = "UPDATE cases SET is_test = ?, record = ? WHERE id = ?"
+                    database.execute(query, (changed.is_test, _pack_case(changed), case.id))
 
     def runs(self, set_id: int) -> list[CaseRun]:
         """The oldest first, each without its answers."""
@@ -169,16 +183,17 @@ class CaseStore:
         with self._using() as database:
             rows = database.execute("SELECT case_id, record FROM answers WHERE run_id = ?", (run.id,))
             records = [(case_id, json.loads(text)) for case_id, text in rows]
-            return {case_id: CaseAnswer(RowOutcome(**one["outcome"]), one["likeliest"]) for case_id, one in records}
+            return {case_id: CaseAnswer(RowOutcome(**one.pop("outcome")), **one) for case_id, one in records}
 
-    def add_answers(self, set_id: int, run: CaseRun, answers: list[tuple[Case, CaseAnswer, bytes]]) -> None:
-        """A case keeps the tokens of its newest answer only."""
+    def add_answers(self, set_id: int, run: CaseRun, answers: list[tuple[Case, CaseAnswer, bytes | None]]) -> None:
+        """A case keeps the newest tokens only."""
         with self._using() as database:
-            run_id = run.id or _add_run(database, set_id, run)
+            run_id = _save_run(database, set_id, run)
             for case, answer, tokens in answers:
-                record = json.dumps(asdict(answer))
+                record = json.dumps(vars(answer) | {"outcome": vars(answer.outcome)})
                 database.execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", (case.id, run_id, record))
-                database.execute("INSERT OR REPLACE INTO tokens VALUES (?, ?, ?)", (case.id, run_id, tokens))
+                if tokens:
+                    database.execute("INSERT OR REPLACE INTO tokens VALUES (?, ?, ?)", (case.id, run_id, tokens))
         run.id = run_id
 
     def tokens(self, run: CaseRun, case: Case) -> "list[localgen.Token]":
@@ -206,9 +221,12 @@ def pack_tokens(tokens: "list[localgen.Token]") -> bytes:
     return zlib.compress(stored.dump_run(TracedRun(RunSpec(), tokens=tokens)).encode(), 1)
 
 
-def _add_run(database: sqlite3.Connection, set_id: int, run: CaseRun) -> int:
+def _save_run(database: sqlite3.Connection, set_id: int, run: CaseRun) -> int:
     facts = {name: getattr(run, name) for name in ("example_count", "example_digest", "number", "created")}
     record = json.dumps({"job": _pack_job(run.job), **facts})
+    if run.id:
+        database.execute("UPDATE runs SET record = ? WHERE id = ?", (record, run.id))
+        return run.id
     run_id = database.execute("INSERT INTO runs VALUES (NULL, ?, ?)", (set_id, record)).lastrowid
     oldest = "SELECT id FROM runs WHERE set_id = ? ORDER BY id DESC LIMIT -1 OFFSET ?"
     database.execute(f"DELETE FROM runs WHERE id IN ({oldest})", (set_id, MOST_RUNS))
@@ -230,19 +248,27 @@ def _unpack_job(record: dict[str, Any]) -> CaseJob:
 def _unpack_set(set_id: int, text: str) -> CaseSet:
     record = json.loads(text)
     origin = record["origin"] and Origin(**{**record["origin"], "path": Path(record["origin"]["path"])})
-    return CaseSet(record["name"], _unpack_job(record["job"]), origin, set_id)
+    return CaseSet(record["name"], _unpack_job(record["job"]), origin, set_id, tuple(record.get("cursor", (0, 0))))
 
 
-def _pack_row(row: InputRow) -> dict[str, Any]:
-    pages = row.document.page_starts if row.document else ()
-    return {name: getattr(row, name) for name in ("fields", "error", "untrimmed", "warnings")} | {"page_starts": pages}
+def _pack_case(case: Case) -> str:
+    row, document = case.row, case.row.document
+    packed = {name: getattr(row, name) for name in ("fields", "error", "untrimmed", "warnings")}
+    packed |= {"page_starts": document.page_starts if document else (), "file_digest": row.file_digest.hex()}
+    if document:
+        packed["document"] = document.layout()
+    taught = {"labelled_by": case.labelled_by, "proposed": case.proposed} if case.proposed else {}
+    return json.dumps({"name": case.name, "typed": case.is_typed, "row": packed, **taught})
 
 
-def _unpack_case(case_id: int, is_example: int, text: str) -> Case:
+def _unpack_case(case_id: int, is_test: int, text: str) -> Case:
     record = json.loads(text)
-    pages, warnings = (tuple(record["row"].pop(name)) for name in ("page_starts", "warnings"))
-    row = InputRow(**record["row"], warnings=warnings)
-    if pages:
-        row = replace(row, document=localgen.Document(row.exact["text"], pages, warnings))
+    packed = record["row"]
+    pages, warnings = (tuple(packed.pop(name)) for name in ("page_starts", "warnings"))
+    layout, file_digest = packed.pop("document", None), bytes.fromhex(packed.pop("file_digest", ""))
+    row = InputRow(**packed, warnings=warnings, file_digest=file_digest)
+    if pages or layout:
+        document = localgen.Document(row.exact["text"], pages, warnings)
+        row = replace(row, document=document.with_layout(layout) if layout else document)
     taught = {name: record[name] for name in ("labelled_by", "proposed") if name in record}
-    return Case(record["name"], row, record["typed"], is_example=bool(is_example), id=case_id, **taught)
+    return Case(record["name"], row, record["typed"], is_test=bool(is_test), id=case_id, **taught)

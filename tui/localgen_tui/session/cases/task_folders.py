@@ -1,32 +1,45 @@
 """Checked cases as a task's folder, and such a folder as cases."""
 
 import json
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import localgen
-from localgen.evaluation import Scorecard
 from localgen.evaluation.scored_rows import ScoredRows
 from localgen.tables.reading import TableReader
-from localgen.tables.rows import InputRow
+from localgen.tables.rows import InputRow, find_column
+from localgen.tables.writing import json_lines
 from localgen.tasks.folders import CONSTRAINT_KEYS, DEFINITION
 from localgen_tui.session import constraint_files, settings
-from localgen_tui.session.cases.case import Case, CheckedValue
+from localgen_tui.session.cases.case import Case, CheckedValue, text_column
 from localgen_tui.session.cases.case_job import CaseJob, CompiledJob
 from localgen_tui.session.spec import ConstraintText, RunSpec
 
 
-def write_task(folder: Path, job: CompiledJob, cases: list[Case]) -> tuple[int, int]:
-    """Returns how many rows are to be scored, and how many are examples. Each has its prompt as its text."""
-    examples = list(job.marked_examples(cases))
-    card = Scorecard(None, [text for text, _ in examples])
-    tests = [(text, value) for _, text, value in job.labelled(cases) if not card.is_example(text)]
-    if not tests and not any(case.proposed for case in cases):
-        raise localgen.InputError("a task needs a checked row that is not an example")
+def check_folder(folder: Path) -> None:
     if folder.is_file() or (any(folder.glob("[!.]*")) and not (folder / DEFINITION).exists()):
-        raise localgen.InputError(f"{folder} holds other things; give the task a folder of its own")
-    job.task.replace(examples=examples, test=tests or None, prompt="").save(folder)
-    return len(tests), len(examples)
+        raise localgen.InputError(f"{folder.name} holds other things; give the task a folder of its own")
+
+
+def write_task(folder: Path, task: "localgen.Task", job: CompiledJob, cases: list[Case]) -> int:
+    """`task` has the examples and their fit. Returns how many test rows it is given."""
+    check_folder(folder)
+    tests = [(case, each) for case in cases if case.is_test and (each := job.example(case)) and not each.labelled_by]
+    with tempfile.TemporaryDirectory() as scratch:
+        rows: list[tuple[str, object]] | Path | None = [(each.text, each.value) for _, each in tests] or None
+        if tests and task.prompt:  # The prompt is filled from a row's own columns.
+            columns = {name.partition(".")[0] for name in task.template.columns} or {text_column(cases)}
+            named = (
+                {name: case.row.exact.get(find_column(name, case.row.fields) or name) for name in columns}
+                for case, _ in tests
+            )
+            rows = Path(scratch, "test.jsonl")
+            rows.write_bytes(
+                json_lines(row | {"value": each.value} for row, (_, each) in zip(named, tests, strict=True))
+            )
+        task.replace(test=[] if rows is None else rows).save(folder)
+    return len(tests)
 
 
 def read_task(folder: Path, spec: RunSpec) -> tuple[CaseJob, list[Case]]:
@@ -42,26 +55,28 @@ def read_task(folder: Path, spec: RunSpec) -> tuple[CaseJob, list[Case]]:
         scored = ScoredRows(task, {}, (), TableReader(), find_labels=False)
         scored.choose([task.replace(examples=None)], limit=None, shuffle=False)
         unlabelled, bound = scored.labelled.unlabelled_fields, scored.bound(task)
-        rows = [(str(each.number), bound.document(each.row), each.expected) for each in scored.rows]
-    rows += [
-        (f"example {count}", localgen.Document(text), value) for count, (text, value) in enumerate(task.examples, 1)
-    ]
-    teachers = {f"example {count}": each.labelled_by for count, each in enumerate(task.examples, 1)}
+        rows = [
+            (each.row.fields.get("file") or str(each.number), bound.document(each.row), each.expected)
+            for each in scored.rows
+        ]
     columns, cases = CompiledJob(job, ["text"]).form.columns, []
     for name, document, value in rows:
+        fields = {"file": name} if (folder / name).is_file() else {}
         row = (
-            InputRow.of_document(document, {})
+            InputRow.of_document(document, fields)
             if isinstance(document, localgen.Document)
-            else InputRow({}, str(document))
+            else InputRow(fields, str(document))
         )
-        is_example = name.startswith("example")
-        known = (column for column in columns if is_example or not set(column.keys[:1]).intersection(unlabelled))
-        labels = {column.key: CheckedValue(column.cell(value)) for column in known}
-        if teacher := teachers.get(name):
-            proposed = {key: label.value for key, label in labels.items()}
-            cases.append(Case(name, row, is_example=True, labelled_by=teacher, proposed=proposed))
+        known = (column for column in columns if not set(column.keys[:1]).intersection(unlabelled))
+        cases.append(Case(name, row, labels={one.key: CheckedValue(one.cell(value)) for one in known}, is_test=True))
+    for count, example in enumerate(task.examples, 1):
+        case = Case(f"example {count}", InputRow.of_document(localgen.Document(example.text), {}), checked_at=count)
+        cells = {column.key: column.cell(example.value) for column in columns}
+        if example.labelled_by:
+            case.proposed, case.labelled_by = cells, example.labelled_by
         else:
-            cases.append(Case(name, row, labels=labels, is_example=is_example))
+            case.labels = {key: CheckedValue(value) for key, value in cells.items()}
+        cases.append(case)
     if not cases:
         raise localgen.InputError(f"{folder} has a {DEFINITION}, but neither test rows nor examples")
     return job, cases

@@ -14,7 +14,7 @@ class RunProgress:
         self.done, now = self.done + count, time.monotonic()
         if self._first:
             done, since = self._first
-            self._expected_end = now + (now - since) / (self.done - done) * (self.total - self.done)
+            self._expected_end = now + (now - since) / max(self.done - done, 1) * (self.total - self.done)
         else:
             self._first = self.done, now
 
