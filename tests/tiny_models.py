@@ -37,29 +37,29 @@ def build_model(
     seed=0,
     metadata=None,
     extra_tensors=(),
+    width=WIDTH,
     **writer_options,
 ):
     """Writes a model and returns its path.
 
-    `architecture` is a key of ARCHITECTURES. `vocabulary` is a GGUF file to take the tokenizer from, or the metadata
-    from `small_vocabulary()`, which is the default. `metadata` adds or replaces keys; None removes one.
+    `architecture` is a key of ARCHITECTURES, or "experts". `vocabulary` is a GGUF file to take the tokenizer from, or
+    the metadata from `small_vocabulary()`, which is the default. `metadata` adds or replaces keys; None removes one.
     `split_max_tensors` writes shards named after `path`.
     """
     if vocabulary is None:
         vocabulary = small_vocabulary()
     elif not isinstance(vocabulary, dict):
         vocabulary = _tokenizer_of(vocabulary)
-    name = ARCHITECTURES[architecture]
+    name = "llama" if architecture == "experts" else ARCHITECTURES[architecture]
     tokens = vocabulary["tokenizer.ggml.tokens"]
-    settings, shapes = _layout(architecture, tokens.length if isinstance(tokens, Strings) else len(tokens))
+    settings, shapes = _layout(architecture, tokens.length if isinstance(tokens, Strings) else len(tokens), width)
     keys = {"general.architecture": name, "general.name": "tiny", "general.file_type": 0, **vocabulary}
     keys |= {f"{name}.{key}": value for key, value in {**settings, "context_length": context}.items()}
     keys |= {"tokenizer.chat_template": chat_template, **(metadata or {})}
-    shapes |= dict.fromkeys(extra_tensors, (WIDTH,))
+    shapes |= dict.fromkeys(extra_tensors, (width,))
     random = np.random.default_rng(seed)
-    return write_gguf(
-        path, keys, {name: _weights(random, name, shape) for name, shape in shapes.items()}, **writer_options
-    )
+    tensors = {name: _weights(random, name, shape, width) for name, shape in shapes.items()}
+    return write_gguf(path, keys, tensors, **writer_options)
 
 
 def small_vocabulary(control=(), user_defined=()):
@@ -85,7 +85,7 @@ def small_vocabulary(control=(), user_defined=()):
     }
 
 
-def write_gguf(path, metadata, tensors=None, **writer_options):
+def write_gguf(path, metadata, tensors=None, *, in_q8_0=False, **writer_options):
     """Writes any metadata: integers as uint32, in lists as int32, and None not at all."""
     metadata = {key: value for key, value in metadata.items() if value is not None}
     writer = _Writer(path, metadata.pop("general.architecture", "llama"), **writer_options)
@@ -97,7 +97,8 @@ def write_gguf(path, metadata, tensors=None, **writer_options):
         else:
             writer.add_key_value(key, value, gguf.GGUFValueType.get_type(value))
     for name, tensor in (tensors or {}).items():
-        writer.add_tensor(name, tensor)
+        kind = gguf.GGMLQuantizationType.Q8_0 if in_q8_0 else None
+        writer.add_tensor(name, gguf.quantize(tensor, kind) if kind else tensor, raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -120,16 +121,18 @@ def _tokenizer_of(path):
     return {key: value for key, value in read_gguf(path).metadata.items() if key.startswith("tokenizer.ggml.")}
 
 
-def _weights(random, name, shape):
+def _weights(random, name, shape, width=WIDTH):
+    if name.endswith("q_norm.weight"):  # Gemma 4 does not scale its scores, and in wide heads they would be too sharp.
+        return np.full(shape, WIDTH / width, np.float32)
     if name.endswith(("norm.weight", "rope_freqs.weight")):
         return np.ones(shape, np.float32)
-    values = random.standard_normal(shape, np.float32) * np.float32(0.2)
+    values = random.standard_normal(shape, np.float32) * np.float32(0.2 * (WIDTH / width) ** 0.5)
     return -np.exp(values) if name.endswith("ssm_a") else values
 
 
-def _layout(architecture, tokens):
+def _layout(architecture, tokens, width=WIDTH):
     """The settings of an architecture, and the shape of each tensor."""
-    width, inner, head = WIDTH, 2 * WIDTH, WIDTH // HEADS
+    inner, head = 2 * width, width // HEADS
     settings = {
         "embedding_length": width,
         "block_count": LAYERS,
@@ -156,6 +159,10 @@ def _layout(architecture, tokens):
         full = sliding | dict.fromkeys(["attn_q", "attn_k", "attn_v"], (2 * width, width))
         full |= dict.fromkeys(head_norms, (2 * head,)) | {"attn_output": (width, 2 * width)}
         layers = [sliding if each else full for each in slides]
+    elif architecture == "experts":
+        settings |= {"expert_count": 2, "expert_used_count": 2}
+        experts = {f"{name}_exps": (2, *shape) for name, shape in dense.items() if len(shape) > 1}
+        layers = [attention | experts | {"ffn_norm": (width,), "ffn_gate_inp": (2, width)}] * LAYERS
     elif architecture == "recurrent":
         settings |= {"feed_forward_length": 0, "attention.head_count": 0}
         settings |= {"ssm.conv_kernel": 4, "ssm.inner_size": inner, "ssm.state_size": 16, "ssm.time_step_rank": 8}

@@ -12,8 +12,9 @@ constexpr size_t CACHE_LINE = 64;
 constexpr int SPINS = 4000;
 constexpr uint16_t HIDDEN = 0xFC00;  // Minus infinity in 16 bits.
 constexpr uint64_t FOUR_HIDDEN = HIDDEN * 0x0001000100010001u;
-constexpr size_t SCALE = sizeof(CustomOperation) / sizeof(int32_t);  // Where a node of attention keeps that parameter.
-constexpr int64_t TILED_TOKENS = 64;                                 // From here on, ggml's own attention is quick.
+constexpr int64_t TILED_TOKENS = 64;  // From here on, ggml's own attention is quick.
+// Attention's scale is its first parameter. It moves here, since a CustomOperation overwrites those before.
+constexpr size_t SCALE = sizeof(CustomOperation) / sizeof(int32_t);
 
 int64_t parts(int64_t size, int64_t part) { return (size + part - 1) / part; }
 
@@ -23,6 +24,12 @@ template <class Item> void grow(std::vector<Item> &items, int64_t size) {
 
 bool has_rows_of(const Tensor &tensor, int32_t type, int64_t bytes) {
     return tensor.type == type && tensor.strides[0] == bytes;
+}
+
+float scale_of(const Tensor &attention) {
+    float scale;
+    std::memcpy(&scale, &attention.parameters[SCALE], sizeof scale);
+    return scale;
 }
 
 // Gives a thread its own run of items, and then single ones of the rest, so that a slow core holds nobody up.
@@ -47,14 +54,16 @@ Products::Products(const Routines &routines, Operations operations, int threads)
 
 void Products::begin_pass() {
     multiplied = attended = 0;
-    last_product = nullptr;
+    last_product = nullptr, recorded = nullptr;
 }
 
 void Products::visit(Tensor &node) {
+    // A pass may run its graph several times, as a recurrent model does for sequences of unequal lengths.
+    if (node.base() == recorded) recorded = nullptr;
     if (!(node.flags & FLAG_COMPUTE) || !node.rows()) return;
     CustomOperation earlier{};
     if (node.operation == operations.custom) std::memcpy(&earlier, node.parameters, sizeof earlier);
-    const bool has_hint = node.parameters[1] != 0;
+    const bool has_hint = node.parameters[1] != 0;  // That the weights are a transform for which ggml has a shortcut.
     if (earlier.function == multiply || (node.operation == operations.product && !has_hint)) {
         if (const Format *format = format_for(node)) take_product(node, *format);
     } else if (earlier.function == attend || earlier.function == attend_fully ||
@@ -76,10 +85,10 @@ const Format *Products::format_for(const Tensor &node) const {
 }
 
 bool Products::can_attend(const Tensor &node) const {
-    const Tensor &queries = *node.sources[0], &keys = *node.sources[1], &values = *node.sources[2];
-    const Tensor *mask = node.sources[3], *sinks = node.sources[4], *rows = node.sources[5];
+    const Attention attention(node);
+    const auto &[queries, keys, values, mask, sinks, rows] = attention;
     const bool has_alibi_or_cap = node.parameters[1] || node.parameters[2];
-    const bool none_share = queries.shape[2] == keys.shape[2];
+    const bool none_share = attention.heads_per_key() == 1;
     const int64_t step = mask ? HEAD_SIZE_STEP : FULL_HEAD_SIZE_STEP;
     const bool sight_fits = mask ? has_rows_of(*mask, TYPE_F16, 2) && mask->shape[2] == 1 &&
                                        !(none_share && queries.shape[1] >= TILED_TOKENS)
@@ -95,18 +104,21 @@ void Products::take_product(Tensor &node, const Format &format) {
     grow(records, activations->rows() * (weights->shape[0] / TILE_COLUMNS) * format.record_bytes);
     Work &work = take(node, multiply);
     work.format = &format, work.weights = weights, work.activations = activations, work.next_weights = weights;
-    work.has_records = last_product && last_product->activations == activations && last_product->format == &format;
+    const Tensor *base = activations->base();
+    work.has_records = recorded == base && last_product->activations == activations && last_product->format == &format;
+    recorded = base->operation == NO_OPERATION ? nullptr : base;  // An input changes without a visit.
     if (last_product) last_product->next_weights = weights;
     last_product = &work;
     ++multiplied;
 }
 
 void Products::take_attention(Tensor &node) {
-    const int64_t most = (node.sources[5] ? node.sources[5]->shape[0] : node.sources[1]->shape[1]) + CELLS_AT_ONCE;
-    const int64_t scores = node.sources[3] ? most * HEADS_AT_ONCE : scratch_size(node) + CACHE_LINE;
+    const Attention attention(node);
+    const int64_t most = attention.cells() + CELLS_AT_ONCE;
+    const int64_t scores = attention.mask ? most * HEADS_AT_ONCE : scratch_size(attention) + CACHE_LINE;
     for (Sight &sight : sights) grow(sight.cells, most), grow(sight.biases, most), grow(sight.scores, scores);
     if (node.operation == operations.attention) node.parameters[SCALE] = node.parameters[0];
-    take(node, node.sources[3] ? attend : attend_fully);
+    take(node, attention.mask ? attend : attend_fully);
     ++attended;
 }
 
@@ -125,8 +137,8 @@ int64_t Products::own_panels(const Tensor &weights, int threads) const {
     return Shares::own(parts(weights.shape[1], routines.panel_rows), threads);
 }
 
-int64_t Products::scratch_size(const Tensor &node) const {
-    const int64_t sizes = node.sources[1]->shape[0] + node.sources[2]->shape[0];
+int64_t Products::scratch_size(const Attention &node) const {
+    const int64_t sizes = node.keys.shape[0] + node.values.shape[0];
     return sizes * (routines.block_tokens + routines.block_cells) + routines.block_tokens * routines.block_cells;
 }
 
@@ -167,11 +179,11 @@ void Products::multiply(Tensor *node, int thread, int threads, void *data) {
 }
 
 // Returns how many there are, with the hidden ones that make it a whole number of vectors.
-int64_t Products::Sight::read_mask(const Tensor &node, int64_t token, int64_t stream) {
-    const Tensor &mask = *node.sources[3], *rows = node.sources[5];
+int64_t Products::Sight::read_mask(const Attention &node, int64_t token, int64_t stream) {
+    const Tensor &mask = *node.mask, *rows = node.rows;
     const auto *values = reinterpret_cast<const uint16_t *>(mask.row(token, 0, stream % mask.shape[3]));
     const auto *places = rows ? reinterpret_cast<const int32_t *>(rows->row(stream, 0, 0)) : nullptr;
-    const int64_t size = rows ? rows->shape[0] : node.sources[1]->shape[1];
+    const int64_t size = node.cells();
     int64_t count = 0;
     for (int64_t start = 0; start < size; start += 4) {
         const int64_t end = std::min(start + 4, size);
@@ -189,12 +201,12 @@ int64_t Products::Sight::read_mask(const Tensor &node, int64_t token, int64_t st
 void Products::attend(Tensor *node, int thread, int threads, void *data) {
     Work &work = *static_cast<Work *>(data);
     Sight &sight = work.owner->sights[thread];
-    const Tensor &queries = *node->sources[0], &keys = *node->sources[1], &values = *node->sources[2];
-    const int64_t tokens = queries.shape[1], sharing = queries.shape[2] / keys.shape[2];
+    const Attention attention(*node);
+    const Tensor &queries = attention.queries, &keys = attention.keys, &values = attention.values;
+    const int64_t tokens = queries.shape[1], sharing = attention.heads_per_key();
     const int64_t per_key = parts(sharing, HEADS_AT_ONCE), per_token = per_key * keys.shape[2];
     const int64_t all = tokens * queries.shape[3], items = all * per_token;
-    float scale;
-    std::memcpy(&scale, &node->parameters[SCALE], sizeof scale);
+    const float scale = scale_of(*node);
     // Later tokens see more, so tokens are dealt in turn. A few tokens are dealt by their heads.
     const int64_t deal = all >= 2 * threads ? per_token : 1;
     Shares shares(work.shares_taken.value, 1, thread, threads);
@@ -202,7 +214,7 @@ void Products::attend(Tensor *node, int thread, int threads, void *data) {
     for (int64_t share; (share = shares.next()) * deal < items;) {
         for (int64_t item = share * deal; item < (share + 1) * deal; ++item) {
             const int64_t index = item / per_token, token = index % tokens, stream = index / tokens;
-            if (index != seen) count = sight.read_mask(*node, token, stream), seen = index;
+            if (index != seen) count = sight.read_mask(attention, token, stream), seen = index;
             const int64_t key = item % per_token / per_key, first = item % per_key * HEADS_AT_ONCE;
             char *from[HEADS_AT_ONCE], *to[HEADS_AT_ONCE];
             for (int64_t each = 0; each < HEADS_AT_ONCE; ++each) {
@@ -211,7 +223,7 @@ void Products::attend(Tensor *node, int thread, int threads, void *data) {
                 from[each] = queries.row(token, head, stream), to[each] = node->row(head, token, stream);
                 if (!count) std::memset(to[each], 0, node->strides[1]);
             }
-            const int64_t cache = stream / (queries.shape[3] / keys.shape[3]);
+            const int64_t cache = attention.cache_of(stream);
             if (count)
                 work.owner->routines.attend(from, to, scale, keys.row(0, key, cache), keys.strides[1], keys.shape[0],
                                             values.row(0, key, cache), values.strides[1], values.shape[0],
@@ -223,17 +235,18 @@ void Products::attend(Tensor *node, int thread, int threads, void *data) {
 void Products::attend_fully(Tensor *node, int thread, int threads, void *data) {
     Work &work = *static_cast<Work *>(data);
     const Routines &routines = work.owner->routines;
-    const Tensor &queries = *node->sources[0], &keys = *node->sources[1], &values = *node->sources[2];
+    const Attention attention(*node);
+    const Tensor &queries = attention.queries, &keys = attention.keys, &values = attention.values;
     const int64_t tokens = queries.shape[1], heads = queries.shape[2], blocks = parts(tokens, routines.block_tokens);
-    float scale, *scratch = work.owner->sights[thread].scores.data();
-    std::memcpy(&scale, &node->parameters[SCALE], sizeof scale);
+    const float scale = scale_of(*node);
+    float *scratch = work.owner->sights[thread].scores.data();
     scratch += (CACHE_LINE - reinterpret_cast<uintptr_t>(scratch) % CACHE_LINE) / sizeof(float);
     const int64_t items = blocks * heads * queries.shape[3];
     Shares shares(work.shares_taken.value, Shares::own(items, threads), thread, threads);
     for (int64_t item; (item = shares.next()) < items;) {
         const int64_t token = item % blocks * routines.block_tokens, head = item / blocks % heads;
-        const int64_t stream = item / blocks / heads, key = head / (heads / keys.shape[2]);
-        const int64_t cache = stream / (queries.shape[3] / keys.shape[3]);
+        const int64_t stream = item / blocks / heads, key = head / attention.heads_per_key();
+        const int64_t cache = attention.cache_of(stream);
         routines.attend_fully(queries.row(token, head, stream), queries.strides[1],
                               std::min(routines.block_tokens, tokens - token), keys.row(0, key, cache), keys.strides[1],
                               keys.shape[0], values.row(0, key, cache), values.strides[1], values.shape[0],

@@ -33,6 +33,7 @@ class Products {
         std::atomic<int64_t> value{0};
     };
 
+    // What the threads share of one node. Attention uses only `owner` and `shares_taken`.
     struct Work {
         Products *owner;
         const Format *format;
@@ -41,13 +42,13 @@ class Products {
         Counter pieces_taken, pieces_done, shares_taken;
     };
 
-    // The cells of the KV cache that one token sees.
+    // A thread's scratch space for attention: the cells of the KV cache that one token sees.
     struct Sight {
         std::vector<int32_t> cells;
         std::vector<uint16_t> biases;
         std::vector<float> scores;
 
-        int64_t read_mask(const Tensor &node, int64_t token, int64_t stream);
+        int64_t read_mask(const Attention &node, int64_t token, int64_t stream);
     };
 
     const Format *format_for(const Tensor &node) const;
@@ -56,7 +57,7 @@ class Products {
     void take_attention(Tensor &node);
     Work &take(Tensor &node, decltype(CustomOperation::function) function);
     int64_t own_panels(const Tensor &weights, int threads) const;
-    int64_t scratch_size(const Tensor &node) const;
+    int64_t scratch_size(const Attention &node) const;
     void quantize(Work &work);
 
     static void multiply(Tensor *node, int thread, int threads, void *data);
@@ -67,8 +68,9 @@ class Products {
     Operations operations;
     std::deque<Work> works;
     Work *last_product = nullptr;
-    std::vector<char> records;
-    std::vector<Sight> sights;  // One for each thread.
+    std::vector<char> records;         // Activations, rounded to bytes.
+    const Tensor *recorded = nullptr;  // The base of those in `records`, until a node may have written to it.
+    std::vector<Sight> sights;         // One for each thread.
 };
 
 }  // namespace localgen::graph
