@@ -205,7 +205,10 @@ class KVCache:
         return restored
 
     def _keep(self, lane: _Lane) -> None:
-        if self._on_disk is not None and (state := self.context.state(lane.sequence, at_most=MOST_BYTES // 2)):
+        """A file serves any query, so it is neither of one scope nor of only the first layers."""
+        if self._on_disk is None or lane.scope or lane.depth < ALL_LAYERS:
+            return
+        if state := self.context.state(lane.sequence, at_most=MOST_BYTES // 2):
             self._on_disk.put(lane.tokens.tobytes(), state)
 
     def _best_source(self, query: Query) -> tuple[_Lane, int]:

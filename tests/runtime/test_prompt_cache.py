@@ -6,10 +6,13 @@ import stat
 import pytest
 
 import localgen
+from localgen.runtime.cache import KVCache, Query
+from localgen.runtime.passes import StatesWanted
 from localgen.store import prompt_cache
 from localgen.store.prompt_cache import PromptCache
 from tests.cli.commands import invoke
 from tests.platforms import posix_only
+from tests.runtime.test_lanes import answer, assert_close, opened
 from tests.tiny_models import ARCHITECTURES, build_model
 
 SYSTEM = " ".join(f"rule {number}" for number in range(40))
@@ -60,6 +63,20 @@ def test_examples_are_kept_and_the_last_message_is_not(run):
 def test_nothing_is_written_unless_asked_for_and_worth_it(run, files, options):
     run("A long question. " * 20, **options)
     assert files() == []
+
+
+def test_a_start_that_only_the_first_layers_have_read_is_not_kept(tiny_path, tmp_path, files):
+    def read(**wanted):
+        with opened(tiny_path) as (cache, oracle):
+            query = Query(tokens, **wanted)
+            query.keep = 150
+            answer(KVCache(cache.context, rewindable=True, on_disk=PromptCache(tmp_path / "prompts", "")), query)
+            return query.logits, oracle.logits(tokens)[-1]
+
+    tokens = list(range(160))
+    read(states=StatesWanted((0,), 150))
+    assert_close(*read())
+    assert len(files()) == 1
 
 
 def test_the_library_keeps_nothing_by_default(tiny_path, tmp_path):
