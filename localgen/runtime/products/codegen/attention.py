@@ -1,9 +1,10 @@
-"""The two products of attention, and the softmax between them, for four heads of one token."""
+"""Attention under a mask, for four heads of one token: the scores, their softmax, and the weighted values."""
 
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from localgen.runtime.products.codegen.exponential import exp
 from localgen.runtime.products.codegen.instruction_sets import InstructionSet
 from localgen.runtime.products.codegen.language import (
     F16,
@@ -20,9 +21,6 @@ from localgen.runtime.products.codegen.language import (
 
 HEADS = 4
 """They share their keys and values, which are then read and widened once for all of them."""
-
-_ROUNDER = 1.5 * 2**23
-_NEGLIGIBLE = -60.0  # A smaller weight counts as 0, which keeps slow subnormal numbers out of the sums.
 
 
 def write_attend(module: Any, instructions: InstructionSet) -> Routine:
@@ -97,13 +95,3 @@ def _over_cells(scores: Register, combine: Callable[[Register, Register], Regist
         scores = combine(scores, scores.pick([lane ^ distance for lane in range(scores.lanes)]))
         distance *= 2
     return scores
-
-
-def exp(x: Register) -> Register:
-    """For x up to 0, as 2**n * exp(rest), with six terms of the rest's series."""
-    shifted = x.times_plus(1 / math.log(2), _ROUNDER)
-    rest = (shifted - _ROUNDER).times_plus(-math.log(2), x)
-    series = x.function.value(x.type, 1 / math.factorial(6))
-    for power in reversed(range(6)):
-        series = series.times_plus(rest, 1 / math.factorial(power))
-    return (series * ((shifted.view(I32) + 127) << 23).view(F32)).where(x < _NEGLIGIBLE, 0)

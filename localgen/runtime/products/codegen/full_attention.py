@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from localgen.runtime.products.codegen.attention import exp
+from localgen.runtime.products.codegen.exponential import exp
 from localgen.runtime.products.codegen.instruction_sets import InstructionSet
 from localgen.runtime.products.codegen.language import F16, F32, I64, POINTER, Register, Routine, Variable, vector
 
@@ -30,6 +30,7 @@ def write_attend_fully(module: Any, instructions: InstructionSet) -> Routine:
         results, result_stride, count, scale, scratch = f.arguments[9:]
         block, floats = block_tokens(instructions), instructions.floats
         parts = range(0, 4 * block, 4 * instructions.lanes)  # The vectors of a line, which has a number for each token.
+        # Lines of the scaled queries and of the results so far, by column; lines of weights, by cell; and plain rows.
         turned, sums = scratch, scratch + key_size * (4 * block)
         weights = sums + value_size * (4 * block)
         widened = weights + CELLS * 4 * block
@@ -67,6 +68,7 @@ def write_attend_fully(module: Any, instructions: InstructionSet) -> Routine:
             earlier = [top.value for top in tops]
             widen(keys, key_stride, key_size, first)
             with f.loop(0, CELLS, _ROWS) as cell:
+                # `widen` repeats the last cell to fill a run, and the repeats get no weight.
                 biases = [f.value(F32, -math.inf).where(first + cell + row < count, 0) for row in range(_ROWS)]
                 starts = [[f.value(floats, bias)] * len(parts) for bias in biases]
                 scores = multiply(starts, turned, key_size, lambda row, column: (cell + row) * key_size + column)
@@ -75,6 +77,7 @@ def write_attend_fully(module: Any, instructions: InstructionSet) -> Routine:
                         place.store(score)
                         top.value = top.value.maximum(score)
 
+            # What has been summed so far was weighted against a lower top score.
             fadings = [exp(before - top.value) for before, top in zip(earlier, tops, strict=True)]
             for mass, fading in zip(masses, fadings, strict=True):
                 mass.value *= fading

@@ -15,6 +15,7 @@ Operand: TypeAlias = "Register | int | float"
 
 I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 F16, F32, POINTER, VOID = ir.HalfType(), ir.FloatType(), ir.PointerType(), ir.VoidType()
+ROUNDER = 1.5 * 2**23  # Added to a small number, it leaves the nearest integer in the low bits.
 
 
 def vector(element: Type, lanes: int) -> Type:

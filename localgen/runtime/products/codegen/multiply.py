@@ -5,13 +5,12 @@ from typing import Any
 
 from localgen.runtime.products.codegen.formats import TILE_COLUMNS, Blocks, Stripe, WeightFormat
 from localgen.runtime.products.codegen.instruction_sets import LARGEST_ACTIVATION, InstructionSet
-from localgen.runtime.products.codegen.language import F32, I8, I32, I64, POINTER, Register, Routine, vector
+from localgen.runtime.products.codegen.language import F32, I8, I32, I64, POINTER, ROUNDER, Register, Routine, vector
 
 _TOKENS_AT_ONCE = 4  # Their sums do not wait for each other, which hides the latency of the multiplier.
 _TOKENS_A_SWEEP = 128  # Their totals stay in the first-level cache.
 _CACHE_LINE = 64
 _LEADS = (0, 4096, 8192)  # Each line is asked for three times, since a busy core drops prefetches.
-_ROUNDER = 1.5 * 2**23  # Added to a small number, it leaves the nearest integer in the low bits.
 _TINY = 1e-30
 
 # A record is 32 activations of one token: their bytes, their scale, and a correction for each group of weights.
@@ -31,7 +30,7 @@ def write_quantize(module: Any, form: WeightFormat) -> Routine:
             # Compared as integers, so that a NaN wins and reaches the result.
             largest = (numbers.view(I32) & 0x7FFFFFFF).reduce("smax").view(F32).maximum(_TINY)
             scale = largest / LARGEST_ACTIVATION
-            rounded = (numbers * (f.value(F32, LARGEST_ACTIVATION) / largest) + _ROUNDER).view(I32).to(I8)
+            rounded = (numbers * (f.value(F32, LARGEST_ACTIVATION) / largest) + ROUNDER).view(I32).to(I8)
             record = records + tile * tile_stride + token * record_bytes(form)
             record.store(rounded)
             (record + _SCALE).store(scale)
