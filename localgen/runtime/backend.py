@@ -54,7 +54,8 @@ class Backend:
         self.fingerprint = fingerprint(self.path, adapter)
         self.threads = threads or library.default_threads()
         self._gpus = ggml.gpus() if gpu_layers != 0 else []
-        self.placement = place(model.footprint, self._gpus, gpu_layers=gpu_layers, context=context, parallel=parallel)
+        footprint = model.footprint.with_projector(projector)
+        self.placement = place(footprint, self._gpus, gpu_layers=gpu_layers, context=context, parallel=parallel)
         self.context = self.placement.context
         self.products = products.choose(gpu=self.placement.gpu_layers > 0)
         self._rearrange = not self.products.serves(model.footprint.layer_bytes)

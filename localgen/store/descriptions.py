@@ -11,6 +11,7 @@ from localgen.store.discovery import LocalModel, local_models
 from localgen.store.fetching import damaged
 from localgen.store.lookup import Meaning, copy_of, look_up
 from localgen.store.preflight import check_shards, memory_warnings, read_shards, template_warnings
+from localgen.store.projectors import find_projector
 from localgen.store.references import HubReference, quantization_of, shard_paths
 from localgen.vocabulary import GgufFile
 
@@ -108,7 +109,8 @@ def _describe_local(model: LocalModel) -> ModelInfo:
         checked = check_shards(shards)
     except ModelError as error:
         return replace(info, problem=str(error))
-    warnings = memory_warnings(model.name, checked.footprint.total()) + template_warnings(model.name, file)
+    needed = checked.footprint.with_projector(find_projector(file)).total()
+    warnings = memory_warnings(model.name, needed) + template_warnings(model.name, file)
     return replace(info, parameters=checked.parameters, warnings=warnings)
 
 

@@ -3,7 +3,9 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 from localgen.store.hyperparameters import head_size, per_layer, setting
@@ -61,6 +63,13 @@ class Footprint:
     def all_layers(self) -> int:
         """As `gpu_layers` counts them: the output is one too."""
         return len(self.layers) + 1
+
+    def with_projector(self, projector: Path | None) -> "Footprint":
+        """Like the output, a projector goes to the GPU if any layer does."""
+        size = 0
+        with suppress(OSError):  # The first picture reports it.
+            size = projector.stat().st_size if projector else 0
+        return replace(self, size=self.size + size, output=self.output + size)
 
     def total(self, context: int | None = None, parallel: int | None = None, *, gpu: bool = False) -> int:
         return self.size + sum(self.caches(context or self.default_context, parallel, gpu=gpu))

@@ -14,6 +14,7 @@ from localgen.store import check_model, preflight
 from tests.answers import PERSON, check
 from tests.runtime.faults import log_error
 from tests.tiny_models import ARCHITECTURES, build_model
+from tests.tiny_vision import build_vision_model
 
 MIB = 1 << 20
 OUTPUT = 4 * 299 * 32
@@ -99,3 +100,13 @@ def test_a_gpu_with_less_room_than_it_said_gets_fewer_layers(long_path, monkeypa
     calls.clear()
     with pytest.raises(localgen.ModelError, match=r"failed to allocate.*Lower gpu_layers from 3"):
         localgen.load(long_path, gpu_layers=-1)
+
+
+def test_a_projector_counts_in_both_memories(tmp_path, monkeypatch):
+    path = build_vision_model(tmp_path)
+    alone = check_model(path).footprint
+    monkeypatch.setattr(preflight, "available_memory", alone.total)
+    with localgen.load(path, threads=1, gpu_layers=0) as model:
+        assert any("needs about" in warning for warning in model.warnings)
+        seeing, size = alone.with_projector(model.mmproj), model.mmproj.stat().st_size
+    assert [seeing.on_gpu(layers, 512, 1) - alone.on_gpu(layers, 512, 1) for layers in (0, 1, 3)] == [0, size, size]
