@@ -40,6 +40,8 @@ class TrainingSet:
     raw: bool
     deterministic: bool
     kept: Kept | None
+    reads_once: bool
+    """All prompts start alike up to the end of the text, so that many questions share one reading of it."""
     has_pictures: bool = False
 
 
@@ -57,6 +59,8 @@ class ClassificationCall:
         labels, self.keys = read_labels(options, none, multiple)
         fit, given = without_fit(given)
         kept, given = without_kept(given)
+        given = dict(given)
+        reads_once = bool(given.pop("reads_once", False))
         self.settings = settings = read_options(given, len(resources.vocabulary), varied=False)
         if settings.prefix:
             raise GenerationError("classify scores whole options, so it takes no prefix", option="prefix")
@@ -83,6 +87,7 @@ class ClassificationCall:
             raw=settings.raw,
             deterministic=settings.deterministic,
             kept=kept,
+            reads_once=reads_once,
         )
 
     def split(self, prompt: PromptLike) -> tuple[TrainingSet, PromptLike]:

@@ -19,13 +19,16 @@ from localgen.learning.blend import ENOUGH_EXAMPLES, ENOUGH_FOR_A_LABEL, Blend, 
 from localgen.learning.fits import FieldScore, Fit, f1
 from localgen.learning.reading import Reader, Run, TextReading, read_all
 from localgen.learning.texts import TextRegression, TextStates, evenly
+from localgen.prompting.builder import Prompt
 from localgen.prompting.messages import Markup, PromptLike, paragraphs, read_messages
 from localgen.prompting.overflow import beyond_context
+from localgen.prompting.turns import common_length
 from localgen.runtime.jobs import Steps
 from localgen.runtime.passes import NoStatesError
 
 T = TypeVar("T")
 
+_CAPTION = "Message:"
 _MOST_BLENDED = 200
 _FEW_LABELS = 16
 _MOST_LABELS_READ = 100
@@ -68,7 +71,8 @@ class Classifier:
     def __init__(self, training: TrainingSet, call: ClassificationCall, run: Run, report: Report) -> None:
         self._training, self._resources, labels = training, call.resources, training.labels
         words = LabelWords(self._resources, labels)
-        self._reader = Reader(self._resources, paragraphs(training.system, "Message:"), words=False, whole=True)
+        preamble = self._opening() if training.reads_once else paragraphs(training.system, _CAPTION)
+        self._reader = Reader(self._resources, preamble, words=False, whole=True)
         self._topics = TopicScorer(labels, words)
         self._answers, self._checker = AnswerReader(self._resources, labels, words), DescriptionChecker(self._resources)
         self._prior: Scores | float = 0.0
@@ -81,6 +85,12 @@ class Classifier:
             self._learn(0, call, run, report)
         if training.prior:
             self._learn_prior(call, run)
+
+    def _opening(self) -> Prompt:
+        """What stands before the text in a prompt for an answer."""
+        one, other = (self._resources.prompts.build(_CAPTION + text, think=False) for text in (" a", "0"))
+        text = one.text[: one.text.rfind(_CAPTION) + len(_CAPTION)]
+        return Prompt(text, one.tokens[: common_length(one.tokens, other.tokens)])
 
     @property
     def _fit(self) -> LabelFit | None:
@@ -136,6 +146,8 @@ class Classifier:
 
     def _answer_sequence(self, prompt: PromptLike, setup: CallSetup, system: str) -> SequenceState:
         training = self._training
+        if training.reads_once and isinstance(prompt, str):
+            prompt = f"{_CAPTION} {prompt.strip()}"
         if isinstance(prompt, str) and system and not training.raw:  # A small model answers what it has read last.
             prompt, system = f"{prompt}\n\n{system}", ""
         built = self._resources.prompts.build(

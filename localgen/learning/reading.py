@@ -36,12 +36,14 @@ class Run(Protocol):
 
 class Reader:
     def __init__(
-        self, resources: ModelResources, preamble: str, *, words: bool, whole: bool, kept: Kept | None = None
+        self, resources: ModelResources, preamble: str | Prompt, *, words: bool, whole: bool, kept: Kept | None = None
     ) -> None:
         """Each text follows `preamble`, which the model reads once. The flags say which states will be asked for."""
         self.resources, self.ending = resources, SUMMARY if whole else "\n"
         self.words, self.whole, self.kept = words, whole, kept
-        self.preamble = resources.prompts.build(preamble, raw=True, think=False)
+        self.preamble = (
+            resources.prompts.build(preamble, raw=True, think=False) if isinstance(preamble, str) else preamble
+        )
         self.room = resources.backend.context - len(self.preamble.tokens) - resources.tokenizer.count(self.ending) - 2
         """For a text, in tokens."""
         shares = [*(_FOR_WORDS if words else ()), *(_FOR_PEAKS + _FOR_SUMMARY if whole else ())]

@@ -34,7 +34,8 @@ def test_each_type_of_question_is_answered_by_itself(site):
     assert alone["probabilities"] == pytest.approx(team["probabilities"], abs=0.05)
 
 
-def test_more_questions_do_not_read_the_text_again(tiny_site, monkeypatch):
+@pytest.mark.parametrize("count", [1, 9, 40])
+def test_the_text_is_read_once(tiny_site, monkeypatch, count):
     forward, read = Context.forward, []
 
     def counted(context, segments):
@@ -43,9 +44,10 @@ def test_more_questions_do_not_read_the_text_again(tiny_site, monkeypatch):
 
     monkeypatch.setattr(Context, "forward", counted)
     mark = tiny_site.model.vocabulary.pieces.index(b"#")
-    questions = {f"q{n}": each | {"instructions": f"Is it {n}?"} for n, each in enumerate([TEAM, ANGRY, URGENCY] * 3)}
-    decide(tiny_site, ["# a b " * 100], **questions)
-    assert 100 <= read.count(mark) <= 200  # Once for each of classify's two prompts.
+    kinds = [TEAM, ANGRY, URGENCY]
+    questions = {f"q{n}": kinds[n % 3] | {"instructions": f"Is it {n}?"} for n in range(count)}
+    decide(tiny_site, [count, "# a b " * 100], **questions)
+    assert read.count(mark) == 100
 
 
 @pytest.mark.parametrize(
@@ -64,6 +66,7 @@ def test_more_questions_do_not_read_the_text_again(tiny_site, monkeypatch):
         ({"stream": True}, "stream", 400),
         ({"model": "other"}, "model", 404),
         ({"images": ["data:image/png;base64,AA=="]}, "files", 501),
+        ({"files": ["data:image/png;base64,AA=="], "state": None}, "files", 501),
     ],
 )
 def test_refusals_name_their_place(tiny_site, fields, param, status):

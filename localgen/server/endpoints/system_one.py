@@ -110,6 +110,8 @@ class Decisions(CacheFields):
                 shown = [part for part in parts if isinstance(part, dict) and part.get("type") == "image_url"]
                 found += [ChatPart.read(part, "state").as_given()["image_url"] for part in shown]
                 message["content"] = [part for part in parts if part not in shown]
+        if isinstance(value, dict) and state is None and (value.get("files") or value.get("images")):
+            value = value | {"state": ""}  # The questions are about the pictures alone.
         request = read(value)
         request._pictures = [*request.files, *request.images, *found]
         return request
@@ -129,9 +131,8 @@ class Decisions(CacheFields):
 
         for start in range(0, len(entries), _AT_ONCE):
             some = entries[start : start + _AT_ONCE]
-            if (
-                len(some) > 1 and not self._pictures
-            ):  # New labels are read first, or they would push the text out of the cache.
+            # New labels are read first, or they would push the text out of the cache.
+            if len(some) > 1 and not self._pictures:
                 await ask("", {repr(entry[1].asked()[1]): entry for entry in some}.values())
             for (name, question), result in zip(some, await ask(self.state, some), strict=True):
                 answers[name] = question.answer(result.value)
@@ -147,8 +148,9 @@ def _classified(
     model: localgen.Model, state: str, pictures: list[str], question: _Question, name: str, cancel: threading.Event
 ) -> localgen.Result[dict[str, float]]:
     (asked, labels), place = question.asked(), f"questions.{name}"
+    options: dict[str, Any] = {"images": pictures, "cancel": cancel, "think": False, "reads_once": True}
     try:
-        (result,) = model.classify_many([f"{state}\n\n{asked}"], labels, images=pictures, cancel=cancel, think=False)
+        (result,) = model.classify_many([f"{state}\n\n{asked}"], labels, **options)
         if isinstance(result, localgen.LocalgenError):
             raise result
     except localgen.TooLongError as error:
