@@ -135,6 +135,11 @@ def test_a_terminal_ends_where_lark_ends_it(source, good, bad):
         ("start: A\n%import .common.A", "only Lark's own grammars", 2),
         ("\nstart: /[a-z]+/ /[a-z]+/", "always takes the start of what must follow", 2),
         ('root ::= "a"', "looks like GBNF", 1),
+        ('```lark\nstart: "a"\n```', "remove the Markdown code fence", 1),
+        ('start: "a"{2,3}', "as ~3 or ~2..5", 1),
+        ('start: x\nx: %json {"type": "object"}', "llguidance's syntax", 2),
+        ('start: x\nx[stop="a"]: /.*/', "llguidance's syntax", 2),
+        ('start: <think> "a"', "llguidance's syntax", 1),
     ],
 )
 def test_refusals_have_their_place(source, reason, line):

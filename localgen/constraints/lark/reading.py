@@ -13,6 +13,12 @@ _OWN_GRAMMARS = ("common", "python", "unicode", "lark")
 _OWN_FOLDER = "<lark>"
 _NAMED = re.compile(r"(?:Rule|Terminal) (\w+)|'([^'\n]+)'|[(:] ?(\w+)\)?$")
 _PLACE = re.compile(r",? at line (\d+),? column (\d+)")
+# For a fault at what a pattern matches.
+_ADVICE = {
+    "```": "remove the Markdown code fence",
+    r"\{\d+(,\d*)?\}": "Lark writes a count of repeats as ~3 or ~2..5",
+    r"%(llguidance|json|regex|lark)\b|<[^>\n]+>|\[[^\]\n]*\]:": "this is llguidance's syntax, which Lark lacks",
+}
 
 
 @dataclass
@@ -87,8 +93,10 @@ def _placed(error: Exception, source: str, start: str) -> ConstraintError:
         return ConstraintError(f"there is no start rule {start!r}", line=1, column=1)
     if found := _PLACE.search(reason):
         line, column = int(found[1]), int(found[2])
-        met = "".join(source.split("\n")[line - 1 : line])[column - 1 : column]  # It may be one that cannot be seen.
-        return ConstraintError(reason[: found.start()] + (f", at {met!r}" if met else ""), line=line, column=column)
+        rest = "".join(source.split("\n")[line - 1 : line])[column - 1 :]
+        reason = reason[: found.start()] + (f", at {rest[0]!r}" if rest else "")  # It may be one that cannot be seen.
+        reason = next((advice for sign, advice in _ADVICE.items() if re.match(sign, rest)), reason)
+        return ConstraintError(reason, line=line, column=column)
     named = (name for groups in _NAMED.findall(reason) for name in groups if name and name in source)
     return _place(source, next(named, "")).error(reason)
 
