@@ -43,9 +43,9 @@ class Signs(NamedTuple):
     constant: Scores | float
 
 
-# Fitted by `benchmarks/tables.py --fit`.
-WEIGHTS = Signs(copied=0.45, alike=3.2, named=0.4, role=1.0, spelt=3.0, typed=3.0, bare=2.9, constant=1.0)
-IN_ORDER = 0.6
+# Fitted by `benchmarks/tables.py --fit`. `spelt` is raised from 0.8, so that a like name wins with any model.
+WEIGHTS = Signs(copied=0.55, alike=3.0, named=0.4, role=0.3, spelt=3.0, typed=1.9, bare=2.7, constant=2.5)
+IN_ORDER = 0.5
 """For a column that stands after that of the field before."""
 
 _IMPOSSIBLE = -math.inf

@@ -24,7 +24,7 @@ from localgen.extraction.tables.rows import Rows
 from localgen.learning.kept import Kept
 from localgen.values import ValueReader
 
-LEAST_SCORE = 4.0
+LEAST_SCORE = 4.3
 """Below this, the list is taken to be outside the table. It shrinks with the share of the text that is outside."""
 _MOST_COMPARED, _MOST_TRIED = 12, 3  # Layouts of a document.
 _WIDEST = 64
