@@ -72,7 +72,7 @@ def _candidates(
             first, second = table[a], table[b]
             # A price that is printed to the cent may have been rounded too.
             rounding = sum(np.abs(x) * steps[n] / 2 for x, n in ((first, b), (second, a)) if steps[n] <= 0.01)
-            slack = half + np.minimum(rounding, 0.01 * np.abs(table[result]))
+            slack = np.minimum(half + rounding, np.maximum(0.01 * np.abs(table[result]), min(half, 0.005)))
             yield "product", result, (a, b), first * second, slack, (first != 1) & (second != 1) & (first * second != 0)
             yield "sum", result, (a, b), first + second, 2 * half * (half < 0.01), first * second != 0
         before, after = np.append(np.nan, table[result][:-1]), np.append(table[result][1:], np.nan)

@@ -4,15 +4,15 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 from typing import Literal
 
-from localgen.extraction.arithmetic import rules_of
+from localgen.extraction.arithmetic import Figures, rules_of
 from localgen.extraction.spans import Span
 from localgen.extraction.tables.cells import CellKind, Cells
 from localgen.extraction.tables.grids import FoundTable, fullest
 from localgen.values.scales import SYMBOL
 
+ARITHMETIC_ROLES = ("quantity", "unit price", "total amount", "balance")
 _MOST_ROWS = 60  # In which arithmetic is looked for.
 _MOST = 0.8
 
@@ -72,18 +72,25 @@ def _role(kind: CellKind, texts: Sequence[str]) -> str:
 def _add_arithmetic(numbers: Sequence[FoundColumn], cells: Cells) -> None:
     rows = zip(*(column.cells[:_MOST_ROWS] for column in numbers), strict=True)
     figures = [[cells.number(cells.text(cell)) for cell in row] for row in rows]
-    for rule in rules_of(figures):
-        if rule.kind == "balance":
-            numbers[rule.result].role = "balance"
-        elif rule.kind == "product":
-            fractions = {n: sum((row[n] or Decimal(0)) % 1 != 0 for row in figures) for n in rule.operands}
-            sizes = {n: sum(abs(row[n] or 0) for row in figures) for n in rule.operands}
-            count, price = sorted(rule.operands, key=lambda n: (numbers[n].role != "number", fractions[n], sizes[n]))
-            numbers[count].role, numbers[price].role, numbers[rule.result].role = (
-                "quantity",
-                "unit price",
-                "total amount",
-            )
+    rules = rules_of(figures)
+    for rule in (each for each in rules if each.kind == "balance"):
+        numbers[rule.result].role = "balance"
+    products = [(*rule.operands, rule.result) for rule in rules if rule.kind == "product"]
+    for *factors, result in products or _times_one(figures):
+        fractions = {n: len([row for row in figures if (row[n] or 0) % 1]) for n in factors}
+        sizes = {n: sum(abs(row[n] or 0) for row in figures) for n in factors}
+        count, price = sorted(factors, key=lambda n: (numbers[n].role != "number", fractions[n], sizes[n]))
+        for number, role in zip((count, price, result), ARITHMETIC_ROLES, strict=False):
+            numbers[number].role = role
+
+
+def _times_one(figures: Figures) -> Iterator[tuple[int, ...]]:
+    """Where one of everything was bought, the price comes twice."""
+    columns = range(len(figures[0]) if figures else 0)
+    for ones, (price, result) in itertools.product(columns, itertools.combinations(columns, 2)):
+        rows = [row for row in figures if row[ones] and row[price] and row[result]]
+        if rows and all(row[ones] == 1 != row[price] == row[result] for row in rows):
+            yield ones, price, result
 
 
 def _units(numbers: Sequence[FoundColumn], cells: Cells) -> Iterator[FoundColumn]:

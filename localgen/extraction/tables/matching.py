@@ -19,7 +19,7 @@ from localgen.extraction.choices import MultipleChoice, Scores
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.rounds import Rounds
 from localgen.extraction.tables.cells import Cells
-from localgen.extraction.tables.columns import FoundColumn
+from localgen.extraction.tables.columns import ARITHMETIC_ROLES, FoundColumn
 from localgen.extraction.tables.probes import Probes
 
 
@@ -49,7 +49,7 @@ IN_ORDER = 0.5
 """For a column that stands after that of the field before."""
 
 _IMPOSSIBLE = -math.inf
-_TAUGHT = 12.0
+_TAUGHT, _BY_ARITHMETIC = 12.0, 3.0
 _LEAST_READ = 0.5
 _FLOOR = -10.0  # Of a log-probability, so that no one sign can overrule all others.
 _BEAM = 200
@@ -101,6 +101,12 @@ class ColumnMatcher:
         alike, named, role, is_offered = yield from probes.once((self._topic, *keys, *heads, *roles), compare)
         self.signs = self.signs._replace(alike=alike, named=named, role=role)
         self.given[~is_offered] = _IMPOSSIBLE
+        # Arithmetic tells what a column is in any language, so a field that is nearest to that role has a claim on it.
+        is_number = np.array([field.slot.kind in ("integer", "number") for field in self.fields])
+        nearness = role + [[_dice(each, field.cues.name) for each in roles] for field in self.fields]
+        nearness[~is_number] = _IMPOSSIBLE
+        is_mutual = (nearness == nearness.max(axis=0)) & (nearness == nearness.max(axis=1, keepdims=True))
+        self.given += _BY_ARITHMETIC * (is_mutual & is_number[:, None] & np.isin(roles, ARITHMETIC_ROLES))
 
     def _likeness(
         self, probes: Probes, known: dict[str, NDArray[np.float32]], keys: list[str], heads: list[str], roles: list[str]
@@ -219,10 +225,14 @@ def _is_typed(field: FieldQuestion, column: FoundColumn) -> bool:
 
 
 def _spelt(field: FieldQuestion, column: FoundColumn) -> float:
+    names = (field.cues.name, field.slot.description)
+    return max(_dice(column.heading, name) for name in names) * (column.origin == "own")
+
+
+def _dice(first: str, second: str) -> float:
     """Dice's coefficient of letter pairs, of which the little that any two words share counts for nothing."""
-    pairs = [_pairs(each) for each in (column.heading, field.cues.name, field.slot.description)]
-    dice = max(2 * len(pairs[0] & each) / (len(pairs[0]) + len(each) or 1) for each in pairs[1:])
-    return max(0.0, (dice - 0.3) / 0.7) * (column.origin == "own")
+    a, b = _pairs(first), _pairs(second)
+    return max(0.0, (2 * len(a & b) / (len(a) + len(b) or 1) - 0.3) / 0.7)
 
 
 def _pairs(name: str) -> set[str]:

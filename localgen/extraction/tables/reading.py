@@ -27,6 +27,7 @@ from localgen.values import ValueReader
 LEAST_SCORE = 4.3
 """Below this, the list is taken to be outside the table. It shrinks with the share of the text that is outside."""
 _MOST_COMPARED, _MOST_TRIED = 12, 3  # Layouts of a document.
+_LET_OFF = 2  # Its columns' roles also stand in for headings.
 _WIDEST = 64
 _LONGEST_INSTRUCTIONS = 600
 
@@ -190,7 +191,7 @@ def _ranked(tables: Sequence[tuple[FoundTable, ColumnMatcher]]) -> list[tuple[Fo
 def _standing(grid: FoundTable, match: Match) -> float:
     """A table with no headings is let off the evidence that they give, but not to the harm of one that has them."""
     let_off = float(WEIGHTS.bare) * sum(not column.heading for column in match.columns.values())
-    return match.score - let_off + math.log(len(grid.rows))
+    return match.score - _LET_OFF * let_off + math.log(len(grid.rows))
 
 
 def _is_enough(grid: FoundTable, match: Match) -> bool:

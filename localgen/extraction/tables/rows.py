@@ -18,12 +18,13 @@ from localgen.extraction.tables.grids import FoundTable, fullest
 
 # Log-odds. docs/architecture.md says how they were set.
 _ANYWHERE, _AT_THE_END, _AFTER_A_TOTAL = -4.5, -2.0, 3.0
+_IN_TWO_COLUMNS = -3.6  # Where a total can leave nothing empty.
 _MOST_FOR_A_GAP = 2.0
 _ADDS_UP, _MAY_BE_CHANCE = 4.5, 1.5
 _KEEPS_A_RULE = -3.0
 _LABEL, _MOST_FOR_A_LABEL = 1.4, 3.5
 
-_WORTH_ASKING, _MOST_LABELS = -3.0, 16
+_WORTH_ASKING, _MOST_LABELS = -3.7, 16
 _BEAM, _BEAM_GAP = 8, 7.0
 _LONGEST_LABEL = 60
 _TOTALS_WITHIN = 400  # Characters after a table.
@@ -112,11 +113,12 @@ class Rows:
     def _search(self, labels: Mapping[str, float]) -> tuple[_Reading, dict[int, float]]:
         """The likeliest reading, and each row's odds in the reading that led when it was reached."""
         zeros = (Decimal(0),) * len(self._columns)
+        anywhere = _ANYWHERE if len(self._grid.kinds) > 2 else _IN_TWO_COLUMNS
         beam, all_odds = [_Reading(0.0, (), zeros, zeros, 0, zeros)], dict[int, float]()
         for index, row in enumerate(self.records):
             said = _LABEL * labels.get(self.label(row), 0.0) if labels else 0.0
             own = self._odds[row] + max(-_MOST_FOR_A_LABEL, min(said, _MOST_FOR_A_LABEL))
-            own += _AT_THE_END if index and index == len(self.records) - 1 else _ANYWHERE
+            own += _AT_THE_END if index and index == len(self.records) - 1 else anywhere
             figures, following = self._figures[row], []
             for reading in beam:
                 count = index - len(reading.totals)
