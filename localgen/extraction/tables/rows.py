@@ -123,7 +123,8 @@ class Rows:
             for reading in beam:
                 count = index - len(reading.totals)
                 adds_up = _adds_up(figures, reading, count)
-                odds = own + adds_up + _AFTER_A_TOTAL * bool(count and not reading.recent and adds_up < _ADDS_UP)
+                follows_total = count > 0 and not reading.recent and reading.totals[-1][1] > 0
+                odds = own + adds_up + _AFTER_A_TOTAL * (follows_total and adds_up < _ADDS_UP)
                 all_odds.setdefault(row, odds)
                 sums, part = _plus(reading.sums, figures), _plus(reading.part, figures)
                 following.append(
