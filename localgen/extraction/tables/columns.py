@@ -78,7 +78,7 @@ def _add_arithmetic(numbers: Sequence[FoundColumn], cells: Cells) -> None:
     products = [(*rule.operands, rule.result) for rule in rules if rule.kind == "product"]
     for *factors, result in products or _times_one(figures):
         fractions = {n: len([row for row in figures if (row[n] or 0) % 1]) for n in factors}
-        sizes = {n: sum(abs(row[n] or 0) for row in figures) for n in factors}
+        sizes = {n: sum(abs(float(row[n] or 0)) for row in figures) for n in factors}
         count, price = sorted(factors, key=lambda n: (numbers[n].role != "number", fractions[n], sizes[n]))
         for number, role in zip((count, price, result), ARITHMETIC_ROLES, strict=False):
             numbers[number].role = role
