@@ -198,3 +198,20 @@ def test_no_word_is_lost_however_a_page_is_laid_out(drawn):
     )
     assert set(found) == {text[-5:] for text in texts}
     assert all(len({len(row) for row in table.rows}) == 1 for table in document.tables)
+
+
+def test_a_table_of_one_wrapped_row_under_a_wrapped_header_stays_whole(read):
+    header = [
+        (60, 700, "Pos"),
+        (100, 700, "Description"),
+        *lines(400, 700, "Price", "before", "tax"),
+        (480, 700, "Sum"),
+    ]
+    row = [
+        (60, 655, "7"),
+        *lines(100, 655, "Mailbox", "monthly fee", "for May"),
+        (400, 655, "3.89"),
+        (480, 655, "3.89"),
+    ]
+    text = read("a.pdf", pdf(placed(*header, *row))).text
+    assert text == "Pos | Description | Price before tax | Sum\n7 | Mailbox monthly fee for May | 3.89 | 3.89"

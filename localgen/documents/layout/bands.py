@@ -99,7 +99,7 @@ def _grown(slabs: list[Slab], seed: int, is_free: list[bool], is_rough: bool) ->
                 passed, near = {}, max(near, min(gap + 0.3, 2 * _NEAR))
             elif not passed and cells > 1 and gap < near and 2 * closed < len(columns.spans) and is_summary:
                 members[at] = slab  # A total under the table, or headings over groups of columns.
-            elif len(passed) < _MOST_SPANNING * (1 if closed or cells > 1 else 4) and (cells == 1 or gap < near):
+            elif len(passed) < _MOST_SPANNING * (1 if closed or cells > 1 else 4) and (cells == 1 or gap < _NEAR):
                 passed[at] = slab
             else:
                 break

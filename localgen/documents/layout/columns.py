@@ -165,11 +165,14 @@ def band_divide(phrases: list[Phrase], columns: list[Span], is_rough: bool) -> f
             continue
         if _belong_together(cells[:at], cells[at:], lines):
             continue
-        is_out_of_step = _level_share(left, right, is_rough) <= 0.5
         if has_header:  # Two tables, or one whose rows go on in a second half.
+            figures = ([phrase for phrase in side if phrase.is_figure] for side in (left, right))
+            is_out_of_step = _level_share(next(figures), next(figures), is_rough) < 0.5
             is_repeated = [column[0].text for column in cells[:at]] == [column[0].text for column in cells[at:]]
             return middle if 1 < at < len(cells) - 1 and (is_out_of_step or is_repeated) else None
-        if is_out_of_step or _are_blocks(cells[:at], cells[at:], is_widest=at == gutters[0]):
+        if _level_share(left, right, is_rough) <= 0.5 or _are_blocks(
+            cells[:at], cells[at:], is_widest=at == gutters[0]
+        ):
             return middle
     return None
 

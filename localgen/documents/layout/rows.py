@@ -157,13 +157,16 @@ class _Spacing:
             return False
         if held and (2 * len(held & own) > len(held) or (max(held) in own and not is_tight)):
             return False
+        are_entries = gap > 0 and 0 in before and 0 in line and len(line) > 1
+        if are_entries and ((held & own) - {0} or len(self.columns) == 2) and not self._all_wrap(before, line):
+            return False
         if is_header and self.figures and not held and len(row) > 1:
             is_heading = bool(self.figures & set(line)) or (is_tight and gap < 0.6)
             is_under_group = len(line) > len(row) + 1 and gap > 0 and spans(row, self.columns)
             return not own and is_heading and gap < max(row_gap + self.slack, 0.6) and not is_under_group
         if len(before) + len(line) > 2 and (spans(before, self.columns) or spans(line, self.columns)):
             return False  # Sentences across the columns would be shuffled.
-        if gap > 0 and not self.figures and 0 in before and 0 in line and len(line) > 1:
+        if are_entries and not self.figures:
             return is_tight and self._all_wrap(before, line)
         if gap < 0 or (is_tight and not (own and held and 0 in line and len(own) > 1)):
             return True
