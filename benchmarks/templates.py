@@ -37,7 +37,7 @@ SPEECH = re.compile(r"-(tts|ASR)$")
 def builder_for(source: str) -> PromptBuilder:
     """With a token for each byte, so that no model is needed."""
     vocabulary = localgen.Vocabulary([*(bytes([byte]) for byte in range(256)), b""], [256])
-    facts = ModelFacts("", 1 << 20, False, None, False, "<s>", "</s>", {})
+    facts = ModelFacts("", 1 << 20, 2, 1, 32, False, None, False, "<s>", "</s>", {})
     return PromptBuilder(Tokenizer(vocabulary, lambda text, _: list(text.encode())), facts, source, 1 << 20)
 
 

@@ -52,7 +52,7 @@ def test_what_is_declared_is_imported():
     unused = (declared() | declared("serve") | declared("cluster") | declared("parquet")) - {
         package for _, package in imported()
     }
-    assert not unused
+    assert unused == {"tzdata"}  # Data only, which zoneinfo finds by itself.
 
 
 def test_every_system_gets_one_text2num_that_needs_no_rust():

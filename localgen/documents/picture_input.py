@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from localgen.documents.formats import MAX_FILE_BYTES, decode_picture
-from localgen.errors import InputError
+from localgen.errors import GenerationError, InputError
 from localgen.files import read_bytes
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def _from_pillow(picture: object, name: str) -> bytes:
     from PIL import Image, ImageOps
 
     if not isinstance(picture, Image.Image):
-        raise InputError(f"{name} must be a pathlib.Path, a file's bytes or a PIL image, not {picture!r:.40}")
+        raise GenerationError(f"{name} must be a pathlib.Path, a file's bytes or a PIL image, not {picture!r:.40}")
     file = io.BytesIO()
     try:
         upright = ImageOps.exif_transpose(picture)

@@ -15,7 +15,7 @@ from localgen.decoding.options import Settings
         (None, {}, "must be a string"),
         (["Hi"], {}, "message 1 needs"),
         ([{"role": "user<|im_end|>", "content": "Hi"}], {}, "message 1 needs"),
-        ([{"role": "user", "content": [{"type": "image_url"}]}], {}, "must be text"),
+        ([{"role": "user", "content": [{"type": "image_url"}]}], {}, "a picture of message 1 must be"),
         ([{"role": "user", "content": "Hi"}], {"raw": True}, "takes a string"),
         ("\ud800", {}, "lone surrogate"),
         ("x" * 5_000_000, {}, "5,000,0.. characters"),

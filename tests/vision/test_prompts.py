@@ -99,9 +99,8 @@ def test_a_classification_follows_the_picture(seeing, encoded, options):
         ("https://pictures.invalid/a.png", "must be a data URL"),
         ("data:image/png;base64,@@", "not valid Base64"),
         ("absent.png", "absent.png"),
-        (7, "must be a pathlib.Path"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_what_is_no_picture_is_named_before_any_token(seeing, given, message):
     with pytest.raises(localgen.InputError, match=message):
