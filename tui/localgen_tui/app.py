@@ -1,6 +1,7 @@
 """The application: its theme, its palette, and what happens at start and end."""
 
 import contextlib
+import gc
 import os
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from localgen_tui.cases.screen import CasesScreen
 
 _DEFAULT_THEME = "tokyo-night"
+_COLLECTED_AFTER = 50_000  # Objects. By default, answering a table again goes through all of Textual's several times.
 
 
 class Workbench(Resilient, KeysInTurn):
@@ -53,6 +55,7 @@ class Workbench(Resilient, KeysInTurn):
         return self.main
 
     def on_load(self) -> None:
+        gc.set_threshold(_COLLECTED_AFTER)
         theme = self.session.storage.preference("theme", _DEFAULT_THEME)
         self.theme = theme if theme in self.available_themes else _DEFAULT_THEME
 
@@ -87,9 +90,10 @@ class Workbench(Resilient, KeysInTurn):
             book = Casebook(self.session, data_folder())
             if self._path and book.cases:  # What was last designed is not meant for the last cases.
                 book.restore(book.case_set.job)
+                await book.switch_to(book.known(self._path.resolve()))
             self.cases = CasesScreen(book, self.main)
             self.install_screen(self.cases, "cases")
-        if self.screen is self.main:
+        if self.cases not in self.screen_stack:
             await self.push_screen(self.cases)
             with contextlib.suppress(StorageError):
                 self.session.storage.set_preference("screen", "cases")

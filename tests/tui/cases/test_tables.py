@@ -69,6 +69,7 @@ async def test_a_saved_table_opens_with_its_labels(reader, new_book, name, explo
     assert labels(book)[0] == {"/name": "Ada", "/lines": [{"what": "tea", "count": None}, {"what": "cups", "count": 2}]}
     assert (states(book), book.cases[1].proposed["/name"]) == (["checked", "proposed", "unchecked"], "B")
     assert [book.review.document(case).text for case in book.cases] == list(texts.values())
+    assert (await write(book, "again.csv", whole_input=True)).done == 3
 
 
 async def test_the_batch_answers_rows_beyond_the_cases_and_goes_on_after_a_stop(reader, new_book, monkeypatch):

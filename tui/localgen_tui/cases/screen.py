@@ -152,6 +152,8 @@ class CasesScreen(Resilient, Screen[None]):
     def on_descendant_focus(self) -> None:
         for pane in self.query(Pane):
             pane.mark_current(pane is self._focused_pane)
+        if self._focused_pane is self.job:
+            self.remove_class("-inspecting", "-reviewing")
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
@@ -174,7 +176,7 @@ class CasesScreen(Resilient, Screen[None]):
         if command == "stop":
             return self._is_busy and self._focused_pane not in (self.source, self.items)
         if command in keys.NEED_A_CASE:
-            return self.table.case is not None
+            return self.table.case is not None and not self.book.opening  # The keys may be meant for the next cases.
         return bool(self.book.cases) or command not in keys.NEED_CASES
 
     def action_do(self, command: str) -> None:
@@ -288,6 +290,7 @@ class CasesScreen(Resilient, Screen[None]):
         self._status.show()
         if self._was_busy != (busy := self._is_busy):
             self._was_busy = busy
+            self.table.show_opening()
             self.refresh_bindings()
 
     @on(CellGrid.Moved)

@@ -61,7 +61,7 @@ class TablePane(Pane):
 
     def compose(self) -> ComposeResult:
         with Vertical(id="welcome"):
-            yield Static(_WELCOME)
+            yield Static(_WELCOME, id="steps")
             with Horizontal():
                 yield Button("Open ^o", "primary", action="screen.do('open')", compact=True, id="open")
                 yield Button("Add a text +", action="screen.do('add')", compact=True)
@@ -77,6 +77,13 @@ class TablePane(Pane):
     @property
     def column(self) -> Column:
         return self._book.review.columns[self.grid.column]
+
+    def show_opening(self) -> None:
+        opening = self._book.opening
+        words = (
+            f"Reading {one_line(opening.origin.path.name)}… Escape opens what has been read.\n" if opening else _WELCOME
+        )
+        self.query_one("#steps", Static).update(literal(words))
 
     def in_sight(self) -> list[Case]:
         top = self.grid.scroll_offset.y

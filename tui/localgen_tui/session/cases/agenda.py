@@ -52,9 +52,9 @@ class Agenda:
             if answer and answer.outcome.finish_reason == "complete"
         ]
         self._scored: dict[Hashable, tuple[localgen.Document, Any]] = {
-            case.id: (review.document(case), review.job.right_answer(case))
+            case.id: (review.document(case), example.value)
             for case in review.cases
-            if review.is_checked(case)
+            if review.is_checked(case) and (example := review.example(case))
         }
 
     def answers(self, learner: ActiveLearner, stop: threading.Event) -> Iterator[Answered]:

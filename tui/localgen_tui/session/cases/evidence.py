@@ -89,7 +89,7 @@ def checked_outcome(review: Review, case: Case) -> RowOutcome:
             place = {"start": span[0], "end": span[1], "text": document.text[slice(*span)]}
             evidence[pointer] = place | {"page": document.page_at(span[0])}
     value = review.job.form.joined({column.key: review.value(case, column) for column in review.columns})
-    if len(labelled) == len(review.columns) and review.job.example(case):
+    if len(labelled) == len(review.columns) and review.example(case):
         outcome = RowOutcome("complete", warnings=() if review.is_checked(case) else outcome.warnings)
     warnings = [warning for warning in outcome.warnings if stays(warning.partition(": ")[0], replaced)]
     version = METHOD_VERSIONS[review.job.job.method]

@@ -27,7 +27,8 @@ T = TypeVar("T")
 IDLE_WORK = ("scoring", "reading ahead")
 """What the model does while nobody waits for it."""
 
-_FRAME_SECONDS = 0.2
+# The rows in sight come first. After those, each frame only holds up the rest.
+_FIRST_FRAME_SECONDS, _FRAME_SECONDS = 0.15, 0.6
 _PATIENCE_SECONDS = 1.5
 
 
@@ -75,7 +76,7 @@ class TeachingLoop:
         checked = (review.document(case).text for case in review.cases if review.is_checked(case))
         ranked = [cases[text] for text in most_telling(doubts, checked)]
         if not ranked:
-            raise localgen.InputError("every row that has an answer is checked" if review.run else "run the job first")
+            raise localgen.InputError("no unchecked row has an answer" if review.run else "run the job first")
         self._skipped = self._skipped if set(ranked) - self._skipped else set()
         self._skipped.add(chosen := next((one for one in ranked if one not in self._skipped), ranked[0]))
         return chosen
@@ -210,9 +211,11 @@ class TeachingLoop:
             self._host.lend(replace(spec, settings=self._book.job.spec.settings), activity, work)
         )
         try:
+            pause = _FIRST_FRAME_SECONDS
             while not task.done():
-                await asyncio.wait([task], timeout=_FRAME_SECONDS)
+                await asyncio.wait([task], timeout=pause)
                 show()
+                pause = _FRAME_SECONDS if self._book.progress and self._book.progress.done else _FIRST_FRAME_SECONDS
                 self._book.session.changes.announce(Change.ACTIVITY)
         finally:
             task.cancel()

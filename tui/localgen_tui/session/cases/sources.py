@@ -83,6 +83,8 @@ class Opening:
                 self.remarks.append(
                     f"these are {len(cases):,} of the {source.count:,} rows; the batch (b) runs them all"
                 )
+            elif source.count > len(cases) == MOST_CASES:
+                self.remarks.append(f"these are only the first {MOST_CASES:,} of its rows")
             self.remarks += [*source.warnings, *source.notes]
             return cases
 

@@ -92,6 +92,9 @@ class Review:
     def standing(self, case: Case) -> Standing:
         return self._standings[case]
 
+    def example(self, case: Case) -> Example | None:
+        return self._examples[case]
+
     def is_checked(self, case: Case) -> bool:
         return self._standings[case].state in _CHECKED
 
