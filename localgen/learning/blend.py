@@ -21,16 +21,25 @@ class Blend(NamedTuple):
     examples: float = 8.0
     cut: float = 0.3
     """The regression's output at which a label is as likely to apply as not."""
+    balance: float = 0.5
+    """A regression on few examples leans to the common labels. This share of their lead is taken back."""
+    leads: tuple[float, ...] = (0.0,)
+    """Each label's share of the examples, less the mean share."""
     at_least_one: bool = False
     """Of any number of labels, every example has some."""
 
     def log_odds(self, wording: Scores, learnt: Scores) -> Scores:
         """Of each label, against its not applying."""
-        odds = self.wording * wording + self.examples * (learnt - self.cut)
+        odds = self.wording * wording + self.examples * (learnt - self.cut - self.balance * np.array(self.leads))
         return odds + np.maximum(_JUST_SO - odds.max(axis=-1, keepdims=True), 0) if self.at_least_one else odds
 
 
-_CHOICES = {"examples": np.geomspace(0.5, 40, 16), "wording": np.linspace(0, 1.5, 7), "cut": np.linspace(-0.2, 0.8, 21)}
+_CHOICES = {
+    "examples": np.geomspace(0.5, 40, 16),
+    "wording": np.linspace(0, 1.5, 7),
+    "cut": np.linspace(-0.2, 0.8, 21),
+    "balance": np.linspace(0, 0.8, 9),
+}
 
 
 def fit_blend(kind: Kind, wording: Scores, held_out: Scores, targets: Scores, counts: Scores) -> Blend:
@@ -41,7 +50,7 @@ def fit_blend(kind: Kind, wording: Scores, held_out: Scores, targets: Scores, co
     def loss(blend: Blend) -> float:
         usual = Blend()
         strangeness = math.log(blend.examples / usual.examples) ** 2 + 8 * (blend.wording - usual.wording) ** 2
-        strangeness += 50 * (blend.cut - usual.cut) ** 2
+        strangeness += 50 * (blend.cut - usual.cut) ** 2 + 20 * (blend.balance - usual.balance) ** 2
         return float(weights @ _surprise(kind, blend.log_odds(wording, held_out), targets)) + strangeness
 
     def fitted(blend: Blend, names: list[str]) -> Blend:
@@ -53,13 +62,15 @@ def fit_blend(kind: Kind, wording: Scores, held_out: Scores, targets: Scores, co
     def rightness(blend: Blend) -> float:
         return float(targets[np.arange(len(targets)), blend.log_odds(wording, held_out).argmax(axis=1)].sum())
 
-    blend = fitted(Blend(), [*_CHOICES])
+    shares = counts / max(counts.sum(), 1)
+    start = Blend(leads=tuple((shares - shares.mean()).tolist()))
+    blend = fitted(start, [*_CHOICES])
     if kind == "any number":
         return blend._replace(at_least_one=len(targets) >= ENOUGH_EXAMPLES and bool(targets.any(axis=1).all()))
     if kind != "one" or len(targets) < ENOUGH_EXAMPLES or min(counts) < ENOUGH_FOR_A_LABEL:
         return blend
     # The wording rules out far-fetched labels, which lowers the loss, but it can mislead between close ones.
-    return max(fitted(Blend(wording=0.0), ["examples"]), blend, key=rightness)
+    return max(fitted(start._replace(wording=0.0), ["examples", "balance"]), blend, key=rightness)
 
 
 def decided(kind: Kind, odds: Scores) -> NDArray[np.bool_]:
