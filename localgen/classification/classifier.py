@@ -298,7 +298,7 @@ class Classifier:
             for name, count, tally in zip(labels.names, counts, tallies.T.tolist(), strict=True)
         ]
         blend = blend._replace(wording=1.0) if self._training.trusts_answer else blend
-        score = f1(*tallies.sum(axis=1).tolist())
+        score = f1(*tallies.sum(axis=1).tolist()) if len(examples) > 1 else None
         return LabelFit(len(examples), score, fields, [], regression, blend, baseline if blend.wording else None)
 
     def _learn_prior(self, call: ClassificationCall, run: Run) -> None:

@@ -21,16 +21,17 @@ def learnt(task: localgen.Task, model: localgen.Model) -> localgen.Task:
 
 
 def expectation(task: localgen.Task) -> str:
+    from localgen.evaluation.uncertainty import wilson
+
     assert task.fit is not None
-    known, taught = counted(task.fit.examples, "example"), sum(bool(each.labelled_by) for each in task.examples)
-    if task.fit.f1 is None:
-        return f"The {known} are too few to tell what score to expect."
+    count, score, taught = task.fit.examples, task.fit.f1, sum(bool(each.labelled_by) for each in task.examples)
+    if score is None:
+        return f"From {counted(count, 'example')}, there is no telling what score to expect."
     is_accuracy = task.method == "classify" and not {"multiple", "none"} & task.arguments().keys()
-    score = f"{task.fit.f1:.0%} right" if is_accuracy else f"an F1 of {task.fit.f1:.2f}"
-    if taught:
-        doubt = f"{taught:,} are model-labelled, so that is agreement with a model, and not how often it is right"
-        return f"From {known}, expect about {score}. {doubt}."
-    return f"From {known}, expect about {score} on texts like them."
+    form = "{:.0%} right ({:.0%} to {:.0%})" if is_accuracy else "an F1 of {:.2f} ({:.2f} to {:.2f})"
+    said = f"From {count:,} examples, expect {form.format(score, *wilson(score, count))} on texts like them."
+    doubt = f" {taught:,} are model-labelled, so that is agreement with a model, and not how often it is right."
+    return said + doubt if taught else said
 
 
 def with_fit(task: localgen.Task, model: localgen.Model) -> localgen.Task:

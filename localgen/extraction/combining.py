@@ -104,11 +104,12 @@ def _fit(
             [name, *(quote.name for quote in fields.quotes if quote.name.startswith(f"{name}/*/"))]
         )
     ]
+    score = f1(*total.tolist())
+    if len(aligned) == 1:  # One text says nothing of others.
+        score, scores = None, [replace(each, f1=None) for each in scores]
     is_asked = len(asked) < len(call.plan.questions) or any(asked.values())
     warnings = [*_unfound(aligned), *_weak(scores, len(aligned))]
-    return replace(
-        tagger, f1=f1(*total.tolist()), fields=scores, warnings=warnings, asked=asked, shown=shown * is_asked
-    )
+    return replace(tagger, f1=score, fields=scores, warnings=warnings, asked=asked, shown=shown * is_asked)
 
 
 def _fullest(example: AlignedExample) -> WordWindow:

@@ -70,21 +70,30 @@ def word_features(words: WordStates, scaler: Scaler) -> Matrix:
 
 
 def word_forms(text: str, starts: Offsets, ends: Offsets) -> NDArray[np.uint8]:
-    """For each word, hashes of its shape, of the gaps and shapes beside it, and of its column in a table."""
+    """For each word, hashes of its shape, of the gaps and shapes beside it, and of its column's place and heading."""
     shapes = ["", *(_shape(text[start:end]) for start, end in zip(starts.tolist(), ends.tolist(), strict=True)), ""]
     between = (text[end:start] for end, start in zip(ends.tolist(), starts[1:].tolist(), strict=False))
     gaps = ["\n", *("\n" if "\n" in gap else "\t" if "\t" in gap else gap[:2] for gap in between), "\n"]
     breaks = np.array([-1, *(found.start() for found in re.finditer("\n", text)), len(text)])
     cells, lines = np.array([found.start() for found in _CELL_END.finditer(text)]), np.searchsorted(breaks, starts)
     before, at, after = (np.searchsorted(cells, each) for each in (breaks[lines - 1], starts, breaks[lines]))
-    rows = []
+    headings, rows = _headings(text), []
     for index, (left, right) in enumerate(zip((at - before).tolist(), (after - at).tolist(), strict=True)):
         previous, own, following = shapes[index : index + 3]
         gap, next_gap = gaps[index : index + 2]
-        column = (f"<{left}", f">{right}", f"<>{left} {right}") if left or right else ("", "", "")
+        heading = headings[lines[index] - 1][left]
+        column = (f"<{left}", f">{right}", f"<>{left} {right}", *[heading] * 3) if left or right else ("",) * 6
         forms = (f"={own}", f"[{gap}", f"]{next_gap}", gap + own, own + next_gap, previous + gap, next_gap + following)
         rows.append([_bucket(place, form) for place, form in enumerate(forms + column)])
     return np.array(rows, np.uint8)
+
+
+def _headings(text: str) -> list[list[str]]:
+    """For each line, the cells of the first of the run of lines that have as many."""
+    found: list[list[str]] = []
+    for cells in (_CELL_END.split(line.casefold()) for line in text.split("\n")):
+        found.append(found[-1] if found and len(found[-1]) == len(cells) else list(map(str.strip, cells)))
+    return found
 
 
 def gram_counts(text: str) -> NDArray[np.uint8]:
