@@ -38,6 +38,7 @@ _TEACHES_LITTLE = 0.5
 _SHARES = (0.0, 0.2, 0.35, 0.5, 1.0)
 _USUAL_SHARE = 0.1  # With few examples it is more.
 _UNUSUAL, _ASKING = 6.0, 0.5  # What a share costs beside its errors, counted in errors.
+_WORTH_ASKING, _WORTH_FROM = 0.04, 40  # Asking is many times slower, so with that many examples it must add this F1.
 _SURE, _SURE_FROM = 0.95, 10  # A field that scores this on so many values is not asked for.
 _MOST_ASKED, _MOST_ASKED_WORDS, _FOLDS = 16, 3000, 4
 _LONGEST_ASKED = 3  # Windows. Of a longer example the model is asked about one.
@@ -202,13 +203,15 @@ def _share(field: Field, peers: Sequence[Field], tallies: Tallies, examples: Seq
         usual = 1.0 if rarest == 0 else usual if rarest == 1 else 0.0
     peers = [each for each in peers if isinstance(each, ChosenField) == isinstance(field, ChosenField)]
 
+    price = _ASKING + _WORTH_ASKING * min(len(examples) / _WORTH_FROM, 1) * 2 * int(tallies[0][field.name][2])
+
     def errors(share: float, of: Field) -> float:
         right, given, wanted = tallies[share][of.name].tolist()
         return (1 - (f1(right, given, wanted) or 0)) * max(2.0 * wanted, float(given))
 
     def loss(share: float) -> float:
         of_peers = sum(errors(share, each) for each in peers) / max(len(peers) / 2, 2)
-        return errors(share, field) + of_peers + _UNUSUAL * abs(share - usual) + _ASKING * (share > 0)
+        return errors(share, field) + of_peers + _UNUSUAL * abs(share - usual) + price * (share > 0)
 
     return min(_SHARES, key=loss)
 
