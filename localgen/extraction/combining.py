@@ -59,7 +59,8 @@ def learn(
     # The tagger's scores say nothing of a list that is copied.
     scores = [each for each in tagger.fields if not any(f"{each.name}/".startswith(f"{name}/") for name in copied)]
     warnings = [each for each in tagger.warnings if not each.startswith(_WEAK_FIELDS)] + [*_weak(scores, len(examples))]
-    return replace(tagger, tables=lessons, fields=scores, warnings=warnings, f1=None)
+    copies = [replace(each, f1=lessons[each.name].f1, asked=0.0) for each in tagger.fields if each.name in copied]
+    return replace(tagger, tables=lessons, fields=scores + copies * (tagger.f1 is not None), warnings=warnings)
 
 
 def _fit(

@@ -21,8 +21,8 @@ Offsets: TypeAlias = NDArray[np.intp]
 States: TypeAlias = NDArray[np.float16]
 """Of length 1, by row, part and dimension."""
 
-# Layers, as shares of the model's depth. Its middle knows a word's role best, and its last layers what comes next.
-_FOR_WORDS, _FOR_PEAKS, _FOR_SUMMARY = (0.36, 0.57), (0.29, 0.36), (0.71, 0.86)
+# Layers, as shares of the model's depth. Its middle knows a word's role best, and its top a text's topic.
+_FOR_WORDS, _FOR_PEAKS, _FOR_SUMMARY = (0.36, 0.57), (0.29, 0.36), (0.71, 1.0)
 SUMMARY = "\nKeywords:"
 """After this the model's state sums up the text."""
 _TOKENS_AT_ONCE = 2048

@@ -15,8 +15,9 @@ from localgen.learning.regression import Matrix, Ridge
 T = TypeVar("T")
 
 _MOST_LANDMARKS = 1500  # Every example is fitted, but as a blend of this many, which keeps the cost linear.
-# Shares of the peaks, the summing state and the spelling. A question takes whichever do best when held out.
-_MIXES = np.array([(0.3, 0.6, 0.1), (0.3, 0.35, 0.35), (0.05, 0.05, 0.9)], np.float32)
+# Shares of the peaks, the summing state in a lower and the top layer, and the spelling. A question takes whichever do
+# best when held out: the lower layer tells more of a text's tone.
+_MIXES = np.array([(0.3, 0, 0.6, 0.1), (0.3, 0.4, 0.2, 0.1), (0.3, 0.15, 0.2, 0.35), (0.05, 0, 0.05, 0.9)], np.float32)
 _INTERCEPT = 0.1  # Lets it learn how common each label is.
 _PENALTY = 0.06
 _JITTER = 1e-3  # Equal texts would make the kernel singular.
@@ -87,14 +88,14 @@ class TextRegression:
         return self._directions(self.states, self.grams)
 
     def _directions(self, states: States, grams: NDArray[np.uint8]) -> list[Matrix]:
-        by_state = unit(self.scaler(states).reshape(len(states), 2, -1))
+        scaled = self.scaler(states)
         by_spelling = unit(np.log1p(grams, dtype=np.float32) * self.rarity)
-        return [*map(np.ascontiguousarray, by_state.swapaxes(0, 1)), by_spelling]
+        return [unit(scaled[:, :2].reshape(len(states), -1)), scaled[:, 2].copy(), scaled[:, 3].copy(), by_spelling]
 
     def _likeness(self, states: States, grams: NDArray[np.uint8]) -> Matrix:
         """By text, landmark and part."""
-        peaks, summary, spelling = map(np.inner, self._directions(states, grams), self._landmarks)
-        return np.stack([np.exp(peaks - 1), np.exp(summary - 1), spelling], axis=-1)
+        *by_states, spelling = map(np.inner, self._directions(states, grams), self._landmarks)
+        return np.stack([*(np.exp(each - 1) for each in by_states), spelling], axis=-1)
 
 
 def evenly(items: Sequence[T], most: int) -> list[T]:
