@@ -30,7 +30,9 @@ class Blend(NamedTuple):
 
     def log_odds(self, wording: Scores, learnt: Scores) -> Scores:
         """Of each label, against its not applying."""
-        odds = self.wording * wording + self.examples * (learnt - self.cut - self.balance * np.array(self.leads))
+        odds: Scores = self.wording * wording + self.examples * (
+            learnt - self.cut - self.balance * np.array(self.leads)
+        )
         return odds + np.maximum(_JUST_SO - odds.max(axis=-1, keepdims=True), 0) if self.at_least_one else odds
 
 
