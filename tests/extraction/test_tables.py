@@ -146,6 +146,12 @@ def test_a_cell_that_cannot_be_read_costs_that_cell(roomy):
     assert [each for each in result.warnings if each.startswith("/items/1/weight: 'heavy' holds no number")]
 
 
+def test_what_spreadsheets_and_terminals_leave_is_no_value(roomy):
+    text = "Item,Weight\n\x1b[32mnut\x1b[0m,12\nbolt,#DIV/0!\nnail,50"
+    found = roomy.extract(text, "items [{item, weight float?}]").value["items"]
+    assert [[*each.values()] for each in found] == [["nut", 12], ["bolt", None], ["nail", 50]]
+
+
 def test_lists_take_the_tables_under_their_names(roomy):
     text = "Income\nName | Sum\nsales | 90\ngrant | 15\n\nExpenses\nName | Sum\nrent | 40\nfuel | 7"
     value = roomy.extract(text, "expenses [{name, sum int}], income [{name, sum int}]").value

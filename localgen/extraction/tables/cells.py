@@ -15,6 +15,8 @@ CellKind: TypeAlias = Literal["", "number", "date", "time", "text"]
 _NUMBER = Outline.of({"type": "number"})
 _PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{1,2})?")  # It has one reading everywhere.
 _NOTHING = re.compile(r"[-‐-―−._/ ]*")
+_ERROR = re.compile(r"#[A-Z/0]+[!?]")  # A spreadsheet's "#DIV/0!" is not 0.
+_COLOUR = re.compile("\x1b\\[[0-9;]*m")
 _LONGEST_VALUE = 80  # Characters of a number or a date with its words.
 _LONGEST_UNIT = 8
 
@@ -30,7 +32,7 @@ class Cells:
 
     def text(self, cell: Span) -> str:
         """Empty for a dash that only fills the place."""
-        text = single_spaced(self.source[cell.start : cell.end])
+        text = single_spaced(_COLOUR.sub("", self.source[cell.start : cell.end]))
         if self.source[cell.start - 1 : cell.start] == '"':
             text = text.replace('""', '"')
         return "" if _NOTHING.fullmatch(text) else text.replace("\\|", "|")
@@ -43,7 +45,7 @@ class Cells:
     def number(self, text: str) -> Decimal | None:
         """The one that it holds, whatever words stand with it."""
         if text not in self._numbers:
-            has_figure = len(text) <= _LONGEST_VALUE and re.search(r"\d", text)
+            has_figure = len(text) <= _LONGEST_VALUE and re.search(r"\d", text) and not _ERROR.fullmatch(text)
             found = text if _PLAIN.fullmatch(text) else self._values.read(text, _NUMBER).json if has_figure else None
             self._numbers[text] = None if found is None else Decimal(found)
         return self._numbers[text]
@@ -66,6 +68,8 @@ class Cells:
             plain = text.rstrip("0").rstrip(".") if "." in text else text
             if slot.accepts(plain):
                 return Reading(plain)
+        if slot.kind and _ERROR.fullmatch(text):
+            return Reading(problem=f"{text!r} is a spreadsheet's error")
         if slot.kind:
             return self._values.read(text, slot.unlisted)
         if slot.limits_strings and not slot.accepts(spelt):
