@@ -115,6 +115,9 @@ async def test_a_correction_teaches_the_other_rows_and_is_scored_by_a_fit_withou
 
 async def test_the_next_case_is_the_most_doubted_and_a_skipped_one_waits(reader, new_book):
     book = await answered(new_book(), MAIL | {"d.txt": "Nothing at all."})
+    book.labeller.accept(book.cases[3])
+    assert book.review.estimates() == []
+    book.labeller.undo()
     book.labeller.accept(book.cases[0])
     assert [(await book.loop.next_case()).name for _ in range(4)] == ["d.txt", "c.txt", "b.txt", "d.txt"]
 

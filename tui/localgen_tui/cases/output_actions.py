@@ -89,7 +89,7 @@ class OutputActions:
             return
         job = await book.compile()
         tests = task_folders.write_task(path, task, job, book.cases)
-        parts = [counted(len(task.examples), "example"), *["what they taught"] * bool(task.fit)]
+        parts = [counted(len(task.examples), "example"), *["its fit"] * bool(task.fit)]
         parts += [counted(tests, "test row")] * bool(tests)
         flags = [
             f"--task {shlex.quote(_short(path))}",
@@ -143,7 +143,7 @@ class OutputActions:
 
     @contextlib.asynccontextmanager
     async def _waiting(self, title: str, counts: Callable[[], RowCounts] = RowCounts) -> AsyncIterator[None]:
-        book, self._stopped = self._book, threading.Event()
+        book, self._stopped, was_working = self._book, threading.Event(), self._book.turn.locked()
 
         def state() -> tuple[str, int, int]:
             if book.progress:
@@ -161,6 +161,8 @@ class OutputActions:
             while dialog.is_attached and not dialog.is_active:  # The palette may be open over it.
                 await asyncio.sleep(0.1)
             dialog.dismiss(None)
+            if was_working and not self._stopped.is_set():
+                book.relabelled()  # The model goes back to the table.
 
 
 def _short(path: Path) -> str:

@@ -57,7 +57,7 @@ class TeachingActions:
 
     def show_scores(self) -> None:
         if not self._book.review.estimates():
-            raise localgen.InputError("there is no score until a row is answered and checked")
+            raise localgen.InputError("there is no score until a row with a value is answered and checked")
         self._table.app.push_screen(ScoresDialog(self._book))
 
     async def ask_teacher(self) -> None:

@@ -73,7 +73,10 @@ class TeachingLoop:
             if answer.outcome.value is not None if answer else case.proposed:
                 doubts[text] = answer.doubt if answer and not case.proposed else 0.0
                 cases.setdefault(text, case)
-        checked = (review.document(case).text for case in review.cases if review.is_checked(case))
+        checked = [review.document(case).text for case in review.cases if review.is_checked(case)]
+        if not checked:  # The first example should have something to teach.
+            filled = (text for text, case in cases.items() if any(review.value(case, one) for one in review.columns))
+            doubts = {text: doubts[text] for text in filled} or doubts
         ranked = [cases[text] for text in most_telling(doubts, checked)]
         if not ranked:
             raise localgen.InputError("no unchecked row has an answer" if review.run else "run the job first")

@@ -163,7 +163,9 @@ class Review:
                 {case.id: doubt for case, doubt in doubts if case.id in self.card.rows},
                 [doubt for case, doubt in doubts if self._standings[case].state == "unchecked"],
             )
-            cards = [*(point for point in self.curve if point[0] < count), (count, self.card)] * bool(len(self.card))
+            cards = [*(point for point in self.curve if point[0] < count), (count, self.card)]
+            # F1 says nothing of rows that are rightly empty.
+            cards = cards if any(any(row.count) for row in self.card.rows.values()) else []
             by_label = bool(self.job.constraint and self.job.constraint.choices)
             self._estimates = [(at, Estimate.of(card, weights, by_label=by_label)) for at, card in cards]
         return self._estimates
