@@ -14,7 +14,7 @@ COMMANDS = (
     Command("words", "Select words", "Correct the cell with words of the source", "w", "Words"),
     Command("scores", "Score", "See the score as a curve, and for each field", "r", "Score"),
     Command("batch", "Run the whole input", "Write every row, with your corrections, as .xlsx or CSV", "b", "Batch"),
-    Command("save", "Save", "Save the task with what it has learnt, or the table as it is", "ctrl+s", "Save"),
+    Command("save", "Save", "Save the task with what it has learnt, or the table", "ctrl+s", "Save"),
     Command("teacher", "Ask a larger model", "Have a larger model label some rows, to learn from", "m", "Larger model"),
     Command("page", "Review page", "See the values on pictures of the pages, in a browser", "p", "Pages"),
     Command("sort", "Sort", "Sort by confidence, warnings, changes or mistakes", "s", "Sort"),

@@ -13,6 +13,16 @@ from localgen_tui.dialogs.paths import AskPath
 from localgen_tui.widgets.content import literal
 
 
+class _Tick(Checkbox, can_focus=False):
+    def watch_value(self) -> None:
+        """Textual's own shows a cross either way, in two colours."""
+        self.BUTTON_INNER = "✓" if self.value else " "
+        super().watch_value()
+
+    def on_mount(self) -> None:
+        self.watch_value()
+
+
 class AskTable(AskPath):
     def __init__(
         self, title: str, suggestion: str, check: Callable[[Path], object], *, has_evidence: bool, items: str | None
@@ -20,10 +30,9 @@ class AskTable(AskPath):
         """`items` names a list of objects, which may get a row for each."""
         super().__init__(title, "Write", suggestion, check=check)
         self._items = items
-        self._evidence = Checkbox("Evidence: each value's words and place  f2", compact=True)
-        self._explode = Checkbox(literal(f"A row for each of the {items}  f3"), value=bool(items), compact=True)
+        self._evidence = _Tick("Evidence: each value's words and place  f2", compact=True)
+        self._explode = _Tick(literal(f"A row for each of the {items}  f3"), value=bool(items), compact=True)
         self._evidence.display, self._explode.display = has_evidence, bool(items)
-        self._evidence.can_focus = self._explode.can_focus = False
         self.options = [self._evidence, self._explode]
 
     def key_f2(self) -> None:

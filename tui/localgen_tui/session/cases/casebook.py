@@ -136,6 +136,8 @@ class Casebook:
         if lost := sum(not case.is_typed for case in cases[len(read) :]):
             remarks.append(f"checked rows that {origin.path.name} does not have any more are kept at the end: {lost}")
         is_other = case_set.id != self.case_set.id
+        if is_other:
+            self._mark_stored()
         self._load(case_set, restore=is_other and not job)
         if job:
             self.restore(job)
@@ -153,6 +155,7 @@ class Casebook:
             return
         if case_set:
             self.store.save_set(case_set)
+        self._mark_stored()
         self._load(case_set, restore=True)
 
     async def delete_set(self) -> None:
@@ -233,6 +236,11 @@ class Casebook:
             self.opening = None
             self.session.changes.announce(Change.ACTIVITY)
         return opening, await task
+
+    def _mark_stored(self) -> None:
+        """The constraint stays with the cases that are left, so it need not be set aside as a draft too."""
+        if self.case_set.id:
+            self.session.worksheets.mark_run(self.job.spec)
 
     def _load(self, case_set: CaseSet | None, *, restore: bool = False) -> None:
         cases, runs = (self.store.cases(case_set.id), self.store.runs(case_set.id)) if case_set else ([], [])

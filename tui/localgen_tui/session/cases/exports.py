@@ -41,7 +41,7 @@ def batch_command(
 
 def free_path(name: str, ending: str, origin: Origin | None) -> Path:
     """In the current folder, unless a file there would become one of the cases."""
-    folder, stem = Path.cwd(), re.sub(r"[^\w.-]+", "-", Path(name).stem).strip("-.") or "cases"
+    folder, stem = Path.cwd(), re.sub(r"[^\w.-]+", "-", Path(name).stem.removesuffix("-checked")).strip("-.") or "cases"
     if origin and folder.resolve().is_relative_to(origin.path.resolve()):
         folder = origin.path.parent
     word, dot, suffix = ending.partition(".")
