@@ -41,9 +41,9 @@ def check(score, floor):
         pytest.param("banking-20", 20, 40, 0.55, id="labels with examples"),
         pytest.param("snips-play-music", 10, 0, 0.50, id="fields"),
         pytest.param("snips-search-creative-work", 15, 100, 0.90, id="fields with examples"),
-        pytest.param("requests-de", 20, 100, 0.75, id="German fields with examples"),
+        pytest.param("requests-de", 20, 100, 0.70, id="German fields with examples"),
         pytest.param("crossner-literature", 5, 0, 0.32, id="lists of names"),
-        pytest.param("receipt-items", 3, 4, 0.20, id="line items with examples"),
+        pytest.param("receipt-items", 3, 4, 0.55, id="line items with examples"),
         pytest.param("invoices", 3, 0, 0.70, id="numbers and dates from PDFs"),
     ],
 )

@@ -98,9 +98,9 @@ def _headings(text: str) -> list[list[str]]:
 
 def gram_counts(text: str) -> NDArray[np.uint8]:
     """How often the text has each run of three to five bytes, hashed."""
-    data = np.frombuffer(f" {' '.join(text[:_SPELT].casefold().split())} ".encode()[:_SPELT], np.uint8).astype(
-        np.uint32
-    )
+    data = np.frombuffer(
+        f" {' '.join(text[:_SPELT].casefold().split())} ".encode(errors="replace")[:_SPELT], np.uint8
+    ).astype(np.uint32)
     counts, hashes = np.zeros(_GRAMS, np.intp), data
     for length in range(2, 6):
         hashes = (hashes[:-1] * np.uint32(0x9E3779B1) + data[length - 1 :]) * np.uint32(0x85EBCA6B)
@@ -118,4 +118,4 @@ def _shape(word: str) -> str:
 
 @lru_cache(maxsize=1 << 14)
 def _bucket(place: int, form: str) -> int:
-    return zlib.crc32(f"{place}{form}".encode()) % _FORMS
+    return zlib.crc32(f"{place}{form}".encode(errors="replace")) % _FORMS

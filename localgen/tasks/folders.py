@@ -21,7 +21,7 @@ from localgen.files.jsonc import parse_json
 from localgen.tables.cells import cell_text
 from localgen.tables.example_files import Example, read_examples
 from localgen.tables.labelled_rows import LabelledTable
-from localgen.tables.reading import TableReader, naming
+from localgen.tables.reading import TableReader
 from localgen.tables.writing import json_lines
 
 FORMAT_VERSION = 2  # A folder of version 1 does not say so, and has neither a prompt nor settings.
@@ -121,19 +121,16 @@ def write_folder(
 
 def read_model_labelled(folder: Path) -> list[Example]:
     """A row counts as a person's once its `checked` is "yes". The values are not checked here."""
-    if not (path := folder / MODEL_LABELLED).is_file():
+    if not (path := folder / MODEL_LABELLED).is_file() or not path.stat().st_size:
         return []
     examples = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        with naming(place := f"{path}, line {number}"):
-            if not line.strip():
-                continue
-            if not isinstance(row := parse_json(line), dict) or not row.keys() >= {"text", "value"}:
-                raise InputError("it must be an object with 'text' and 'value'")
-        is_checked = cell_text(row.get("checked")).strip().lower() in ("yes", "true")
-        examples.append(
-            Example(row["text"], row["value"], place, None if is_checked else row.get("labelled_by") or "a model")
-        )
+    with TableReader("jsonl").open(str(path)) as table:
+        for row in table.rows():
+            text, mark, model = (cell_text(row.fields.get(name)) for name in ("text", "checked", "labelled_by"))
+            if row.error or not text or "value" not in row.fields:
+                raise InputError(f"{path}, {row.place}: {row.error or 'it needs a text and a value'}")
+            teacher = None if mark.strip().lower() in ("yes", "true") else model or "a model"
+            examples.append(Example(text, row.fields["value"], f"{path}, {row.place}", teacher))
     return examples
 
 

@@ -89,6 +89,11 @@ def test_many_examples_teach_every_field_and_the_model_is_asked_nothing(tiny, ro
         assert result.evidence and all(text[each.start : each.end] == each.text for each in result.evidence.values())
 
 
+def test_a_text_that_cannot_be_read_has_its_error_in_its_place(tiny):
+    bad, good = tiny.extract_many(["for \ud800", "for Cy: send 4 by air"], ORDER, examples=made(order, 64))
+    assert "surrogate" in str(bad) and good.value["who"] == "Cy"
+
+
 def test_one_long_table_teaches_another(tiny):
     chance = random.Random(0)
     example, (text, value), seen = table(chance, 60), table(chance, 120), []

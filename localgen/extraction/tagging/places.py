@@ -25,13 +25,18 @@ class Places:
 
     def __init__(self, text: str, values: ValueReader) -> None:
         self.text, self.values = text, values
+        self._strings: dict[str, list[Span]] = {}
         self._typed: dict[Slot, dict[object, list[Span]]] = {}
 
     def of(self, value: Any, slot: Slot) -> list[Span]:
         """In order. Of a string, those where it is spelt most nearly alike."""
         if slot.kind is not None:
             return self._readings(slot).get(meaning(value), [])
-        quote = single_spaced(str(value))
+        if (quote := single_spaced(str(value))) not in self._strings:
+            self._strings[quote] = self._of_string(quote)
+        return self._strings[quote]
+
+    def _of_string(self, quote: str) -> list[Span]:
         if len(found := self._words.places(quote)) or not (letters := _folded(quote)):
             return found
         found = list(self._spelt(letters))
