@@ -1,10 +1,19 @@
-"""Invented texts in ten languages, model-labelled. Each case is a schema in one line, a text and the right answer.
+"""Invented texts in eleven languages, model-labelled. Each case is a schema in one line, a text and the right answer.
 
 `FIELDS` has single fields, about half of them absent, named in English or in the text's language. `ITEMS` has lists.
 `READING` has what only an understanding of the text gets right: corrections, denials, and dates that are not deadlines.
-"""
+`JUDGED` has booleans and enums on which the text is often silent.
 
+python benchmarks/extraction_cases.py [--model NAME]
+"""
+# ruff: noqa: E501
+
+import argparse
 from typing import Any, NamedTuple
+
+import localgen
+from localgen.evaluation.marking import Marker
+from localgen.evaluation.uncertainty import f1
 
 
 class Case(NamedTuple):
@@ -141,6 +150,9 @@ ITEMS = [
          {"people": ["خالد منصور"], "companies": ["أرامكو"], "cities": ["الظهران"]}),
         ("Prices at Lidl and Aldi rose again last week.", {"companies": ["Lidl", "Aldi"]}),
     ),
+    Case("人物 [str], 城市 [str]", "李娜和张伟昨天从南京去了苏州。", {"人物": ["李娜", "张伟"], "城市": ["南京", "苏州"]}),
+    Case("Personen [str], Firmen [str]", "Karin Vogt wechselt von Bosch zu Siemens.",
+         {"Personen": ["Karin Vogt"], "Firmen": ["Bosch", "Siemens"]}),
 ]  # fmt: skip
 
 READING = [
@@ -157,3 +169,48 @@ READING = [
         ("患者咳嗽三天,伴头痛。无发热,否认胸痛。", {"symptoms": ["咳嗽", "头痛"]}),
     ),
 ]  # fmt: skip
+
+JUDGED = [
+    *cases(
+        "paid bool?, gift_wrap bool?, shipping standard|express?",
+        ("I paid by card yesterday. Please send it overnight.", {"paid": True, "shipping": "express"}),
+        ("One blue kettle, please.", {}),
+        ("Bitte als Geschenk verpacken. Das Geld überweise ich erst morgen.", {"paid": False, "gift_wrap": True}),
+        ("请给我寄两本书。", {}),
+    ),
+    *cases(
+        "fumeur bool?, enceinte bool?",
+        ("La patiente ne fume pas.", {"fumeur": False}),
+        ("Le patient a mal au genou depuis lundi.", {}),
+    ),
+]
+
+
+def present(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: present(each) for key, each in value.items() if each is not None and each != []}
+    return [present(each) for each in value] if isinstance(value, list) else value
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="granite-4.0-350m")
+    parser.add_argument("--threads", type=int)
+    arguments = parser.parse_args()
+    with localgen.load(arguments.model, threads=arguments.threads) as model:
+        for name, group in {"fields": FIELDS, "items": ITEMS, "reading": READING, "judged": JUDGED}.items():
+            counts = []
+            for schema, text, value in group:
+                try:
+                    given = model.extract(text, schema).value
+                except localgen.MissingFieldsError as error:
+                    given = error.result.value
+                marks = Marker(None).marks(present(value), present(given))
+                counts.append((len(marks.right), marks.errors))
+                if marks.errors:
+                    print(f"  {text!r:.60}: {present(given)}")
+            print(f"{name}: F1 {f1(counts):.2f} on {len(group)} texts")
+
+
+if __name__ == "__main__":
+    main()

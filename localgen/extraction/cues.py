@@ -56,13 +56,9 @@ class Cues:
             near += weight * max(1 - min(gaps, default=_NEAR) / _NEAR, 0)
         return min(near / max(sum(weight for weight in self._words.values() if weight == 1), 1), 1)
 
-    def occur_in(self, text: str) -> bool:
-        return any(pattern.search(text) for pattern in self._words)
-
     def is_label(self, quote: str) -> bool:
-        """Whether the quote only names the field, as "Total:" and "the Tenant" do."""
-        words, name = words_of(quote), self.name.split()
-        return bool(name) and words in (name, ["the", *name]) and not any(map(str.isdigit, quote))
+        """Whether the quote only names the field, as "Total:" does."""
+        return bool(self.name) and words_of(quote) == self.name.split() and not any(map(str.isdigit, quote))
 
 
 def _tells(word: str) -> bool:

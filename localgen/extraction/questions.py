@@ -36,6 +36,12 @@ class FieldQuestion:
         items = self.slot.items
         return self.is_list and items is not None and items.quoted and items.kind is None
 
+    @property
+    def is_quoted(self) -> bool:
+        """Whether its answer is a quote, or a plain list of them."""
+        slot = self.slot.items if self.is_list else self.slot
+        return slot is not None and slot.quoted
+
     @cached_property
     def cues(self) -> Cues:
         return Cues(str(self.path[-1]) if self.path else "", self.slot.description)
@@ -58,6 +64,8 @@ class Plan:
         self.questions = list(questions_in(self.slot))
         writer = _ShownSchemaWriter()
         self.instruction = describe(json_schema(writer.document(writer.write(self.slot, nullable=False))))
+        self.shape = self.instruction.split("\n", 1)[-1]
+        """The instruction without the sentence that leads to it."""
 
 
 def plan_for(constraint: Constraint[Any]) -> Plan:

@@ -59,7 +59,8 @@ class Quotable(ABC):
 class Words(Quotable):
     """Every run of whole words in a part of the source. Each run of blanks and line breaks counts as one blank."""
 
-    def __init__(self, text: str, offset: int = 0) -> None:
+    def __init__(self, text: str, offset: int = 0, *, splits_figures: bool = False) -> None:
+        """With `splits_figures`, a word also ends where a figure and a letter meet, as in "200g"."""
         self.data = spelled(single_spaced(text))
         codes = np.frombuffer(f" {text} ".encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
         distinct, index = np.unique(codes, return_inverse=True)
@@ -76,6 +77,7 @@ class Words(Quotable):
         is_edge = ~(in_word[:-1] & in_word[1:]) & ~(
             (is_joiner[1:] | (codes[:-1] == 0x200D)) & ~is_blank[:-1] & ~is_blank[1:]
         )
+        is_edge[figure_edges(text) if splits_figures else []] = True
         offsets = np.cumsum(widths)[:-1] - 1
         starts, ends = np.flatnonzero(is_edge & ~is_blank[1:]), np.flatnonzero(is_edge & ~is_blank[:-1])
         self.starts, self._ends = offsets[starts].tolist(), offsets[ends].tolist()
@@ -106,9 +108,8 @@ def figure_edges(text: str) -> list[int]:
 
 def word_edges(text: str, *, splits_figures: bool) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Where each word starts and ends. A sign is a word, and so is each character of a script without blanks."""
-    words = Words(text)
-    splits = np.array(figure_edges(text) if splits_figures else [], np.intp)
-    return np.union1d(words.start_places, splits), np.union1d(words.end_places, splits)
+    words = Words(text, splits_figures=splits_figures)
+    return words.start_places, words.end_places
 
 
 class CheckedWords(Quotable):

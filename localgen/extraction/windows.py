@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from localgen.extraction.slots import Slot
+from localgen.extraction.slots import KeyPath, Slot
 from localgen.extraction.spans import CheckedWords, Either, Quotable, Shortlist, Span, Words, single_spaced
 from localgen.values import ValueReader
 
@@ -15,17 +15,18 @@ _OVERLAP = 0.12
 _SAMPLES, _SAMPLE_SIZE = 5, 1000
 _CUTS = [re.compile(pattern) for pattern in (r"\n\s*\n\s*", r"[.!?][\"'”’)]?\s+|[。！？]", r"\n\s*", r"\s+")]
 _DECIMAL_COMMA = re.compile(r"[\d.]+,\d\d")
+_CORE = re.compile(r"[^\s,;:|()，、；：（）](?:.*[^\s,;:|(，、；：（])?", re.DOTALL)
 _FIGURES = re.compile(r"[-−]?\d(?:.*\d)?")
 
 
-def cut(text: str, room: int, count_tokens: Callable[[str], int]) -> list[Span]:
+def cut(text: str, room: int, count_tokens: Callable[[str], int], scale: float = 1.0) -> list[Span]:
     """Windows of at most `room` tokens that cover the text. They start and end at the best break that is near."""
-    whole = min(room, WHOLE_TOKENS)
+    whole = min(room, scale * WHOLE_TOKENS)
     if len(text.encode(errors="replace")) <= whole or (len(text) < 20 * whole and count_tokens(text) <= whole):
         return [Span(0, len(text))]
     step = max(len(text) // _SAMPLES, _SAMPLE_SIZE)
     sample = "".join(text[start : start + _SAMPLE_SIZE] for start in range(0, len(text), step))
-    size = max(int(min(WINDOW_TOKENS, 0.8 * room) * len(sample) / max(count_tokens(sample), 1)), 1)
+    size = max(int(min(scale * WINDOW_TOKENS, 0.8 * room) * len(sample) / max(count_tokens(sample), 1)), 1)
     windows, start = list[Span](), 0
     while not windows or windows[-1].end < len(text):
         length = size
@@ -53,19 +54,38 @@ class Window:
     def __init__(self, source: str, span: Span, values: ValueReader) -> None:
         self.source, self.span, self.values = source, span, values
         self.text = source[span.start : span.end]
-        self._quotables: dict[Slot, Quotable] = {}
+        self._quotables: dict[tuple[Slot, bool], Quotable] = {}
 
-    def quotable(self, slot: Slot) -> Quotable:
-        if slot not in self._quotables:
-            quotable = self._of_quotes(slot.unlisted)
-            if constants := [(each, None) for each in slot.options if isinstance(each, str)]:
+    def quotable(self, slot: Slot, path: KeyPath = ()) -> Quotable:
+        """In an item, a number or date may be any words, so that an unreadable one is not swapped for another."""
+        is_cell = slot.kind is not None and any(isinstance(step, int) for step in path[:-1])
+        if (slot, is_cell) not in self._quotables:
+            quotable = Either(self.quotable(slot), self._words) if is_cell else self._of_quotes(slot.unlisted)
+            if not is_cell and (constants := [(each, None) for each in slot.options if isinstance(each, str)]):
                 quotable = Either(quotable, Shortlist(constants))
-            self._quotables[slot] = quotable
-        return self._quotables[slot]
+            self._quotables[slot, is_cell] = quotable
+        return self._quotables[slot, is_cell]
+
+    def places(self, quote: str, slot: Slot, path: KeyPath) -> list[Span]:
+        """Of a number or date, without any words that were quoted along with it."""
+        if (exact := self.quotable(slot).places(quote)) or slot.kind is None:
+            return list(exact)
+        return [self._value_in(place, slot.unlisted) for place in self.quotable(slot, path).places(quote)]
+
+    def trimmed(self, span: Span) -> Span | None:
+        """Without the blanks and separators at its ends. None if nothing else is left."""
+        found = _CORE.search(self.source, *span) if span.start < span.end else None
+        return Span(*found.span()) if found else None
+
+    def _value_in(self, place: Span, slot: Slot) -> Span:
+        if self.values.read(self.source[slice(*place)], slot, place.start).json is None:
+            return place
+        inside = map(Span._make, self.values.candidates(slot, *place))
+        return max(inside, key=lambda span: span.end - span.start, default=place)
 
     @cached_property
     def _words(self) -> Words:
-        return Words(self.text, self.span.start)
+        return Words(self.text, self.span.start, splits_figures=True)
 
     def _of_quotes(self, slot: Slot) -> Quotable:
         if slot.kind is not None:

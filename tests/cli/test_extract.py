@@ -45,7 +45,7 @@ def test_a_pdf_with_evidence_and_a_review():
     assert result.stderr.count("no text can be read from page 3") == 1
 
 
-@pytest.mark.parametrize("arguments", [("--text", "Due next Friday."), ("Due next Friday.",), ("-",), ()])
+@pytest.mark.parametrize("arguments", [("--text", "It is due on Friday."), ("It is due on Friday.",), ("-",), ()])
 def test_a_text_or_stdin(arguments):
     flags = ("--schema", "due date", "--today", "2024-11-20")
     result = invoke("extract", *arguments, *flags, stdin="Due tomorrow.".encode("utf-16"))

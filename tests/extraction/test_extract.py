@@ -13,9 +13,8 @@ import pydantic
 import pytest
 
 import localgen
-from localgen.extraction.asking import settling
+from localgen.extraction.asking import thresholds
 from tests.answers import object_of, token_of
-from tests.tiny_models import small_vocabulary
 
 STRING, OPTIONAL = {"type": "string"}, {"type": ["string", "null"]}
 NAMES = {"type": "array", "items": STRING}
@@ -128,16 +127,6 @@ def test_a_required_field_that_is_absent_is_an_error_with_the_rest(tiny, believe
     assert error.result.evidence["/name"].start == 0
 
 
-def test_a_name_goes_to_the_list_that_the_model_thinks_of(load_tiny, believes):
-    model = load_tiny(vocabulary=small_vocabulary(user_defined=[" people", " places"]))
-    answer = {"people": ["Oslo", "Ada"], "places": ["Oslo", "Ada"]}
-    believes(model, lambda _: answer, names={"Ada": " people", "Oslo": " places"})
-    assert model.extract("Ada is in Oslo.", "people [str], places [str]").value == {
-        "people": ["Ada"],
-        "places": ["Oslo"],
-    }
-
-
 def test_words_go_to_the_surer_of_two_fields(tiny, believes):
     def hesitate(written, row):
         if written == b'{"country": "':
@@ -151,15 +140,6 @@ def test_words_go_to_the_surer_of_two_fields(tiny, believes):
 def test_a_quote_keeps_the_sources_case(tiny, believes):
     believes(tiny, lambda _: {"shop": "a"})
     assert tiny.extract("to A now", "shop?").value == {"shop": "A"}
-
-
-def test_a_capital_does_not_lead_the_model_to_another_word(tiny, believes):
-    def capitalise(written, row):
-        if written == b'{"part": "':
-            row[token_of(tiny, "N")] = row.max() + 0.5
-
-    believes(tiny, lambda _: {"part": "name plate"}, then=capitalise)
-    assert tiny.extract("Nils has a name plate", "part?").value == {"part": "name plate"}
 
 
 def test_a_list_is_in_the_texts_order_without_repeats(tiny, believes):
@@ -267,9 +247,8 @@ SCHEMAS = [
 
 @pytest.mark.parametrize("schema", SCHEMAS, ids=range(len(SCHEMAS)))
 def test_whatever_a_model_writes_the_answer_is_valid_and_from_the_text(tiny, schema, monkeypatch):
-    monkeypatch.setattr(settling, "LEAST", 0.0)
-    monkeypatch.setattr(settling, "_LEAST_IN_OBJECT", 0.0)
-    monkeypatch.setattr("localgen.extraction.asking.quote_guide._HOPELESS", -1e3)
+    for name in ("LEAST", "LEAST_IF_REQUIRED", "HOPELESS"):
+        monkeypatch.setattr(thresholds, name, 0.0)
     answered = 0
     for seed in range(8):
         rng = random.Random(seed)

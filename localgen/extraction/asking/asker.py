@@ -6,13 +6,10 @@ from typing import Any
 
 from localgen.constraints import pointer
 from localgen.decoding.results import Result, Token, Usage
-from localgen.extraction.asking.captions import or_labelled
-from localgen.extraction.asking.checking import QuoteChecker
-from localgen.extraction.asking.completing import complete
+from localgen.extraction.asking.checking import drop_unsaid
 from localgen.extraction.asking.judging import judged, needs_judging
 from localgen.extraction.asking.merging import ListMerger, SingleMerger
 from localgen.extraction.asking.probes import Chances, Probe, size
-from localgen.extraction.asking.roles import introductions
 from localgen.extraction.asking.settling import read_answer, settle
 from localgen.extraction.asking.setup import AskingSetup
 from localgen.extraction.findings import Tree
@@ -43,8 +40,6 @@ class Asker(Pass):
         self._mergers: dict[FieldQuestion, ListMerger | SingleMerger] = {
             each: ListMerger(each) if each.is_list else SingleMerger(each, source, self._windows) for each in questions
         }
-        self._lists = {each: merger for each, merger in self._mergers.items() if isinstance(merger, ListMerger)}
-        self._checker = QuoteChecker(setup.resources, setup.names, source)
         self.is_shortened, self.reasoning = False, ""
         self.tokens: list[Token] = []
         self._warnings: dict[str, None] = {}
@@ -63,61 +58,41 @@ class Asker(Pass):
             yield f"{place}: the text is long, so this was written from only a part of it"
 
     def _in_order(self) -> Iterator[Rounds[None] | None]:
-        if self._lists:
-            yield self._read_introductions()
-            yield from self._until_fewer_than(1)
-        open_lists = {each: merger for each, merger in self._lists.items() if not merger.is_whole}
-        for index in self._likeliest_first(reads_all=bool(open_lists)):
+        has_lists = any(each.is_list for each in self._mergers)
+        for index in self._likeliest_first(reads_all=has_lists):
             window = Window(self._source, self._windows[index], self._values)
             asked = [each for each, merger in self._mergers.items() if merger.wants(index)]
             if answerable := [each for each in asked if _is_answerable(each, window)]:
                 yield self._read(index, window, answerable)
             else:
                 self._merge(index, {})
-            yield from () if open_lists else self._until_fewer_than(_WINDOWS_AT_ONCE)
-        names = {each: merger for each, merger in open_lists.items() if each.lists_strings}
-        if names and len(self._windows) > 1:
-            yield from self._until_fewer_than(1)
-            yield complete(names, self._checker, self._ask)
-
-    def _read_introductions(self) -> Rounds[None]:
-        source = self._source
-        for question, introduction in (yield from introductions(self._lists, self._checker, self._ask)).items():
-            for part in self._setup.cut(source, introduction.span):
-                window = Window(source, part, self._values)
-                trees = yield from self._answers(window, [question])
-                trees = {question: introduction.members(question, trees.get(question), window)}
-                yield from self._checker.check_strings(trees, self._ask)
-                self._lists[question].add(0, settle(trees, window)[question])
-            self._lists[question].is_whole = self._lists[question].merged() is not None
+            yield from () if has_lists else self._until_fewer_than(_WINDOWS_AT_ONCE)
 
     def _read(self, index: int, window: Window, questions: list[FieldQuestion]) -> Rounds[None]:
         trees = yield from self._answers(window, questions)
+        if self._setup.checks_judgements:
+            yield from drop_unsaid(trees, window.text, self._setup.resources, self._ask)
         yield from self._judge(trees, window)
-        yield from self._checker.check_numbers(trees, self._ask)
-        yield from self._checker.check_strings(trees, self._ask)
+        yield from self._setup.check.weigh(trees, window, self._ask)
         if not self.is_cancelled:
             self._merge(index, settle(trees, window))
 
     def _answers(self, window: Window, questions: list[FieldQuestion]) -> Rounds[dict[FieldQuestion, Tree]]:
         """Empty if it was cancelled."""
-        setup, prompt = self._setup, self._setup.prompt(window)
+        setup = self._setup
+        prompts = {kind: setup.prompt(window, is_quoted=kind) for kind in {each.is_quoted for each in questions}}
         guides = {each: setup.guide(each, window) for each in questions}
-        answers = yield [setup.sampling(each, guide, prompt, self._seed) for each, guide in guides.items()]
+        answers = yield [setup.sampling(each, guides[each], prompts[each.is_quoted], self._seed) for each in guides]
         self._count(answers)
         if any(answer.finish_reason == "cancelled" for answer in answers):
             self.is_cancelled = True
             return {}
-        # In a long text, a table of contents puts a page's number after each name.
-        trees, trusts_labels = {}, len(self._windows) == 1
-        for question, answer in zip(questions, answers, strict=True):
-            tree = read_answer(question, answer.text, answer.confidence or {}, window)
-            trees[question] = or_labelled(question, tree, window) if trusts_labels else tree
+        trees = {}
+        for (question, guide), answer in zip(guides.items(), answers, strict=True):
+            trees[question] = read_answer(question, answer, guide, window)
             self.is_shortened |= answer.finish_reason == "shortened"
             place = pointer(question.path)
             self._warnings |= dict.fromkeys(each for each in answer.answer_warnings if each.startswith(place))
-        for_null = {each: guide.for_null for each, guide in guides.items() if guide and each in setup.may_be_unsaid}
-        yield from self._checker.check_judgements(trees, for_null, window.text, self._ask)
         return trees
 
     def _ask(self, probes: Mapping[Any, Probe]) -> Rounds[dict[Any, Chances]]:
@@ -158,11 +133,12 @@ class Asker(Pass):
             merger.add(index, trees.get(question))
 
     def _count(self, answers: list[Result[Any]]) -> None:
-        """The window's prompt counts once, since its questions share it."""
+        """A prompt counts once, however many questions share it."""
+        prompts = {answer.prompt: answer.usage.prompt_tokens for answer in answers}
         usages, before = [answer.usage for answer in answers], self.usage
         sums = {name: getattr(before, name) + sum(getattr(each, name) for each in usages) for name in _SUMMED}
         self.usage = Usage(
-            prompt_tokens=before.prompt_tokens + usages[0].prompt_tokens,
+            prompt_tokens=before.prompt_tokens + sum(prompts.values()),
             cached_tokens=before.cached_tokens + min(each.cached_tokens for each in usages),
             forward_passes=before.forward_passes + max(each.forward_passes for each in usages),
             first_token_seconds=before.first_token_seconds or usages[0].first_token_seconds,

@@ -36,7 +36,7 @@ def judging_call(resources: ModelResources, question: FieldQuestion, settings: S
 
 
 def needs_judging(own: Tree, text: str) -> bool:
-    return bool(own) if isinstance(own, list) else isinstance(own, Finding) and not _is_written(own, text)
+    return bool(own) if isinstance(own, list) else isinstance(own, Finding) and not is_written(own, text)
 
 
 def judged(question: FieldQuestion, own: Tree, outcome: Result[dict[str, float]], text: str) -> Tree:
@@ -44,7 +44,7 @@ def judged(question: FieldQuestion, own: Tree, outcome: Result[dict[str, float]]
     chances = outcome.value
     if not isinstance(own, list):
         return _finding(outcome.text, chances)
-    ranked = {each.json: each for each in own if isinstance(each, Finding) and _is_written(each, text)}
+    ranked = {each.json: each for each in own if isinstance(each, Finding) and is_written(each, text)}
     written = set(ranked)
     for member in sorted(chances, key=lambda member: (-chances[member], member)):
         finding = _finding(member, chances)
@@ -53,8 +53,10 @@ def judged(question: FieldQuestion, own: Tree, outcome: Result[dict[str, float]]
     return allowed_start(list(ranked.values()), wanted, question.slot)
 
 
-def _is_written(member: Finding, text: str) -> bool:
-    words = re.escape(json.loads(member.json).replace("_", " "))
+def is_written(member: Finding, text: str) -> bool:
+    if not isinstance(value := json.loads(member.json), str):
+        return False
+    words = re.escape(value.replace("_", " "))
     # "a" and "us" are no sign of the members A and US.
     return bool(re.search(rf"(?<!\w){words}(?!\w)", text, re.IGNORECASE if len(words) > 2 else re.NOFLAG))
 

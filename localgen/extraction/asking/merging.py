@@ -12,27 +12,25 @@ _MOST_RIVALS = 5
 # The share of its score that a quote keeps, with none and with all of the field's words near it.
 _AT_THE_START, _LATER = (0.5, 1.0), (0.24, 0.8)  # A document tends to say first what it is about.
 _SURE, _LIKELY, _LEAST = 0.6, 0.25, 0.15
-_LEAST_ITEM = 0.4  # After the first window: each further one is another chance of a wrong item.
 _PATIENCE = 3  # A field's likeliest windows, after which a likely value will do.
 _LONG_PATIENCE = 16  # Windows after which a doubtful one will, so that doubt does not cost the whole text.
 
 
 class ListMerger:
-    """Reads every window, unless the list is known to be whole."""
+    """Reads every window."""
 
     def __init__(self, question: FieldQuestion) -> None:
         self._question = question
-        self.is_whole = False
         self._items: list[Tree] = []
         self._seen: set[object] = set()
 
     def wants(self, window: int) -> bool:
-        return not self.is_whole
+        return True
 
     def add(self, window: int, tree: Tree) -> None:
         earlier = len(self._items)
         for item in tree if isinstance(tree, list) else [tree]:
-            if item is None or (window and isinstance(item, Finding) and item.span and item.score < _LEAST_ITEM):
+            if item is None:
                 continue
             if (key := _identity(item)) in self._seen and (earlier or isinstance(item, Finding)):
                 continue
@@ -42,9 +40,6 @@ class ListMerger:
                 self._items.append(item)
             elif _size(item) > _size(self._items[twin]):
                 self._items[twin] = item
-
-    def remove(self, item: Finding) -> None:
-        self._items.remove(item)
 
     def merged(self) -> Tree:
         items, most = self._items, self._question.slot.most_items
@@ -67,6 +62,7 @@ class SingleMerger:
         self.order = sorted(range(len(windows)), key=lambda index: (index > 0, -relevance[index]))
         """The first window, and then the others by how much they speak of the field."""
         self._likeliest = [index for index in self.order[1 : 1 + _PATIENCE] if relevance[index]]
+        self._has_cues = any(relevance)
         self._read: set[int] = set()
         self._candidates: dict[object, tuple[float, Tree]] = {}
 
@@ -107,6 +103,8 @@ class SingleMerger:
             nearness = float(window in self._likeliest[:1])
             if is_denial:
                 return _LEAST + 0.05 * nearness * _score(tree)
+        elif not self._has_cues:  # As where the field is named in another language than the text's.
+            nearness = 0.5
         least, most = _LATER if window else _AT_THE_START
         return _score(tree) * (least + (most - least) * nearness)
 

@@ -18,11 +18,14 @@ Ask: TypeAlias = Callable[[Mapping[Any, "Probe"]], Rounds[dict[Any, Chances]]]
 
 
 class Probe:
-    """Work whose outcome is the probability of each set of tokens after a plain text; None if it was cancelled."""
+    """Work whose outcome is the probability of each set of tokens after a text; None if it was cancelled."""
 
-    def __init__(self, resources: ModelResources, text: str, wanted: Mapping[Any, list[int]]) -> None:
+    def __init__(
+        self, resources: ModelResources, wanted: Mapping[Any, list[int]], text: str, *, system: str = "", lead: str = ""
+    ) -> None:
+        """With `lead`, the text is a user's message, and the answer begins so. Otherwise it is plain."""
         self.stats = BatchStats()
-        self.tokens = resources.prompts.build(text, raw=True, think=False).tokens
+        self.tokens = resources.prompts.build(text, system=system, raw=not lead, think=False, lead=lead).tokens
         self._fits = len(self.tokens) < resources.backend.context
         self._wanted = wanted
 

@@ -1,11 +1,12 @@
-"""Steers the answer to one question, and measures how much of it the model would have written by itself.
+"""Steers the answer to one question, and scores each quote by what the model would have written with no mask.
 
-The model's own choice between null and a string says little: it fills most absent fields and skips present ones. So
-it is made to quote, and the probability that it gives to that quote with no mask decides whether the fact is there.
+A quote's score is the probability that the model answers at all, times that of the least likely choice on its way
+through the words. A product over all choices would count against scripts that take many tokens for a word.
 """
 
 import math
 import re
+from collections import Counter
 
 import numpy as np
 
@@ -13,136 +14,191 @@ from localgen.decoding import masks
 from localgen.decoding.budget import TokenMatcher
 from localgen.decoding.logits import log_sum
 from localgen.decoding.path import Position
-from localgen.decoding.place import Place
-from localgen.decoding.recovery.loops import Loops
-from localgen.extraction.asking.list_watch import ListWatch
+from localgen.decoding.place import Container, Place
+from localgen.decoding.recovery.loops import Loops, repeated_items
+from localgen.extraction.asking import thresholds
 from localgen.extraction.asking.quoting_matcher import QuotingMatcher, TokenTable, path_in, quote_at
-from localgen.extraction.asking.spellings import SpellingPool
+from localgen.extraction.asking.spellings import Chances, SpellingPool
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.slots import KeyPath, Slot
-from localgen.extraction.spans import Quotable, Shortlist
+from localgen.extraction.spans import Quotable
 from localgen.extraction.windows import Window
 
-_BANNED = -1e4
-_HOPELESS = math.log(0.01)
-_NULL_WEIGHT = 0.15  # The exponent of the probability that the model would have written anything but null.
-_SHORT_QUOTE = 3  # Choices.
-_NEVER = 1e-3  # A model that is less ready than this to answer may write null.
-_REFUSAL = re.compile(rb' ?\[?(n|\]|"")')
-_NULL = re.compile(rb" ?n")
+_BANNED, _TINY = -1e4, 1e-300
+_MOST_REPEATS = 12  # Items that are the same as earlier ones, letter for letter.
+_CLOSES = re.compile(rb'[]}"]')
+_REFUSAL = re.compile(rb'\s*\[?(n|\]|"")')
 
 
 class QuoteGuide:
     def __init__(self, question: FieldQuestion, root: Slot, window: Window, table: TokenTable) -> None:
         self._question, self._root, self._window, self._table = question, root, window, table
-        self.for_null = 0.0
-        """The probability that the model gave to null, where it was to judge."""
-        self._scores: dict[int, float] = {}
-        self._value_score, self._choices = 0.0, 0
-        self._loops = Loops(b"")
-        self._pool, self._lists = SpellingPool(table), ListWatch(question, table, len(window.text))
+        self._scores: dict[KeyPath, float] = {}
+        """For each quote and judgement, the probability of its least likely choice."""
+        self._entered: dict[KeyPath, float] = {}
+        """For each value and item, the probability that the model would have written one there."""
+        self._chances: Chances = {}
+        self._going_on = 1.0
+        self._written, self._misses = Counter[tuple[KeyPath, bytes]](), Counter[KeyPath]()
+        self._loops, self._pool = Loops(b""), SpellingPool(table)
+
+    def score(self, path: KeyPath) -> float:
+        """A list that was begun or continued in doubt goes on with whatever is left, so that doubt stays."""
+        steps = [(*path[:-1], index) for index in range(path[-1] + 1)] if path and isinstance(path[-1], int) else [path]
+        return min(self._entered.get(each, 1.0) for each in steps) * self._scores.get(path, 1.0)
 
     def narrow(self, matcher: TokenMatcher) -> QuotingMatcher:
         return QuotingMatcher(matcher, self._table, self._source_at)
 
     def bias(self, position: Position) -> dict[int, float]:
-        logits, place, pieces = position.logits, position.place, self._table.pieces
+        logits, place = position.logits, position.place
         assert logits is not None
         total = log_sum(logits)
-        chances = self._pool.chances(position, total)
-        banned = self._lists.going_on_in_vain(position)
+        self._chances = self._pool.chances(position, total)
+        wishes, banned = dict(self._chances), list[int]()
         if place.mode == "string":
-            banned += self._weigh_string(position, chances)
-        elif self._is_opening(place):
-            banned += self._weigh_opening(position, chances)
-        elif place.mode == "between" and self._source_at(self._path(place)) is None:
-            self._scores = {token: math.log(chance) for token, chance in chances.items() if _is_bare(pieces[token])}
-            if self._is_asked(place):
-                self.for_null += sum(chance for token, chance in chances.items() if _NULL.match(pieces[token]))
-        else:
-            self._scores = {}
-        raised = {token: math.log(chance) - (float(logits[token]) - total) for token, chance in chances.items()}
+            banned += self._weigh_string(position, wishes)
+        elif place.mode == "between" and place.text.rstrip()[-1:] in b":[,":
+            banned += self._weigh_opening(position, wishes)
+        banned += self._weigh_going_on(position, wishes)
+        raised = {token: math.log(max(wish, _TINY)) - (float(logits[token]) - total) for token, wish in wishes.items()}
         return raised | dict.fromkeys(banned, _BANNED)
 
     def logprob(self, position: Position, following: Position) -> float:
-        place, score = position.place, 0.0
-        if position.is_choice:
-            score = self._scores.get(position.token, _HOPELESS if place.mode == "string" else 0.0)
-        self._value_score += score
-        self._choices += position.is_choice and place.mode == "string"
-        if place.mode == "string" and (following.place.mode, following.place.start) != ("string", place.start):
-            # An address has many places where it might have ended, and is no less there for that.
-            score += self._value_score * (min(_SHORT_QUOTE / max(self._choices, 1), 1) ** 0.5 - 1)
-            if (quote := quote_at(position)) is not None:
-                self._lists.note(self._slot_at(self._path(place)), quote, place.value, self._value_score)
-            self._value_score, self._choices = 0.0, 0
-        return score
+        """Scores are kept by path instead: one token may end a value and begin the next."""
+        place, after, quote = position.place, following.place, quote_at(position)
+        if position.is_choice and (quote or (after.mode == "bare" and place.mode != "bare") or place.mode == "string"):
+            path = _path(place if place.mode == "string" else after)
+            if not (slot := self._slot_at(path)) or not slot.freeform:
+                chance = min(self._chances.get(position.token, 0.0), 1.0)
+                self._scores[path] = min(self._scores.get(path, 1.0), chance)
+        if quote and (after.mode, after.start) != ("string", place.start):
+            self._note_quote(_path(place), place.value, len(quote.starts))
+        if position.is_choice and (array := _array_of(place)) and _goes_on(array, after):
+            self._entered[(*path_in(array.parent), array.size + 1)] = self._going_on
+        return 0.0
 
     def _slot_at(self, path: KeyPath) -> Slot | None:
         slot: Slot | None = self._root
         for key in path:
-            slot = None if slot is None or slot.freeform else slot.child(key)
+            slot = slot if slot is None or slot.freeform else slot.child(key)
         return slot
 
     def _source_at(self, path: KeyPath) -> Quotable | None:
         slot = self._slot_at(path)
-        return self._window.quotable(slot) if slot and slot.quoted else None
+        return self._window.quotable(slot, path) if slot and slot.quoted else None
 
-    def _path(self, place: Place) -> KeyPath:
-        container = place.container
-        return path_in(container.parent if container and container.expects_key else container)
+    def _is_asked(self, path: KeyPath) -> bool:
+        """Whether it is the question's own quote, or the first of its list. That is written, and then weighed."""
+        return self._question.is_quoted and path in (self._question.path, (*self._question.path, 0))
 
-    def _weigh_string(self, position: Position, chances: dict[int, float]) -> list[int]:
-        """Returns the tokens to ban."""
-        place, pieces, quote = position.place, self._table.pieces, quote_at(position)
-        closers = [token for token in chances if pieces[token].startswith(b'"') and not place.escaped]
-        closing = sum(chances[token] for token in closers)
-        is_empty = quote is not None and not quote.size
-        kept = sum(chances.values()) - (closing if is_empty else 0.0)
-        eagerness = self._lists.eagerness(place.value)
-        chances |= {token: chances[token] * eagerness for token in closers if b"," in pieces[token]}
-        if closers:
-            factor = closing / max(chances[token] for token in closers)
-            chances |= {token: chances[token] * factor for token in closers}
-        self._scores = {token: math.log(min(chance, 1.0)) for token, chance in chances.items()}
-        if quote is not None and isinstance(quote.source, Shortlist) and kept:
-            # Its spellings of one value compete with each other, which is no sign of doubt.
-            self._scores = {token: (score + math.log(kept)) / 2 for token, score in self._scores.items()}
-        is_lost = quote is not None and self._value_score + math.log(max(kept, 1e-300)) < _HOPELESS
-        if is_lost or (quote is None and self._loops.in_text(place.value)):
-            chances |= {token: 1e3 * (1 + chances.get(token, 0.0)) for token in self._marks(position)}
+    def _weigh_opening(self, position: Position, wishes: Chances) -> list[int]:
+        """All that is no refusal counts as an answer, though the mask forbids it, as it does a bare `26`."""
+        place, pieces = position.place, self._table.pieces
+        if place.container and place.container.expects_key:
             return []
-        repeats = self._lists.repeating(quote, chances) if quote and is_empty else []
-        return repeats + (self._marks(position) if is_empty and self._is_asked(place) else [])
+        path = _path(place)
+        if not (slot := self._slot_at(path)) or slot.freeform or not (slot.quoted or slot.items or slot.is_record):
+            return []
+        allowed = _allowed(position, len(pieces))
+        refusals = [token for token in allowed if _REFUSAL.match(pieces[token])]
+        # A lone blank is how a number starts. A quotation mark after it is a spelling that the model does not know.
+        blanks = [token for token in allowed if pieces[token].isspace()]
+        starts = {pieces[token][:2] for token in allowed}
+        if not (slot.quoted and b' "' in starts and (b" n" in starts or self._is_asked(path))):
+            if max(wishes, key=wishes.__getitem__) in blanks:
+                return []  # The choice comes after it.
+            blanks = []
+        answers = [token for token in wishes if token not in refusals and token not in blanks]
+        if not refusals or not answers:
+            return blanks
+        if slot.kind and path == self._question.path and not self._question.is_optional:
+            return blanks + refusals  # The schema says that it is there, and the text has one of its kind.
+        refusing = sum(wishes.get(token, 0.0) for token in refusals)
+        first = (*path, 0) if slot.items and not slot.quoted else path
+        self._entered[first] = answering = self._entered.get(first, 1.0) * max(1 - refusing, 0.0)
+        wishes[max(answers, key=wishes.__getitem__)] = 1 - refusing
+        wishes[max(refusals, key=lambda token: wishes.get(token, 0.0))] = refusing
+        return blanks + (refusals if self._is_asked(first) and answering >= thresholds.LEAST_IF_REQUIRED else [])
+
+    def _weigh_string(self, position: Position, wishes: Chances) -> list[int]:
+        place, pieces, quote, path = position.place, self._table.pieces, quote_at(position), _path(position.place)
+        closers = [token for token in wishes if pieces[token].startswith(b'"') and not place.escaped]
+        closing, is_empty = sum(wishes[token] for token in closers), quote is not None and not quote.size
+        on_text = sum(wishes.values()) - (closing if is_empty else 0.0)
+        if closers:
+            factor = closing / max(wishes[token] for token in closers)
+            wishes |= {token: wishes[token] * factor for token in closers}
+            self._chances |= dict.fromkeys(closers, closing)
+        is_lost = quote is not None and min(self._scores.get(path, 1.0), on_text) < thresholds.HOPELESS
+        if is_lost or (quote is None and self._loops.in_text(place.value)):
+            self._scores[path] = 0.0
+            wishes |= {token: 1e3 * (1 + wishes.get(token, 0.0)) for token in self._marks(position)}
+            return []
+        return self._marks(position) if is_empty and (on_text > closing or self._is_asked(path)) else []
 
     def _marks(self, position: Position) -> list[int]:
         """The allowed tokens that close the string at once."""
         tokens = () if position.place.escaped else self._table.by_head.get(b"", ())
         return [token for token in tokens if masks.holds(position.mask, token)]
 
-    def _is_asked(self, place: Place) -> bool:
-        """Whether the value is the question's own, or the first item of its list."""
-        return self._path(place) in (self._question.path, (*self._question.path, 0))
+    def _weigh_going_on(self, position: Position, wishes: Chances) -> list[int]:
+        """Keeps a list going while it brings new items from the text, and ends it when it does not."""
+        place, pieces = position.place, self._table.pieces
+        if (array := _array_of(place)) is None:
+            return []
 
-    def _is_opening(self, place: Place) -> bool:
-        slot = self._question.slot
-        is_made_to_answer = slot.quoted or (slot.items is not None and slot.items.quoted)
-        expects_value = place.mode == "between" and place.text.rstrip()[-1:] in b":["
-        return is_made_to_answer and expects_value and self._is_asked(place)
+        def going_on(tokens: list[int]) -> list[int]:
+            return [each for each in tokens if b"," in pieces[each] and _goes_on(array, place.after(pieces[each]))]
 
-    def _weigh_opening(self, position: Position, chances: dict[int, float]) -> list[int]:
-        pieces = self._table.pieces
-        allowed = np.flatnonzero(masks.unpack(position.mask, len(pieces))).tolist()
-        refusals = [token for token in allowed if _REFUSAL.match(pieces[token])]
-        refusing = sum(chances.get(token, 0.0) for token in refusals)
-        answering = max(1 - refusing / sum(chances.values()), 1e-300)
-        self._scores = dict.fromkeys(allowed, _NULL_WEIGHT * math.log(answering))
-        blanks = []
-        if any(b'"' in pieces[token] for token in allowed):
-            # A lone blank is how a number starts. A quotation mark after it is a spelling that the model does not know.
-            blanks = [token for token in allowed if pieces[token].isspace()]
-        return (refusals if answering > _NEVER else []) + blanks
+        if self._misses[path_in(array.parent)] >= self._most_misses(array) or repeated_items(array) >= _MOST_REPEATS:
+            return going_on(_allowed(position, len(pieces)))
+        more = going_on(list(wishes))
+        ends = [each for each in wishes if _CLOSES.search(pieces[each]) and _stops(array, place.after(pieces[each]))]
+        if more and ends:
+            going, ending = (sum(wishes[token] for token in tokens) for tokens in (more, ends))
+            self._going_on = going / (going + ending)
+            best = max(wishes[token] for token in (*more, *ends))
+            # A doubtful quote is weighed later. A doubtful object would be kept.
+            chosen = more if self._going_on > (thresholds.LEAST if self._question.is_quoted else 0.5) else ends
+            wishes[max(chosen, key=wishes.__getitem__)] = best * 1.001
+        return []
+
+    def _most_misses(self, array: Container) -> int:
+        slot = self._slot_at((*path_in(array.parent), 0))
+        return thresholds.MOST_MISSES * max(len(slot.properties) if slot else 1, 1)
+
+    def _note_quote(self, path: KeyPath, text: bytes, places: int) -> None:
+        key = tuple(step for step in path if isinstance(step, str)), text
+        self._written[key] += 1
+        is_miss = not text or self._written[key] > places or self._scores.get(path, 1.0) < thresholds.HOPELESS
+        for array in (path[:depth] for depth, step in enumerate(path) if isinstance(step, int)):
+            self._misses[array] = self._misses[array] + 1 if is_miss else 0
 
 
-def _is_bare(piece: bytes) -> bool:
-    return piece.lstrip(b" [")[:1].isalnum()
+def _path(place: Place) -> KeyPath:
+    container = place.container
+    return path_in(container.parent if container and container.expects_key else container)
+
+
+def _allowed(position: Position, size: int) -> list[int]:
+    tokens: list[int] = np.flatnonzero(masks.unpack(position.mask, size)).tolist()
+    return tokens
+
+
+def _array_of(place: Place) -> Container | None:
+    return next((container for container in place.containers() if container.is_array), None)
+
+
+def _same_array(array: Container, place: Place) -> Container | None:
+    return next((each for each in place.containers() if each.is_array and each.parent is array.parent), None)
+
+
+def _stops(array: Container, after: Place) -> bool:
+    """A model that meant to go on would have closed the item and written its comma in one token."""
+    same = _same_array(array, after)
+    return same is None or (after.mode == "between" and after.container is same and same.size == array.size)
+
+
+def _goes_on(array: Container, after: Place) -> bool:
+    return (same := _same_array(array, after)) is not None and same.size > array.size

@@ -9,7 +9,8 @@ from localgen.decoding.request import CallSetup, ModelResources
 from localgen.decoding.sampling import Sampling
 from localgen.decoding.sequence import SequenceState
 from localgen.extraction import windows
-from localgen.extraction.asking.checking import name_tokens
+from localgen.extraction.asking import demonstrations
+from localgen.extraction.asking.checking import NameCheck
 from localgen.extraction.asking.judging import Labeller, judging_call
 from localgen.extraction.asking.quote_guide import QuoteGuide
 from localgen.extraction.asking.quoted_examples import shown_example
@@ -24,6 +25,7 @@ from localgen.values import ValueReader
 
 _DEFAULT_SYSTEM = "Extract the fields from the text. Use null for a field that it does not mention."
 _SMALLEST_WINDOW = 16  # Tokens.
+_USUAL_WIDTH = 1024  # Of the hidden states of a model that reads windows of the usual size.
 
 
 class AskingSetup:
@@ -45,16 +47,18 @@ class AskingSetup:
 
         context = resources.backend.context
         size = len(self._build("").tokens)
+        self._turns = demonstrations.demonstrations(plan.questions) if settings.show_schema and not examples else []
+        shown_size = len(self._demonstrated("").tokens) if self._turns else size
+        if shown_size <= min(size + context // 4, context // 2):
+            size = shown_size
+        else:
+            self._turns = []
         room = context - size
         shown = [self._shown(text, value, room // 4) for text, value in examples]
         self._examples = ExampleChooser(shown, resources.tokenizer.count, room // 2, resources.maximum_context)
-        # Examples say what a single field means better than its name does.
-        checked = [each for each in self.plan.questions if each.is_list or not examples]
-        self.names = {each: tokens for each in checked if (tokens := name_tokens(each, resources.tokenizer))}
-        """For the questions whose quotes are checked."""
-        judged = [each for each in self.plan.questions if each.slot.options and not each.slot.quoted]
-        self.may_be_unsaid = {each for each in judged if each.slot.nullable and each.cues.name and not examples}
-        """The judgements that are checked. Examples teach the model when to write null."""
+        self.check = NameCheck(resources, plan.questions)
+        self.checks_judgements = not examples
+        """Examples teach the model when to write null."""
         self._window_room = (room - self._examples.most_tokens) // 2  # The other half is for the answer.
         if self._window_room < _SMALLEST_WINDOW:
             raise beyond_context(
@@ -69,11 +73,16 @@ class AskingSetup:
         self.judges = {question: call for question, call in calls.items() if call}
 
     def cut(self, source: str, part: Span) -> list[Span]:
-        spans = windows.cut(source[part.start : part.end], self._window_room, self.resources.tokenizer.count)
+        """A larger model keeps track of more text. A list of objects is several times as long as its text."""
+        has_items = any(each.is_list and not each.is_quoted for each in self.plan.questions)
+        scale = 1.0 if has_items else max(self.resources.backend.facts.width / _USUAL_WIDTH, 1.0)
+        spans = windows.cut(source[part.start : part.end], self._window_room, self.resources.tokenizer.count, scale)
         return [Span(part.start + each.start, part.start + each.end) for each in spans]
 
-    def prompt(self, window: Window) -> Prompt:
-        """The same for all questions, so that the model reads the window once."""
+    def prompt(self, window: Window, *, is_quoted: bool) -> Prompt:
+        """All quoted questions share one, and all others another, so the model reads a window at most twice."""
+        if self._turns and is_quoted:
+            return self._demonstrated(window.text)
         return self._build(self._examples.before(window.text))
 
     def guide(self, question: FieldQuestion, window: Window) -> QuoteGuide | None:
@@ -81,6 +90,15 @@ class AskingSetup:
 
     def sampling(self, question: FieldQuestion, guide: QuoteGuide | None, prompt: Prompt, seed: int) -> Sampling:
         return Sampling(SequenceState(replace(self._setups[question].request(prompt), seed=seed)), guide=guide)
+
+    def _demonstrated(self, text: str) -> Prompt:
+        settings = self.settings
+        return self.resources.prompts.build(
+            [*self._turns, demonstrations.request(settings.system, self.plan.shape, text)],
+            system=demonstrations.SYSTEM,
+            think=settings.think or False,
+            variables=settings.template_variables,
+        )
 
     def _build(self, prompt: Any) -> Prompt:
         settings = self.settings

@@ -2,6 +2,7 @@
 
 import math
 import re
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,9 +12,10 @@ from localgen.extraction.asking.quoting_matcher import Quote, TokenTable, quote_
 from localgen.extraction.spans import Quotable, Shortlist
 
 _TOP_TOKENS = 16  # How many of the model's likeliest tokens are looked at.
-_RIVAL = 0.2  # The share of a token's probability that a longer one needs to be what was meant.
 _LIKE_SIGNS = str.maketrans("‘’“”–—‑", "''\"\"---")
 _LINE_BREAK = re.compile(rb"\\n|\\r|,|\s+")
+
+Chances: TypeAlias = dict[int, float]
 
 
 class SpellingPool:
@@ -21,28 +23,17 @@ class SpellingPool:
         self._table = table
         self._folded: dict[Quotable, str] = {}
 
-    def chances(self, position: Position, total: float) -> dict[int, float]:
+    def chances(self, position: Position, total: float) -> Chances:
         """The probability of the likeliest allowed tokens, each with that of the forbidden ones that mean the same."""
         logits = position.logits
         assert logits is not None
         top = np.argpartition(logits, -min(_TOP_TOKENS, len(logits)))[-_TOP_TOKENS:].tolist()
-        chances: dict[int, float] = {}
+        chances: Chances = {}
         for wanted in dict.fromkeys([*top, *position.row.best_allowed(_TOP_TOKENS)]):
             token = wanted if masks.holds(position.mask, wanted) else self._stand_in(position, wanted)
             if token is not None:
                 chances[token] = chances.get(token, 0.0) + max(math.exp(float(logits[wanted]) - total), 1e-300)
-        if position.place.mode == "string" and (quote := quote_at(position)) and not quote.size:
-            self._join_cases(chances)
         return chances
-
-    def _join_cases(self, chances: dict[int, float]) -> None:
-        """A model that wants "Laws" for the text's "laws" starts with "L", which the mask would lead on to "Lane"."""
-        pieces, first = self._table.pieces, max(chances, key=chances.__getitem__)
-        for token, chance in chances.items():
-            is_other_case = pieces[first][:1].isupper() and pieces[token].startswith(pieces[first].lower())
-            if is_other_case and len(pieces[token]) > len(pieces[first]) and chance >= _RIVAL * chances[first]:
-                chances[token], chances[first] = chance + chances[first], 1e-300
-                return
 
     def _stand_in(self, position: Position, wanted: int) -> int | None:
         pieces, piece = self._table.pieces, self._table.pieces[wanted]
