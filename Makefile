@@ -1,4 +1,5 @@
 VENV ?= .venv
+MODEL ?= granite-4.0-350m
 BIN := $(VENV)/bin
 
 KERNEL := $(shell find localgen/kernel -name '*.cpp' -o -name '*.hpp')
@@ -7,7 +8,8 @@ BUILD_INPUTS := $(KERNEL) $(wildcard localgen/runtime/products/codegen/*.py) CMa
 .PHONY: demo test lint
 
 demo: $(VENV)/installed
-	$(BIN)/python -m localgen extract --text "Ada Lovelace ordered two lamps on March 3rd, 2021." \
+	$(BIN)/python -m localgen extract --model $(MODEL) \
+		--text "Ada Lovelace ordered two lamps on March 3rd, 2021." \
 		--schema "customer, quantity int, ordered date, email?"
 
 test: $(VENV)/installed-dev

@@ -40,7 +40,7 @@ def _keep_to_own_cores():
 @pytest.fixture(scope="session", autouse=True)
 def _isolated_session(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("LOCALGEN_MODEL", raising=False)
+        patch.setenv("LOCALGEN_MODEL", TEST_MODEL)  # No test may fetch or run the large default.
         _isolate(patch, tmp_path_factory.mktemp("user"))
         yield
 

@@ -86,7 +86,7 @@ def _available_features() -> list[str]:
 def _memory(_: Patient) -> Iterator[Fact]:
     import psutil
 
-    from localgen.store.preflight import available_memory
+    from localgen.store.memory import available_memory
 
     yield Fact("memory", f"{_size(available_memory())} available of {_size(psutil.virtual_memory().total)}")
 

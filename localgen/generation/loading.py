@@ -14,6 +14,8 @@ from localgen.generation.model import Model
 from localgen.runtime.quantize import quantize
 from localgen.runtime.scheduler import Scheduler
 from localgen.store.adapters import adapter_warnings, check_adapter
+from localgen.store.cache import Cache
+from localgen.store.lookup import news_of_better_default
 from localgen.store.preflight import memory_warnings, template_warnings
 from localgen.store.projectors import check_projector, find_projector
 from localgen.store.settings import cache_folder
@@ -108,6 +110,7 @@ def load(
         warn(f"localgen's fast matrix products are off, since {backend.products.reason}. Reinstall localgen")
     warn(*memory_warnings(shown, backend.placement.main_memory + (adapter.size if adapter else 0)))
     warn(*adapter_warnings(adapter) if adapter else ())
+    warn(*news_of_better_default(Cache(cache_folder(cache_dir))) if name is None else ())
     scheduler = Scheduler(backend, idle_timeout)
     reported = -1
 

@@ -19,6 +19,8 @@ class CatalogueEntry(NamedTuple):
     licence: str
     gguf: str | None = None
     safetensors: str | None = None
+    memory: int = 0
+    """What a machine must have for this to become its default."""
 
     @property
     def reference(self) -> HubReference | None:

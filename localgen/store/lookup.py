@@ -5,8 +5,10 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from rich.filesize import decimal
+
 from localgen.errors import ModelError
-from localgen.store import settings
+from localgen.store import memory, settings
 from localgen.store.cache import Cache
 from localgen.store.catalogue import CatalogueEntry, catalogue
 from localgen.store.discovery import LocalModel, hub_snapshots, local_models, model_files, stored_model
@@ -31,13 +33,38 @@ def look_up(name: settings.PathArgument | None, cache: Cache) -> Meaning:
 
 
 def built_in_default(cache: Cache) -> str:
-    """The best of the catalogue's defaults that needs no download, or else the best."""
+    """The best of the catalogue's defaults that needs no download, or else the best that the memory allows."""
     names = catalogue().defaults
     for name in names:
         with suppress(ModelError):
             if isinstance(_look_up(name, cache, only_path=False), LocalModel):
                 return name
-    return next((name for name in names if _convertible(catalogue().entries[name])), names[0])
+    fitting = _fitting_defaults()
+    return next(filter(_convertible, fitting), fitting[0]).name
+
+
+def news_of_better_default(cache: Cache) -> tuple[str, ...]:
+    """Once, for someone who has chosen no model and keeps a lesser one only because it is on disk."""
+    names, mark = catalogue().defaults, cache.root / f"told-of-{catalogue().defaults[0]}"
+    if settings.chosen_default() or os.path.exists(mark) or (used := built_in_default(cache)) == names[0]:
+        return ()
+    if (best := _fitting_defaults()[0]).name != names[0]:
+        return ()
+    try:
+        cache.root.mkdir(parents=True, exist_ok=True)
+        mark.touch(exist_ok=False)
+    except OSError:
+        return ()  # It could not be said just once.
+    return (
+        f"{best.name} is right far more often than {used}, which stays your default. "
+        f"`localgen models pull {best.name}` fetches it ({decimal(best.size)}) and makes it the default",
+    )
+
+
+def _fitting_defaults() -> list[CatalogueEntry]:
+    """By all the memory, not what is free, so that the answer is the same from one day to the next."""
+    entries = [catalogue().entries[name] for name in catalogue().defaults]
+    return [entry for entry in entries if entry.memory <= memory.total_memory()]
 
 
 def _convertible(entry: CatalogueEntry) -> bool:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,13 +10,12 @@ from rich.filesize import decimal
 from localgen.errors import ModelError
 from localgen.store.footprint import Footprint, read_footprint
 from localgen.store.hyperparameters import check_hyperparameters, setting
+from localgen.store.memory import available_memory
 from localgen.store.ollama import refuse_dialect
 from localgen.store.references import shard_paths
 from localgen.vocabulary import GgufFile, read_gguf
 from localgen.vocabulary.families import family_of
 from localgen.vocabulary.tokens import read_spellings
-
-_CONTAINER_MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 _DRAFT = "a draft model, which accompanies a language model"
 _NOT_GENERATIVE = {
@@ -95,16 +93,6 @@ def memory_warnings(name: str, needed: int) -> tuple[str, ...]:
         f"{name} needs about {decimal(needed)} of memory, and {decimal(available)} is available. "
         "It may be very slow or be killed: choose a smaller model, quantization or context",
     )
-
-
-def available_memory() -> int:
-    import psutil
-
-    limits = [psutil.virtual_memory().available]
-    for path in _CONTAINER_MEMORY_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
-    return min(limits)
 
 
 def _other_kind(shards: Sequence[GgufFile]) -> str | None:

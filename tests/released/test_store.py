@@ -26,6 +26,7 @@ def test_the_stored_hash_still_finds_damage(stored):
         localgen.models.path("mine")
 
 
-def test_the_saved_default_holds(stored):
+def test_the_saved_default_holds(stored, monkeypatch):
+    monkeypatch.delenv("LOCALGEN_MODEL")
     assert localgen.models.default() == "mine"
     assert localgen.models.show().name == "mine"

@@ -9,11 +9,13 @@ from tests.tiny_models import build_model
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    """A user with no models anywhere."""
+    """A user with no models anywhere, and too little memory for the large default."""
     home = tmp_path / "home é"
     home.mkdir()
     for name in ("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_TOKEN", "OLLAMA_MODELS", "LOCALGEN_OFFLINE"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("LOCALGEN_MODEL")
+    monkeypatch.setattr("localgen.store.memory.total_memory", lambda: 4 * 10**9)
     folders = {"HOME": home, "USERPROFILE": home, "HF_HOME": home / "hf", "LOCALGEN_CACHE": home / "cache"}
     for name, folder in folders.items():
         monkeypatch.setenv(name, str(folder))

@@ -11,6 +11,7 @@ from tests.store.checkpoints import GRANITE_4, build_checkpoint
 from tests.tui.driving import workbench
 
 GRANITE, SMOLLM2 = "granite-4.0-350m", "smollm2-360m"
+LARGE = "granite-3.3-2b"
 FILES = {
     GRANITE: ("ibm-granite/granite-4.0-350m-GGUF", "granite-4.0-350m-Q8_0.gguf"),
     SMOLLM2: ("HuggingFaceTB/SmolLM2-360M-Instruct-GGUF", "smollm2-360m-instruct-q8_0.gguf"),
@@ -41,7 +42,42 @@ def assert_default(name, **where):
         assert f"{name} (default)" in invoke("models", "list").stdout
 
 
-def test_a_new_user_gets_granite(monkeypatch):
+@pytest.fixture
+def roomy(hub, tiny, monkeypatch):
+    hub.repositories["ibm-granite/granite-3.3-2b-instruct-GGUF"] = {"granite-3.3-2b-instruct-Q8_0.gguf": tiny}
+    monkeypatch.setattr("localgen.store.memory.total_memory", lambda: 8 * 10**9)
+
+
+def news():
+    with load(threads=1) as model:
+        return [each for each in model.warnings if LARGE in each and "pull" in each]
+
+
+def test_a_new_user_with_enough_memory_gets_the_large_model(roomy):
+    assert_default(LARGE)
+    assert news() == []
+    assert models.path().name == "granite-3.3-2b-instruct-Q8_0.gguf"
+
+
+@pytest.mark.parametrize("name", [GRANITE, SMOLLM2])
+def test_who_has_a_model_keeps_it_and_is_told_once(roomy, hub, name):
+    models.pull(name)
+    hub.requests.clear()
+    assert_default(name)
+    assert (len(news()), news(), hub.requests) == (1, [], [])
+    models.pull(LARGE)
+    assert_default(LARGE)
+
+
+def test_who_chose_a_model_or_lacks_the_memory_is_not_told(request):
+    models.pull(GRANITE)
+    assert news() == []
+    request.getfixturevalue("roomy")
+    models.set_default(GRANITE)
+    assert news() == []
+
+
+def test_a_new_user_with_little_memory_gets_the_small_granite(monkeypatch):
     assert_default(GRANITE)
     with monkeypatch.context() as patch:
         patch.setenv("LOCALGEN_OFFLINE", "1")

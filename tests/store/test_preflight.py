@@ -3,7 +3,7 @@ import pytest
 
 import localgen
 from localgen import ModelError, models
-from localgen.store import check_model, preflight
+from localgen.store import check_model
 from localgen.store.hyperparameters import check_hyperparameters
 from localgen.vocabulary import read_gguf
 from tests.llama_oracle import llama_oracle
@@ -100,7 +100,7 @@ def test_shards(tmp_path):
 
 def test_a_model_too_large_for_the_memory_earns_a_warning(tmp_path, monkeypatch):
     path, limit = build_model(tmp_path / "model.gguf"), tmp_path / "memory.max"
-    monkeypatch.setattr(preflight, "_CONTAINER_MEMORY_LIMITS", [limit])
+    monkeypatch.setattr("localgen.store.memory._CONTAINER_LIMITS", [limit])
     limit.write_text("max\n")
     assert models.show(path).warnings == ()
     limit.write_text("400000\n")
