@@ -76,7 +76,7 @@ async def record(answers: dict[str, list], threads: int | None) -> list[tuple[fl
                     if right is None:
                         await press("e", "backspace")
                     else:
-                        await press("w", "g", "/", "ctrl+a", *str(right), "enter")
+                        await press("w", "g", *["left"] * 6, "/", "ctrl+a", *str(right), "enter")
                     frame(1.2, "e: correct it" if right is None else "w: take the right words")
                     await press("enter")
                     frame(1.8, "The other rows learn from it; Δ marks what changed")
