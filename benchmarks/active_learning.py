@@ -51,7 +51,7 @@ def simulate(learner, pool, scored, step):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="+", type=Path)
-    parser.add_argument("--model")
+    parser.add_argument("--model", default="granite-4.0-350m")
     parser.add_argument("--threads", type=int)
     parser.add_argument("--splits", type=int, default=2)
     parser.add_argument("--step", type=int, default=4, help="Rows that are chosen between two fits.")

@@ -72,13 +72,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", type=Path)
     parser.add_argument("--cases", type=int, default=1000)
+    parser.add_argument("--model", default="granite-4.0-350m")
     parser.add_argument("--threads", type=int)
     arguments = parser.parse_args()
     task = localgen.Task.load(arguments.task)
     known = itertools.cycle([*task.examples, *read_examples(task.test, task.constraint)])
     rows = [(f"{number}. {text}", value) for number, (text, value) in zip(range(arguments.cases), known, strict=False)]
     with tempfile.TemporaryDirectory() as folder, mock.patch.object(ExtractionCall, "own_answer", empty_answer):
-        os.environ["XDG_DATA_HOME"] = folder
+        os.environ.update(XDG_DATA_HOME=folder, LOCALGEN_MODEL=arguments.model)
         Path(folder, "cases.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text, _ in rows))
         asyncio.run(measure(task, rows, arguments.threads))
 
