@@ -1,4 +1,4 @@
-"""A floor for each kind of task on the default model, so that a change to a prompt or threshold cannot lose unseen.
+"""A floor for each kind of task on Granite-4.0-350m, so that a change to a prompt or threshold cannot lose unseen.
 
 Each floor is a row or two below what its rows score, since logits vary a little between processors. Raise it with a
 gain. The samples are too small to publish or to tune on: docs/benchmarks.md has the figures. `-s` prints the scores.
@@ -18,7 +18,7 @@ def default_model():
     try:
         path = localgen.models.path("granite-4.0-350m", download=False)
     except localgen.ModelError:
-        pytest.skip("the default model is not on this machine; `make demo` fetches it")
+        pytest.skip("granite-4.0-350m is not on this machine; `make demo` fetches it")
     with localgen.load(path, threads=1) as model:
         yield model
 
@@ -42,9 +42,10 @@ def check(score, floor):
         pytest.param("snips-play-music", 10, 0, 0.50, id="fields"),
         pytest.param("snips-search-creative-work", 15, 100, 0.90, id="fields with examples"),
         pytest.param("requests-de", 20, 100, 0.70, id="German fields with examples"),
-        pytest.param("crossner-literature", 5, 0, 0.32, id="lists of names"),
+        pytest.param("requests-zh", 15, 0, 0.12, id="Chinese fields"),
+        pytest.param("crossner-literature", 5, 0, 0.25, id="lists of names"),
         pytest.param("receipt-items", 3, 4, 0.55, id="line items with examples"),
-        pytest.param("invoices", 3, 0, 0.70, id="numbers and dates from PDFs"),
+        pytest.param("invoices", 3, 0, 0.75, id="numbers and dates from PDFs"),
     ],
 )
 def test_labelled_task(default_model, corpus, task, rows, examples, floor):

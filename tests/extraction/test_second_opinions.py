@@ -59,3 +59,7 @@ def test_solved_cases_go_before_a_text_where_there_is_room(load_tiny, tiny):
     assert "Old Mill Inn" in prompt and 'Mind titles.\n{"name": string | null}\n\nText: Ada' in prompt
     assert "Old Mill Inn" not in tiny.extract("Ada", "name?").prompt
     assert "Old Mill Inn" not in roomy.extract("Ada", "summary freeform").prompt
+    shown = [
+        "wood screws" in roomy.extract("Ada", f"rows [{{a, b, {c}}}]", max_tokens=60).prompt for c in ("c", "c int")
+    ]
+    assert shown == [True, False]

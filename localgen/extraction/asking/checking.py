@@ -21,7 +21,7 @@ _LEADS = ("the", "one of the")  # A list's name may be a singular or a plural.
 class NameCheck:
     """Shown a quote, does the model think of its field? For a list, or from a part of a text, it gives any name.
 
-    It goes on with `In this text, "Ada" is one of the`. What counts is how much likelier the quote makes the field's name
+    It goes on with `In this text, "Ada" is the`. What counts is how much likelier the quote makes the field's name
     than no words at all do, so a name that is rare, or in another language, is at no disadvantage.
     """
 

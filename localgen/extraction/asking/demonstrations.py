@@ -87,11 +87,30 @@ _LISTS = [
         {"drinks": [], "fruits": ["苹果", "香蕉"], "sports": []},
     ),
 ]
+_SUPPLIES = [("4", "boxes", "wood screws"), ("2", None, "ladders"), ("1", "roll", "tape")]
+ITEMS: list[Message] = [
+    {
+        "role": "user",
+        "content": "Fields: supplies [{count, packaging, article}]\n\n"
+        "4 boxes wood screws, zinc plated\n2 used ladders\n1 roll of tape (blue)",
+    },
+    {
+        "role": "assistant",
+        "content": json.dumps({"supplies": [{"count": a, "packaging": b, "article": c} for a, b, c in _SUPPLIES]}),
+    },
+]
+"""For a list of objects, after the caller's own instructions. It shows how a line is parted; more turns did harm."""
 _KINDS: list[tuple[list[Demonstration], Callable[[FieldQuestion], bool]]] = [
     (_STRINGS, lambda asked: not asked.is_list),
     (_TYPED, lambda asked: asked.slot.kind is not None),
     (_LISTS, lambda asked: asked.is_list),
 ]
+
+
+def parts_lines(question: FieldQuestion) -> bool:
+    """Whether its items have so many fields of words that a model runs them together. Others lose by `ITEMS`."""
+    items = question.slot.items if question.is_list else None
+    return items is not None and sum(each.quoted and not each.kind for each in items.properties.values()) > 2
 
 
 def request(instructions: str | None, shape: str, text: str) -> Message:
@@ -100,7 +119,7 @@ def request(instructions: str | None, shape: str, text: str) -> Message:
 
 
 def demonstrations(questions: Iterable[FieldQuestion]) -> list[Message]:
-    """The turns that show how such questions are answered. Lists of objects and judgements are better without."""
+    """The turns for the quoted ones. Judgements are better without."""
     asked, turns = [each for each in questions if each.is_quoted], list[Message]()
     for shown, suits in _KINDS:
         for shape, text, answer in shown if any(map(suits, asked)) else ():

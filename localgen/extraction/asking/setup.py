@@ -46,13 +46,22 @@ class AskingSetup:
         self._setups = {each: CallSetup(resources, each.constraint, asked) for each in self.plan.questions}
 
         context = resources.backend.context
-        size = len(self._build("").tokens)
+        size = plain_size = len(self._build("").tokens)
         self._turns = demonstrations.demonstrations(plan.questions) if settings.show_schema and not examples else []
         shown_size = len(self._demonstrated("").tokens) if self._turns else size
         if shown_size <= min(size + context // 4, context // 2):
             size = shown_size
         else:
             self._turns = []
+        self._has_items = any(each.is_list and each.slot.items and each.slot.items.is_record for each in plan.questions)
+        shows_items = any(map(demonstrations.parts_lines, plan.questions)) and settings.show_schema and not examples
+        self._item_turns = demonstrations.ITEMS if shows_items else []
+        if self._item_turns and (shown_size := len(self._with_items("").tokens)) <= min(
+            plain_size + context // 8, context // 2
+        ):
+            size = max(size, shown_size)
+        else:
+            self._item_turns = []
         room = context - size
         shown = [self._shown(text, value, room // 4) for text, value in examples]
         self._examples = ExampleChooser(shown, resources.tokenizer.count, room // 2, resources.maximum_context)
@@ -74,8 +83,7 @@ class AskingSetup:
 
     def cut(self, source: str, part: Span) -> list[Span]:
         """A larger model keeps track of more text. A list of objects is several times as long as its text."""
-        has_items = any(each.is_list and not each.is_quoted for each in self.plan.questions)
-        scale = 1.0 if has_items else max(self.resources.backend.facts.width / _USUAL_WIDTH, 1.0)
+        scale = 1.0 if self._has_items else max(self.resources.backend.facts.width / _USUAL_WIDTH, 1.0)
         spans = windows.cut(source[part.start : part.end], self._window_room, self.resources.tokenizer.count, scale)
         return [Span(part.start + each.start, part.start + each.end) for each in spans]
 
@@ -83,7 +91,7 @@ class AskingSetup:
         """All quoted questions share one, and all others another, so the model reads a window at most twice."""
         if self._turns and is_quoted:
             return self._demonstrated(window.text)
-        return self._build(self._examples.before(window.text))
+        return self._with_items(window.text) if self._item_turns else self._build(self._examples.before(window.text))
 
     def guide(self, question: FieldQuestion, window: Window) -> QuoteGuide | None:
         return None if question.slot.freeform else QuoteGuide(question, self.plan.slot, window, self._table)
@@ -99,6 +107,9 @@ class AskingSetup:
             think=settings.think or False,
             variables=settings.template_variables,
         )
+
+    def _with_items(self, text: str) -> Prompt:
+        return self._build([*self._item_turns, {"role": "user", "content": text}])
 
     def _build(self, prompt: Any) -> Prompt:
         settings = self.settings

@@ -45,6 +45,9 @@ class WantedList:
         return self.question.cues.name or "items"
 
 
+_MOST_ASKED_ROWS = 20  # So few lines with neither columns nor headings, as on a receipt, the model reads better.
+
+
 class TableSetup:
     """What all documents of a call share."""
 
@@ -196,6 +199,8 @@ def _standing(grid: FoundTable, match: Match) -> float:
 
 def _is_enough(grid: FoundTable, match: Match) -> bool:
     """A loose table's words are one cell, which may hold a field that found no column."""
+    if grid.is_loose and not grid.heading_line and len(grid.rows) <= _MOST_ASKED_ROWS:
+        return False
     strings = (each for each in match.chances if each.slot.quoted and not each.slot.kind)
     return not grid.is_loose or all(each in match.columns for each in strings)
 
