@@ -1,4 +1,4 @@
-"""Every number that decides what is believed. docs/benchmarks.md says how each was fitted, and what it gains."""
+"""The numbers that decide which quotes of a window are believed. docs/benchmarks.md says how each was fitted."""
 
 LEAST = 1 / 3
 """The score from which a quote is believed."""
