@@ -4,10 +4,12 @@ python benchmarks/learning.py [--model NAME] [--threads N] {scores [TASKS:EXAMPL
 """
 
 import argparse
+import threading
 import time
-import tracemalloc
+from collections.abc import Callable
 
 import numpy as np
+import psutil
 from corpus import FOLDER
 from tasks import ORDER, RECEIPT, order_cases, receipt_cases
 
@@ -65,15 +67,26 @@ def long_documents(count: int) -> list[tuple[str, object]]:
     return [("\n\n".join([receipts[at][0], *items[at + 1 : at + 5]]), receipts[at][1]) for at in range(0, 5 * count, 5)]
 
 
+def with_peak_memory(work: Callable[[], object]) -> tuple[object, int]:
+    """The process's, with the model."""
+    done, sizes = threading.Event(), []
+
+    def watch() -> None:
+        while not done.wait(0.05):
+            sizes.append(psutil.Process().memory_info().rss)
+
+    threading.Thread(target=watch, daemon=True).start()
+    result = work()
+    done.set()
+    return result, max(sizes, default=0)
+
+
 def growth(model: localgen.Model, short: list[int], long: list[int]) -> None:
     row("Examples", "Characters", "Seconds", "MB at the most", "Held-out F1")
     jobs = [(ORDER, order_cases(count, seed=0)) for count in short] + [(RECEIPT, long_documents(each)) for each in long]
     for schema, examples in jobs:
         task, started = localgen.Task(schema, examples=examples), time.process_time()
-        tracemalloc.start()
-        score = task.learn(model).fit.f1
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+        score, peak = with_peak_memory(lambda task=task: task.learn(model).fit.f1)
         row(len(examples), sum(len(text) for text, _ in examples), time.process_time() - started, peak >> 20, score)
 
 

@@ -1,6 +1,6 @@
 """Ridge regression on groups of rows, with what each group would get from a fit to all the others."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -21,6 +21,7 @@ class Ridge:
         """`features(group)` gives that group's rows, of which there are `sizes[group]`."""
         self._features, self._penalty = features, penalty
         self._bounds = np.cumsum([0, *sizes])
+        self._unexplained: dict[tuple[range, ...], list[Matrix]] = {}
         self._is_dual = self._bounds[-1] <= features(0).shape[1]
         if self._is_dual:
             self._rows = np.concatenate([features(group) for group in range(len(sizes))])
@@ -39,17 +40,20 @@ class Ridge:
     def held_out(self, targets: Matrix, folds: Sequence[range]) -> list[Matrix]:
         """For each fold, a range of rows, the outputs of a fit without it. They are exact, and take no such fit."""
         solved = self._inverse @ targets if self._is_dual else self.weights(targets)
-        outputs = []
-        for fold in folds:
-            part = slice(fold.start, fold.stop)
+        errors = []
+        for batch in _batches(folds):
             if self._is_dual:
-                errors = np.linalg.solve(self._inverse[part, part], solved[part])
-            else:
-                rows = self._between(fold.start, fold.stop)
-                unexplained = np.eye(len(rows), dtype=np.float32) - rows @ self._inverse @ rows.T
-                errors = np.linalg.solve(unexplained, targets[part] - rows @ solved)
-            outputs.append(targets[part] - errors)
-        return outputs
+                parts = [slice(fold.start, fold.stop) for fold in batch]
+                errors += [np.linalg.solve(self._inverse[part, part], solved[part]) for part in parts]
+                continue
+            rows = [self._between(fold.start, fold.stop) for fold in batch]
+            if batch not in self._unexplained:  # One product for many folds reads the large inverse only once.
+                products = np.split(np.concatenate(rows) @ self._inverse, np.cumsum(list(map(len, rows)))[:-1])
+                pairs = zip(products, rows, strict=True)
+                self._unexplained[batch] = [np.eye(len(own), dtype=np.float32) - each @ own.T for each, own in pairs]
+            for fold, own, unexplained in zip(batch, rows, self._unexplained[batch], strict=True):
+                errors.append(np.linalg.solve(unexplained, targets[fold.start : fold.stop] - own @ solved))
+        return [targets[fold.start : fold.stop] - each for fold, each in zip(folds, errors, strict=True)]
 
     def _summed(self, product: Callable[[Matrix, slice], Matrix]) -> Matrix:
         total = None
@@ -62,5 +66,14 @@ class Ridge:
 
     def _between(self, start: int, stop: int) -> Matrix:
         first, after = np.searchsorted(self._bounds, start, "right") - 1, np.searchsorted(self._bounds, stop)
-        rows = np.concatenate([self._features(group) for group in range(first, after)])
-        return rows[start - self._bounds[first] : stop - self._bounds[first]]
+        starts = {group: self._bounds[group] for group in range(first, after)}
+        return np.concatenate([self._features(group)[max(start - at, 0) : stop - at] for group, at in starts.items()])
+
+
+def _batches(folds: Sequence[range]) -> Iterator[tuple[range, ...]]:
+    start = size = 0
+    for stop, fold in enumerate(folds, 1):
+        size += len(fold)
+        if size >= _ROWS_AT_ONCE or stop == len(folds):
+            yield tuple(folds[start:stop])
+            start, size = stop, 0

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import tracemalloc
 from collections import Counter
 
 import numpy as np
@@ -25,6 +26,16 @@ def test_weights_and_held_out_outputs_are_those_of_real_fits(width, monkeypatch)
     for fold, outputs in zip(folds, ridge.held_out(targets, folds), strict=True):
         oracle.fit(np.delete(rows, fold, 0), np.delete(targets, fold, 0))
         assert outputs == pytest.approx(oracle.predict(rows[fold]), abs=1e-3)
+
+
+def test_holding_out_each_row_does_not_copy_them_all():
+    rows = np.random.default_rng(0).normal(size=(1000, 50)).astype("f4")
+    ridge = Ridge(lambda _: rows, [len(rows)], 0.3)
+    tracemalloc.start()
+    ridge.held_out(rows[:, :1], [range(index, index + 1) for index in range(len(rows))])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * rows.nbytes
 
 
 def markings(start, count, tags):
