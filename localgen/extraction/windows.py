@@ -56,6 +56,11 @@ class Window:
         self.text = source[span.start : span.end]
         self._quotables: dict[tuple[Slot, bool], Quotable] = {}
 
+    @property
+    def is_part(self) -> bool:
+        """Of a longer text."""
+        return len(self.text) < len(self.source.strip())
+
     def quotable(self, slot: Slot, path: KeyPath = ()) -> Quotable:
         """In an item, a number or date may be any words, so that an unreadable one is not swapped for another."""
         is_cell = slot.kind is not None and any(isinstance(step, int) for step in path[:-1])

@@ -37,7 +37,7 @@ class NameCheck:
         asked = [
             (question, each, _around(each.places[0], window), single_spaced(window.source[slice(*each.places[0])]))
             for question, tree in trees.items()
-            if question in self._names and (question.is_list or len(window.text) < len(window.source))
+            if question in self._names and (question.is_list or window.is_part)
             for each in (tree if isinstance(tree, list) else [tree])
             if isinstance(each, Finding) and each.places and each.score >= thresholds.LEAST
         ]

@@ -89,7 +89,8 @@ class AskingSetup:
 
     def prompt(self, window: Window, *, is_quoted: bool) -> Prompt:
         """All quoted questions share one, and all others another, so the model reads a window at most twice."""
-        if self._turns and is_quoted:
+        # The solved texts are whole ones. After them, a model fills its fields from a part that does not have them.
+        if self._turns and is_quoted and not window.is_part:
             return self._demonstrated(window.text)
         return self._with_items(window.text) if self._item_turns else self._build(self._examples.before(window.text))
 
