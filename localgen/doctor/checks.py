@@ -114,7 +114,8 @@ def _llama(patient: Patient) -> Iterator[Fact]:
     from localgen.runtime import ggml
 
     yield Fact("llama.cpp", f"commit {ggml.commit()} in {ggml.FOLDER}")
-    from localgen.runtime import library, products  # These need the kernel too.
+    from localgen.runtime import library  # These need the kernel too.
+    from localgen.runtime.products.choice import choose
 
     library.start()
     used, available = library.cpu_features(), _available_features()
@@ -126,7 +127,7 @@ def _llama(patient: Patient) -> Iterator[Fact]:
         yield Fact("backend", f"{gpu.backend} on {gpu.description}, {_size(gpu.free)} free of {_size(gpu.total)}")
     if not gpus:
         yield Fact("backend", "CPU: llama.cpp was built for no GPU, or finds none")
-    choice = products.choose(gpu=bool(gpus) and patient.gpu_layers != 0)
+    choice = choose(gpu=bool(gpus) and patient.gpu_layers != 0)
     text = f"localgen's, for {choice.name}" if choice.name else f"llama.cpp's, since {choice.reason}"
     yield Fact("matrix products", text, "warning" if choice.is_fault else "ok")
 

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from localgen.errors import GenerationError, ModelError
-from localgen.runtime import ggml, library, products
+from localgen.runtime import ggml, library
 from localgen.runtime.cache import KVCache
 from localgen.runtime.context import Context
 from localgen.runtime.cores import Cores
 from localgen.runtime.passes import PassCosts
 from localgen.runtime.placement import place
+from localgen.runtime.products.choice import choose
 from localgen.runtime.sampler import Sampler
 from localgen.runtime.vision import Vision
 from localgen.runtime.weights import ModelFacts, NoMemoryError, Weights
@@ -57,7 +58,7 @@ class Backend:
         footprint = model.footprint.with_projector(projector)
         self.placement = place(footprint, self._gpus, gpu_layers=gpu_layers, context=context, parallel=parallel)
         self.context = self.placement.context
-        self.products = products.choose(gpu=self.placement.gpu_layers > 0)
+        self.products = choose(gpu=self.placement.gpu_layers > 0)
         self._rearrange = not self.products.serves(model.footprint.layer_bytes)
         self.retreat: tuple[str, ...] = ()
         """A warning, if fewer layers fitted than were planned."""

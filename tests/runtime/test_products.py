@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 
 import localgen
 from localgen.kernel import TENSOR_LAYOUT, runnable_products
-from localgen.runtime import hook, library, products
+from localgen.runtime import hook, library
 from localgen.runtime.cache import Query
 from localgen.runtime.graph import Graph
-from localgen.runtime.products import check
+from localgen.runtime.products import check, choice
 from tests.llama_oracle import llama_oracle
 from tests.runtime.test_lanes import answer
 
@@ -246,7 +246,7 @@ def test_the_setting(model_path, monkeypatch):
 @pytest.mark.parametrize("fault", ["layout", "operation", "results"])
 def test_a_different_llama_cpp_turns_them_off_with_a_warning(model_path, monkeypatch, request, fault):
     def forget():
-        products._checked.cache_clear()
+        choice._checked.cache_clear()
         hook.layouts_agree.cache_clear()
 
     forget()
