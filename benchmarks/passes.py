@@ -59,6 +59,8 @@ def main():
         times = {(name, count): [] for name in contexts for count in arguments.tokens}
         for _ in range(arguments.rounds):
             for (name, count), found in times.items():
+                if count == arguments.tokens[0]:  # The other context has emptied the processor's caches.
+                    timed(contexts[name], arguments.after, count)
                 found.append(timed(contexts[name], arguments.after, count))
     print(f"| ms, by tokens | {' | '.join(map(str, arguments.tokens))} |\n{'|---' * (1 + len(arguments.tokens))}|")
     for name in contexts:
