@@ -175,7 +175,8 @@ def held_open(monkeypatch):
     return hold
 
 
-def test_a_file_that_is_open_for_a_moment_is_still_replaced(held_open):
+def test_a_file_that_is_open_for_a_moment_is_still_replaced(held_open, monkeypatch):
+    monkeypatch.delenv("LOCALGEN_MODEL")
     held_open(3)
     localgen.models.set_default("qwen3-8b")
     assert localgen.models.chosen_default() == "qwen3-8b"

@@ -47,7 +47,7 @@ def test_every_value_type_equals_the_reference_reader(tmp_path):
         if isinstance(value, Strings):
             value = [item.decode() for item in value.unpack()]
         assert (list(value) if isinstance(value, array) else value) == reference.fields[key].contents()
-    assert file.tensors == [("weights", 15, 30, 30)]
+    assert file.tensors == [("weights", 15, 30, 30, 1)]
 
 
 def test_block_sizes_equal_the_gguf_package():

@@ -130,8 +130,9 @@ class SourceView(Resilient, ScrollView, can_focus=True):
             self.post_message(self.Taken(*selection, adding))
 
     def on_focus(self) -> None:
-        top = self.scroll_offset.y
-        if self.text.lines and not (self._cursor and 0 <= self.text.line_at(self._cursor[0]) - top < self.size.height):
+        # It has no height yet if it was hidden until the key before.
+        top, height = self.scroll_offset.y, self.size.height or len(self.text.lines)
+        if self.text.lines and not (self._cursor and 0 <= self.text.line_at(self._cursor[0]) - top < height):
             self._anchor = self._cursor = self.text.word_from(self.text.offset_at(top, 0))
         self.refresh()
         self.post_message(self.Moved())
