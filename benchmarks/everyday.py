@@ -129,7 +129,7 @@ def print_cases(questions: list[Question], table: dict[str, list[Reply]], *, eve
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model")
+    parser.add_argument("--model", default="granite-4.0-350m")
     parser.add_argument("--threads", type=int)
     parser.add_argument("--llama-server", metavar="PATH", help="is asked only what --answers lacks")
     parser.add_argument("--answers", type=Path, metavar="FILE", help="keeps the answers from run to run")

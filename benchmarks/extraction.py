@@ -149,7 +149,7 @@ def measure(run: str, name: str, contender: Contender, answers: Answers, *, tuni
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model")
+    parser.add_argument("--model", default="granite-4.0-350m")
     parser.add_argument("--threads", type=int)
     parser.add_argument("--run", nargs="+", default=RUNS, help="ROWS counts for each of the tasks")
     parser.add_argument("--ask", nargs="+", choices=CONTENDERS, default=CONTENDERS)

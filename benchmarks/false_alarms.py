@@ -77,7 +77,7 @@ def main() -> None:
     if not names:
         raise SystemExit(f"there are no tasks in {LABELLED}; set LOCALGEN_CORPUS")
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model")
+    parser.add_argument("--model", default="granite-4.0-350m")
     parser.add_argument("--threads", type=int)
     parser.add_argument("--rows", type=int, default=30, help="of each task")
     parser.add_argument("--seed", type=int, default=0)

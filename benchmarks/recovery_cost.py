@@ -14,7 +14,7 @@ import localgen
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model")
+    parser.add_argument("--model", default="granite-4.0-350m")
     parser.add_argument("--records", type=int, default=24)
     parser.add_argument("--stories", type=int, default=2)
     arguments = parser.parse_args()

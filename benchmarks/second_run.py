@@ -30,7 +30,7 @@ def run(flags: list[str], message: str, folder: str) -> tuple[float, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model")
+    parser.add_argument("--model", default="granite-4.0-350m")
     parser.add_argument("--threads", default="2")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
