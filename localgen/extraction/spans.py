@@ -157,6 +157,12 @@ class Shortlist(Quotable):
             self._ends[len(self.data)] = len(self.data) + len(data)
             self.data += data + b"\0"
         self.starts = list(self._ends)
+        self._by_start = dict(zip(self.starts, self._places.values(), strict=True))
+
+    def named(self, starts: Sequence[int], size: int) -> frozenset[Span]:
+        """The spans of the spelling that is whole at this size, or else of all that begin at these starts."""
+        whole = [start for start in starts if self._ends[start] == start + size]
+        return frozenset(span for start in whole or starts for span in self._by_start[start])
 
     def next_end(self, start: int, least: int) -> int | None:
         return self._ends[start] if least <= self._ends[start] else None

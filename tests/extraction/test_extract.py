@@ -267,3 +267,14 @@ def test_whatever_a_model_writes_the_answer_is_valid_and_from_the_text(tiny, sch
             assert text[evidence.start : evidence.end] == evidence.text
             assert value == (" ".join(evidence.text.split()) if isinstance(value, str) else float(evidence.text))
     assert answered
+
+
+def test_doubt_between_two_spellings_of_a_number_is_no_doubt_of_it(load_tiny, believes):
+    def torn(written, row):
+        if written.endswith(b': "'):
+            row[model.vocabulary.pieces.index(b"2")] = row.max()
+
+    model = load_tiny()
+    believes(model, lambda _: {"quantity": "two"}, then=torn)
+    result = model.extract("We need two lamps and 25 desks.", "quantity int?", confidence=True)
+    assert result.value == {"quantity": 2} and result.confidence["/quantity"] > 0.9

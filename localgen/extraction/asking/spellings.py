@@ -9,7 +9,7 @@ import numpy as np
 from localgen.decoding import masks
 from localgen.decoding.path import Position
 from localgen.extraction.asking.quoting_matcher import Quote, TokenTable, quote_at
-from localgen.extraction.spans import Quotable, Shortlist
+from localgen.extraction.spans import Quotable, Shortlist, Span
 
 _TOP_TOKENS = 16  # How many of the model's likeliest tokens are looked at.
 _LIKE_SIGNS = str.maketrans("‘’“”–—‑", "''\"\"---")
@@ -33,7 +33,21 @@ class SpellingPool:
             token = wanted if masks.holds(position.mask, wanted) else self._stand_in(position, wanted)
             if token is not None:
                 chances[token] = chances.get(token, 0.0) + max(math.exp(float(logits[wanted]) - total), 1e-300)
-        return chances
+        return self._by_value(position, chances)
+
+    def _by_value(self, position: Position, chances: Chances) -> Chances:
+        """Of tokens that begin the same values, as `2` and `two` may, the likeliest gets the probability of all."""
+        quote = quote_at(position) if position.place.mode == "string" else None
+        if not quote or quote.size or not isinstance(quote.source, Shortlist):
+            return chances
+        pooled: Chances = {}
+        likeliest: dict[frozenset[Span], int] = {}
+        for token in sorted(chances, key=chances.__getitem__, reverse=True):
+            begun = quote.after(self._table.pieces[token])
+            spans = quote.source.named(begun.starts, begun.size) if begun else None
+            taker = likeliest.setdefault(spans, token) if spans else token
+            pooled[taker] = pooled.get(taker, 0.0) + chances[token]
+        return pooled
 
     def _stand_in(self, position: Position, wanted: int) -> int | None:
         pieces, piece = self._table.pieces, self._table.pieces[wanted]
