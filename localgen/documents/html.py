@@ -1,4 +1,4 @@
-"""HTML, through selectolax: the text that a browser shows, without running scripts or reading style sheets."""
+"""HTML, through selectolax: the text that a browser shows, without running scripts or fetching style sheets."""
 
 import re
 from dataclasses import dataclass, field
@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from localgen.documents.charsets import decode_labelled
+from localgen.documents.counters import spelled
+from localgen.documents.css import styled_tags
 from localgen.documents.document import Document, UnreadableError, check_length
 from localgen.documents.spelling import lowered, named, raised, struck_out
 from localgen.documents.writer import MAX_COLUMNS, Block, Grid, blocks_to_cell, blocks_to_document, lays_out_page
@@ -16,8 +18,6 @@ _UNSEEN = (
     "rt, rp, rtc, annotation"
 )
 _HIDING_STYLE = re.compile(r"(^|;)\s*(display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
-_STYLED_AS = {"line-through": "del", "super": "sup"}
-_STYLE = re.compile(r"(?:text-decoration[\w-]*|vertical-align)\s*:[^;]*?(line-through|super)", re.IGNORECASE)
 _PARAGRAPHS = {"p", "h1", "h2", "h3", "h4", "h5", "h6", "title", "blockquote", "pre", "hr", "dl", "figure"}
 _LINES = {
     *("address", "article", "aside", "body", "caption", "center", "dd", "details", "dialog", "div", "dt", "fieldset"),
@@ -26,6 +26,7 @@ _LINES = {
 _SET_APART = {"button", "label", "option", "textarea", "text", "img", "mfrac"}
 _STRUCK_OUT = {"del", "s", "strike"}
 _SECOND_PART = {"mfrac": "/", "msup": "^", "msub": "_"}
+_LIST_FORMS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _MAX_INDENT = 8
 _LARGE_PICTURE = 300
 """Pixels each way. A smaller one is a logo or an icon."""
@@ -49,7 +50,7 @@ def html_blocks(markup: str, warnings: list[str]) -> list[Block]:
     hidden = {node.mem_id for node in page.css(_UNSEEN)}
     styles = {node.mem_id: node.attributes["style"] or "" for node in page.css("[style]")}
     hidden |= {key for key, style in styles.items() if _HIDING_STYLE.search(style)}
-    tags = {key: _STYLED_AS[found[1].lower()] for key, style in styles.items() if (found := _STYLE.search(style))}
+    tags = styled_tags(page, styles)
     writer = _Writer()
     waiting = [(page.root, True)] if page.root else []  # No recursion: unclosed tags nest without end.
     while waiting:
@@ -57,9 +58,9 @@ def html_blocks(markup: str, warnings: list[str]) -> list[Block]:
         if node.is_text_node:
             writer.text(node.text_content or "")
         elif not is_start:
-            writer.end(node, tags.get(node.mem_id))
+            writer.end(node, tags.get(node.mem_id, set()))
         elif node.is_element_node and node.mem_id not in hidden:
-            writer.start(node, tags.get(node.mem_id))
+            writer.start(node, tags.get(node.mem_id, set()))
             waiting += [(node, False), *((child, True) for child in reversed(list(node.iter(include_text=True))))]
     warnings += struck_out(writer.struck)
     if unread := [_label(node) for node in page.css("img, iframe, embed, object") if _may_hold_text(node)]:
@@ -124,7 +125,7 @@ class _Writer:
             holder.parts.append("\n" * holder.breaks + self.marker + text)
             holder.breaks, self.marker = 0, ""
 
-    def start(self, node: LexborNode, styled_as: str | None) -> None:
+    def start(self, node: LexborNode, styled_as: set[str]) -> None:
         self._edge(node, styled_as, 1)
         attributes = node.attributes
         if node.tag == "br":
@@ -132,7 +133,7 @@ class _Writer:
         elif node.tag in ("ol", "ul"):
             self.lists.append(_number(attributes.get("start"), 1) if node.tag == "ol" else None)
         elif node.tag == "li":
-            self.marker = "  " * min(len(self.lists) - 1, _MAX_INDENT) + self._next_marker(attributes.get("value"))
+            self.marker = "  " * min(len(self.lists) - 1, _MAX_INDENT) + self._next_marker(node)
         elif node.tag == "table":
             self.tables.append([])
         elif node.tag == "tr" and self.tables:
@@ -145,7 +146,7 @@ class _Writer:
         elif node.tag == "input" and attributes.get("type") not in ("hidden", "password"):
             self.text(f" {attributes.get('value') or ''} ")
 
-    def end(self, node: LexborNode, styled_as: str | None) -> None:
+    def end(self, node: LexborNode, styled_as: set[str]) -> None:
         if node.tag in ("ol", "ul"):
             self.lists.pop()
         elif node.tag == "li":
@@ -162,21 +163,23 @@ class _Writer:
     def _is_cell(self, node: LexborNode) -> bool:
         return node.tag in ("td", "th") and bool(self.tables and self.tables[-1])
 
-    def _edge(self, node: LexborNode, styled_as: str | None, step: int) -> None:
-        for tag in {"del" if node.tag in _STRUCK_OUT else str(node.tag), str(styled_as)} & self.depths.keys():
+    def _edge(self, node: LexborNode, styled_as: set[str], step: int) -> None:
+        for tag in {"del" if node.tag in _STRUCK_OUT else str(node.tag), *styled_as} & self.depths.keys():
             self.struck += [""] * (tag == "del" and not self.depths[tag])
             self.depths[tag] += step
         if node.tag in _SET_APART:
             self.text(" ")
         holder, in_list_item = self.holders[-1], node.tag == "p" and bool(self.lists)
-        holder.breaks = max(holder.breaks, 2 * (node.tag in _PARAGRAPHS) - in_list_item, node.tag in _LINES)
+        is_line = node.tag in _LINES or "div" in styled_as
+        holder.breaks = max(holder.breaks, 2 * (node.tag in _PARAGRAPHS) - in_list_item, is_line)
 
-    def _next_marker(self, stated: str | None) -> str:
+    def _next_marker(self, item: LexborNode) -> str:
         if not self.lists or self.lists[-1] is None:
             return "- "
-        number = _number(stated, self.lists[-1])
+        number = _number(item.attributes.get("value"), self.lists[-1])
         self.lists[-1] = number + 1
-        return f"{number}. "
+        kind = item.attributes.get("type") or (item.parent.attributes.get("type") if item.parent else None)
+        return spelled(number, _LIST_FORMS.get(kind or "", "decimal")) + ". "
 
 
 def _table(rows: list[list[_Holder]]) -> list[Block]:

@@ -53,6 +53,25 @@ def test_html_is_decoded_even_with_a_wrong_label(read, label, actual, text):
     assert read("a.htm", f'<meta charset="{label}"><p>{text}'.encode(actual)).text == text
 
 
+@pytest.mark.parametrize(
+    ("sheet", "text"),
+    [
+        ("/* } */ @import 'a'; b, p > .old { color: red; Text-Decoration: line-through !important }", "850"),
+        (".now { vertical-align: super }", "900⁸⁵⁰"),
+        ("span { display: block }", "900\n850"),
+        ("p .now { text-decoration: none } span { text-decoration: line-through }", "850"),
+        ("@media print { .old { display: block } } .old:hover, .1, > { display: block }", "900850"),
+    ],
+)
+def test_a_style_sheet_keeps_figures_apart(read, sheet, text):
+    assert read("a.html", f"<style>{sheet}</style><p><span class=old>900</span><span class=now>850</span>").text == text
+
+
+def test_a_list_counts_in_its_own_letters(read):
+    markup = "<ol type=I start=4><li>Fees<ol type=a><li>due<li>late</ol><li>Term</ol>"
+    assert read("a.html", markup).text == "IV. Fees\n  a. due\n  b. late\nV. Term"
+
+
 def mail(**headers):
     message = EmailMessage()
     for name, value in headers.items():

@@ -142,6 +142,11 @@ def test_a_broken_word_is_joined_and_a_real_hyphen_stays(read, before, after, wo
     )
 
 
+def test_small_cents_on_the_baseline_do_not_join_the_price(read):
+    markup = "Now $12<font size=6>99</font> or $12.<font size=6>50</font> for 1<b>00</b> g"
+    assert read("a.pdf", built(Paragraph(markup))).text == "Now $12⁹⁹ or $12.50 for 100 g"
+
+
 def test_raised_lowered_and_struck_out_figures(read):
     markup = "10<super>-6</super> of CO<sub>2</sub> on the 3<super>rd</super> for $<strike>900</strike>850, <u>net</u>"
     document = read("a.pdf", built(Paragraph(markup)))

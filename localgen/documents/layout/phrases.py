@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 from localgen.documents.layout.bidi import BACKWARDS, is_right_to_left, visual_to_logical
 from localgen.documents.shapes import Passage, Rule, Rules, Word
-from localgen.documents.spelling import UNSPACED, lowered, raised
+from localgen.documents.spelling import SMALL_FIGURES, UNSPACED, lowered, raised
 
 CAPITALS = 0.8
 """A line's height, from its base up. So the gap between the lines of a paragraph is about 0.4."""
@@ -81,6 +81,8 @@ class Phrase:
                 word = replace(word, text=raised(word.text))
             elif rise < -_LOWERED and before and passage[-1] != " " and word.size < 0.9 * self.size:
                 word = replace(word, text=lowered(word.text, before.text))
+            elif before and passage[-1] != " " and word.size < SMALL_FIGURES * before.size:
+                word = replace(word, text=raised(word.text)) if (before.text[-1] + word.text[0]).isdecimal() else word
             passage.append(before := word)
         if any(not word.text.isascii() and BACKWARDS.search(word.text) for word in self.words):
             return visual_to_logical(passage, self.is_mirrored)

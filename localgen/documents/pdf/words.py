@@ -14,7 +14,7 @@ import pypdfium2.raw as raw
 from localgen.documents.pdf.frames import Paper, along
 from localgen.documents.pdf.glyphs import BLANK, GUESSED_BLANK, Glyph
 from localgen.documents.shapes import Rules, Word
-from localgen.documents.spelling import RIGHT_TO_LEFT, UNSPACED
+from localgen.documents.spelling import RIGHT_TO_LEFT, SMALL_FIGURES, UNSPACED
 
 _BACKWARDS = re.compile(f"[{RIGHT_TO_LEFT}]")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
@@ -96,6 +96,8 @@ def _pieces(glyphs: list[Glyph], characters: Any) -> list[_Piece]:
             else:
                 is_next = not blank and piece.left <= left < piece.right + 0.1 * size and right > piece.right - size / 2
                 is_next = is_next and -0.06 < (base - piece.base) / size < 0.06
+                if is_next and text.isdecimal() and (last := piece.glyphs[-1]).text.isdecimal():
+                    is_next = glyph.top - glyph.bottom >= SMALL_FIGURES * (last.top - last.bottom)
             if is_next:
                 piece.glyphs.append(glyph)
                 piece.right = right if right > piece.right else piece.right
