@@ -51,7 +51,11 @@ class ExtractionCall:
         if not isinstance(today, datetime.date | None):
             raise GenerationError(f"today must be a datetime.date, not {today!r:.40}", option="today")
         self.locale, self.today = locale, today.date() if isinstance(today, datetime.datetime) else today
-        self._twin = by_name(self.constraint) if settings.show_schema else None
+        if self.fit:  # A task's folder keeps a Python type only as its JSON Schema.
+            self._twin = by_name(self.constraint, saved=True) if self.fit.by_name else None
+        else:
+            self._twin = by_name(self.constraint) if settings.show_schema else None
+        self.by_name = self._twin is not None
         self.plan = plan_for(self._twin or self.constraint)
 
     @cached_property

@@ -51,7 +51,7 @@ def learn(
     call: ExtractionCall, examples: Sequence[Example], run: Run, finish: Finish, report: Callable[[int], object]
 ) -> Tagger:
     """`report` is told how many examples have been read."""
-    tagger = _fit(call, examples, run, finish, report)
+    tagger = replace(_fit(call, examples, run, finish, report), by_name=call.by_name)
     lessons = lessons_of(call.tables, examples, {each.name: each.f1 for each in tagger.fields}, meaning, finish)
     copied = [name for name, lesson in lessons.items() if lesson.f1 is not None]
     if not copied:

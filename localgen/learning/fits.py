@@ -37,6 +37,8 @@ class Fit:
     """The score to expect on texts like the examples."""
     fields: list[FieldScore]
     warnings: list[str]
+    by_name: bool = dataclasses.field(default=False, kw_only=True)
+    """Whether it was learnt with the names of enums' members in place of their values."""
 
     def __repr__(self) -> str:
         return f"<Fit to {self.examples} examples>"

@@ -1,10 +1,12 @@
 """`localgen learn`: the saved fit, and the examples that a teacher labels."""
 
+import enum
 import json
 import pickle
 from pathlib import Path
 
 import numpy as np
+import pydantic
 import pytest
 
 import localgen
@@ -52,6 +54,16 @@ def test_a_saved_fit_answers_as_its_examples_do_without_them(tiny, run, kind):
     assert values(shipped, tiny) == values(task, tiny)
     shipped.save("copy")
     assert values(Task.load("copy"), tiny) == values(task, tiny)
+
+
+def test_a_fit_to_a_python_enum_keeps_its_names_when_it_is_loaded(tiny):
+    ways = enum.IntEnum("Way", ["ship", "air", "van"])  # No example has the last, so the model is asked.
+    examples = [(text, {"way": ways[value["way"]].value}) for text, value in ORDERS[:3]]
+    (task := Task(pydantic.create_model("Row", way=ways), examples=examples).learn(tiny)).save("task")
+    Path("task/examples.jsonl").unlink()
+    [before], [after] = (each.run(tiny, TEXTS[:1]) for each in (task, Task.load("task")))
+    assert (after.prompt, after.confidence) == (before.prompt, pytest.approx(before.confidence, abs=0.01))
+    assert after.value == {"way": before.value.way.value}
 
 
 def test_batch_and_eval_use_it(tiny, run):

@@ -182,10 +182,13 @@ class ByName(Constraint[T]):
 _twins: "weakref.WeakKeyDictionary[Constraint[Any], ByName[Any] | None]" = weakref.WeakKeyDictionary()
 
 
-def by_name(constraint: Constraint[T]) -> ByName[T] | None:
-    """None unless it was made from a Python type with an enum whose values tell a model nothing."""
-    recipe = constraint._recipe
-    if not isinstance(recipe, _Schema) or constraint._convert is _parse_json or keywords.NAMES not in recipe.source:
+def by_name(constraint: Constraint[T], *, saved: bool = False) -> ByName[T] | None:
+    """None unless it was made from a Python type with an enum whose values tell a model nothing.
+
+    With `saved`, that type's JSON Schema will do too.
+    """
+    recipe, is_plain = constraint._recipe, constraint._convert is _parse_json and not saved
+    if not isinstance(recipe, _Schema) or is_plain or keywords.NAMES not in recipe.source:
         return None
     if constraint not in _twins:
         names = EnumNames(recipe.source, _canonical)
