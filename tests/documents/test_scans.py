@@ -193,3 +193,16 @@ def test_extraction_gives_boxes_and_warns_of_an_unsure_value(read, tiny, believe
     result = tiny.extract(read("a.png", saved(overprinted())).path, "total, paid")
     assert [warning.partition(":")[0] for warning in result.warnings if "OCR" in warning] == ["/paid"]
     assert result.evidence["/total"].boxes[0].bottom < 0.4 < result.evidence["/paid"].boxes[0].bottom
+
+
+@pytest.mark.parametrize("degrees", [92, -3])
+def test_a_skewed_table_of_short_cells_keeps_its_rows(tmp_path, degrees):
+    rows = [("Item", "Debit", "Credit"), ("Rent", "500.00", ""), ("Salary", "", "900.00"), ("Fee", "5.25", "")]
+    picture = Image.new("RGB", (700, 330), "white")
+    for number, row in enumerate(rows):
+        for left, cell in zip((40, 300, 520), row, strict=True):
+            ImageDraw.Draw(picture).text((left, 50 + 55 * number), cell, "black", ImageFont.load_default(28))
+    picture.rotate(degrees, Image.BICUBIC, expand=True, fillcolor="white").save(tmp_path / "table.png")
+    document = localgen.read_document(tmp_path / "table.png")
+    (table,) = document.tables
+    assert [tuple(document.text[start:end] for start, end in row) for row in table.rows] == rows

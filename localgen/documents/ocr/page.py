@@ -20,6 +20,9 @@ _SURE_LETTER, _SURE_DIGIT = 0.8, 0.95
 _LEGIBLE = 0.6
 _MOST_PIXELS = 12_000_000
 _SAMPLE = 3
+_TELLING = 6
+"""A box that is less than this many times as long as it is high does not show a slight skew."""
+_MOST_LEVELLED = 200
 _EM = 0.8
 """Of the height of a line's box."""
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
@@ -116,12 +119,24 @@ def _angle(pixels: Pixels, quads: list[Quad]) -> float:
         math.remainder(_direction(_facing(quad, rough)) - rough, math.tau) for quad in long
     )
     sample = long[-_SAMPLE:]
+    if _length(sample[0], 1) < _TELLING * _length(sample[0], 3):
+        angle = _levelled(lying[:_MOST_LEVELLED], angle)
 
     def chance(turn: float) -> float:
         return statistics.mean(read_line(pixels, _facing(quad, angle + turn)).chance for quad in sample)
 
     upright = chance(0)
     return angle if upright > 0.97 or upright + 0.02 > chance(math.pi) else angle + math.pi
+
+
+def _levelled(quads: list[Quad], angle: float) -> float:
+    """The angle nearby at which most boxes lie level with each other. Of equals, the nearest."""
+    turns = np.radians(sorted(np.arange(-40, 41) / 10, key=abs))
+    centres, height = np.mean(quads, axis=1), statistics.median(_length(quad, 3) for quad in quads)
+    levels = np.stack([-np.sin(angle + turns), np.cos(angle + turns)], axis=1) @ centres.T
+    level_pairs = np.exp(-np.square((levels[:, :, None] - levels[:, None]) / (height / 4))).sum(axis=(1, 2))
+    best = int(level_pairs.argmax())
+    return angle + float(turns[best]) if level_pairs[best] > level_pairs[0] + 1 else angle
 
 
 def _words(reading: OcrLine, quad: Quad, view: _View, run: int, page: int) -> Iterator[Word]:
