@@ -72,17 +72,20 @@ def test_a_cluster_that_loses_one_of_two_workers(tmp_path, model_path):
             n_workers=2, threads_per_worker=1, memory_limit=0, env=child_environment(), **local
         ) as cluster,
         start(
-            *numbers_job(tmp_path, model_path, 20), "--parallel", 1, "--cluster", cluster.scheduler_address
+            *numbers_job(tmp_path, model_path, 100), "--parallel", 1, "--cluster", cluster.scheduler_address
         ) as process,
     ):
         try:
             wait_for_rows(process, tmp_path / "out.jsonl", 1)
-            busy = next(worker for worker in cluster.scheduler.workers.values() if worker.processing)
+            # Between two rows, both may be idle for a moment.
+            while not (busy := next((each for each in cluster.scheduler.workers.values() if each.processing), None)):
+                assert process.poll() is None, "the job ended before a worker could be killed"
+                time.sleep(0.002)
             os.kill(cluster.workers[busy.name].pid, signal.SIGKILL)
             assert process.wait(120) == 0, process.stderr.read()
         finally:
             process.kill()
-    assert_whole(tmp_path / "out.jsonl", 20)
+    assert_whole(tmp_path / "out.jsonl", 100)
 
 
 def test_a_malformed_cluster_address(tmp_path, model_path):

@@ -15,3 +15,4 @@ def read(tmp_path):
 @pytest.fixture
 def without_ocr(monkeypatch):
     monkeypatch.setattr("localgen.documents.scanning._OCR_MODULES", ("not_installed",))
+    monkeypatch.setattr("localgen.documents.formats._scanned", {})  # An earlier test may have read the same file.
