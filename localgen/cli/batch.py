@@ -18,7 +18,7 @@ from localgen.cli.constraints import ConstraintChoice, compile_and_warn, constra
 from localgen.cli.extraction_flags import NO_SCHEMA, ExtractionChoice, extraction_options
 from localgen.cli.input_flags import input_options
 from localgen.cli.label_flags import LabelChoice, label_options
-from localgen.cli.learning import with_fit
+from localgen.cli.learning import has_lessons, tell_of_fit, with_fit
 from localgen.cli.options import (
     POSITIVE,
     ModelChoice,
@@ -209,9 +209,12 @@ def _answerer(
         name = os.path.abspath(model.model_name)
     if cluster:
         loading = model.load_options() | {"name": name, "parallel": parallel}
-        with cluster_answerer(task, cluster, loading, note) as answerer:
+        learns = bool(job.tally.to_do) and has_lessons(task)
+        with cluster_answerer(task, cluster, loading, note, learns=learns) as (answerer, taught):
             if stale := task.staleness(answerer.model.fingerprint):
                 note(stale, label="warning")
+            if learns:
+                tell_of_fit(taught)
             yield answerer
         return
     with model.load(parallel=parallel) as loaded:

@@ -12,7 +12,7 @@ import click
 
 import localgen
 from localgen.cli.input_flags import input_options
-from localgen.cli.learning import expectation, learnt
+from localgen.cli.learning import expectation, learnt, tell_of_fit
 from localgen.cli.options import POSITIVE, ModelChoice, SectionedCommand, model_options
 from localgen.cli.progress import Meter, plain_count
 from localgen.cli.terminal import counted, note, printable, size, table, write
@@ -60,7 +60,7 @@ def learn(
         )
     task = task.replace(examples=task.examples)  # Without the fit that it has.
     with model.load() as loaded:
-        task = learnt(task, loaded)
+        tell_of_fit(task := learnt(task, loaded), with_score=False)
     assert task.saved_fit is not None
     folders.write_files(folder, {folders.FIT: (data := bytes(task.saved_fit))})
     write(_report(task))

@@ -14,10 +14,14 @@ def learnt(task: localgen.Task, model: localgen.Model) -> localgen.Task:
     if stale := task.staleness(model.fingerprint):
         note(stale, label="warning")
     with contextlib.closing(Meter(plain_count, " examples")) as meter:
-        task = task.learn(model, progress=lambda at: meter.update("Learning", at.done, at.total))
+        return task.learn(model, progress=lambda at: meter.update("Learning", at.done, at.total))
+
+
+def tell_of_fit(task: localgen.Task, *, with_score: bool = True) -> None:
     for warning in task.fit.warnings if task.fit else ():
         note(warning, label="warning")
-    return task
+    if with_score and task.fit and task.fit.f1 is not None:
+        note(expectation(task), label="note")
 
 
 def expectation(task: localgen.Task) -> str:
@@ -34,11 +38,12 @@ def expectation(task: localgen.Task) -> str:
     return said + doubt if taught else said
 
 
+def has_lessons(task: localgen.Task) -> bool:
+    return task.method != "generate" and bool(task.examples or task.fit)
+
+
 def with_fit(task: localgen.Task, model: localgen.Model) -> localgen.Task:
     """Learns before the first row, so that what there is to say of it comes first."""
-    if task.method == "generate" or not (task.examples or task.fit):
-        return task
-    task = learnt(task, model)
-    if task.fit and task.fit.f1 is not None:
-        note(expectation(task), label="note")
+    if has_lessons(task):
+        tell_of_fit(task := learnt(task, model))
     return task

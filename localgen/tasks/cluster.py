@@ -1,18 +1,22 @@
 """Gets the answers from the workers of a Dask cluster. Dask itself reruns the work of a worker that dies."""
 
 import contextlib
+import copy
 import itertools
 import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import localgen
 from localgen.tasks.answerers import Answerer, Documents, ModelIdentity, Outcomes, local_answerer
 from localgen.tasks.journal import BatchError
 from localgen.tasks.outcomes import RowOutcome
 from localgen.tasks.task import Task
+
+T = TypeVar("T")
+_Setup = tuple[Task, dict[str, Any]]
 
 _BATCHES_PER_CHUNK = 2
 _USUAL_PARALLEL = 16
@@ -26,8 +30,9 @@ _loading = threading.Lock()
 
 @contextlib.contextmanager
 def cluster_answerer(
-    task: Task, address: str, load_options: dict[str, Any], note: Callable[[str], None]
-) -> Iterator[Answerer]:
+    task: Task, address: str, load_options: dict[str, Any], note: Callable[[str], None], *, learns: bool
+) -> Iterator[tuple[Answerer, Task]]:
+    """If it `learns`, one worker fits the examples for all, unless the task's fit holds. Also gives that task."""
     try:
         import distributed
         from distributed.comm.addressing import get_address_host_port
@@ -53,7 +58,7 @@ def cluster_answerer(
                 window = _CHUNKS_PER_WORKER * max(1, len(client.nthreads()))
             while len(running) < window and (chunk := list(itertools.islice(remaining, rows_per_chunk))):
                 with _cluster_faults(address):
-                    future = client.submit(_answer_chunk, _Chunk(task, load_options, chunk), model, pure=False)
+                    future = client.submit(_answer_chunk, shared, _Opaque(chunk), model, pure=False)
                 running.append((future, len(chunk)))
             if not running:
                 return
@@ -71,15 +76,17 @@ def cluster_answerer(
                 note(f"waiting for a worker to join {address}")
             if load_options["name"] is None:  # The built-in default depends on what is on the workers' disks.
                 load_options = load_options | {"name": client.submit(localgen.models.default, pure=False).result()}
-            model = client.submit(_model_identity, _Chunk(task, load_options, []), pure=False).result()
-        yield Answerer(model, answer)
+            model, task = client.submit(_prepared, _Opaque((task, load_options)), learns, pure=False).result()
+            # A worker fetches this once. If all that have it die, the scheduler still does, so nothing is learnt again.
+            shared = client.submit(copy.copy, _Opaque((task, load_options)), pure=False)
+        yield Answerer(model, answer), task
 
 
-class _Chunk:
-    """Arguments in one object, which Dask does not search for the names of other tasks."""
+class _Opaque(Generic[T]):
+    """An argument that Dask does not search for the names of other tasks."""
 
-    def __init__(self, task: Task, load_options: dict[str, Any], documents: Documents) -> None:
-        self.task, self.load_options, self.documents = task, load_options, documents
+    def __init__(self, value: T) -> None:
+        self.value = value
 
 
 @contextlib.contextmanager
@@ -95,20 +102,23 @@ def _cluster_faults(address: str) -> Iterator[None]:
         ) from None
 
 
-def _worker_answerer(chunk: _Chunk) -> Answerer:
-    key = repr(chunk.load_options)
+def _loaded(load_options: dict[str, Any]) -> "localgen.Model":
+    key = repr(load_options)
     with _loading:
         if key not in _models:
-            _models[key] = localgen.load(**chunk.load_options, idle_timeout=_IDLE_SECONDS)
-    return local_answerer(chunk.task, _models[key], chunk.load_options["name"])
+            _models[key] = localgen.load(**load_options, idle_timeout=_IDLE_SECONDS)
+    return _models[key]
 
 
-def _model_identity(chunk: _Chunk) -> ModelIdentity:
-    return _worker_answerer(chunk).model
+def _prepared(setup: _Opaque[_Setup], learns: bool) -> tuple[ModelIdentity, Task]:
+    task, load_options = setup.value
+    model = _loaded(load_options)
+    return local_answerer(task, model, load_options["name"]).model, task.learn(model) if learns else task
 
 
-def _answer_chunk(chunk: _Chunk, model: ModelIdentity) -> list[RowOutcome]:
-    answerer = _worker_answerer(chunk)
+def _answer_chunk(setup: _Opaque[_Setup], documents: _Opaque[Documents], model: ModelIdentity) -> list[RowOutcome]:
+    task, load_options = setup.value
+    answerer = local_answerer(task, _loaded(load_options), load_options["name"])
     if answerer.model != model:
         raise BatchError("the workers have different files for this model")
-    return list(answerer.answer(chunk.documents))
+    return list(answerer.answer(documents.value))

@@ -8,7 +8,9 @@ import time
 
 import pytest
 
+import localgen
 from tests.cli.commands import child_environment, invoke, start
+from tests.extraction.test_learning import ORDER, made, order
 from tests.platforms import posix_only
 
 
@@ -62,30 +64,60 @@ def test_killed_twice_then_finished(tmp_path, model_path):
     assert_whole(tmp_path / "out.jsonl", 12)
 
 
-@posix_only
-def test_a_cluster_that_loses_one_of_two_workers(tmp_path, model_path):
+def run_and_kill_a_worker(command, output, **worker_options):
+    """Returns what the job has said."""
     distributed = pytest.importorskip("distributed")
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     with (
         pytest.importorskip("dask.config").set({"distributed.comm.timeouts.connect": "5s"}),  # Spent on the dead one.
         distributed.LocalCluster(
-            n_workers=2, threads_per_worker=1, memory_limit=0, env=child_environment(), **local
+            n_workers=2, threads_per_worker=1, memory_limit=0, env=child_environment(), **local, **worker_options
         ) as cluster,
-        start(
-            *numbers_job(tmp_path, model_path, 100), "--parallel", 1, "--cluster", cluster.scheduler_address
-        ) as process,
+        start(*command, "--parallel", 1, "--cluster", cluster.scheduler_address) as process,
     ):
         try:
-            wait_for_rows(process, tmp_path / "out.jsonl", 1)
+            wait_for_rows(process, output, 1)
             # Between two rows, both may be idle for a moment.
             while not (busy := next((each for each in cluster.scheduler.workers.values() if each.processing), None)):
                 assert process.poll() is None, "the job ended before a worker could be killed"
                 time.sleep(0.002)
             os.kill(cluster.workers[busy.name].pid, signal.SIGKILL)
             assert process.wait(120) == 0, process.stderr.read()
+            return process.stderr.read().decode()
         finally:
             process.kill()
+
+
+@posix_only
+def test_a_cluster_that_loses_one_of_two_workers(tmp_path, model_path):
+    run_and_kill_a_worker(numbers_job(tmp_path, model_path, 100), tmp_path / "out.jsonl")
     assert_whole(tmp_path / "out.jsonl", 100)
+
+
+COUNTING_FITS = """
+from localgen.extraction.combining import learn
+from localgen.generation import extracting
+
+def counted(*arguments):
+    with open({log!r}, "a") as log:
+        log.write("fit")
+    return learn(*arguments)
+
+extracting.learn = counted
+"""
+
+
+@posix_only
+def test_a_cluster_learns_once_though_it_loses_a_worker(tmp_path, tiny_path):
+    rows, output = made(order, 120, seed=1), tmp_path / "out.jsonl"
+    localgen.Task(ORDER, examples=made(order, 64)).save(tmp_path / "task")
+    (tmp_path / "in.txt").write_text("\n".join(text for text, _ in rows))
+    command = ["batch", tmp_path / "in.txt", "-o", output, "--task", tmp_path / "task", "--model", tiny_path]
+    counting = COUNTING_FITS.format(log=str(tmp_path / "log"))
+    said = run_and_kill_a_worker([*command, "--threads", 1], output, preload=[counting])
+    assert (tmp_path / "log").read_text() == "fit" and "From 64 examples, expect" in said
+    records = [json.loads(line) for line in output.read_text().splitlines()]
+    assert [(each["text"], each["value"]["count"]) for each in records] == [(t, value["count"]) for t, value in rows]
 
 
 def test_a_malformed_cluster_address(tmp_path, model_path):
