@@ -1,11 +1,17 @@
 """`python -m localgen`: the command line, or with no command the workbench."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Any
 
+_COLLECTED_AFTER = 50_000  # Objects. What imports and a vocabulary make is no garbage, however often it is searched.
+
 
 def main() -> None:
+    gc.set_threshold(_COLLECTED_AFTER)
+    atexit.register(gc.freeze)  # Python would search it all once more as it ends.
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # Closed by the parent, or a windowed program.
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115

@@ -67,7 +67,6 @@ def extract(
       localgen extract contract.pdf --schema "parties [str], signed date?, governing_law?"
       localgen extract invoice.docx --schema models.py:Invoice --locale de --review invoice.html
     """
-    from localgen.batch.review import Reviewed
     from localgen.tasks.outcomes import outcome_of
 
     if shape.schema is None:
@@ -102,7 +101,10 @@ def extract(
         note(reports.confidence(result), end="")
     if stats:
         note(statistics, dim=True, end="")
-    extraction.write_review(name, [Reviewed(name, document, outcome)], 1)
+    if extraction.review:
+        from localgen.batch.review import Reviewed
+
+        extraction.write_review(name, [Reviewed(name, document, outcome)], 1)
     if missing:
         note(str(missing), label="error")
         sys.exit(NOT_ALL_GOOD)

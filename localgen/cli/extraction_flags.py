@@ -35,9 +35,9 @@ class ExtractionChoice:
         return {name: value for name, value in options.items() if value is not None}
 
     def check(self, outputs: Iterable[Path] = ()) -> None:
-        from localgen.batch.review import check_review_path
-
         if self.review:
+            from localgen.batch.review import check_review_path
+
             if self.review.resolve() in map(Path.resolve, outputs):
                 raise click.UsageError("--review and -o name the same file.")
             check_review_path(self.review)

@@ -31,7 +31,7 @@ class SequenceState:
         self.context = resources.backend.context
         self.masker = Masker(resources.tokenizer, resources.free_mask)
         keeps = resources.backend.prompt_folder is not None and not self.settings.deterministic
-        keep = request.prompt.shared_length() if keeps and len(request.prompt.tokens) > WORTH_KEEPING else 0
+        keep = request.prompt.shared_lengths() if keeps and len(request.prompt.tokens) > WORTH_KEEPING else []
         self.tokens = TokenSequence(request.prompt.tokens, self.settings.logit_bias, keep)
         self.thought = TextBuffer(())
         self.stats = BatchStats()

@@ -22,13 +22,13 @@ class Expected(NamedTuple):
 
 
 class TokenSequence:
-    def __init__(self, prompt: Iterable[int], bias: Mapping[int, float], keep: int = 0) -> None:
+    def __init__(self, prompt: Iterable[int], bias: Mapping[int, float], keep: Iterable[int] = ()) -> None:
         self.tokens = list(prompt)
         self.drafted = 0
         self.reused = 0
         """How many tokens the first query found in the KV cache."""
         self.first_answered: float | None = None
-        self._keep = keep
+        self._keep = list(keep)
         self._biased, self._biases = list(bias), np.maximum(list(bias.values()), _LOWEST_BIAS)
         self._ahead: deque[int] = deque()
         self._rows: dict[int, Logits] = {}
@@ -64,7 +64,7 @@ class TokenSequence:
 
     def ask(self, queries: list[Query]) -> Steps[None]:
         """Waits for the scheduler to answer the queries, and adds the caller's `logit_bias`."""
-        queries[0].keep, self._keep = self._keep, 0
+        queries[0].keep, self._keep = self._keep, []
         yield queries
         if self.first_answered is None:
             self.first_answered, self.reused = time.perf_counter(), queries[0].reused or 0

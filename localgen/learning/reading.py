@@ -61,7 +61,7 @@ class TextReading:
         self.prompt = Prompt(
             f"{preamble.text} {text}{reader.ending}",
             preamble.tokens + self._tokens,
-            shared_length=preamble.tokens.__len__,
+            shared_lengths=lambda: [len(preamble.tokens)],
         )
         self._layers = sorted(set(reader.layers.values()))
         wanted = StatesWanted(tuple(self._layers), len(preamble.tokens)) if states else None

@@ -71,8 +71,8 @@ class Prompt:
     tokens: list[int]
     thought: Thought | None = None
     warnings: tuple[str, ...] = ()
-    shared_length: Callable[[], int] = field(default=int, compare=False, repr=False)
-    """Counts the first tokens that stay the same whatever the last message says."""
+    shared_lengths: Callable[[], list[int]] = field(default=list, compare=False, repr=False)
+    """Count the first tokens that stay the same whatever the last message says, and whatever follows its opening."""
     last_message: str = field(default="", compare=False, repr=False)
 
     def ways_to_answer(self) -> list[list[int]]:
@@ -123,12 +123,14 @@ class PromptBuilder:
         variables: Mapping[str, Any] | None = None,
         lead: str = "",
         images: Sequence["Picture"] = (),
+        opening: str = "",
     ) -> Prompt:
         """`instruction` describes the constraint. It goes first, where all prompts of a batch can share it.
 
         `raw` leaves out the chat template. Even then the prompt stays plain text, unless it is `Markup`.
         `variables`, such as `tools`, go to the template. Their strings stay plain text, as those of messages do.
         `lead` is put in the model's mouth, just before the answer. `images` go before the user's last words.
+        `opening` is a start of the last message that other calls will have too, so that the prompt cache may keep it.
         """
         if raw and not isinstance(prompt, str):
             raise GenerationError("raw mode takes a string, not a list of messages")
@@ -137,9 +139,7 @@ class PromptBuilder:
         again = functools.partial(
             self.build, instruction=instruction, system=system, raw=raw, think=think, variables=variables
         )
-        others: list[PromptLike] = [
-            text if raw else [*messages[:-1], messages[-1] | {"content": text, "images": []}] for text in "a0"
-        ]
+        *earlier, last = messages
         texts = [system or "", instruction, str(think), lead]
         map_text(messages, texts.append)
         map_strings(variables, texts.append)
@@ -180,12 +180,16 @@ class PromptBuilder:
             thought = self._thought(form, ways, lead, escape, optional=not think, marked=not two_turns)
         built = self._finish(text, escape, thought, pictures)
 
+        def shared_with(text: str) -> int:
+            other = again(text if raw else [*earlier, last | {"content": text, "images": []}])
+            return common_length(built.tokens[:-1], other.tokens)
+
         @functools.cache
-        def shared_length() -> int:
-            return min(common_length(built.tokens[:-1], again(other).tokens) for other in others)
+        def shared_lengths() -> list[int]:
+            return sorted({min(shared_with(start + end) for end in "a0") for start in {"", opening}})
 
         warnings = (escape.remove(form.warning),) if form.warning else ()
-        return replace(built, warnings=warnings, shared_length=shared_length, last_message=last_message)
+        return replace(built, warnings=warnings, shared_lengths=shared_lengths, last_message=last_message)
 
     def unfinished(self, prompt: PromptLike) -> tuple[list[Message], str, str]:
         """The messages before a last one that the model is to continue, and that one's thought and text."""

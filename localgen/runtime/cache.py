@@ -56,8 +56,8 @@ class Query:
         """It continues a sequence that was let in before."""
         self.reused: int | None = None
         self.checkpoint = 0
-        self.keep = 0
-        """The length of a start that later processes are likely to share, until the prompt cache has it."""
+        self.keep: list[int] = []
+        """The lengths, ascending, of starts that later processes are likely to share, and the prompt cache may lack."""
         self.scope = ""
         """It shares tokens only with queries of the same scope."""
 
@@ -192,9 +192,9 @@ class KVCache:
             self._copy(source, lane, length, query)
         else:
             self._trim(lane, length, query)
-        is_worth_a_file = not query.scope and query.keep >= len(lane.tokens) + WORTH_KEEPING
-        if not is_worth_a_file or self._restore(lane, query.tokens[: query.keep]):
-            query.keep = 0
+        worth_a_file = [each for each in query.keep if not query.scope and each >= len(lane.tokens) + WORTH_KEEPING]
+        restored = next((each for each in reversed(worth_a_file) if self._restore(lane, query.tokens[:each])), 0)
+        query.keep = [each for each in worth_a_file if each > restored]
         self._assign(query, lane)
 
     def _restore(self, lane: _Lane, tokens: NDArray[np.int64]) -> bool:
@@ -269,7 +269,7 @@ class KVCache:
             end, tile = query.run_end(start), query.tile_at(start)
             if tile is None or tile.tile.shape.is_causal:
                 end = min(end, start + tokens_left)
-            end = min([end, *(stop for stop in (query.checkpoint, query.keep) if stop > start)])
+            end = min([end, *(stop for stop in (query.checkpoint, *query.keep) if stop > start)])
             if len(query.rows) > rows_left:
                 end = min(end, query.rows[rows_left])
             if end > start:
@@ -315,9 +315,9 @@ class KVCache:
             lane.depth = min(lane.depth, reading.depth)
             if self._checkpoint is not None and len(lane.tokens) == query.checkpoint:
                 self._copy(lane, self._checkpoint, len(lane.tokens), query)
-            if len(lane.tokens) == query.keep:
+            if len(lane.tokens) in query.keep:
                 self._keep(lane)
-                query.keep = 0
+                query.keep.remove(len(lane.tokens))
             query.receive(segment, reading)
             if not query.pending:
                 self.release(query)

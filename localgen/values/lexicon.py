@@ -1,5 +1,6 @@
 """The words for months, days, parts of the day and large numbers, from the Unicode CLDR by way of Babel."""
 
+import pickle
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,7 @@ COMMON_LANGUAGES = (
     *("en", "de", "fr", "es", "pt", "it", "nl", "da", "sv", "nb", "fi", "pl", "cs", "hu", "ro", "tr", "el", "ru"),
     *("uk", "ar", "he", "hi", "th", "vi", "id", "zh", "ja", "ko"),
 )
+_CLDR_PARTS = ("months", "days", "day_periods", "date_fields", "compact_decimal_formats")
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"  # Scripts in which a word may end anywhere.
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
@@ -43,7 +45,7 @@ class Phrases(Generic[M]):
         self._by_start: dict[str, list[str]] = {}
 
     def add(self, phrase: str, language: str, meaning: M) -> None:
-        phrase = fold(phrase).text.replace(TIGHT_BLANK, " ").strip().removesuffix(".")
+        phrase = _folded(phrase)
         if phrase and phrase not in self._meanings:
             rivals = self._by_start.setdefault(phrase[:2], [])
             rivals.append(phrase)
@@ -92,54 +94,51 @@ class Shift(NamedTuple):
 
 class Lexicon:
     def __init__(self, locales: Sequence[str]) -> None:
-        from babel import Locale
-
         self.months = Phrases[int]()
         self.days = Phrases[Shift]()
         self.periods = Phrases[str]()  # am, pm, noon, midnight, morning, afternoon, evening or night
         self.scales = Phrases[int]()  # Powers of ten.
         for name in locales:
-            locale = Locale.parse(name)
-            self._add_calendar(locale)
-            self._add_shifts(locale)
-            self._add_scales(locale)
+            language, data = name.partition("_")[0], _cldr(name)
+            self._add_calendar(language, data)
+            self._add_shifts(language, data["date_fields"])
+            self._add_scales(language, data["compact_decimal_formats"])
         self._add_informal_words()
 
-    def _add_calendar(self, locale: Any) -> None:
+    def _add_calendar(self, language: str, data: Any) -> None:
         for use in ("format", "stand-alone"):
             for width in ("wide", "abbreviated"):
-                for number, name in locale.months[use][width].items():
+                for number, name in data["months"][use][width].items():
                     if not name[0].isdigit():
-                        self.months.add(name, locale.language, number)
-                        self.months.add("ב" * (locale.language == "he") + name, locale.language, number)  # "in May"
-                        self.months.add(_without_accents(name), locale.language, number)
-                for period, name in locale.day_periods[use][width].items():
-                    self.periods.add(name, locale.language, period.rstrip("12"))
-            for number, name in locale.days[use]["wide"].items():
-                self.days.add(name, locale.language, Shift("weekday", None, number))
+                        self.months.add(name, language, number)
+                        self.months.add("ב" * (language == "he") + name, language, number)  # "in May"
+                        self.months.add(_without_accents(name), language, number)
+                for period, name in data["day_periods"][use][width].items():
+                    self.periods.add(name, language, period.rstrip("12"))
+            for number, name in data["days"][use]["wide"].items():
+                self.days.add(name, language, Shift("weekday", None, number))
 
-    def _add_shifts(self, locale: Any) -> None:
-        fields = locale._data["date_fields"]  # Babel has no accessor for these.
+    def _add_shifts(self, language: str, fields: Any) -> None:
         for amount, phrase in fields["day"].get("relative", {}).items():
-            self.days.add(phrase, locale.language, Shift("day", int(amount)))
+            self.days.add(phrase, language, Shift("day", int(amount)))
         for number, name in enumerate(_WEEKDAYS):
             for amount, phrase in fields[name].get("relative", {}).items():
-                self.days.add(phrase, locale.language, Shift("weekday", int(amount), number))
+                self.days.add(phrase, language, Shift("weekday", int(amount), number))
         for unit in ("day", "week", "month", "year"):
             for direction, sign in (("future", 1), ("past", -1)):
                 for pattern in fields[unit][direction].values():
                     before, count, after = pattern.partition("{0}")
                     if count:
-                        self.days.add(after, locale.language, Shift(unit, sign, before_count=fold(before).text.strip()))
+                        self.days.add(after, language, Shift(unit, sign, before_count=fold(before).text.strip()))
 
-    def _add_scales(self, locale: Any) -> None:
+    def _add_scales(self, language: str, formats: Any) -> None:
         for length in ("long", "short"):
-            for patterns in locale.compact_decimal_formats[length].values():
+            for patterns in formats[length].values():
                 for magnitude, pattern in patterns.items():
                     if found := re.fullmatch(r"\u200f?(0+)\s*([^0;]+)", pattern.pattern):
                         word = found[2].replace("'", "")
                         if len(word.rstrip(".")) > 1 or not word.isascii():
-                            self.scales.add(word, locale.language, len(magnitude) - len(found[1]))
+                            self.scales.add(word, language, len(magnitude) - len(found[1]))
 
     def _add_informal_words(self) -> None:
         self.months.add("sept", "en", 9)
@@ -161,6 +160,24 @@ class Lexicon:
             self.periods.add(f"this {period}", "en", period)
         for word, power in {"lakhs": 5, "millions": 6, "crores": 7}.items():
             self.scales.add(word, "en", power)
+
+
+def _cldr(name: str) -> Any:
+    """A `Locale` would merge all of its data into its parent's, which for so many languages doubles the time."""
+    from babel import localedata
+    from babel.core import get_global
+
+    if name not in COMMON_LANGUAGES or name in get_global("parent_exceptions"):
+        return localedata.LocaleDataDict(localedata.load(name))
+    with open(localedata.resolve_locale_filename(name), "rb") as file:
+        own, data = pickle.load(file), localedata.load("root").copy()
+    localedata.merge(data, {part: own.get(part) for part in _CLDR_PARTS})
+    return localedata.LocaleDataDict(data)
+
+
+@lru_cache(maxsize=64)  # The forms of a word follow each other, and most are alike.
+def _folded(phrase: str) -> str:
+    return fold(phrase).text.replace(TIGHT_BLANK, " ").strip().removesuffix(".")
 
 
 def _without_accents(word: str) -> str:

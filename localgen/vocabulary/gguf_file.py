@@ -12,6 +12,7 @@ import sys
 from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -44,7 +45,8 @@ class Strings:
     length: int
     packed: bytes
 
-    def unpack(self) -> list[bytes]:
+    @cached_property
+    def unpacked(self) -> Sequence[bytes]:
         packed, end = self.packed, 0
         strings = []
         for _ in range(self.length):

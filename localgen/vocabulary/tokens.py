@@ -4,6 +4,7 @@ The token types in a file are not the whole truth: at load, llama.cpp also picks
 """
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from localgen.errors import ModelError
@@ -69,7 +70,7 @@ class TokenFacts(NamedTuple):
     suppressed: set[int]
 
 
-def read_spellings(file: GgufFile) -> list[bytes]:
+def read_spellings(file: GgufFile) -> Sequence[bytes]:
     """Every token as the file spells it."""
     strings = file.strings("tokenizer.ggml.tokens")
     if strings is None or not strings.length:
@@ -78,7 +79,7 @@ def read_spellings(file: GgufFile) -> list[bytes]:
         raise ModelError(f"{file.path} has {strings.length:,} tokens, and the limit is {MAX_TOKENS:,}")
     if len(strings.packed) - 8 * strings.length > MAX_VOCABULARY_BYTES:
         raise ModelError(f"the tokens of {file.path} exceed the limit of {MAX_VOCABULARY_BYTES >> 20} MiB in all")
-    spellings = strings.unpack()
+    spellings = strings.unpacked
     if (longest := max(map(len, spellings))) > MAX_TOKEN_BYTES:
         raise ModelError(f"{file.path} has a token of {longest:,} bytes, and the limit is {MAX_TOKEN_BYTES:,}")
     if b"\0" in b"".join(spellings):  # llama.cpp reads them as C strings.

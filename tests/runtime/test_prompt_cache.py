@@ -59,6 +59,19 @@ def test_examples_are_kept_and_the_last_message_is_not(run):
     assert again.cached_tokens == other.cached_tokens > 128
 
 
+def test_an_extraction_keeps_its_schema_too_but_not_its_text(tmp_path, files):
+    path = build_model(tmp_path / "model.gguf", context=8192)  # With room for the solved texts, a token for each byte.
+
+    def usage(text, schema):
+        with localgen.load(path, threads=1, context=8192, cache_dir=tmp_path, prompt_cache=True) as model:
+            return model.extract(text, schema).usage
+
+    assert usage("a secret", "name?").cached_tokens == 0 and len(files()) == 2
+    again, other_text, other_schema = usage("a secret", "name?"), usage("Hello", "name?"), usage("Hello", "city?")
+    assert again.cached_tokens == other_text.cached_tokens > other_schema.cached_tokens > 128
+    assert len(files()) == 3
+
+
 @pytest.mark.parametrize("options", [{"keep": False}, {"deterministic": True}, {"system": "Be brief."}])
 def test_nothing_is_written_unless_asked_for_and_worth_it(run, files, options):
     run("A long question. " * 20, **options)
@@ -69,7 +82,7 @@ def test_a_start_that_only_the_first_layers_have_read_is_not_kept(tiny_path, tmp
     def read(**wanted):
         with opened(tiny_path) as (cache, oracle):
             query = Query(tokens, **wanted)
-            query.keep = 150
+            query.keep = [150]
             answer(KVCache(cache.context, rewindable=True, on_disk=PromptCache(tmp_path / "prompts", "")), query)
             return query.logits, oracle.logits(tokens)[-1]
 

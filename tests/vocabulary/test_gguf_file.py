@@ -45,7 +45,7 @@ def test_every_value_type_equals_the_reference_reader(tmp_path):
     assert len(file.metadata) == 2 * len(values) + 1
     for key, value in file.metadata.items():
         if isinstance(value, Strings):
-            value = [item.decode() for item in value.unpack()]
+            value = [item.decode() for item in value.unpacked]
         assert (list(value) if isinstance(value, array) else value) == reference.fields[key].contents()
     assert file.tensors == [("weights", 15, 30, 30, 1)]
 

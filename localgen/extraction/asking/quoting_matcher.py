@@ -26,12 +26,13 @@ class TokenTable:
 
     def __init__(self, pieces: tuple[bytes, ...]) -> None:
         self.pieces = pieces
-        self.tokens: dict[bytes, list[int]] = {}
+        self._last = dict(zip(pieces, range(len(pieces)), strict=True))
+        self._earlier: dict[bytes, list[int]] = {}  # Few tokens share their text, and a list for each is slow to make.
         self.by_head: dict[bytes, list[int]] = {}
         """Those that hold a quotation mark, by what comes before it."""
         for token, piece in enumerate(pieces):
-            if piece:
-                self.tokens.setdefault(piece, []).append(token)
+            if self._last[piece] != token:
+                self._earlier.setdefault(piece, []).append(token)
             if b'"' in piece:
                 self.by_head.setdefault(piece.partition(b'"')[0], []).append(token)
         self.with_marks = np.array([token for tokens in self.by_head.values() for token in tokens], dtype=np.intp)
@@ -42,10 +43,13 @@ class TokenTable:
             _tables[vocabulary] = cls(vocabulary.pieces)
         return _tables[vocabulary]
 
+    def spelling(self, piece: bytes) -> list[int]:
+        return [*self._earlier.get(piece, ()), self._last[piece]] if piece and piece in self._last else []
+
     def starting(self, data: bytes) -> Iterator[int]:
         """The tokens that `data` starts with, longest first."""
         for size in range(min(len(data), _LONGEST_TOKEN), 0, -1):
-            yield from reversed(self.tokens.get(data[:size], ()))
+            yield from reversed(self.spelling(data[:size]))
 
 
 class Quote(NamedTuple):
@@ -178,7 +182,7 @@ class QuotingMatcher:
                 piece = ahead[:size]
                 if piece in table.by_head:
                     marked.update(table.by_head[piece])
-                if (tokens := table.tokens.get(piece)) and b'"' not in piece and tokens[0] not in found:
+                if (tokens := table.spelling(piece)) and b'"' not in piece and tokens[0] not in found:
                     if quote.source.next_end(start, end + size) is None:
                         break
                     found.update(tokens)

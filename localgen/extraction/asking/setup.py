@@ -104,6 +104,7 @@ class AskingSetup:
         settings = self.settings
         return self.resources.prompts.build(
             [*self._turns, demonstrations.request(settings.system, self.plan.shape, text)],
+            opening=str(demonstrations.request(settings.system, self.plan.shape, "")["content"]),
             system=demonstrations.SYSTEM,
             think=settings.think or False,
             variables=settings.template_variables,
