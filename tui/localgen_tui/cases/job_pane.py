@@ -1,9 +1,8 @@
 """The job: its method, its constraint and its prompts. The constraint and the system prompt are the worksheet's."""
 
-import asyncio
 import re
 
-from textual import events, on, work
+from textual import events, on
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
@@ -22,8 +21,8 @@ from localgen_tui.widgets.content import MUTED, literal
 from localgen_tui.widgets.editor import Editor
 from localgen_tui.widgets.pane import Pane
 from localgen_tui.widgets.resilient import report
+from localgen_tui.widgets.typing_pause import IsCurrent, TypingPause
 
-_TYPING_PAUSE = 0.25
 _KINDS = {"extract": "json_schema", "classify": "choice"}
 _CONSTRAINTS = {
     "json_schema": ("Schema", "one line will do: customer?, total number?, items [{name, count int}]"),
@@ -55,7 +54,7 @@ class JobPane(Pane):
 
     def __init__(self, book: Casebook) -> None:
         super().__init__(book.session, id="job")
-        self._book, self._edits = book, 0
+        self._book, self._pause = book, TypingPause(self, 0.25, self._report)
         self._constraint = _LineEditor(self._keep_constraint, id="wanted")
         self._system = Editor(self._keep_system, id="instructions", placeholder="optional instructions")
         self._prompt = Editor(self._keep_prompt, id="template")
@@ -124,14 +123,9 @@ class JobPane(Pane):
         editor = self._constraint
         is_one_line = editor.kind == "json_schema" and "\n" not in editor.value.strip()
         editor.lexer = "shorthand" if is_one_line and not editor.value.lstrip().startswith("{") else ""
-        self._edits += 1
-        self._report(self._edits)
+        self._pause.restart()
 
-    @work(exit_on_error=False)
-    async def _report(self, edit: int) -> None:
-        await asyncio.sleep(_TYPING_PAUSE)
-        if edit != self._edits:
-            return
+    async def _report(self, is_current: IsCurrent) -> None:
         meaning, fault, doubt = Content(), "", ""
         try:
             self._book.save_job()
@@ -142,7 +136,7 @@ class JobPane(Pane):
             meaning, doubt = _meaning(job), " ".join(map(sentence, job.constraint.warnings if job.constraint else ()))
         except Exception as error:
             fault = describe(error).replace("--prompt ", "Prompt: ")
-        if edit == self._edits:
+        if is_current():
             is_unwritten = not self._constraint.value.strip() and not self._constraint.read_only
             self.query_one("#meaning", Static).update(meaning)
             self.query_one("#fault", Static).update(literal(f"✗ {sentence(fault)}", "$text-error"))

@@ -3,7 +3,6 @@
 import asyncio
 from typing import ClassVar, NamedTuple
 
-from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
@@ -17,8 +16,8 @@ from localgen_tui.text import sentence
 from localgen_tui.widgets.content import literal
 from localgen_tui.widgets.editor import Editor
 from localgen_tui.widgets.syntax import highlighted_answer
+from localgen_tui.widgets.typing_pause import TypingPause
 
-_TYPING_PAUSE = 0.15
 _HINT = 'JSON such as {"name": "Ada", "age": 36}. Several, one after another, show which keys may be null or absent.'
 
 
@@ -33,8 +32,8 @@ class ExampleDialog(Dialog[Inferred]):
 
     def __init__(self, example: str) -> None:
         super().__init__()
-        self._example = example
-        self._editor = Editor(lambda _: self._preview(), id="example", placeholder=_HINT)
+        self._example, self._pause = example, TypingPause(self, 0.15, lambda _: self._infer())
+        self._editor = Editor(lambda _: self._pause.restart(), id="example", placeholder=_HINT)
         self._editor.kind = "json_schema"
 
     def compose(self) -> ComposeResult:
@@ -51,23 +50,20 @@ class ExampleDialog(Dialog[Inferred]):
     def on_mount(self) -> None:
         self._editor.load_text(self._example)
         self._editor.select_all()
-        self._preview()
+        self._pause.restart()
 
     async def action_use(self) -> None:
         if (inferred := await self._infer()) and self.is_active:
             self.dismiss(inferred)
-
-    @work(exclusive=True, exit_on_error=False)
-    async def _preview(self) -> None:
-        await asyncio.sleep(_TYPING_PAUSE)
-        await self._infer()
 
     async def _infer(self) -> Inferred | None:
         example, shown = self._editor.value, self.query_one("#inferred", Static)
         try:
             schema = written_out(await asyncio.to_thread(schema_from, example))
         except localgen.InputError as error:
-            shown.update(literal(f"✗ {sentence(str(error))}", "$text-error") if example.strip() else "")
-            return None
-        shown.update(highlighted_answer(schema, "json_schema"))
-        return Inferred(example, schema)
+            content, inferred = literal(f"✗ {sentence(str(error))}" if example.strip() else "", "$text-error"), None
+        else:
+            content, inferred = highlighted_answer(schema, "json_schema"), Inferred(example, schema)
+        if example == self._editor.value:
+            shown.update(content)
+        return inferred

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from textual import on, work
+from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
@@ -19,8 +19,8 @@ from localgen_tui.widgets.content import MUTED, cell, literal
 from localgen_tui.widgets.editor import Editor
 from localgen_tui.widgets.pane import Pane
 from localgen_tui.widgets.syntax import highlighted_answer
+from localgen_tui.widgets.typing_pause import IsCurrent, TypingPause
 
-_TYPING_PAUSE = 0.15
 _PATIENCE = 0.5
 _LONGEST_EXAMPLE = 400
 _WIDEST_NAME = 24
@@ -48,7 +48,7 @@ class ConstraintPane(Pane):
         sheets = session.worksheets
         self.editor = ConstraintEditor(sheets.set_source, id="source", numbered=True)
         self.sample = Editor(sheets.set_sample, id="sample", placeholder="paste a text to see whether it fits")
-        self._edits = 0
+        self._pause = TypingPause(self, 0.15, self._report)
 
     def compose(self) -> ComposeResult:
         tabs = (Tab(label, id=kind) for kind, label in LABELS.items())
@@ -96,18 +96,13 @@ class ConstraintPane(Pane):
         is_original = constraint_files.is_saved(written) or run_names.is_bundled(written) or not written.name
         state = "" if is_original else ", unsaved" if written.path else ", changed"
         self.border_subtitle = literal(one_line(written.name, 30) + state)
-        self._edits += 1
-        self._report(self._edits)
+        self._pause.restart()
 
-    @work(exit_on_error=False)
-    async def _report(self, edit: int) -> None:
-        await asyncio.sleep(_TYPING_PAUSE)
-        if edit != self._edits:
-            return
+    async def _report(self, is_current: IsCurrent) -> None:
         reviewing = asyncio.ensure_future(self.session.checker.review(self.session.worksheets.current))
-        if not (await asyncio.wait([reviewing], timeout=_PATIENCE))[0] and edit == self._edits:
+        if not (await asyncio.wait([reviewing], timeout=_PATIENCE))[0] and is_current():
             self._say("#report", literal("Checking…", MUTED))
-        if (review := await reviewing) and edit == self._edits:
+        if (review := await reviewing) and is_current():
             check, verdict = review
             self._show_meaning(check)
             self.editor.mark(check.problem.place if check.problem else None)

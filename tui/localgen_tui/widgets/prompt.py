@@ -2,7 +2,6 @@
 
 import asyncio
 
-from textual import work
 from textual.app import ComposeResult
 from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
@@ -15,8 +14,7 @@ from localgen_tui.text import one_line
 from localgen_tui.widgets.content import MUTED, literal
 from localgen_tui.widgets.editor import Editor
 from localgen_tui.widgets.pane import Pane
-
-_TYPING_PAUSE = 0.3
+from localgen_tui.widgets.typing_pause import IsCurrent, TypingPause
 
 
 class PromptPane(Pane):
@@ -29,7 +27,7 @@ class PromptPane(Pane):
         self.editor = Editor(lambda text: edit(prompt=text), id="message")
         self.system = Editor(lambda text: edit(system=text), id="system", placeholder="optional instructions")
         self._counting = asyncio.Lock()
-        self._edits = self._model = 0
+        self._pause, self._model = TypingPause(self, 0.3, self._count), 0
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(id="conversation"):
@@ -51,7 +49,7 @@ class PromptPane(Pane):
         self.session.changes.watch(self._show_turns, Change.TURNS)
         self.session.changes.watch(self._show_settings, Change.SETTINGS)
         self.session.changes.watch(self._rewrite, Change.REWRITTEN)
-        self.session.changes.watch(self._count_soon, Change.OPENED, Change.EDITED)
+        self.session.changes.watch(self._pause.restart, Change.OPENED, Change.EDITED)
         self.session.changes.watch(self._count_with_new_model, Change.ACTIVITY)
         self._load()
 
@@ -62,18 +60,12 @@ class PromptPane(Pane):
     def _count_with_new_model(self) -> None:
         if (model := id(self.session.runner.host.model)) != self._model:
             self._model = model
-            self._count_soon()
+            self._pause.restart()
 
-    def _count_soon(self) -> None:
-        self._edits += 1
-        self._count(self._edits)
-
-    @work(exit_on_error=False)
-    async def _count(self, edit: int) -> None:
-        await asyncio.sleep(_TYPING_PAUSE)
+    async def _count(self, is_current: IsCurrent) -> None:
         async with self._counting:
-            size = await self.session.measure_prompt() if edit == self._edits else None
-        if edit == self._edits:
+            size = await self.session.measure_prompt() if is_current() else None
+        if is_current():
             text = f"{size.tokens:,} of {size.context:,} tokens" if size else ""
             self.border_subtitle = literal(f"✗ {text}: too long", "$text-error") if size and not size.fits else text
 
