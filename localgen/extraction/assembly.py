@@ -1,10 +1,9 @@
 """Puts the findings together as JSON that the schema accepts, or says which required fields they leave empty."""
 
-import json
 from dataclasses import dataclass, field
 
 from localgen.constraints import pointer
-from localgen.extraction.findings import Finding, Tree, leaves
+from localgen.extraction.findings import Finding, Tree, leaves, to_json
 from localgen.extraction.slots import KeyPath, Slot
 
 
@@ -65,13 +64,16 @@ def _object(tree: dict[str, Tree], slot: Slot, path: KeyPath) -> Assembly:
         child, member = slot.child(key), tree.get(key)
         if child is None:
             continue
+        if member is None and child.nullable and key in slot.required:  # The commonest case, made quick.
+            members.append(f"{to_json(key)}: null")
+            continue
         part, is_empty = assemble(member, child, (*path, key)), next(leaves(member), None) is None
         if key not in slot.required and (
             part.missing or (is_empty and (child.has_default or part.text == "{}" or not slot.properties))
         ):
             made.warnings += [] if is_empty else [_left_out((*path, key), part)]
         else:
-            members.append(f"{json.dumps(key, ensure_ascii=False)}: {made.include(part)}")
+            members.append(f"{to_json(key)}: {made.include(part)}")
     made.text = f"{{{', '.join(members)}}}"
     return made
 

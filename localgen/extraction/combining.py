@@ -85,7 +85,8 @@ def _fit(
 
     shown = [] if call.kept else [_shown(each, fields) for each in evenly(aligned, MANY)]
     tested = evenly([each for each in aligned if words is None or each.for_words is not None], _MOST_SCORED)
-    trials = [Trial(each, tagger, fields) for each in tested]
+    spans = tagger.spans([each.for_words for each in tested])
+    trials = [Trial(each, tagger, fields, own) for each, own in zip(tested, spans, strict=True)]
     alone = tallied(trials, 0.0)
     untaught = {each for each in fields.by_question if not any(_has_key(one.value, each) for one in aligned)}
     untaught |= {question for question, field in fields.by_question.items() if _is_mostly_lost(field, aligned)}

@@ -6,6 +6,7 @@ import math
 import secrets
 import time
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from localgen.constraints import pointer
@@ -81,9 +82,9 @@ class Extraction:
             seconds=time.perf_counter() - self._started,
         )
         tokens, reasoning = (tuple(asker.tokens), asker.reasoning) if asker else ((), "")
-        result = Result("", None, "cancelled", tokens, usage, self._seed, reasoning, first.prompt)
+        result = partial(Result, tokens=tokens, usage=usage, seed=self._seed, reasoning=reasoning, prompt=first.prompt)
         if any(each.is_cancelled for each in self.passes):
-            return result
+            return result("", None, "cancelled")
         trees = self._trees()
         tree = nested({question.path: each for question, each in trees.items()})
         made, settings = assemble(tree, self._call.plan.slot), self._call.settings
@@ -95,9 +96,9 @@ class Extraction:
         found = {pointer(path): finding for path, finding in made.findings.items()}
         scores = {at: each.score for at, each in found.items()}
         doubts = tuple(dict.fromkeys([*self._doubts(trees, made), *rejected]))
-        result = dataclasses.replace(
-            result,
-            text=self._call.with_enum_values(made.text),
+        whole = result(
+            text=(text := self._call.with_enum_values(made.text)),
+            value=json.loads(text) if made.missing else value,
             finish_reason="shortened" if asker and asker.is_shortened else "complete",
             confidence={"": math.prod(scores.values()), **scores} if settings.confidence or settings.trace else None,
             warnings=(*self._call.constraint.warnings, *self._extractor.warnings, *self._document.warnings, *doubts),
@@ -105,8 +106,8 @@ class Extraction:
             evidence={at: self._evidence(each) for at, each in found.items() if each.span},
         )
         if made.missing:
-            raise _missing(made, dataclasses.replace(result, value=json.loads(result.text)))
-        return dataclasses.replace(result, value=value)
+            raise _missing(made, whole)
+        return whole
 
     def _parse(self, text: str) -> Any:
         return self._call.constraint.parse(self._call.with_enum_values(text))

@@ -1,5 +1,6 @@
 """The values that are found in a text, in a tree of the answer's shape."""
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -8,6 +9,8 @@ from localgen.extraction.slots import KeyPath, Slot
 from localgen.extraction.spans import Span
 
 DOUBTFUL = 0.15
+
+to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 @dataclass(eq=False)
@@ -24,6 +27,10 @@ class Finding:
     """Of a quoted value."""
     rivals: list["Finding"] = field(default_factory=list)
     is_free: bool = False
+
+    def scored(self, score: float) -> "Finding":
+        """A copy, with no rivals."""
+        return Finding(self.json, score, self.places, self.span, self.warning, self.slot, [], self.is_free)
 
     @classmethod
     def unreadable(cls, problem: str) -> "Finding":
@@ -45,10 +52,10 @@ def leaves(tree: Tree) -> Iterator[Finding]:
 def nested(members: Mapping[KeyPath, Tree]) -> Tree:
     top: dict[str | int, Any] = {}
     for path, member in members.items():
-        *parents, key = "", *path
         holder = top
-        for parent in parents:
-            holder = holder.setdefault(parent, {})
+        key: str | int = ""
+        for step in path:
+            holder, key = holder.setdefault(key, {}), step
         holder[key] = member
     tree: Tree = top.get("")
     return tree

@@ -28,6 +28,7 @@ Source: TypeAlias = str | os.PathLike[str] | Document
 Outcome: TypeAlias = Result[Any] | LocalgenError
 
 _BATCHES_AHEAD = 3
+_RECALLED_AHEAD = 128
 
 
 @dataclass(eq=False)
@@ -89,8 +90,8 @@ def extract_each(
     progress: ProgressCallback | None,
     total: int | None,
 ) -> Generator[Outcome, None, None]:
-    batches = _Batches(learner, extractor.call.settings)
-    with contextlib.closing(batches.run(partial(_begun, extractor, each) for each in sources)) as texts:
+    batches, begun = _Batches(learner, extractor.call.settings), (partial(_begun, extractor, each) for each in sources)
+    with contextlib.closing(batches.run(begun, _RECALLED_AHEAD if extractor.call.kept else 0)) as texts:
         for done, outcome in enumerate(map(_outcome, texts), 1):
             if progress is not None:
                 progress(Progress("extract", "", done, total))
@@ -106,8 +107,11 @@ class _Batches:
         self._texts: deque[_Text] = deque()
         self._rounds: deque[tuple[_Text, Rounds[None], list[Job[Any]]]] = deque()
 
-    def run(self, texts: Iterator[Callable[[], _Text]]) -> Generator[_Text, None, None]:
-        """Yields each when it is done, in order. Once `cancel` is set, no more are begun."""
+    def run(self, texts: Iterator[Callable[[], _Text]], ahead: int = 0) -> Generator[_Text, None, None]:
+        """Yields each when it is done, in order. Once `cancel` is set, no more are begun.
+
+        Texts that are done together are decoded together, so up to `ahead` wait for others that need no model either.
+        """
         try:
             has_more = True
             while has_more or self._texts:
@@ -121,6 +125,8 @@ class _Batches:
                     continue
                 if has_more and self._has_room() and len(self._texts) < self._most_jobs:
                     has_more = self._begin(texts)
+                    while has_more and len(self._texts) < ahead and not self._rounds and self._needs_no_model():
+                        has_more = self._begin(texts)
                 elif self._rounds:
                     self._collect()
         finally:
@@ -143,12 +149,20 @@ class _Batches:
             return cancel is None or not cancel.is_set()
         return False
 
+    def _needs_no_model(self) -> bool:
+        """Of the newest text."""
+        text = self._texts[-1]
+        self._ask_about(text)
+        return text.is_done
+
     def _ask(self) -> bool:
-        for text in self._texts:
-            for each in () if text.error else text.passes:
-                if rounds := each.next_window():
-                    self._advance(text, rounds, None)
-                    return True
+        return any(map(self._ask_about, self._texts))
+
+    def _ask_about(self, text: _Text) -> bool:
+        for each in () if text.error else text.passes:
+            if rounds := each.next_window():
+                self._advance(text, rounds, None)
+                return True
         return False
 
     def _collect(self) -> None:

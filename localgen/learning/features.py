@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from localgen.learning.reading import Offsets, States, unit
+from localgen.learning.reading import Offsets, States, unit, widened
 from localgen.learning.regression import Matrix
 
 _WIDEST = 1024  # Wider states are folded, since a fit's memory grows as the square of its features.
@@ -20,6 +20,9 @@ _FORMS, _GRAMS = 256, 4096  # Buckets that forms and runs of bytes are hashed in
 _SPELT = 6000  # Bytes of a text.
 # The share of each part in the likeness of two words.
 _OWN, _NEXT_TOKEN, _BEFORE, _AFTER, _FORM, _INTERCEPT = map(math.sqrt, (0.25, 0.25, 0.125, 0.125, 0.15, 0.1))
+# The parts of a row: which of a word's states, the words that get it and those that give it, and its share.
+_SAME, _EARLIER, _LATER = np.s_[:, :], np.s_[1:, :-1], np.s_[:-1, 1:]
+_PARTS = ((0, _SAME, _OWN), (1, _SAME, _OWN), (2, _SAME, _NEXT_TOKEN), (1, _EARLIER, _BEFORE), (1, _LATER, _AFTER))
 _CELL_END = re.compile(r"[|\t]")
 
 
@@ -40,11 +43,13 @@ class Scaler:
         return cls(sample.mean(axis=0), np.sqrt(variance + usual))
 
     def __call__(self, states: States) -> Matrix:
-        scaled = (states.astype(np.float32) - self.mean) / self.deviation
+        scaled = widened(states)
+        scaled -= self.mean
+        scaled /= self.deviation
         width = scaled.shape[-1]
         if width > _WIDEST:
             scaled = np.add.reduceat(scaled, np.arange(_WIDEST) * width // _WIDEST, axis=-1)
-        return unit(scaled)
+        return unit(scaled, out=scaled)
 
 
 class WordStates(NamedTuple):
@@ -58,15 +63,31 @@ class WordStates(NamedTuple):
 
 def word_features(words: WordStates, scaler: Scaler) -> Matrix:
     """The model reads from left to right, so a word's own state lacks what its neighbours' add."""
-    scaled, count = scaler(words.states), len(words.states)
-    width = scaled.shape[-1]
-    rows = np.zeros((count, 5 * width + _FORMS + 1), np.float32)
-    parts = rows[:, : 5 * width].reshape(count, 5, width)
-    parts[:, :2], parts[:, 2] = _OWN * scaled[:, :2], _NEXT_TOKEN * scaled[:, 2]
-    parts[1:, 3], parts[:-1, 4] = _BEFORE * scaled[:-1, 1], _AFTER * scaled[1:, 1]
-    rows[np.arange(count)[:, None], 5 * width + words.forms.astype(np.intp)] = _FORM / np.sqrt(words.forms.shape[1])
+    scaled = scaler(words.states)
+    parts = np.zeros((len(scaled), len(_PARTS), scaled.shape[-1]), np.float32)
+    for index, (state, (to, of), share) in enumerate(_PARTS):
+        np.multiply(scaled[of, state], share, out=parts[to, index])
+    return np.hstack([parts.reshape(len(parts), -1), _form_rows(words.forms)])[words.own.start : words.own.stop]
+
+
+def word_outputs(runs: Sequence[WordStates], scaler: Scaler, weights: Matrix) -> list[Matrix]:
+    """`word_features(run, scaler) @ weights` for each run, in a few products and without making the rows."""
+    scaled, ends = scaler(np.concatenate([run.states for run in runs])), np.cumsum([len(run.states) for run in runs])
+    *by_part, by_form = np.split(weights, scaled.shape[-1] * np.arange(1, len(_PARTS) + 1))
+    outputs = _form_rows(np.concatenate([run.forms for run in runs])) @ by_form
+    for (state, (to, of), share), own in zip(_PARTS, by_part, strict=True):
+        product = (scaled[:, state] @ own)[of] * share
+        if to != of:
+            product[ends[:-1] - 1] = 0  # The runs are not each other's neighbours.
+        outputs[to] += product
+    return [each[run.own.start : run.own.stop] for run, each in zip(runs, np.split(outputs, ends[:-1]), strict=True)]
+
+
+def _form_rows(forms: NDArray[np.uint8]) -> Matrix:
+    rows = np.zeros((len(forms), _FORMS + 1), np.float32)
+    rows[np.arange(len(forms))[:, None], forms] = _FORM / np.sqrt(forms.shape[1])
     rows[:, -1] = _INTERCEPT
-    return rows[words.own.start : words.own.stop]
+    return rows
 
 
 def word_forms(text: str, starts: Offsets, ends: Offsets) -> NDArray[np.uint8]:

@@ -14,7 +14,7 @@ from localgen.learning.regression import Matrix
 from localgen.prompting.builder import Prompt
 from localgen.runtime.cache import Query
 from localgen.runtime.jobs import BatchStats, Steps
-from localgen.runtime.passes import StatesWanted
+from localgen.runtime.passes import NoStatesError, StatesWanted
 
 T = TypeVar("T")
 Offsets: TypeAlias = NDArray[np.intp]
@@ -119,7 +119,26 @@ def read_all(readings: Iterable[TextReading], run: Run) -> Iterator[TextReading]
         yield from batch
 
 
-def unit(vectors: Matrix) -> Matrix:
+def gives_states(resources: ModelResources, run: Run) -> bool:
+    """llama.cpp does not show those of every architecture, and only a pass tells."""
+    try:
+        next(read_all([TextReading(Reader(resources, "Text:", words=True, whole=True), "a")], run))
+    except NoStatesError:
+        return False
+    return True
+
+
+def widened(states: States) -> Matrix:
+    """Exactly `astype(np.float32)` for finite numbers, which NumPy takes three times as long over on x86."""
+    bits = np.left_shift(states.view(np.int16), 13, dtype=np.int32)
+    bits &= ~0x7000_0000  # The sign was extended into these.
+    wide: Matrix = bits.view(np.float32)
+    wide *= np.float32(2.0**112)  # The difference of the two formats' exponent biases.
+    return wide
+
+
+def unit(vectors: Matrix, out: Matrix | None = None) -> Matrix:
     """Along the last axis."""
-    scaled: Matrix = vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors) + np.float32(1e-12))[..., None]
+    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors) + np.float32(1e-12))
+    scaled: Matrix = np.divide(vectors, lengths[..., None], out=out)
     return scaled

@@ -4,6 +4,7 @@ For each tag a word has three outputs: that it is inside a span, begins one, and
 them, with weights that are fitted to held-out outputs, so that its probability is near its chance of being right.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
@@ -71,12 +72,17 @@ class SpanModel:
 
         return model(_minimum(loss, start))
 
-    def spans(self, outputs: Matrix) -> list[TaggedSpan]:
-        """Of one text. They overlap where the model is in doubt."""
-        scores, found = self._scores(outputs[:, None].astype(np.float64)), []
-        for tags in self.layers:
-            chain = _Chain(scores[:, :, tags], np.ones((len(outputs), 1), bool))
-            found += [span._replace(tag=tags[span.tag]) for span in chain.spans()]
+    def spans(self, texts: Sequence[Matrix]) -> list[list[TaggedSpan]]:
+        """From each text's outputs. They overlap where the model is in doubt."""
+        found, by_length = [list[TaggedSpan]() for _ in texts], defaultdict[int, list[int]](list)
+        for index, outputs in enumerate(texts):
+            by_length[len(outputs).bit_length()].append(index)
+        for indexes in by_length.values():
+            padded, is_word = _padded([texts[index] for index in indexes])
+            scores = self._scores(padded)
+            for tags in self.layers:
+                for text, first, tag, last, probability in _Chain(scores[:, :, tags], is_word).spans():
+                    found[indexes[text]].append(TaggedSpan(first, last, tags[tag], probability))
         return found
 
     def _scores(self, outputs: Array) -> Array:
@@ -112,16 +118,20 @@ class _Chain:
         begins, ends = self._begins * self._steps * self._from_open, self._open * self._ends * self._from_closed
         return np.stack([self._open * self._from_open, begins, ends], axis=-1)
 
-    def spans(self) -> Iterator[TaggedSpan]:
-        """Of the first text."""
-        for first, tag in np.argwhere(self.marginals()[:, 0, :, BEGINS] >= LEAST).tolist():
-            ways = self._begins[first, 0, tag]
-            for last in range(first, len(self._steps)):
-                ways *= self._steps[last, 0, tag]
-                if ways * self._from_open[last, 0, tag] < LEAST:
-                    break
-                if (probability := ways * self._ends[last, 0, tag] * self._from_closed[last, 0, 0]) >= LEAST:
-                    yield TaggedSpan(first, last, tag, min(float(probability), 1.0))
+    def spans(self) -> list[tuple[int, int, int, int, float]]:
+        """Each as its text, first word, tag, last word and probability, in that order. All grow a word at a time."""
+        first, text, tag = np.nonzero(self._begins * self._steps * self._from_open >= LEAST)
+        places, ways = np.stack([text, first, tag, first]), self._begins[first, text, tag]
+        found: list[tuple[int, int, int, int, float]] = []
+        while len(ways):
+            text, _, tag, last = places
+            ways = ways * self._steps[last, text, tag]
+            ended = (ways * self._ends[last, text, tag] * self._from_closed[last, text, 0]).clip(max=1)
+            found += zip(*places[:, ended >= LEAST].tolist(), ended[ended >= LEAST].tolist(), strict=True)
+            goes_on = (ways * self._from_open[last, text, tag] >= LEAST) & (last + 1 < len(self._steps))
+            places, ways = places[:, goes_on], ways[goes_on]
+            places[-1] += 1
+        return sorted(found)
 
 
 def _pieces(outputs: Matrix, targets: Matrix) -> Iterator[tuple[Matrix, Matrix]]:

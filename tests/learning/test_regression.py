@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 
 from localgen.learning import regression
+from localgen.learning.features import Scaler, WordStates, word_features, word_outputs
+from localgen.learning.reading import widened
 from localgen.learning.regression import Ridge
 from localgen.learning.spans import BEGINS, ENDS, INSIDE, LEAST, SpanModel
 
@@ -38,6 +40,25 @@ def test_holding_out_each_row_does_not_copy_them_all():
     assert peak < 20 * rows.nbytes
 
 
+def test_the_outputs_for_many_runs_of_words_are_their_rows_times_the_weights():
+    random = np.random.default_rng(4)
+    runs = [
+        WordStates(random.normal(size=(count, 3, 8)).astype("f2"), random.integers(0, 256, (count, 13), "u1"), own)
+        for count, own in ((1, range(1)), (6, range(1, 4)), (3, range(3)))
+    ]
+    scaler = Scaler.of([run.states for run in runs])
+    rows = [word_features(run, scaler) for run in runs]
+    weights = random.normal(size=(rows[0].shape[1], 6)).astype("f4")
+    for found, own in zip(word_outputs(runs, scaler, weights), rows, strict=True):
+        assert found == pytest.approx(own @ weights, abs=1e-5)
+
+
+def test_every_finite_half_is_widened_exactly():
+    halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    halves = halves[np.isfinite(halves)]
+    assert widened(halves).tobytes() == halves.astype(np.float32).tobytes()
+
+
 def markings(start, count, tags):
     yield ()
     for first, tag in itertools.product(range(start, count), tags):
@@ -49,7 +70,7 @@ def markings(start, count, tags):
 def test_a_spans_probability_is_its_share_of_all_markings(layers):
     scores = np.random.default_rng(1).normal(size=(5, 2, 3))
     model = SpanModel(np.array([[1.0] * 3, [0] * 3, [0] * 3]), np.zeros(2), layers)
-    expected = {}
+    other, expected = np.random.default_rng(3).normal(size=(7, 2, 3)), {}
     for tags in layers:
         sums, total = Counter(), 0
         for spans in markings(0, 5, tags):
@@ -59,7 +80,9 @@ def test_a_spans_probability_is_its_share_of_all_markings(layers):
             total += (weight := math.exp(sum(parts)))
             sums.update(dict.fromkeys(spans, weight))
         expected |= {span: weight / total for span, weight in sums.items() if weight / total >= LEAST}
-    assert {span[:3]: span.probability for span in model.spans(scores)} == pytest.approx(expected)
+    assert {span[:3]: span.probability for span in model.spans([other, scores, other[:1]])[1]} == pytest.approx(
+        expected
+    )
 
 
 @pytest.mark.parametrize("noise", [0.2, 0.5])
@@ -68,9 +91,8 @@ def test_fitted_probabilities_are_chances_of_being_right(noise):
     targets = np.repeat(random.random((300, 10, 1, 1)) < 0.2, 3, axis=3).astype("f4")
     outputs = (targets + random.normal(0, noise, targets.shape) + random.normal(0, noise, (300, 10, 1, 1))).astype("f4")
     model = SpanModel.fit(outputs[:200], targets[:200], [[0]])
-    found = [
-        (span, wanted) for each, wanted in zip(outputs[200:], targets[200:], strict=True) for span in model.spans(each)
-    ]
+    pairs = zip(model.spans(outputs[200:]), targets[200:], strict=True)
+    found = [(span, wanted) for spans, wanted in pairs for span in spans]
     is_right = np.array([span.first == span.last and wanted[span.first].all() for span, wanted in found])
     chances = np.array([span.probability for span, _ in found])
     for chosen in (chances < 0.5, chances >= 0.5):

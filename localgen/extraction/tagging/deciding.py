@@ -1,16 +1,14 @@
 """From the regressions' outputs for one text, and the model's own answers where they count, to each field's value."""
 
 import bisect
-import json
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from localgen.extraction.findings import Finding, Tree, allowed_start, leaves
+from localgen.extraction.findings import Finding, Tree, allowed_start, leaves, to_json
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.slots import Slot
 from localgen.extraction.spans import Span, single_spaced
@@ -38,9 +36,10 @@ class Decision:
         values: ValueReader,
         for_words: Matrix | None,
         for_text: Matrix | None,
+        spans: Sequence[TaggedSpan],
     ) -> None:
         self._tagger, self._fields, self._text, self._values = tagger, fields, text, values
-        self._for_words, self._for_text = for_words, for_text
+        self._for_words, self._for_text, self._spans = for_words, for_text, spans
         self._typed: dict[tuple[Slot, int], dict[Span, Reading]] = {}
 
     def trees(self, asked: Mapping[FieldQuestion, Tree], shares: Mapping[str, float]) -> dict[FieldQuestion, Tree]:
@@ -53,10 +52,11 @@ class Decision:
                 trees[field] = own
             elif isinstance(field, ChosenField):
                 trees[field] = self._choose_for_text(field, own, share)
+            elif isinstance(field, QuotedField) and own is None and field not in self._candidates:
+                trees[field] = None
             elif isinstance(field, QuotedField) or field.are_strings:
-                loose[field] = [
-                    (quote, each) for quote, found in self._voted(field, own, share).items() for each in found
-                ]
+                voted = self._voted(field, own, share)
+                loose[field] = [(quote, each) for quote, found in voted.items() for each in found]
             else:
                 assert self._tagger.words is not None
                 layouts, candidates = self._tagger.words.layouts, self._voted(field, own, share)
@@ -67,26 +67,24 @@ class Decision:
     def doubt(self, trees: Mapping[FieldQuestion, Tree]) -> float:
         """The errors to expect of the tagger: in what it took or left of the spans, and in its choices."""
         spans = [each.score for found in self._candidates.values() for each in found]
-        chosen = [each.score for tree in trees.values() for each in leaves(tree) if not each.span]
+        chosen = [each.score for tree in trees.values() if tree for each in leaves(tree) if not each.span]
         return sum(min(score, 1 - score) for score in spans) + sum(1 - score for score in chosen)
 
     @cached_property
     def _candidates(self) -> dict[QuotedField, list[Finding]]:
-        found = defaultdict[QuotedField, dict[Span | None, Finding]](dict)
-        if (words := self._tagger.words) is not None and self._for_words is not None:
-            count = len(self._fields.quotes)
-            for span in words.spans.spans(self._for_words[:, : 3 * count].reshape(-1, count, 3)):
-                quote = self._fields.quotes[span.tag]
-                if (finding := self._finding(quote, span)) and (
-                    first := found[quote].setdefault(finding.span, finding)
-                ) is not finding:
-                    first.score = min(first.score + finding.score, 1.0)
+        found: dict[QuotedField, dict[Span | None, Finding]] = defaultdict(dict)
+        for span in self._spans:
+            quote = self._fields.quotes[span.tag]
+            if (finding := self._finding(quote, span)) and (
+                first := found[quote].setdefault(finding.span, finding)
+            ) is not finding:
+                first.score = min(first.score + finding.score, 1.0)
         return {quote: list(each.values()) for quote, each in found.items()}
 
     def _finding(self, quote: QuotedField, tagged: TaggedSpan) -> Finding | None:
-        span, slot = Span(int(self._text.starts[tagged.first]), int(self._text.ends[tagged.last])), quote.slot
+        span, slot = Span(self._text.starts.item(tagged.first), self._text.ends.item(tagged.last)), quote.slot
         if slot.kind is None:
-            text = json.dumps(single_spaced(self._text.text[slice(*span)]), ensure_ascii=False)
+            text = to_json(single_spaced(self._text.text[span.start : span.end]))
             is_valid = not slot.limits_strings or slot.accepts(text)
             return Finding(text, tagged.probability, [span], span, slot=slot) if is_valid else None
         if (key := (slot, span.start // _BLOCK)) not in self._typed:
@@ -104,14 +102,14 @@ class Decision:
 
     def _voted(self, field: QuotedField | ListField, own: Tree, share: float) -> dict[QuotedField, list[Finding]]:
         found = {
-            quote: [replace(each, score=(1 - share) * each.score) for each in self._candidates.get(quote, ())]
+            quote: [each.scored((1 - share) * each.score) for each in self._candidates.get(quote, ())]
             for quote in _quotes_of(field)
         }
         is_anywhere = isinstance(field, QuotedField) or field.are_strings
-        for quote, vote in quotes_in(field, own if share else None):
+        for quote, vote in quotes_in(field, own) if share and own else ():
             same = [each for each in found[quote] if each.json == vote.json and (is_anywhere or each.span == vote.span)]
             if not same:
-                found[quote] += (same := [replace(vote, score=0.0, rivals=[])])
+                found[quote] += (same := [vote.scored(0.0)])
             max(same, key=_score).score += share * vote.score
         return found
 
@@ -119,13 +117,14 @@ class Decision:
         """The surest value has the words, unless the examples let two fields share theirs."""
         if not loose or (words := self._tagger.words) is None:
             return {}
-        layer_of = {tag: index for index, layer in enumerate(words.spans.layers) for tag in layer}
-        taken = [bytearray(len(self._text.text)) for _ in words.spans.layers]
+        taken: dict[int, bytearray] = {}
+        for layer in words.spans.layers:
+            taken |= dict.fromkeys(layer, bytearray(len(self._text.text)))
         ranked = [(field, *pair) for field, pairs in loose.items() for pair in _pooled(field, pairs)]
         kept: dict[Field, dict[str, Finding]] = {field: {} for field in loose}
         for field, quote, finding in sorted(ranked, key=lambda each: -each[2].score):
-            marks, span = taken[layer_of[quote.tag]], finding.span
-            if span is None or any(marks[slice(*span)]):
+            marks, span = taken[quote.tag], finding.span
+            if span is None or any(marks[span.start : span.end]):
                 continue
             if isinstance(field, QuotedField) and kept[field]:
                 [best] = kept[field].values()
@@ -136,11 +135,12 @@ class Decision:
                     best.rivals = [*best.rivals, finding]
             elif finding.score >= words.least[quote.tag]:
                 kept[field].setdefault(finding.json.casefold(), finding)
-                marks[slice(*span)] = b"\1" * (span.end - span.start)
-        in_order = {field: sorted(found.values(), key=lambda each: each.span or ()) for field, found in kept.items()}
+                marks[span.start : span.end] = b"\1" * (span.end - span.start)
         return {
-            field: list[Tree](found) if isinstance(field, ListField) else next(iter(found), None)
-            for field, found in in_order.items()
+            field: [*sorted(found.values(), key=lambda each: each.span or ())]
+            if isinstance(field, ListField)
+            else next(iter(found.values()), None)
+            for field, found in kept.items()
         }
 
     def _choose_for_text(self, choice: ChosenField, own: Tree, share: float) -> Tree:
@@ -149,7 +149,7 @@ class Decision:
         odds = self._tagger.blends[choice.name].log_odds(np.zeros(1), self._for_text[choice.columns].astype(np.float64))
         chances = np.exp(odds - (np.logaddexp(0, odds) if choice.is_multiple else np.logaddexp.reduce(odds)))
         votes = {each.json: each.score for each in leaves(own)} or {"null": 1.0}
-        voted = np.array([votes.get(json.dumps(each, ensure_ascii=False), 0.0) for each in choice.options])
+        voted = np.array([votes.get(to_json(each), 0.0) for each in choice.options])
         return _chosen(choice, ((1 - share) * chances + share * voted).tolist())
 
     def _choose_for_item(self, choice: ChosenField, spans: list[Span]) -> Tree:
@@ -177,19 +177,17 @@ def _quotes_of(field: Field) -> Iterator[QuotedField]:
 
 def _pooled(field: Field, pairs: list[tuple[QuotedField, Finding]]) -> list[tuple[QuotedField, Finding]]:
     """A single value is right if any of its places is. The likeliest of them gets the chance of that."""
-    by_value = defaultdict[str, list[Finding]](list)
+    by_value: dict[str, list[Finding]] = {}
     for _, finding in pairs if isinstance(field, QuotedField) else ():
-        by_value[finding.json].append(finding)
+        by_value.setdefault(finding.json, []).append(finding)
     for same in by_value.values():
-        max(same, key=_score).score = 1 - math.prod(1 - each.score for each in same)
+        if len(same) > 1:
+            max(same, key=_score).score = 1 - math.prod(1 - each.score for each in same)
     return pairs
 
 
 def _chosen(choice: ChosenField, chances: list[float]) -> Tree:
-    found = [
-        Finding(json.dumps(each, ensure_ascii=False), chance)
-        for each, chance in zip(choice.options, chances, strict=True)
-    ]
+    found = [Finding(to_json(each), chance) for each, chance in zip(choice.options, chances, strict=True)]
     ranked = sorted(found, key=_score, reverse=True)
     if not choice.is_multiple:
         return None if ranked[0].json == "null" else ranked[0]

@@ -20,7 +20,7 @@ from localgen.learning.fits import Fit
 from localgen.learning.kept import Kept
 from localgen.learning.reading import Reader, TextReading
 from localgen.learning.regression import Matrix
-from localgen.learning.spans import SpanModel
+from localgen.learning.spans import SpanModel, TaggedSpan
 from localgen.learning.texts import TextRegression, TextStates
 
 _LONGEST_PREAMBLE = 1500  # Characters.
@@ -51,6 +51,15 @@ class Tagger(Fit):
     """The examples for the prompts, if any field is asked for."""
     tables: dict[str, Lesson] = field(default_factory=dict)
     """By the list's pointer."""
+
+    def spans(self, texts: Sequence[Matrix | None]) -> list[list[TaggedSpan]]:
+        """From the outputs for each text's words. Many texts take little longer than one."""
+        if self.words is None:
+            return [[] for _ in texts]
+        count = len(self.words.least)
+        by_tag = [each[:, : 3 * count].reshape(-1, count, 3) for each in texts if each is not None]
+        found = iter(self.words.spans.spans(by_tag))
+        return [[] if each is None else next(found) for each in texts]
 
 
 class WordWindow(NamedTuple):

@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from localgen.extraction.tagging.fields import Field, Fields, ListField, quotes_
 from localgen.extraction.tagging.places import meaning
 from localgen.extraction.tagging.tagger import Tagger
 from localgen.extraction.tagging.training import AlignedExample
+from localgen.learning.spans import TaggedSpan
 
 Answers: TypeAlias = Mapping[FieldQuestion, Tree]
 Tally: TypeAlias = np.typing.NDArray[np.intp]
@@ -25,20 +27,23 @@ Tally: TypeAlias = np.typing.NDArray[np.intp]
 class Trial:
     """An example that is held out."""
 
-    def __init__(self, example: AlignedExample, tagger: Tagger, fields: Fields) -> None:
+    def __init__(self, example: AlignedExample, tagger: Tagger, fields: Fields, spans: list[TaggedSpan]) -> None:
         self.example, self._fields = example, fields
         self._decision = Decision(
-            tagger, fields, example.text, example.places.values, example.for_words, example.for_text
+            tagger, fields, example.text, example.places.values, example.for_words, example.for_text, spans
         )
         self.asked: Answers = {}
         self.within: Span | None = None
+        self._wanted: dict[Span | None, Counter[tuple[str, object]]] = {}
 
     def values(self, share: float) -> tuple[Counter[tuple[str, object]], Counter[tuple[str, object]]]:
         """Those that are given with that share of the model's own answer, and those that are wanted."""
+        if self.within not in self._wanted:
+            self._wanted[self.within] = Counter(values_in(self.example.trees, self.within))
         fields = self._fields.by_question
         shares = {field.name: share if question in self.asked else 0.0 for question, field in fields.items()}
         trees = {fields[question]: tree for question, tree in self._decision.trees(self.asked, shares).items()}
-        return Counter(values_in(trees, self.within)), Counter(values_in(self.example.trees, self.within))
+        return Counter(values_in(trees, self.within)), self._wanted[self.within]
 
 
 def values_in(trees: Mapping[Field, Tree], within: Span | None = None) -> Iterator[tuple[str, object]]:
@@ -51,10 +56,15 @@ def values_in(trees: Mapping[Field, Tree], within: Span | None = None) -> Iterat
                     yield from ((quote.name, _key(each)) for quote, each in quotes_in(field, [value]))
 
 
+@lru_cache(maxsize=1 << 12)
+def _meaning(text: str) -> object:
+    return meaning(json.loads(text))
+
+
 def _key(tree: Tree) -> object:
-    if isinstance(tree, Finding):
-        return meaning(json.loads(tree.json))
-    members = tree.items() if isinstance(tree, dict) else [(None, each) for each in tree or ()]
+    if tree is None or isinstance(tree, Finding):
+        return tree and _meaning(tree.json)
+    members = tree.items() if isinstance(tree, dict) else [(None, each) for each in tree]
     return frozenset((name, key) for name, each in members if (key := _key(each)) is not None) or None
 
 
