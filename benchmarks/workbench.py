@@ -42,18 +42,22 @@ async def measure(task, rows, threads):
             return count
 
         async def refit():
+            app.cases.table.go_to(book.cases[checked + 5])
+            await pilot.pause(0.2)
             started, clock = time.perf_counter(), time.process_time()
-            running = asyncio.create_task(loop.run(afresh=False))
-            while not running.done() and book.review.answer(book.cases[-1]).basis != book.review.basis:
-                await asyncio.sleep(0.02)
-            await pilot.pause(0)
-            spent = time.perf_counter() - started, time.process_time() - clock
+            running, spent = asyncio.create_task(loop.refit()), []
+            for cases in ([book.cases[checked + 5]], book.cases[-1:], book.cases[:checked]):
+                while not all(book.review.answer(case).basis.startswith(book.review.basis) for case in cases):
+                    await asyncio.sleep(0.02)
+                await pilot.pause(0)
+                spent += [time.perf_counter() - started, time.process_time() - clock]
+            await book.leave()
             await running
-            return *spent, time.perf_counter() - started
+            return spent
 
         checked = check(5)
         await loop.run(afresh=False)
-        print("| Checked rows | Seconds | Of processor time | Until the score too |\n|---|---|---|---|")
+        print("| Checked rows | In sight | CPU | All rows | CPU | The score too | CPU |\n" + "|---" * 7 + "|")
         for count in COUNTS:
             times = []
             for step in range(count - REPEATS + 1, count + 1):
@@ -63,8 +67,9 @@ async def measure(task, rows, threads):
 
 
 def empty_answer(call, text, seed, real=ExtractionCall.own_answer):
-    nothing = {"trees": [None] * (count := len(call.plan.questions)), "warnings": [[]] * count, "shortened": False}
-    call.kept.own_answers.setdefault(text, json.dumps(nothing))
+    if text not in call.kept.own_answers:
+        nothing = {"trees": [None] * (count := len(call.plan.questions)), "warnings": [[]] * count, "shortened": False}
+        call.kept.own_answers[text] = json.dumps(nothing)
     return real(call, text, seed)
 
 

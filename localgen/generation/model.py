@@ -7,6 +7,7 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sized
+from functools import partial
 from typing import Any, Self, TypeAlias, TypeVar, Unpack, overload
 
 from localgen.classification.call import ClassificationCall
@@ -27,6 +28,7 @@ from localgen.generation.parsing import parsed
 from localgen.generation.stream import Stream
 from localgen.kernel.interruption import ended_by
 from localgen.learning.fits import Fit
+from localgen.learning.reading import gives_states
 from localgen.prompting.messages import PromptLike, read_messages
 from localgen.runtime.jobs import Job, Work
 from localgen.runtime.scheduler import Scheduler
@@ -367,6 +369,9 @@ class Model:
         if fit is None:
             raise GenerationError("learning was cancelled")
         return fit
+
+    def _gives_states(self) -> bool:
+        return self._learner.learnt(gives_states, partial(gives_states, self._resources), self._call(None, {}).settings)
 
     def _sequence(self, prompt: PromptLike, constraint: Any, options: Options) -> SequenceState:
         return SequenceState(self._call(constraint, options).prepare(prompt))

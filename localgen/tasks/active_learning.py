@@ -11,9 +11,11 @@ from typing import Any, TypeAlias
 from localgen.decoding.results import Result
 from localgen.documents import Document
 from localgen.errors import LocalgenError
+from localgen.extraction.combining import MANY
 from localgen.generation import Model
 from localgen.learning.kept import Kept
 from localgen.learning.texts import evenly
+from localgen.store.progress import ProgressCallback
 from localgen.tables.example_files import Example, read_examples
 from localgen.tasks.outcomes import RowOutcome
 from localgen.tasks.task import Answers, Task, TaskSource, digest
@@ -37,12 +39,14 @@ class ActiveLearner:
     Examples are pairs of a text and its right answer, in the order in which they were checked.
     """
 
-    def __init__(self, task: Task, model: Model, *, memory: int = MEMORY) -> None:
-        self.model, self._kept = model, Kept(memory)
+    def __init__(
+        self, task: Task, model: Model, *, memory: int = MEMORY, progress: ProgressCallback | None = None
+    ) -> None:
+        self.model, self._kept, self._progress = model, Kept(memory), progress
         self.own_answers = self._kept.own_answers
         """By text: what the model extracts with no examples. It is slow to get, so it may be stored and put back."""
-        self.learns = task.method != "generate"
-        """Otherwise the examples are shown in the prompt, and every answer takes as long as the first."""
+        self.learns = task.method != "generate" and model._gives_states()
+        """Otherwise the examples are at best shown in the prompt, and every answer takes as long as the first."""
         self.task = task.replace(examples=None, test=None, prompt="")
         self._document = task.document
         self._fits: OrderedDict[str, Task] = OrderedDict()
@@ -90,7 +94,7 @@ class ActiveLearner:
         key = digest([(*each, each.labelled_by) for each in known])
         if (task := self._fits.pop(key, None)) is None:
             task = self.task.replace(examples=known, kept=self._kept if self.learns else None, cancel=cancel)
-            task = task.learn(self.model) if known and self.learns else task
+            task = task.learn(self.model, progress=self._progress) if known and self.learns else task
         if len(known) <= _LARGEST_KEPT_FIT:
             self._fits[key] = task
         if len(self._fits) > _MOST_FITS:
@@ -99,6 +103,11 @@ class ActiveLearner:
 
     def _read(self, source: Source) -> Document | LocalgenError:
         return source if isinstance(source, Document | LocalgenError) else self._document(source)
+
+
+def needs_own_answers(task: Task, examples: int) -> bool:
+    """Whether a fit to so many is weighed against what the model answers to them unaided."""
+    return task.method == "extract" and examples < MANY
 
 
 def most_telling(doubts: Mapping[str, float], checked: Iterable[str]) -> list[str]:

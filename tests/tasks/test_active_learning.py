@@ -5,8 +5,10 @@ import pytest
 from localgen import Task
 from localgen.evaluation import Scorecard
 from localgen.evaluation.learning_curve import Estimate, row_weights
+from localgen.learning import reading
 from localgen.learning.kept import Kept
 from localgen.runtime.context import Context
+from localgen.runtime.passes import StatesWanted
 from localgen.tables.example_files import Example
 from localgen.tasks.active_learning import ActiveLearner, most_telling
 from localgen.tasks.outcomes import RowOutcome, outcome_of
@@ -54,6 +56,16 @@ def test_with_little_memory_texts_are_read_again_to_the_same_end(tiny, passes):
         passes.clear()
         assert values(tight.answer(TEXTS, rows[:4]), task) == wanted
         assert passes and 0 < tight._kept.size <= 20_000 < roomy._kept.size
+
+
+def test_a_model_without_hidden_states_answers_and_is_shown_the_examples(load_tiny, monkeypatch):
+    monkeypatch.setattr(reading, "StatesWanted", lambda _, start: StatesWanted((99,), start))
+    model, (task, rows) = load_tiny(), JOBS["extract"]
+    learner = ActiveLearner(task, model)
+    [result] = learner.answer(TEXTS[1:2], rows[:1])
+    assert not learner.learns and TEXTS[0] in result.prompt and learner.taught(rows[:1]).fit is None
+    [result] = ActiveLearner(Task(["yes", "no"]), model).answer(TEXTS[:1], [])
+    assert result.value in ("yes", "no")
 
 
 def test_going_round_too_many_texts_keeps_the_first_and_the_examples():

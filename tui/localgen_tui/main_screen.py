@@ -88,7 +88,7 @@ class MainScreen(Resilient, Screen[None]):
         changes.watch(self._store_soon, Change.EDITED)
         changes.tell = lambda notice: app.notify(printable(notice), markup=False)
         changes.watch(self._show_activity, Change.ACTIVITY)
-        changes.watch(self.query_one(StatusLine).show, Change.ACTIVITY, Change.RUN)
+        changes.watch(self.query_one(StatusLine).show, Change.RUN)
         self._store_soon()
         self.set_interval(_FILE_SECONDS, self._session.follower.look)
         self._spawn(self._runs.start)
@@ -128,7 +128,13 @@ class MainScreen(Resilient, Screen[None]):
 
         self.run_worker(guarded())
 
+    def on_screen_resume(self) -> None:
+        self._show_activity()
+
     def _show_activity(self) -> None:
+        if not all(screen.is_modal for screen in self.app.screen_stack[1:]):  # It would hold up the cases.
+            return
+        self.query_one(StatusLine).show()
         if not ((busy := self._host.busy) and self.desk.prompt.has_class("-busy")):
             self.desk.prompt.set_class(busy, "-busy")
             self.refresh_bindings()

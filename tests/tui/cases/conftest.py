@@ -17,6 +17,7 @@ def reader(script, monkeypatch):
     def load(name, **options):
         model = script.load(name, **options)
         model.path, model.fingerprint, model.extract_many, model._fit = __file__, name, reader.extract_many, reader.fit
+        model._gives_states = lambda: reader.has_states
         return model
 
     monkeypatch.setattr(localgen, "load", load)

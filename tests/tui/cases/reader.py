@@ -37,7 +37,7 @@ class Reader:
 
     def __init__(self):
         self.asked, self.examples, self.options = [], [], {}
-        self.hold, self.go = None, threading.Event()
+        self.hold, self.go, self.has_states = None, threading.Event(), True
 
     def fit(self, method, constraint, arguments, progress):
         return Remembered(len(arguments["examples"]), None, [], [], list(map(tuple, arguments["examples"])))

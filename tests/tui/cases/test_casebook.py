@@ -262,3 +262,62 @@ async def test_what_is_unused_for_three_months_goes_but_for_labels(reader, new_b
             assert (len(storage.search()), len(book.store.cases(book.case_set.id))) == (runs, cases)
     assert labels(new_book()) == checked[:2]
     assert not book.side_folder.exists()
+
+
+def numbered(count):
+    return {f"{number:02}.txt": f"name: N{number}" for number in range(count)}
+
+
+async def test_while_a_slow_model_answers_rows_in_sight_come_first(reader, new_book):
+    book, reader.hold = new_book(), 1
+    await book.open(Origin(write_folder(numbered(40))))
+    book.loop.in_sight = lambda: book.cases[10:13]
+    running = asyncio.create_task(book.loop.run())
+    while not (book.progress and book.progress.done):
+        await asyncio.sleep(0.01)
+    seen = asyncio.Event()
+    book.loop.in_sight = lambda: seen.set() or book.cases[30:32]
+    await seen.wait()
+    reader.go.set()
+    await running
+    assert reader.asked[:6] == [f"name: N{number}" for number in (10, 11, 12, 30, 31, 0)]
+
+
+async def test_a_check_does_not_wait_for_a_slow_group_of_rows(reader, new_book):
+    book, reader.hold = new_book(), 2
+    await book.open(Origin(write_folder(numbered(9))))
+    running = asyncio.create_task(book.loop.run())
+    while not (book.progress and book.progress.done == 2):
+        await asyncio.sleep(0.01)
+    book.labeller.accept(book.cases[0])
+    await book.loop.refit()
+    async with asyncio.timeout(10):  # The model never gives its third answer.
+        while not reader.examples:
+            await asyncio.sleep(0.01)
+    reader.go.set()
+    await running
+    assert book.review.pending() == []
+
+
+async def test_with_a_new_job_the_checked_rows_are_answered_and_stored_before_the_fit(reader, new_book):
+    book = await answered(new_book(), numbered(5))
+    for case in book.cases[3:]:
+        book.labeller.accept(case)
+    book.session.worksheets.edit(system="short")
+    reader.asked, reader.hold = [], 1
+    running = asyncio.create_task(book.loop.run())
+    while not (book.progress and book.progress.done):
+        await asyncio.sleep(0.01)
+    assert list(new_book().review.run.answers) == [book.cases[3].id]
+    reader.go.set()
+    await running
+    assert (states(book)[3:], book.review.pending()) == (["right", "right"], [])
+
+
+async def test_a_model_without_hidden_states_says_that_it_cannot_learn(reader, new_book):
+    book, told, reader.has_states = new_book(), [], False
+    book.session.changes.tell = told.append
+    check_two(await answered(book))
+    await book.loop.refit()
+    assert [notice.partition(":")[0] for notice in told] == ["small gives no hidden states, so it cannot learn"]
+    assert (book.review.learns, states(book), len(book.review.pending())) == (False, ["right", "wrong", "unchecked"], 3)

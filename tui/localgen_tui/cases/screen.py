@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import inspect
+import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from functools import partial
@@ -46,6 +47,7 @@ from localgen_tui.widgets.resilient import Resilient, report
 
 _STORE_SECONDS = 2
 _PALETTE_KEY_WIDTH = 13
+_STOP_SHOWN_AFTER = 2.0  # Seconds. Otherwise the footer would jump at each check.
 
 
 class CasesScreen(Resilient, Screen[None]):
@@ -65,7 +67,8 @@ class CasesScreen(Resilient, Screen[None]):
         self._status = RunStatusLine(book)
         self._evidence_number, self._evidence = 0, list[Highlight]()
         self._selected: object = None
-        self._was_busy = False
+        self._busy_since: float | None = None
+        self._shown_activity: object = None
         self.items, self.loop = ItemsPane(book.session), TeachingLoop(book)
         self.files = files = CaseFileActions(book, self.table, self.job)
         self._review = ReviewActions(book, self.table, self.items, self.job)
@@ -159,6 +162,7 @@ class CasesScreen(Resilient, Screen[None]):
     def active_bindings(self) -> dict[str, ActiveBinding]:
         bindings = in_order(super().active_bindings, keys.COMMANDS)
         shown = [one.binding for one in bindings.values() if one.binding.show]
+        shown = [binding for binding in shown if binding.id != "stop" or self._is_long_busy]
         fitting = keys.footer_room(shown, self.app.size.width - _PALETTE_KEY_WIDTH)
         return {
             key: one._replace(binding=replace(one.binding, show=one.binding in fitting))
@@ -241,6 +245,10 @@ class CasesScreen(Resilient, Screen[None]):
         return bool(self.book.opening) or (host.busy and host.activity not in IDLE_WORK)
 
     @property
+    def _is_long_busy(self) -> bool:
+        return self._busy_since is not None and time.monotonic() > self._busy_since + _STOP_SHOWN_AFTER
+
+    @property
     def _focused_pane(self) -> Pane | None:
         return next((node for node in self.focused.ancestors if isinstance(node, Pane)), None) if self.focused else None
 
@@ -288,8 +296,9 @@ class CasesScreen(Resilient, Screen[None]):
 
     def _show_activity(self) -> None:
         self._status.show()
-        if self._was_busy != (busy := self._is_busy):
-            self._was_busy = busy
+        self._busy_since = (self._busy_since or time.monotonic()) if self._is_busy else None
+        if self._shown_activity != (activity := (self.book.opening, self._is_long_busy)):
+            self._shown_activity = activity
             self.table.show_opening()
             self.refresh_bindings()
 

@@ -34,7 +34,7 @@ from localgen_tui.widgets.editor import line_input
 from localgen_tui.widgets.pane import Pane
 
 _PINNED = 2
-_ROWS_MEASURED = 60
+_SAMPLED = 60
 _WIDEST = 40
 _SHORT = 500  # Characters of a text that is quick to look through for every cell.
 _ROWS_BESIDE_CASES = 6  # Borders, titles, the filter, a scroll bar and the score.
@@ -55,6 +55,7 @@ class TablePane(Pane):
         self.grid = CellGrid(self._cell, pinned=_PINNED)
         self.rows: list[Case] = []
         self._listed: tuple[Review | None, int, bool] = None, 0, False
+        self._widths: tuple[object, list[int]] = None, []
         self._order: tuple[str, SortKey, bool] = "as opened", ORDERS["as opened"], False
         self._filter = line_input(id="filter", placeholder="words of a text, a name or a value")
         self._summary = Static(id="score")
@@ -86,8 +87,9 @@ class TablePane(Pane):
         self.query_one("#steps", Static).update(literal(words))
 
     def in_sight(self) -> list[Case]:
-        top = self.grid.scroll_offset.y
-        return self.rows[top : top + self.grid.size.height]
+        """The selected one first."""
+        top, row = self.grid.scroll_offset.y, self.grid.row
+        return self.rows[row : top + self.grid.size.height] + self.rows[top:row]
 
     def enter(self) -> None:
         self.screen.set_focus(self.grid if self._book.cases else self.query_one("#open"))
@@ -175,20 +177,26 @@ class TablePane(Pane):
         self.grid.show(list(self._columns()), len(self.rows))
         self.grid.place(self.rows.index(case) if case in self.rows else self.grid.row, self.grid.column)
 
+    def _measured(self) -> list[int]:
+        """A sample of the rows is measured once. After that the columns only widen, for the rows in sight."""
+        review, count, top = self._book.review, len(self.rows), self.grid.scroll_offset.y
+        rows = range(top, min(top + self.grid.size.height, count))
+        if self._widths[0] != (key := (review, count)):
+            self._widths, rows = (key, [0] * (_PINNED + len(review.columns))), range(0, count, count // _SAMPLED + 1)
+        for index, old in enumerate(widths := self._widths[1]):
+            widths[index] = min(max([old, *(width_of(self._cell(row, index)) for row in rows)]), _WIDEST)
+        return widths
+
     def _columns(self) -> Iterator[GridColumn]:
-        review, measured = self._book.review, range(0, len(self.rows), len(self.rows) // _ROWS_MEASURED + 1)
-
-        def wanted(index: int) -> int:
-            return min(max((width_of(self._cell(row, index)) for row in measured), default=0), _WIDEST)
-
+        review, widths = self._book.review, self._measured()
         scores = points[-1][1].fields if (points := review.estimates()) else {}
-        yield GridColumn([("  case", MUTED)], 14, wanted(0))
+        yield GridColumn([("  case", MUTED)], 14, widths[0])
         yield GridColumn([("sure", MUTED)], 6, 6)
         for index, column in enumerate(review.columns):
             title = [(one_line(column.name), field_colour(self.app, index))]
             if review.earlier and column.key not in review.earlier_keys:
                 title.append((" new", "not bold $text-warning"))
-            width = max(wanted(index + _PINNED), width_of(title))
+            width = max(widths[index + _PINNED], width_of(title))
             least = min(width, 10)
             if (f1 := scores.get(column.name)) is not None and len(review.columns) > 1:
                 least = max(least, min(width_of(title), 12) + 5)
@@ -216,7 +224,8 @@ class TablePane(Pane):
             earlier = review.earlier_answer(case) if self._book.progress and column.key in review.earlier_keys else None
             return [(value_text(column.cell(earlier.outcome.value)), "$foreground 25%")] if earlier else []
         value = review.value(case, column)
-        if value is None and len(review.document(case).text) < _SHORT and hint(review, case, column):
+        is_short_date = column.outline.formats and len(review.document(case).text) < _SHORT
+        if value is None and is_short_date and hint(review, case, column):
             return [("– set Today", FAINT)]
         is_wrong, has_changed = column.key in standing.wrong, column.key in standing.changed
         style = "$text-warning" if has_changed else FAINT if value in (None, []) else ""
@@ -247,6 +256,7 @@ class TablePane(Pane):
         else:
             yield literal("Press ctrl+r to fill the table", MUTED)
         counts = (
+            (review.job.learns and not review.learns, "this model cannot learn (f3)", "bold $text-warning"),
             (tally.checked, f"{tally.checked:,} checked", MUTED),
             (tally.changed_cells, f"{CHANGED} {tally.changed_cells:,} changed", "$text-warning"),
             (tally.states["partly"], f"◐ {tally.states['partly']:,} to accept", "$text-warning"),

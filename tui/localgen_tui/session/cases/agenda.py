@@ -1,21 +1,25 @@
 """What the table lacks, in the order in which a person wants it, put to an `ActiveLearner` on the model's thread."""
 
 import contextlib
+import itertools
+import math
 import threading
-from collections.abc import Callable, Hashable, Iterator, Sequence
+import time
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import localgen
 from localgen.evaluation import Scorecard
 from localgen.evaluation.learning_curve import learning_curve
-from localgen.tasks.active_learning import ActiveLearner, twin_key
+from localgen.tasks.active_learning import ActiveLearner, needs_own_answers, twin_key
 from localgen_tui.session.cases.answers import CaseAnswer, Outcome, tokens_to_keep
 from localgen_tui.session.cases.case import Case
 from localgen_tui.session.cases.standings import Review
 
 Answered = tuple[Case, CaseAnswer, "list[localgen.Token]"]
 
-_MOST_ASKED_AT_ONCE = 1500  # Characters. Cases that share batches end together, and a correction waits for them.
+_MOST_ASKED_AT_ONCE = 1500  # Characters. Cases that share batches end together.
+_UPDATE_SECONDS, _GROUP_SECONDS = 3.0, 6.0
 
 
 class _Either(threading.Event):
@@ -30,21 +34,26 @@ class _Either(threading.Event):
 class Agenda:
     """It copies what it needs of the review, which goes on changing."""
 
-    def __init__(self, review: Review, in_sight: Sequence[Case]) -> None:
+    def __init__(self, review: Review, in_sight: Sequence[Case] | None) -> None:
+        self.in_sight = in_sight
+        """These come first, and may be replaced at any time. None if nobody waits for any one row."""
         self.is_outdated = threading.Event()
         """Set when a label changes."""
         self._job, self._examples, self._bases = review.job, review.examples, (review.basis, review.held_out_basis)
         pending = review.pending()
         if waiting := [case for case in pending if (case.labels or case.proposed) and not review.is_checked(case)]:
             pending = waiting  # They teach once the model has filled their other fields.
-        ahead = set(in_sight)
-        pending.sort(key=lambda case: case not in ahead)
-        self._documents = {case: review.prompt(case) for case in pending}
+        # The fit would ask for these itself, but then none would be shown or stored until it has all.
+        is_weighed = pending and review.learns and needs_own_answers(review.job.task, len(review.examples))
+        teaching = (case for case in review.cases if review.standing(case).teaches) if is_weighed else ()
+        self._untried = [case for case in teaching if not review.answer(case)]
+        self._documents = {case: review.prompt(case) for case in (*pending, *self._untried)}
         self._checked = [case for case in pending if review.examples and review.is_checked(case)]
         rest = [case for case in pending if not (review.examples and review.is_checked(case))]
         self._answered = [case for case in rest if review.answer(case)]
         self._unanswered = [case for case in rest if not review.answer(case)]
-        self.count, self.to_update = len(pending), len(self._answered)
+        self.count, self.to_update = len(self._untried) + len(pending), len(self._untried) + len(self._answered)
+        self.to_update_in_sight = len(set(self._answered).intersection(in_sight or ()))
         answers = ((case, review.answer(case)) for case in (() if pending or review.examples else review.cases))
         self._samples = [
             (review.document(case), answer.outcome.value)
@@ -60,32 +69,41 @@ class Agenda:
     def answers(self, learner: ActiveLearner, stop: threading.Event) -> Iterator[Answered]:
         either, seen = _Either(stop, self.is_outdated), {twin_key(each.text) for each in self._examples}
 
-        def answered(case: Case, result: Outcome, *, is_held_out: bool = False) -> Answered:
-            text = getattr(self._documents[case], "text", "")
-            has_seen = not is_held_out and twin_key(text) in seen
-            answer = CaseAnswer.of(result, learner, text, self._bases[is_held_out], has_seen=has_seen)
+        def answered(case: Case, result: Outcome, basis: str) -> Answered:
+            text = self._text(case)
+            has_seen = basis == self._bases[0] != "" and twin_key(text) in seen
+            answer = CaseAnswer.of(result, learner, text, basis, has_seen=has_seen)
             return case, answer, tokens_to_keep(self._job, result)
 
-        def in_order(cases: list[Case], cancel: threading.Event) -> Iterator[Answered]:
-            if cases and not either.is_set():
-                with contextlib.closing(
-                    learner.answer(map(self._documents.__getitem__, cases), self._examples, cancel)
-                ) as results:
-                    for case, result in zip(cases, results, strict=False):
+        def in_order(cases: Iterable[Case], cancel: threading.Event, *, is_taught: bool = True) -> Iterator[Answered]:
+            if not either.is_set():
+                to_ask, to_give = itertools.tee(cases)
+                examples, basis = (self._examples, self._bases[0]) if is_taught else ([], "")
+                documents = map(self._documents.__getitem__, to_ask)
+                with contextlib.closing(learner.answer(documents, examples, cancel)) as results:
+                    for result, case in zip(results, to_give, strict=False):
                         if cancel.is_set():
                             return
-                        yield answered(case, result)
+                        yield answered(case, result, basis)
+
+        def in_groups(left: dict[Case, None], *, is_taught: bool = True) -> Iterator[Answered]:
+            """A check ends any group but the first, so that even the quickest person gets new rows to check."""
+            for number, group in enumerate(self._groups(left)):
+                if either.is_set():
+                    return
+                yield from in_order(group, either if number else stop, is_taught=is_taught)
 
         with _unless_cancelled(either.is_set):
-            yield from in_order(self._answered, either)
+            yield from in_groups(dict.fromkeys(self._untried), is_taught=False)
+            if left := dict.fromkeys(self._answered):
+                yield from in_order(self._while_quick(left), either)
             documents = [self._documents[case] for case in self._checked]
             with contextlib.closing(learner.held_out(documents, self._examples, either)) as results:
                 for index, result in results:
                     if either.is_set():
                         return
-                    yield answered(self._checked[index], result, is_held_out=True)
-            for group in self._groups():
-                yield from in_order(group, stop)  # Asking is slow, so what is begun is finished.
+                    yield answered(self._checked[index], result, self._bases[1])
+            yield from in_groups(left | dict.fromkeys(self._unanswered))
 
     def read_ahead(self, learner: ActiveLearner, stop: threading.Event) -> None:
         either = _Either(stop, self.is_outdated)
@@ -100,16 +118,35 @@ class Agenda:
             points = list(learning_curve(learner, self._scored, self._examples, either))
         return None if either.is_set() else points
 
-    def _groups(self) -> Iterator[list[Case]]:
-        """They grow from one case, so that the first answers come soon."""
-        group, size, most = list[Case](), 0, 1
-        for case in self._unanswered:
-            group.append(case)
-            size += len(getattr(self._documents[case], "text", ""))
-            if len(group) >= most or size >= _MOST_ASKED_AT_ONCE:
-                yield group
-                group, size, most = [], 0, 2 * most
-        yield group
+    def _text(self, case: Case) -> str:
+        return getattr(self._documents[case], "text", "")
+
+    def _by_urgency(self, left: dict[Case, None]) -> Iterator[Case]:
+        """Takes each out of `left`."""
+        for case in [*(self.in_sight or ()), *left]:
+            if case in left:
+                del left[case]
+                yield case
+
+    def _while_quick(self, left: dict[Case, None]) -> Iterator[Case]:
+        """Where the model must read the texts again, the score and the empty rows in sight do not wait for all."""
+        deadline, in_sight = time.monotonic() + _UPDATE_SECONDS, set(self.in_sight or ())
+        for case in self._by_urgency(left):
+            yield case
+            if case not in in_sight and time.monotonic() > deadline:
+                return
+
+    def _groups(self, left: dict[Case, None]) -> Iterator[list[Case]]:
+        """They grow from one case, as long as rows that come into sight will not wait long for theirs."""
+        most = math.inf if self.in_sight is None else 0.0
+        while left:
+            group, size, started = list[Case](), 0, time.monotonic()
+            for case in self._by_urgency(left):
+                group.append(case)
+                if (size := size + len(self._text(case))) >= most:
+                    break
+            yield group
+            most = min(size * _GROUP_SECONDS / max(time.monotonic() - started, _GROUP_SECONDS / 2), _MOST_ASKED_AT_ONCE)
 
 
 @contextlib.contextmanager

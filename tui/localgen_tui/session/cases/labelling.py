@@ -33,7 +33,10 @@ class Labeller:
         for column in review.columns:
             if column.key not in labels:
                 if column.key not in case.proposed and (answer is None or answer.outcome.is_empty):
-                    raise localgen.InputError(f"there is no answer to accept; run the job, or correct {column.name}")
+                    advice = (
+                        "correct" if answer else "wait for it, or correct" if review.run else "run the job, or correct"
+                    )
+                    raise localgen.InputError(f"there is no answer to accept; {advice} {column.name}")
                 quotes = () if column.key in case.proposed else quotes_of(review, case, column)
                 labels[column.key] = CheckedValue(review.value(case, column), quotes)
         try:

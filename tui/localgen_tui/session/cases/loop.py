@@ -4,8 +4,10 @@ import asyncio
 import contextlib
 import queue
 import threading
+import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import localgen
@@ -27,8 +29,9 @@ T = TypeVar("T")
 IDLE_WORK = ("scoring", "reading ahead")
 """What the model does while nobody waits for it."""
 
-# The rows in sight come first. After those, each frame only holds up the rest.
-_FIRST_FRAME_SECONDS, _FRAME_SECONDS = 0.15, 0.6
+# There is a frame as soon as the rows in sight are up to date, and once all are. Others only hold up the rest.
+_FRAME_SECONDS = 0.7
+_DRAWING_SECONDS = 0.05  # For these two the model's thread lets go of the interpreter.
 _PATIENCE_SECONDS = 1.5
 
 
@@ -40,6 +43,7 @@ class TeachingLoop:
         self._learner: tuple[object, ActiveLearner] | None = None
         self._agenda: Agenda | None = None
         self._skipped: set[Case] = set()
+        self._activity, self._frame_is_due = "", asyncio.Event()
 
     async def run(self, *, afresh: bool = True) -> None:
         """Answers with the editors' job. If the table's run has that job, it gives only what that lacks."""
@@ -55,7 +59,7 @@ class TeachingLoop:
         book = self._book
         if self._agenda:
             self._agenda.is_outdated.set()
-        elif book.review.run and book.review.job.learns and not book.outdated and not book.turn.locked():
+        elif book.review.run and book.review.learns and not book.outdated and not book.turn.locked():
             async with self._turn():
                 await self._catch_up(idles=True)
 
@@ -152,12 +156,12 @@ class TeachingLoop:
         while True:
             book.labeller.fill_partly_checked()
             review = book.review
-            self._agenda = agenda = Agenda(review, self.in_sight())
+            self._agenda = agenda = Agenda(review, self.in_sight() if idles else None)
             if agenda.count:
                 goes_on = await self._answer(agenda)
-            elif idles and review.job.learns and len(review.card) and review.curve_basis != review.held_out_basis:
+            elif idles and review.learns and len(review.card) and review.curve_basis != review.held_out_basis:
                 goes_on = await self._draw_curve(agenda)
-            elif idles and review.job.job.method == "extract" and not review.examples:
+            elif idles and review.learns and review.job.job.method == "extract" and not review.examples:
                 goes_on = await self._read_ahead(agenda) and agenda.is_outdated.is_set()
             else:
                 return
@@ -168,19 +172,41 @@ class TeachingLoop:
         book, job, own = self._book, self._book.review.job, self._own_answers()
         finished = queue.SimpleQueue[tuple[Case, CaseAnswer, bytes | None]]()
         progress = book.progress = RunProgress(agenda.count)
+        frame = partial(asyncio.get_running_loop().call_soon_threadsafe, self._frame_is_due.set)
 
         def work(model: "localgen.Model", cancel: threading.Event) -> None:
-            for case, answer, tokens in agenda.answers(self._learner_for(job, model, own), cancel):
+            answers = agenda.answers(self._learner_for(job, model, own), cancel)
+            for count, (case, answer, tokens) in enumerate(answers, 1):
                 finished.put((case, answer, pack_tokens(tokens) if tokens else None))
+                if count in (agenda.to_update_in_sight, agenda.to_update):
+                    frame()
+                    time.sleep(_DRAWING_SECONDS)
 
         def show() -> None:
             if answers := [finished.get() for _ in range(finished.qsize())]:
                 progress.add(len(answers))
+                self._notice_no_states()
                 book.add_answers(answers)
+            if agenda.in_sight is not None:
+                agenda.in_sight = self.in_sight()
 
-        went_on = await self._lend(job.job.spec, "learning" if book.review.examples else "answering", work, show)
+        went_on = await self._lend(job.job.spec, "answering", work, show)
         book.progress = None
         return went_on and bool(progress.done or agenda.is_outdated.is_set())
+
+    def _notice_no_states(self) -> None:
+        review = self._book.review
+        if review.learns and self._learner and not self._learner[1].learns:
+            review.learns = False
+            use = "only shown to it, on ctrl+r" if review.job.job.method == "extract" else "kept and scored"
+            self._book.session.changes.tell(
+                f"{self._learner[1].model.name} gives no hidden states, so it cannot learn: checked rows are {use}."
+                " Choose another model with f3"
+            )
+
+    def _note_learning(self, progress: "localgen.Progress") -> None:
+        is_reading = progress.done < (progress.total or 0) and self._activity not in IDLE_WORK
+        self._host.activity = f"learning {progress.done:,}/{progress.total:,}" if is_reading else self._activity
 
     async def _read_ahead(self, agenda: Agenda) -> bool:
         job, own = self._book.review.job, self._own_answers()
@@ -210,15 +236,17 @@ class TeachingLoop:
     ) -> bool:
         """Returns whether it went on to its end."""
         self._host.stop_runs()
+        self._activity = activity
         task = asyncio.create_task(
             self._host.lend(replace(spec, settings=self._book.job.spec.settings), activity, work)
         )
+        task.add_done_callback(lambda _: self._frame_is_due.set())
         try:
-            pause = _FIRST_FRAME_SECONDS
             while not task.done():
-                await asyncio.wait([task], timeout=pause)
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._frame_is_due.wait(), _FRAME_SECONDS)
+                self._frame_is_due.clear()
                 show()
-                pause = _FRAME_SECONDS if self._book.progress and self._book.progress.done else _FIRST_FRAME_SECONDS
                 self._book.session.changes.announce(Change.ACTIVITY)
         finally:
             task.cancel()
@@ -236,6 +264,7 @@ class TeachingLoop:
         key = job.task.facts(), self._book.case_set.id
         if self._learner is None or self._learner[0] != key or self._learner[1].model is not model:
             traced = None if job.task.method == "classify" else True
-            self._learner = key, ActiveLearner(job.task.replace(confidence=traced, trace=traced), model)
+            task = job.task.replace(confidence=traced, trace=traced)
+            self._learner = key, ActiveLearner(task, model, progress=self._note_learning)
         self._learner[1].own_answers.update(own)
         return self._learner[1]

@@ -54,6 +54,8 @@ class Review:
         earlier: tuple[CaseRun, CompiledJob] | None = None,
     ) -> None:
         self.job, self.cases, self.run, self.columns = job, cases, run, job.form.columns
+        self.learns = job.learns
+        """False also once the model has turned out to give no hidden states."""
         self.earlier = earlier[0] if earlier else None
         self.earlier_keys = {column.key for column in earlier[1].form.columns} if earlier else set()
         answers = earlier[0].answers if earlier else {}
@@ -157,7 +159,7 @@ class Review:
         """By the number of checked rows that teach. The last is the table's own score."""
         if self._estimated is not self.curve:
             self._estimated, count = self.curve, sum(not each.labelled_by for each in self.examples)
-            answers = self.run.answers if self.run and count and self.job.learns else {}
+            answers = self.run.answers if self.run and count and self.learns else {}
             doubts = [(case, answers[case.id].doubt) for case in self.cases if case.id in answers]
             weights = row_weights(
                 {case.id: doubt for case, doubt in doubts if case.id in self.card.rows},
