@@ -59,6 +59,9 @@ class StreamOutput(contextlib.nullcontext["StreamOutput"]):
 class JournalledOutput(abc.ABC):
     """Entering checks that the job may start or resume. The file is not touched before `begin`."""
 
+    _grows = False
+    """Each row is added to the file, which after a power cut must not have more of them than the journal."""
+
     def __init__(
         self, target: Destination, source: InputTable, layout: Layout, settings: dict[str, Any], job_format: JobFormat
     ) -> None:
@@ -72,7 +75,7 @@ class JournalledOutput(abc.ABC):
     def __enter__(self) -> Self:
         if not self._path.parent.is_dir():
             raise BatchError(f"{self._path.parent}: no such folder")
-        self._journal = Journal(own_files(self._path)[1])
+        self._journal = Journal(own_files(self._path)[1], flushes_rows=self._grows)
         try:
             self._check()
         except BaseException:
@@ -201,6 +204,7 @@ Output = StreamOutput | JournalledOutput
 class ResumableFile(JournalledOutput):
     """JSON Lines or CSV, to which each row is added as it is finished."""
 
+    _grows = True
     _file: BinaryIO | None = None
     _stale = False  # The journal has retried rows that the file lacks.
 

@@ -10,6 +10,7 @@ from typing import Any
 
 # A spreadsheet takes such text for a formula. Apostrophes before it count too, so that ours can be told apart.
 _FORMULA = re.compile(r"'*([\t\r]|[\s\x00-\x1f\ufeff]*[=+\-@＝＋－＠])")
+_ENCODERS = {each: json.JSONEncoder(ensure_ascii=each).encode for each in (False, True)}
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)*([eE][-+]?[0-9]+)?")
 
 
@@ -55,19 +56,19 @@ def plain_cell(value: Any) -> Any:
 
 def json_text(value: Any, *, ensure_ascii: bool = False) -> str:
     """As `json.dumps` spells it, which has no hook for numbers."""
+    encode = _ENCODERS[ensure_ascii]
+    if isinstance(value, str):
+        return encode(value)
     if isinstance(value, SpelledNumber):
         return value.text
     if isinstance(value, dict):
-        members = (
-            f"{json.dumps(key, ensure_ascii=ensure_ascii)}: {json_text(member, ensure_ascii=ensure_ascii)}"
-            for key, member in value.items()
-        )
+        members = [f"{encode(key)}: {json_text(member, ensure_ascii=ensure_ascii)}" for key, member in value.items()]
         return "{" + ", ".join(members) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join([json_text(item, ensure_ascii=ensure_ascii) for item in value]) + "]"
     if isinstance(value, datetime.date | datetime.time):
         value = value.isoformat()
-    return json.dumps(value, ensure_ascii=ensure_ascii)
+    return encode(value)
 
 
 def cell_text(value: object) -> str:

@@ -21,6 +21,7 @@ from localgen.tables.workbook_rows import MAX_ROWS
 
 MAX_CELL_LENGTH = 32_767
 
+_SURELY_SHORT = MAX_CELL_LENGTH // len("_x001B_")
 _DIGITS = 15  # Of a number in Excel.
 _PARSERS: dict[str | None, Any] = {
     "date": datetime.date,
@@ -36,7 +37,7 @@ def workbook(header: Sequence[str], formats: Sequence[str | None], rows: Iterabl
     book, packed = openpyxl.Workbook(write_only=True), io.BytesIO()
     sheet = book.create_sheet("Answers")
     sheet.freeze_panes = "A2"
-    titles = [_cell(sheet, name, None) for name in header]
+    titles = [_text_cell(sheet, _escaped(name)) for name in header]
     for column, title in enumerate(titles, 1):
         sheet.column_dimensions[get_column_letter(column)].width = min(max(len(title.value) + 2, 20), 60)
         title.font = Font(bold=True)
@@ -54,10 +55,13 @@ def workbook(header: Sequence[str], formats: Sequence[str | None], rows: Iterabl
 
 
 def is_too_long(value: object) -> bool:
-    return len(_escaped(cell_text(value)).encode("utf-16-le")) > 2 * MAX_CELL_LENGTH
+    text = cell_text(value)
+    return len(text) > _SURELY_SHORT and len(_escaped(text).encode("utf-16-le")) > 2 * MAX_CELL_LENGTH
 
 
 def _cell(sheet: Any, value: object, schema_format: str | None) -> Any:
+    if value is None or value == "":
+        return None
     if isinstance(value, FormattedNumber):
         cell = WriteOnlyCell(sheet, value.number)
         cell.number_format = value.number_format
@@ -68,9 +72,12 @@ def _cell(sheet: Any, value: object, schema_format: str | None) -> Any:
             typed = _PARSERS[schema_format].fromisoformat(value)
     if _has_type_in_excel(typed):
         return float(typed) if isinstance(typed, float) else typed
-    if not (text := cell_text(value)):
-        return None
-    cell = WriteOnlyCell(sheet, _escaped(text))
+    text = _escaped(cell_text(value))
+    return _text_cell(sheet, text) if text.startswith(("=", "#")) else text  # A cell of its own is slow to write.
+
+
+def _text_cell(sheet: Any, text: str) -> Any:
+    cell = WriteOnlyCell(sheet, text)
     cell.data_type = "s"  # Or =1+1 would be a formula, and #N/A an error.
     return cell
 

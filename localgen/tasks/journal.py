@@ -1,7 +1,6 @@
 """The journal of a task's finished rows, in SQLite: beside a batch's output, or where an evaluation keeps answers."""
 
 import contextlib
-import dataclasses
 import json
 import sqlite3
 from collections.abc import Iterator
@@ -34,8 +33,13 @@ class FinishedRow:
 class Journal:
     """Holds a lock on its file until it is closed, so that two runs cannot write one output."""
 
-    def __init__(self, path: Path | None) -> None:
-        """With no path it is kept in memory."""
+    def __init__(self, path: Path | None, *, flushes_rows: bool = False) -> None:
+        """With no path it is kept in memory.
+
+        A row that is put outlives the process. A power cut may take the last ones, unless it `flushes_rows`, which can
+        take longer than answering them. Setting a fact flushes all.
+        """
+        self._for_rows = f"PRAGMA synchronous = {'FULL' if flushes_rows else 'NORMAL'}"
         self.path = path or Path(":memory:")
         if path:
             with contextlib.suppress(OSError):  # SQLite then says why. Its other files take this one's mode.
@@ -67,6 +71,7 @@ class Journal:
             database.execute("PRAGMA secure_delete = ON")
             database.execute("PRAGMA journal_mode = WAL")  # One flush to disk for each row rather than three.
             database.execute("PRAGMA wal_autocheckpoint = 50")
+            database.execute(self._for_rows)
 
     def close(self) -> None:
         self._database.close()
@@ -77,9 +82,12 @@ class Journal:
         return json.loads(found[0]) if found else None
 
     def set_facts(self, **facts: object) -> None:
-        with self._faults(), self._database as database:
-            pairs = [(name, json.dumps(value)) for name, value in facts.items()]
-            database.executemany("REPLACE INTO facts VALUES (?, ?)", pairs)
+        with self._faults():
+            self._database.execute("PRAGMA synchronous = FULL")
+            with self._database as database:
+                pairs = [(name, json.dumps(value)) for name, value in facts.items()]
+                database.executemany("REPLACE INTO facts VALUES (?, ?)", pairs)
+            database.execute(self._for_rows)
 
     def clear(self) -> None:
         with self._faults(), self._database as database:
@@ -88,7 +96,7 @@ class Journal:
             database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def put(self, entry: FinishedRow) -> None:
-        outcome = json.dumps(dataclasses.asdict(entry.outcome))
+        outcome = json.dumps(vars(entry.outcome))
         with self._faults(), self._database as database:
             values = (entry.number, entry.input_digest, outcome, entry.size, entry.checksum)
             database.execute("REPLACE INTO rows VALUES (?, ?, ?, ?, ?)", values)
