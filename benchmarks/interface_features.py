@@ -110,7 +110,7 @@ FEATURES = {
     "documents": Feature("extract", "library command batch workbench", document),
     "ocr": Feature("extract", "library command batch workbench", scan, largest=10),
     "pictures": Feature("see", "library command batch server", circles, largest=10),
-    "eval": Feature("classify", "library command workbench"),
+    "eval": Feature("classify", "library command", has_examples=True),  # The workbench scores all that has examples.
     "learn": Feature("classify", "library command", unit=3),
 }
 
@@ -125,7 +125,7 @@ def prepare(name: str, size: int, folder: Path) -> None:
     more: dict[str, Any] = {"image_column": "file"} if feature.write is circles else {}
     if feature.has_examples or name == "learn":
         more["examples"] = labelled(feature.task, EXAMPLES if feature.has_examples else count, SEED + 1)
-    if feature.has_examples or name == "eval":  # The workbench takes examples from a task, whose test rows it answers.
+    if feature.has_examples:  # The workbench takes examples from a task, whose test rows it answers.
         more["test"] = labelled(feature.task, count, SEED)
     localgen.Task(**TASKS[feature.task], **more).save(folder / "task")
 

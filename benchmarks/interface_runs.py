@@ -24,6 +24,7 @@ PROGRAMS = Path(__file__).with_name("interface_programs.py").absolute()
 
 class Measure(NamedTuple):
     seconds: float
+    processor: float
     floor: float
     start: float
     """The seconds before the first pass."""
@@ -57,13 +58,13 @@ class Run:
         passes = self._folder / "passes.json"
         floor, first = json.loads(passes.read_text()) if passes.exists() else (0, self._began)
         peak = usage.ru_maxrss >> (20 if sys.platform == "darwin" else 10)
-        return Measure(seconds, floor, first - self._began, peak), lines
+        return Measure(seconds, usage.ru_utime + usage.ru_stime, floor, first - self._began, peak), lines
 
 
 def measure(name: str, interface: str, size: int, folder: Path, model: Path, threads: int) -> Measure:
     flags = ["--model", model, "--threads", threads, "--image-max-tokens", IMAGE_TOKENS]
     if interface == "server":
-        with _serving(Run(folder, "command", name, "serve", "--port", 0, *flags)) as run:
+        with _serving(Run(folder, "command", name, "serve", "--port", 0, "--exit-with-parent", *flags)) as run:
             answers = _ask_server(run.process.stdout.readline().strip(), name, folder)
         found, _ = run.ended(expected=130)
     elif interface == "batch":

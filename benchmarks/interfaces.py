@@ -11,6 +11,7 @@ rows through a learnt task into a workbook, kills the job halfway, and runs it a
 import argparse
 import compileall
 import importlib.util
+import json
 import os
 import shutil
 import signal
@@ -49,7 +50,7 @@ def model_path(name: str) -> Path:
 
 def matrix(arguments: argparse.Namespace, scratch: Path) -> None:
     """Growth is that of the time from the first pass on, against the size that is a tenth."""
-    row("Feature", "Size", "Interface", "Seconds", "Start", "Floor", "MiB", "By floor", "By library", "Growth")
+    row("Feature", "Size", "Interface", "Seconds", "CPU", "Start", "Floor", "MiB", "By floor", "By library", "Growth")
     for name in arguments.feature:
         feature, found = FEATURES[name], dict[tuple[str, float], Measure]()
         model = apart(model_path, arguments.vision_model if name == "pictures" else arguments.model)
@@ -64,7 +65,8 @@ def matrix(arguments: argparse.Namespace, scratch: Path) -> None:
                 library, smaller = found.get(("library", size)), found.get((interface, size / 10))
                 ratios = [this.seconds / this.floor, this.seconds / library.seconds if library else ""]
                 growth = (this.seconds - this.start) / (smaller.seconds - smaller.start) if smaller else ""
-                row(name, size, interface, this.seconds, this.start, this.floor, this.mebibytes, *ratios, growth)
+                times = [this.seconds, this.processor, this.start, this.floor]
+                row(name, size, interface, *times, this.mebibytes, *ratios, growth)
 
 
 def again(arguments: argparse.Namespace, scratch: Path) -> None:
@@ -86,8 +88,6 @@ def again(arguments: argparse.Namespace, scratch: Path) -> None:
 
 def lost_rows(folder: Path, count: int, answers: list[str]) -> tuple[int, int]:
     """By another reader than the one that wrote it. Also how many rows are not as the library has them."""
-    import json
-
     from python_calamine import CalamineWorkbook
 
     rows = CalamineWorkbook.from_path(folder / "out.xlsx").get_sheet_by_index(0).to_python()[1:]
@@ -111,6 +111,7 @@ def resume(arguments: argparse.Namespace, scratch: Path) -> None:
     killed, _ = run.ended(expected=-signal.SIGKILL)
     resumed, _ = Run(scratch, *command).ended()
     print(next(line for line in (scratch / "errors.txt").read_text().splitlines() if "already in" in line))
+    print(f"processor seconds: {library.processor:.1f} and {killed.processor + resumed.processor:.1f}")
     row("Rows", "Library, s", "Floor", "MiB", "Killed, s", "Resumed, s", "MiB", "By library", "Lost", "Different")
     batch = [killed.seconds, resumed.seconds, max(killed.mebibytes, resumed.mebibytes)]
     ratio = (killed.seconds + resumed.seconds) / library.seconds
