@@ -1,15 +1,12 @@
 """`lark`: from a Lark grammar's text or file to a constraint."""
 
 import os
-import weakref
-from dataclasses import dataclass
 
-from localgen.constraints.constraint import Constraint, Recipe
+from localgen.constraints.constraint import Constraint
 from localgen.constraints.gbnf.lowering import CheckedRules
+from localgen.constraints.gbnf.recipe import RulesRecipe
 from localgen.constraints.lark.reading import read_lark
 from localgen.constraints.lark.rules import RuleSplitter
-from localgen.constraints.matching.compiled import CompiledGrammar, Purpose
-from localgen.constraints.term_store import TermStore
 from localgen.errors import ConstraintError
 from localgen.files import read_text
 
@@ -25,18 +22,8 @@ def lark(text: str | os.PathLike[str], start: str = "start") -> Constraint[str]:
     return Constraint("lark", _Lark(text, start), str)
 
 
-_in_use: "weakref.WeakValueDictionary[_Lark, CheckedRules]" = weakref.WeakValueDictionary()
+class _Lark(RulesRecipe):
+    usual_start = "start"
 
-
-@dataclass(frozen=True)
-class _Lark(Recipe):
-    source: str
-    start: str
-    has_named_rules = True
-
-    def options(self) -> dict[str, str]:
-        return {} if self.start == "start" else {"start": self.start}
-
-    def build(self, store: TermStore, purpose: Purpose) -> CompiledGrammar:
-        rules = _in_use[self] = _in_use.get(self) or RuleSplitter(read_lark(self.source, self.start)).rules()
-        return rules.compiled(store, purpose)
+    def read(self) -> CheckedRules:
+        return RuleSplitter(read_lark(self.source, self.start)).rules()
