@@ -1,5 +1,6 @@
 """The end of an answer that is still open: tokens that the model has read, but the caller has not been given."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -185,6 +186,11 @@ class OpenPath:
         if any(bias.values()):
             logits = logits.copy()
             logits[list(bias)] += list(bias.values())
+        # Filling the chain with candidates takes far longer than seeing that it would change nothing.
+        if self._sampler.takes_favourite:
+            best = position.favourite if logits is position.logits else int(logits.argmax())
+            if math.isfinite(logits[best]) and masks.holds(mask, best):
+                return best
         self._sampler.penalize(self._chosen, position.choices_before)
         return self._sampler.sample(logits, mask, self._first_key + position.index)
 

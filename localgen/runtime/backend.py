@@ -59,7 +59,7 @@ class Backend:
         self.placement = place(footprint, self._gpus, gpu_layers=gpu_layers, context=context, parallel=parallel)
         self.context = self.placement.context
         self.products = choose(gpu=self.placement.gpu_layers > 0)
-        self._rearrange = not self.products.serves(model.footprint.layer_bytes)
+        self._layer_bytes = model.footprint.layer_bytes
         self.retreat: tuple[str, ...] = ()
         """A warning, if fewer layers fitted than were planned."""
         self.cache: KVCache | None = None
@@ -109,7 +109,7 @@ class Backend:
             self.path,
             gpu_layers=layers,
             go_on=go_on,
-            rearrange=self._rearrange,
+            rearrange=not self.products.serves(self._layer_bytes),
             advice=self._advice,
             adapter=self.adapter,
         )
@@ -130,7 +130,7 @@ class Backend:
             weights.close()
             raise
         self._replace_weights(weights)
-        self.costs = PassCosts(gpu=gpu, products=None if self._rearrange else self.products.name)
+        self.costs = PassCosts(self.products.token_cost(self._layer_bytes, gpu=gpu))
         self.cache = KVCache(context, rewindable=not facts.recurrent, on_disk=self._prompt_cache())
         return self.cache
 

@@ -72,8 +72,8 @@ class PassCosts:
     _MEMORY = 0.99
     _PRIOR_WEIGHT = 50.0
 
-    def __init__(self, *, gpu: bool, products: str | None = None) -> None:
-        self._prior = 0.1 if gpu else 0.4 if products is None else 0.05 if "vnni" in products else 0.1
+    def __init__(self, prior: float) -> None:
+        self._prior = prior
         self._weight = self._tokens = self._seconds = self._variance = self._covariance = 0.0
         self._single = 0.0
         self.token_cost = self._prior

@@ -1,7 +1,6 @@
 """llama.cpp's sampler chain, with the mask as its first member."""
 
 import ctypes
-import math
 from typing import Any
 
 import llama_cpp
@@ -25,7 +24,8 @@ class Sampler:
         if penalties != (1, 0, 0):
             self._accepted = []
             members.append(llama_cpp.llama_sampler_init_penalties(vocabulary_size, window, *penalties))
-        self._takes_favourite = settings.temperature < _GREEDY_BELOW and self._accepted is None
+        self.takes_favourite = settings.temperature < _GREEDY_BELOW and self._accepted is None
+        """Whether it takes the likeliest token wherever that is allowed."""
         if settings.temperature < _GREEDY_BELOW:
             members.append(llama_cpp.llama_sampler_init_greedy())
         else:
@@ -48,11 +48,6 @@ class Sampler:
 
     def sample(self, logits: Logits, mask: Mask, position: int) -> int | None:
         """An allowed token; None if the mask is empty. `position` keys the randomness."""
-        # Filling the chain with candidates takes far longer than seeing that it would change nothing.
-        if self._takes_favourite:
-            best = int(logits.argmax())
-            if math.isfinite(logits[best]) and int(mask[best // 32]) >> best % 32 & 1:
-                return best
         token, favourite = self._ends.sample(_APPLY, self._address, logits, mask, position)
         if favourite < 0:
             raise GenerationError("the model's logits are not finite numbers; its file may be damaged")

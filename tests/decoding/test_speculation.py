@@ -75,7 +75,7 @@ def test_messages_of_one_kind_come_to_take_few_passes(model):
 
 @pytest.mark.parametrize(("single", "extra"), [(0.020, 0.6), (0.044, 0.0)])
 def test_a_cheap_pass_over_one_token_does_not_bend_the_line(single, extra):
-    costs = PassCosts(gpu=False)
+    costs = PassCosts(prior=0.4)
     for tokens in [1, 1, 2, 5, 1, 16, 40, 300] * 50:
         costs.observe(tokens, single if tokens == 1 else 0.040 + 0.004 * tokens)
     assert costs.token_cost == pytest.approx(0.1, abs=0.01)

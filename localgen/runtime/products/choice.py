@@ -12,6 +12,8 @@ from localgen.runtime.products.check import fault_of
 
 SETTING = "LOCALGEN_PRODUCTS"
 _OFF = ("off", "0", "false", "no")
+_TOKEN_COSTS = {"avx512_vnni": 0.05, "avx_vnni": 0.05, "avx2": 0.1, None: 0.4}
+_GPU_TOKEN_COST = 0.1
 
 
 class ProductChoice(NamedTuple):
@@ -25,6 +27,12 @@ class ProductChoice(NamedTuple):
         """Whether it multiplies most of a model's layers, given their bytes by ggml's type."""
         types = runnable_products()[self.name] if self.name else ()
         return 2 * sum(layer_bytes.get(each, 0) for each in types) > sum(layer_bytes.values())
+
+    def token_cost(self, layer_bytes: Mapping[int | None, int], *, gpu: bool) -> float:
+        """What one more token adds to a pass, as a share of its fixed cost. It is a guess, until passes are timed."""
+        if gpu:
+            return _GPU_TOKEN_COST
+        return _TOKEN_COSTS[self.name if self.serves(layer_bytes) else None]
 
 
 def choose(*, gpu: bool = False) -> ProductChoice:
