@@ -3,10 +3,12 @@
 import itertools
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import localgen
+from localgen.classification.classifier import Classifier
 from localgen.classification.description_checks import DescriptionChecker
 from localgen.classification.labels import read_labels
 from localgen.learning import texts
@@ -174,6 +176,14 @@ def test_rows_are_read_lazily_and_a_bad_one_keeps_its_place(tiny):
     results.close()
     assert next(numbers) < 20
     assert isinstance(next(tiny.classify_many(["#" * 50_000], LABELS)), localgen.TooLongError)
+
+
+def test_calls_that_come_together_learn_once(load_tiny, monkeypatch):
+    model, learnings, learn = load_tiny(), [], Classifier.__init__
+    monkeypatch.setattr(Classifier, "__init__", lambda *given: learnings.append(1) or learn(*given))
+    with ThreadPoolExecutor(4) as pool:
+        found = pool.map(lambda text: best(model.classify(text, list(WORDS), examples=EXAMPLES)), ["bank loan"] * 4)
+    assert list(found) == ["C"] * 4 and len(learnings) == 1
 
 
 def test_a_cancel_while_it_learns_leaves_nothing_half_learnt(load_tiny, on_logits):
