@@ -2,7 +2,7 @@
 
 python benchmarks/containment.py [--only WORDS] [--model NAME]
 
-While each runs on one thread, another compiles and matches small constraints, or with --model also reads a stream.
+While each runs on one thread, another compiles and matches small constraints, or with --model also asks new questions.
 Each then runs again three times, and is cancelled after a quarter, a half and three quarters of its time.
 """
 
@@ -58,10 +58,9 @@ def small_constraints() -> Iterator[object]:
         time.sleep(0.002)
 
 
-def tokens(model: localgen.Model) -> Iterator[object]:
-    while True:
-        with model.stream("Tell a story.", regex("[a-z ]{2000}")) as stream:
-            yield from stream
+def answers(model: localgen.Model) -> Iterator[object]:
+    for number in itertools.count():
+        yield model.generate(f"{number} sheep stood by the river, and one went home. How many stayed?", regex("[0-9]"))
 
 
 def longest_pause(steps: Iterator[object], is_over: Callable[[], bool]) -> float:
@@ -84,20 +83,22 @@ def cancel_latency(pool: ThreadPoolExecutor, work: Callable[[], object], delay: 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="words in the name of a row")
-    parser.add_argument("--model", help="also measure the pauses of a generation on this model")
+    parser.add_argument("--model", help="also measure the pauses of calls on this model")
     options = parser.parse_args()
 
     with contextlib.ExitStack() as stack:
         pool, others = stack.enter_context(ThreadPoolExecutor(2)), [small_constraints()]
         if options.model:
-            others.append(tokens(stack.enter_context(localgen.load(options.model, threads=1))))
+            others.append(answers(stack.enter_context(localgen.load(options.model, threads=1))))
+        steps = zip(*others, strict=True)
+        next(steps)
+        usual = longest_pause(steps, pool.submit(time.sleep, 1).done)
+        print(f"With nothing beside them, the others' longest step takes {usual * 1e3:.0f} ms.")
         print("| | Outcome | Seconds | Longest pause of others, ms | Slowest cancel, ms | Memory kept, MiB |")
         print("|---|---|---|---|---|---|")
         for name, work in HARD.items():
             if options.only not in name:
                 continue
-            steps = zip(*others, strict=True)
-            next(steps)
             gc.collect()
             memory, began = psutil.Process().memory_info().rss, time.perf_counter()
             running = pool.submit(attempt, work, threading.Event())

@@ -1,5 +1,6 @@
 """Ends long compiling or matching from outside. Such work reaches `checkpoint` every 20 ms or so."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -9,10 +10,18 @@ from contextvars import ContextVar
 from localgen.errors import ConstraintError
 
 _GRACE_SECONDS = 0.02
+_NAP_SECONDS = 0.002
 
 Watcher = Callable[[], None]
 watchers: ContextVar[tuple[Watcher, ...]] = ContextVar("watchers", default=())
 """What each checkpoint calls."""
+
+favoured: set[int] = set()
+"""The threads that run a model. Each call into llama.cpp or NumPy lets go of the GIL, and a busy thread then keeps it
+for 5 ms: a second for a prompt of 100 tokens. So while there are any, long work on another naps at its checkpoints."""
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=favoured.clear)
 
 
 class Interrupted(BaseException):
@@ -25,6 +34,8 @@ class Interrupted(BaseException):
 def checkpoint() -> None:
     for watcher in watchers.get():
         watcher()
+    if favoured and threading.get_ident() not in favoured:
+        time.sleep(_NAP_SECONDS)
 
 
 @contextmanager

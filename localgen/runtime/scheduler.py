@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from localgen.errors import ModelError
 from localgen.kernel import return_free_memory
+from localgen.kernel.interruption import favoured
 from localgen.runtime.cache import KVCache, Query
 from localgen.runtime.jobs import POLL_SECONDS, BatchStats, Job, Steps
 from localgen.runtime.passes import ALL_LAYERS, Outcome
@@ -138,6 +139,7 @@ class Scheduler:
                 self._last_progress = None
                 self._receive(block=not self._running and not self._waiting)
                 self._last_progress = time.monotonic()
+                favoured.add(threading.get_ident())
                 try:
                     self._step()
                     self._direct_encoder()
@@ -146,6 +148,8 @@ class Scheduler:
                     return
                 except BaseException as error:
                     self._fail_running(error)
+                finally:
+                    favoured.discard(threading.get_ident())
         except BaseException:
             self._shut_down()
             raise
@@ -270,6 +274,7 @@ class Scheduler:
                 try:
                     self._start_owner()
                     relieved = True
+                    favoured.discard(threading.get_ident())
                 except RuntimeError:  # No thread can be started, so the others must wait.
                     self._in_slow_step.discard(job)
 

@@ -2,6 +2,8 @@
 
 import json
 import threading
+import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -54,6 +56,22 @@ def test_a_slow_mask_can_be_cancelled(load_tiny, slow_masks, how):
     assert hold.reached.wait(60) and SMALL.accepts(model.generate("a", SMALL).text)
     {"event": cancel.set, "method": stream.cancel, "close": model.close}[how]()
     assert stream.result.finish_reason == "cancelled"
+
+
+def test_long_work_naps_only_while_a_model_runs(load_tiny, on_logits, monkeypatch):
+    naps, running, napped = [], threading.Event(), threading.Event()
+    monkeypatch.setattr(interruption, "time", SimpleNamespace(sleep=naps.append, monotonic=time.monotonic))
+    model = load_tiny()
+    on_logits(lambda *_: (interruption.checkpoint(), running.set(), napped.wait(60)))
+    stream = model.stream("a", SMALL)
+    assert running.wait(60) and not naps  # The model's own thread takes none.
+    interruption.checkpoint()
+    napped.set()
+    assert len(naps) == 1 and SMALL.accepts(stream.result.text)
+    model.close()
+    naps.clear()
+    interruption.checkpoint()
+    assert not naps
 
 
 def test_a_step_past_its_limit_fails_only_its_generation(tiny, monkeypatch):
