@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "support/growth.hpp"
 #include "support/ids.hpp"
 
 namespace localgen {
@@ -20,10 +21,10 @@ template <class A, class B, class Value> class PairMap {
 
     void set(A a, B b, Value value) {
         assert(value != none<Value>);
+        if (used * 2 >= table.size()) table = doubled(table, [](const Slot &slot) { return home(slot.a, slot.b); });
         Slot &slot = table[locate(a, b)];
         if (slot.vacant()) used++;
         slot = {a, b, value};
-        if (used * 2 > table.size()) grow();
     }
 
     size_t bytes() const { return table.size() * sizeof(Slot); }
@@ -37,18 +38,13 @@ template <class A, class B, class Value> class PairMap {
         bool vacant() const { return value == none<Value>; }
     };
 
+    static size_t home(A a, B b) { return (uint64_t(a) * 0x9E3779B97F4A7C15 + uint64_t(b) * 0xC2B2AE3D27D4EB4F) >> 36; }
+
     size_t locate(A a, B b) const {
         const size_t mask = table.size() - 1;
-        size_t slot = ((uint64_t(a) * 0x9E3779B97F4A7C15 + uint64_t(b) * 0xC2B2AE3D27D4EB4F) >> 36) & mask;
+        size_t slot = home(a, b) & mask;
         while (!table[slot].vacant() && (table[slot].a != a || table[slot].b != b)) slot = (slot + 1) & mask;
         return slot;
-    }
-
-    void grow() {
-        std::vector<Slot> old(table.size() * 2);
-        old.swap(table);
-        for (const Slot &entry : old)
-            if (!entry.vacant()) table[locate(entry.a, entry.b)] = entry;
     }
 
     std::vector<Slot> table = std::vector<Slot>(32);  // Open addressing; a power of two, at most half full.

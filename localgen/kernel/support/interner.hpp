@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "support/growth.hpp"
 #include "support/ids.hpp"
 
 namespace localgen {
@@ -52,15 +53,15 @@ template <class T> struct Span {
 // Numbers sequences of T from 0 up. Stored sequences never move, so a Span stays valid as long as the interner.
 template <class Id, class T> class Interner {
   public:
-    // So that `spans` and `table` double at different times. When they are huge, each is a long pause.
-    Interner() { spans.reserve(24); }
+    Interner() = default;
     Interner(const Interner &) = delete;
     Interner &operator=(Interner &&) = default;
 
     Id intern(const T *data, size_t size) {
+        if (spans.size() * 2 >= table.size()) grow();
         const uint32_t hash = hash_of(data, size);
         size_t slot = hash & (table.size() - 1);
-        for (; table[slot].id != none<Id>; slot = (slot + 1) & (table.size() - 1)) {
+        for (; !table[slot].vacant(); slot = (slot + 1) & (table.size() - 1)) {
             if (table[slot].hash != hash) continue;
             const Span<T> known = spans[table[slot].id];
             if (known.size != size) continue;
@@ -69,7 +70,6 @@ template <class Id, class T> class Interner {
         const Id id = spans.next_id();
         spans.push_back({keep(data, size), Index(size)});
         table[slot] = {hash, id};
-        if (spans.size() * 2 > table.size()) grow();
         return id;
     }
     Id intern(const std::vector<T> &values) { return intern(values.data(), values.size()); }
@@ -87,6 +87,8 @@ template <class Id, class T> class Interner {
     struct Slot {
         uint32_t hash = 0;
         Id id = none<Id>;
+
+        bool vacant() const { return id == none<Id>; }
     };
 
     static uint32_t hash_of(const T *data, size_t size) {
@@ -118,14 +120,8 @@ template <class Id, class T> class Interner {
     }
 
     void grow() {
-        std::vector<Slot> wider(table.size() * 2);
-        for (const Slot &entry : table) {
-            if (entry.id == none<Id>) continue;
-            size_t slot = entry.hash & (wider.size() - 1);
-            while (wider[slot].id != none<Id>) slot = (slot + 1) & (wider.size() - 1);
-            wider[slot] = entry;
-        }
-        table.swap(wider);
+        spans = Table<Id, Span<T>>(with_capacity(spans.data(), spans.size(), table.size()));
+        table = doubled(table, [](const Slot &slot) { return slot.hash; });
     }
 
     std::vector<Slot> table = std::vector<Slot>(64);  // Open addressing; a power of two, at most half full.
