@@ -4,7 +4,9 @@ from collections.abc import Iterable
 
 
 def pointer(path: Iterable[str | int], below: str = "") -> str:
-    return below + "".join(["/" + str(step).replace("~", "~0").replace("/", "~1") for step in path])
+    for step in path:
+        below += "/" + str(step).replace("~", "~0").replace("/", "~1")
+    return below
 
 
 def pointer_steps(pointer: str) -> list[str]:

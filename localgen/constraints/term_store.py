@@ -42,6 +42,7 @@ class TermStore:
         self.text_reader = kernel.Reader(self.terms)
         self.token_readers: weakref.WeakKeyDictionary[Vocabulary, kernel.Reader] = weakref.WeakKeyDictionary()
         self._built: dict[Hashable, Any] = {}
+        self._tables: list[dict[Any, Any]] = []
 
     @classmethod
     def current(cls) -> "TermStore":
@@ -60,8 +61,16 @@ class TermStore:
     def memory(self) -> int:
         return self.terms.memory()
 
+    def adopt(self, *tables: dict[Any, Any]) -> None:
+        """Has `discard` empty these one entry at a time. Python would free a large one whole, under the GIL."""
+        if self.share is None:
+            self._tables += tables
+
     def discard(self) -> None:
         """Frees the memory at once, whatever still refers to the store."""
+        for table in self._tables:
+            while table:
+                table.popitem()
         self.token_readers.clear()
         del self.text_reader
         self.terms.discard()

@@ -5,6 +5,7 @@ import random
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ import pytest
 import localgen
 from localgen import kernel
 from localgen.constraints import term_store
+from localgen.kernel import interruption
 from tests.constraints.oracles import byte_vocabulary, fed
 
 
@@ -77,6 +79,34 @@ def test_a_large_schema_has_the_source_that_json_writes():
     definitions["loop"] = schema
     with pytest.raises(localgen.ConstraintError, match="Circular"):
         localgen.json_schema(schema)
+
+
+def test_a_definition_is_lowered_once_and_each_reference_keeps_its_place():
+    def compiled(references):
+        record = {"type": "object", "properties": {f"k{n}": {"type": "null"} for n in range(200)}}
+        items = [{"$ref": "#/$defs/record"} for _ in range(references)]
+        before = kernel.work_done()
+        return localgen.json_schema({"$defs": {"record": record}, "prefixItems": items}), kernel.work_done() - before
+
+    (_, one), (constraint, twenty) = compiled(1), compiled(20)
+    assert twenty < 3 * one
+    assert fed(constraint, byte_vocabulary(), "[{}, {}, {").location == "#/prefixItems/2"
+
+
+def test_a_table_that_is_stopped_while_it_grows_loses_nothing():
+    terms, words = kernel.Terms(), [str(n) for n in range(2**18 + 10)]
+    known = [terms.words([word]) for word in words[: 2**18]]
+
+    def stop():
+        raise TimeoutError
+
+    watched = interruption.watchers.set((stop,))
+    time.sleep(0.03)  # So that a checkpoint is due.
+    with pytest.raises(TimeoutError):
+        terms.words(words[2**18 : 2**18 + 1])
+    interruption.watchers.reset(watched)
+    assert [terms.words([word]) for word in words[: 2**18 : 97]] == known[::97]
+    assert all(terms.matches(terms.words([word]), word) for word in words[-20:])
 
 
 def test_choices_between_keys_do_not_multiply():

@@ -16,6 +16,8 @@ from localgen.vocabulary import Vocabulary
 
 MASK_CACHE_BYTES = 64 * 2**20  # For each vocabulary, shared by all constraints.
 
+_Build = Callable[[TermStore], CompiledGrammar]
+
 
 class Automaton:
     """A constraint over one vocabulary's tokens, built as it is used. Safe to share between threads."""
@@ -27,7 +29,7 @@ class Automaton:
         vocabulary: Vocabulary,
         has_names: bool,
     ) -> None:
-        def build_for(purpose: Purpose) -> Callable[[TermStore], CompiledGrammar]:
+        def build_for(purpose: Purpose) -> _Build:
             return lambda store: build(store, purpose)
 
         self._index, self._size = vocabulary.index, len(vocabulary)

@@ -38,6 +38,7 @@ KeyOrder = Literal["schema", "any"]
 TypeHint: TypeAlias = object  # Such as `int | None` or `Literal["a"]`, for which type checkers have no type yet.
 
 _NO_CLASSES = ("NewType", "TypeAliasType")  # By name, since typing and typing_extensions each have their own.
+_DATA = (dict, Mapping, bool, list, int, float, bytes, type(None))
 
 
 @overload
@@ -78,7 +79,9 @@ def json_schema(
     """
     style = Style.chosen(whitespace, key_order, extra_keys, formats)
     convert: Callable[[str], Any] = _parse_json
-    files, unenforced, doubts = None, tuple[str, ...](), list[str]()
+    files = None
+    unenforced: tuple[str, ...] = ()
+    doubts: list[str] = []
     shorthand = partial(read_shorthand, warn=doubts.extend)
     try:
         if isinstance(schema, os.PathLike):
@@ -88,12 +91,12 @@ def json_schema(
             if re.fullmatch(r"(?!.*: )[^{\n]*\.(json|ya?ml)", schema):
                 raise ConstraintError(f"{schema!r} is taken as the schema's text; to read a file, pass a pathlib.Path")
             schema = parse_data(schema, shorthand)
-        elif is_python_type(schema):
+        elif not isinstance(schema, dict) and is_python_type(schema):
             from localgen.constraints.schema.python_types import PythonType
 
             convert = python_type = PythonType(schema)
             schema, unenforced = python_type.schema(style)
-        elif not isinstance(schema, Mapping | bool | list | int | float | bytes | None):
+        elif not isinstance(schema, _DATA):
             raise ConstraintError(f"expected a schema or a class, not an instance of {type(schema).__name__}")
     except DataError as error:
         where = f" (in {error.file})" if error.file else ""
@@ -209,18 +212,21 @@ def _parse_json(text: str) -> Any:
         raise GenerationError(f"the text cannot be read as JSON: {error}", text=text) from error
 
 
+def _plain(value: object) -> object:
+    if isinstance(value, Decimal) and value.is_finite():
+        return int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"{value!r} is not JSON")
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_plain)
+
+
 def _as_text(schema: Any) -> str:
     """Also the copy that keeps a constraint immutable."""
-
-    def plain(value: object) -> object:
-        if isinstance(value, Decimal) and value.is_finite():
-            return int(value) if value == value.to_integral_value() else float(value)
-        if isinstance(value, Mapping):
-            return dict(value)
-        raise TypeError(f"{value!r} is not JSON")
-
     try:
-        return nesting.write(schema, json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=plain).encode)
+        return nesting.write(schema, _ENCODER.encode)
     except (TypeError, ValueError) as error:
         raise ConstraintError(f"the schema cannot be written as JSON: {error}") from None
     except RecursionError:

@@ -1,7 +1,7 @@
 """Checks the parts of a schema that compiling never reaches, and finds what looks like a mistake."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 from localgen.constraints.pointers import pointer
@@ -20,21 +20,22 @@ _ASKING = ("required", "patternProperties", "minProperties", "$ref", "allOf", "a
 _Path = tuple[str | int, ...]
 
 
-def _subschemas(root: Any) -> Iterator[tuple[dict[str, Any], _Path]]:
+def _subschemas(root: Any, skipped_leaves: Container[int] = ()) -> Iterator[tuple[dict[str, Any], _Path]]:
     """Those of one dialect: a subschema that names its own is passed over."""
     pending: list[tuple[Any, _Path]] = [(root, ())]
     while pending:
         schema, path = pending.pop()
         if isinstance(schema, dict) and (not path or "$schema" not in schema):
             yield schema, path
-            if members := keywords.subschemas(schema):
-                pending += [(member, path + steps) for steps, member in reversed(members)]
+            for steps, member in reversed(keywords.subschemas(schema)):
+                if id(member) not in skipped_leaves or not keywords.HOLDERS.isdisjoint(member):
+                    pending.append((member, path + steps))
 
 
 def check_unreached(algebra: Algebra) -> None:
     root = algebra.documents.root
     reached = {id(place.schema) for place in algebra.places.values()}
-    for schema, path in _subschemas(root.schema):
+    for schema, path in _subschemas(root.schema, skipped_leaves=reached):
         if id(schema) not in reached:
             algebra.keywords(SchemaPlace(schema, pointer(path, root.pointer), root.base, root.dialect))
 

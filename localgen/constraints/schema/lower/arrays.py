@@ -39,6 +39,11 @@ def _lower(rules: RuleTable, shape: ArrayShape, label: str) -> kernel.ArrayRule 
         if rules.algebra.settle(shape) is None:
             return None
         raise _Unsupported("an array that must break uniqueItems (under not, oneOf or if) cannot be enforced")
+    if not (shape.prefix or shape.tallies or shape.unique):  # Most arrays.
+        places = [variants.split(rules, shape.rest, [], label) if shape.most else []]
+        return kernel.ArrayRule(
+            places=places, least=shape.least, most=shape.most, tallies=[], distinct=False, as_doubles=False
+        )
     tallies = [tally for tally in shape.tallies if tally.least or tally.most != UNBOUNDED]
     if any(tally.least > tally.most for tally in tallies):
         return None

@@ -1,8 +1,6 @@
 """Turns nodes into rules of the kernel's grammar."""
 
 from functools import partial
-from operator import attrgetter
-from typing import Any
 
 from localgen import kernel
 from localgen.constraints.matching.compiled import CompiledGrammar
@@ -10,10 +8,15 @@ from localgen.constraints.schema.lower import arrays, objects
 from localgen.constraints.schema.lower.numerals import Numerals
 from localgen.constraints.schema.lower.rules import Counts, RuleTable
 from localgen.constraints.schema.read.keywords import LARGEST_MINIMUM
-from localgen.constraints.schema.reduce.algebra import TOO_COMPLEX, Algebra
+from localgen.constraints.schema.reduce.algebra import TOO_COMPLEX, Algebra, size
 from localgen.constraints.schema.reduce.shapes import ANY_STRING, Node, NumberShape, Shapes, StringShape
 from localgen.errors import ConstraintError
 from localgen.kernel import Spelling
+
+_COPYING = 20  # The work for each part of a shape that has been lowered before.
+
+# The ways to write the values of some shapes: texts; arrays, each with whether it is a counted set; and objects.
+_Forms = tuple[list[tuple[int, Spelling]], list[tuple[kernel.ArrayRule, bool]], list[kernel.ObjectRule]]
 
 
 def compile_node(algebra: Algebra, node: Node, counts: Counts | None = None) -> CompiledGrammar:
@@ -33,49 +36,61 @@ def compile_node(algebra: Algebra, node: Node, counts: Counts | None = None) -> 
 
 
 def lower_pending(rules: RuleTable) -> None:
+    known: dict[int, _Forms] = {}  # By the identity of the shapes, which all references to one definition share.
+    rules.algebra.store.adopt(known)
     while rules.pending:
-        node = rules.pending.pop()
+        rule = rules.ids[node := rules.pending.pop()]
         try:
-            lower_shapes(rules, rules.ids[node], rules.algebra.shapes(node))
+            shapes = rules.algebra.shapes(node)
+            if shapes is ANY_STRING:  # By far the commonest.
+                rules.grammar.text(rule, kernel.ANY_TEXT, Spelling.FREE)
+                continue
+            kernel.spend(300)
+            if (forms := known.get(id(shapes))) is None:
+                forms = known[id(shapes)] = _forms(rules, shapes, rules.labels[rule])
+            elif shapes.arrays or shapes.objects:
+                kernel.spend(_COPYING * sum(map(size, shapes.arrays + shapes.objects)))
+            _define(rules, rule, forms)
         except kernel.TooComplex:
-            raise ConstraintError(TOO_COMPLEX, pointer=rules.labels[rules.ids[node]].removeprefix("#")) from None
+            raise ConstraintError(TOO_COMPLEX, pointer=rules.labels[rule].removeprefix("#")) from None
+    while known:
+        known.popitem()
+        kernel.spend_freely(10)
 
 
 def lower_shapes(rules: RuleTable, rule: int, shapes: Shapes) -> None:
-    grammar, label = rules.grammar, rules.labels[rule]
-    kernel.spend(300)
-    if shapes == ANY_STRING:  # By far the commonest.
-        grammar.text(rule, kernel.ANY_TEXT, Spelling.FREE)
-        return
-    shapes = _writable(shapes)
-    texts = _texts(rules, shapes, label)
-    if len(texts) == 1 and not shapes.arrays and not shapes.objects:
-        grammar.text(rule, *texts[0])
-        return
-    array_rules = [
-        (array, arrays.is_counted(shape)) for shape in shapes.arrays if (array := arrays.lower(rules, shape, label))
-    ]
-    object_rules = [made for shape in shapes.objects if (made := objects.lower(rules, shape, label))]
-    alone = len(texts) + len(array_rules) + len(object_rules) == 1
-    options: list[int] = []
+    _define(rules, rule, _forms(rules, shapes, rules.labels[rule]))
 
-    def next_option() -> int:
-        option = rule if alone else grammar.reserve()
-        rules.labels[option] = label
-        options.append(option)
-        return option
 
+def _forms(rules: RuleTable, shapes: Shapes, label: str) -> _Forms:
+    """Leaves out what no output is long enough for, such as the negation of a vast maxLength."""
+    texts, array_rules, object_rules = _texts(rules, shapes, label), [], []
+    for array in shapes.arrays:
+        if array.least <= LARGEST_MINIMUM and (array_rule := arrays.lower(rules, array, label)):
+            array_rules.append((array_rule, arrays.is_counted(array)))
+    for shape in shapes.objects:
+        if shape.least <= LARGEST_MINIMUM and (object_rule := objects.lower(rules, shape, label)):
+            object_rules.append(object_rule)
+    return texts, array_rules, object_rules
+
+
+def _define(rules: RuleTable, rule: int, forms: _Forms) -> None:
+    grammar, (texts, array_rules, object_rules) = rules.grammar, forms
+    options = [rule]
+    if (count := len(texts) + len(array_rules) + len(object_rules)) != 1:
+        options = [grammar.reserve() for _ in range(count)]
+        rules.labels.update(dict.fromkeys(options, rules.labels[rule]))
+        grammar.choice(rule, options)
+    unused = iter(options)
     for term, spelling in texts:
-        grammar.text(next_option(), term, spelling)
+        grammar.text(next(unused), term, spelling)
     for array_rule, is_counted in array_rules:
-        grammar.array(next_option(), array_rule)
+        grammar.array(option := next(unused), array_rule)
         if is_counted:
             rules.counted_sets.append(grammar.reserve())
-            grammar.sequence(rules.counted_sets[-1], options[-1:])
+            grammar.sequence(rules.counted_sets[-1], [option])
     for object_rule in object_rules:
-        grammar.object(next_option(), object_rule)
-    if not alone:
-        grammar.choice(rule, options)
+        grammar.object(next(unused), object_rule)
 
 
 def _texts(rules: RuleTable, shapes: Shapes, label: str) -> list[tuple[int, Spelling]]:
@@ -83,7 +98,8 @@ def _texts(rules: RuleTable, shapes: Shapes, label: str) -> list[tuple[int, Spel
     for number in shapes.numbers:
         texts += [(term, Spelling.RAW) for term in _numerals(rules, number, label)]
     for string in shapes.strings:
-        texts.append(_string(rules, string))
+        if string.least <= LARGEST_MINIMUM:
+            texts.append(_string(rules, string))
     return texts
 
 
@@ -102,6 +118,8 @@ def _numerals(rules: RuleTable, shape: NumberShape, label: str) -> list[int]:
 
 
 def _string(rules: RuleTable, shape: StringShape) -> tuple[int, Spelling]:
+    if shape == ANY_STRING.strings[0]:
+        return kernel.ANY_TEXT, Spelling.FREE
     term = shape.language(rules.terms)
     rules.terms.is_empty(term)  # Any explosion happens here, where the place is known.
     if not rules.style.flexible and not rules.terms.is_empty(everyday := rules.terms.both([term, shape.preferred])):
@@ -140,12 +158,3 @@ def _why_empty(rules: RuleTable, node: Node, machine: kernel.Machine) -> Constra
         names = dict.fromkeys(name for place in places for name in rules.algebra.keywords(place))
         detail = f"nothing meets all of {', '.join(names)}" if names else "it is false"
     return ConstraintError(f"no value satisfies this schema: {detail}", pointer=rules.algebra.pointer(trail[-1]) or "")
-
-
-def _writable(shapes: Shapes) -> Shapes:
-    """Leaves out what no output is long enough for, such as the negation of a vast maxLength."""
-    parts: list[Any] = [shapes.strings, shapes.arrays, shapes.objects]
-    if max(map(attrgetter("least"), parts[0] + parts[1] + parts[2]), default=0) <= LARGEST_MINIMUM:
-        return shapes
-    parts = [tuple(shape for shape in part if shape.least <= LARGEST_MINIMUM) for part in parts]
-    return Shapes(shapes.constants, shapes.numbers, *parts)

@@ -3,7 +3,7 @@
 from localgen.constraints.schema.lower import variants
 from localgen.constraints.schema.lower.rules import RuleTable
 from localgen.constraints.schema.reduce.shapes import ANYTHING, IMPOSSIBLE, Keys, Node, ObjectShape, conjoin
-from localgen.kernel import ANY_TEXT, UNBOUNDED, ObjectRule, Slot, Spelling, Terms, Variant, spend
+from localgen.kernel import ANY_TEXT, UNBOUNDED, ObjectRule, Slot, Spelling, Terms, spend
 
 _Tests = dict[Node | None, list[int]]  # The clauses that each value, or absence, satisfies.
 
@@ -21,20 +21,18 @@ def lower(rules: RuleTable, original: ObjectShape, label: str) -> ObjectRule | N
     for number, clause in enumerate(shape.clauses):
         for key, node in clause:
             tests.setdefault(key, {}).setdefault(node, []).append(number)
-    tested_keys = [key for key in tests if isinstance(key, Keys)]
+    tested_keys = [key for key in tests if isinstance(key, Keys)] if tests else []
     everything_asked = style.extra_keys or not shape.lists_keys
     # Keys that nothing asks for are kept as spares only where the object might be impossible without them.
     spares = bool(shape.clauses or shape.least)
 
     named, required, declared = dict(shape.properties), set(shape.required), set(shape.declared)
-    names = dict.fromkeys((*shape.declared, *shape.required, *named, *(key for key in tests if isinstance(key, str))))
-    for keys in (*tested_keys, *(keys for keys, _ in shape.patterns), *shape.invited):
-        names.update(dict.fromkeys(sorted(keys.but.difference(names))))
+    names = dict.fromkeys((*shape.declared, *shape.required, *named))
+    if tests or shape.patterns or shape.invited:
+        names.update(dict.fromkeys([key for key in tests if isinstance(key, str)]))
+        for keys in (*tested_keys, *[keys for keys, _ in shape.patterns], *shape.invited):
+            names.update(dict.fromkeys(sorted(keys.but.difference(names))))
     rules.mention(list(names))
-
-    def values(base: Node, concerned: list[_Tests]) -> list[Variant]:
-        listed = [(node, marks, False) for group in concerned for node, marks in group.items() if node is not None]
-        return variants.split(rules, base, listed, label)
 
     slots = []
     spelling = Spelling.FREE if style.flexible else Spelling.CANONICAL
@@ -43,8 +41,8 @@ def lower(rules: RuleTable, original: ObjectShape, label: str) -> ObjectRule | N
         needed, own = name in required, tests.get(name, {})
         asked = everything_asked or needed or name in declared or any(keys.hold(name, terms) for keys in shape.invited)
         if asked or spares:
-            concerned = [own, *(tests[keys] for keys in tested_keys if keys.hold(name, terms))] if tests else []
-            choices = values(shape.value(name, named, terms), concerned)
+            listed = _listed([own, *(tests[keys] for keys in tested_keys if keys.hold(name, terms))]) if tests else []
+            choices = variants.split(rules, shape.value(name, named, terms), listed, label)
             slots.append(
                 Slot(
                     key=terms.words([name]),
@@ -57,14 +55,16 @@ def lower(rules: RuleTable, original: ObjectShape, label: str) -> ObjectRule | N
                 )
             )
 
-    if everything_asked or spares or shape.invited:
+    is_closed = len(shape.patterns) == 1 and (shape.patterns[0][0].term, shape.patterns[0][1]) == (ANY_TEXT, IMPOSSIBLE)
+    if (everything_asked or spares or shape.invited) and not is_closed:
         unnamed = terms.complement(terms.words(list(names)))
         inviting = set() if everything_asked else {keys.term for keys in shape.invited}
-        for term, inside, base in _classes(terms, shape, {keys.term for keys in tested_keys} | inviting):
+        for term, inside, base in _classes(terms, shape, inviting.union([keys.term for keys in tested_keys])):
             asked = everything_asked or not inviting.isdisjoint(inside)
             others = terms.both([term, unnamed])
             if (asked or spares) and (term == ANY_TEXT or not terms.is_empty(others)):
-                choices = values(base, [tests[keys] for keys in tested_keys if keys.term in inside])
+                listed = _listed([tests[keys] for keys in tested_keys if keys.term in inside]) if tests else []
+                choices = variants.split(rules, base, listed, label)
                 slots.append(
                     Slot(
                         key=others,
@@ -81,8 +81,14 @@ def lower(rules: RuleTable, original: ObjectShape, label: str) -> ObjectRule | N
     )
 
 
+def _listed(concerned: list[_Tests]) -> list[tuple[Node, list[int], bool]]:
+    return [(node, marks, False) for group in concerned for node, marks in group.items() if node is not None]
+
+
 def _classes(terms: Terms, shape: ObjectShape, more: set[int]) -> list[tuple[int, frozenset[int], Node]]:
     """The allowed keys, in classes that every term holds for wholly or not at all: (class, those terms, value)."""
+    if not more and not shape.patterns:
+        return [(ANY_TEXT, frozenset(), ANYTHING)]
     demands = dict.fromkeys(sorted(more), ANYTHING)
     for keys, node in shape.patterns:
         demands[keys.term] = conjoin(demands.get(keys.term, ANYTHING), node)

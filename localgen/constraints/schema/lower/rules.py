@@ -1,5 +1,6 @@
 """The rules of a grammar that is being built, one for each node."""
 
+import itertools
 import json
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +9,8 @@ from localgen import kernel
 from localgen.constraints.matching.compiled import CompiledGrammar
 from localgen.constraints.schema.reduce.algebra import Algebra
 from localgen.constraints.schema.reduce.shapes import Node
+
+_MENTIONS_AT_ONCE = 4096
 
 # For a node and a number: that many of its values, or [] if it has fewer. None while they are being looked for.
 Counts = dict[tuple[Node, int], list[Any] | None]
@@ -32,15 +35,18 @@ class RuleTable:
         self.labels: dict[int, str] = {}
         self.ids: dict[Node, int] = {}
         self.pending: list[Node] = []
+        algebra.store.adopt(self.labels, self.ids)
 
     def rule(self, node: Node, outer_label: str) -> int:
-        if node not in self.ids:
+        if (rule := self.ids.get(node)) is None:
             self.ids[node] = rule = self.grammar.reserve()
             pointer = self.algebra.pointer(node)
             self.labels[rule] = outer_label if pointer is None else pointer if "#" in pointer else "#" + pointer
             self.pending.append(node)
-        return self.ids[node]
+        return rule
 
     def mention(self, texts: frozenset[str] | list[str]) -> None:
-        if not self.style.flexible:
-            self.mentions.append(json.dumps("".join(texts), ensure_ascii=False))
+        unread = iter(() if self.style.flexible else texts)
+        while some := list(itertools.islice(unread, _MENTIONS_AT_ONCE)):
+            kernel.spend_freely(5 * len(some))
+            self.mentions.append(json.dumps("".join(some), ensure_ascii=False))

@@ -1,5 +1,6 @@
 """The formats that are enforced, each as a regex written from its RFC."""
 
+import functools
 import string
 
 from localgen.constraints.regex.parser import parse_regex
@@ -132,6 +133,9 @@ _AT_MOST = {
 }
 
 
+_parsed = functools.cache(parse_regex)  # A URI's pattern takes longer to parse than most schemas do to compile.
+
+
 def valid(store: TermStore, name: str) -> int:
     """The strings of a format; all of them if it is unknown, and therefore an annotation."""
     return _term(store, _WITH_RARE_FORMS.get(name) or _PATTERNS.get(name))
@@ -149,4 +153,4 @@ def everyday(store: TermStore, name: str) -> int:
 def _term(store: TermStore, pattern: str | None) -> int:
     if pattern is None:
         return ANY_TEXT
-    return store.once(("format", pattern), lambda: whole_match(store.terms, parse_regex(pattern)))
+    return store.once(("format", pattern), lambda: whole_match(store.terms, _parsed(pattern)))

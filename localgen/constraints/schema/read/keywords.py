@@ -26,7 +26,7 @@ SHAPE = "x-shape"  # How the string is written, for the model to read.
 SPAN = "x-span"  # Its bounds, likewise.
 UNSHOWN = "Checked by Pydantic"  # The $comment of a subschema that the model is not told of.
 
-_BARE_NULL = re.compile(r'"type": (\[[^\]]*)?null')
+_BARE_NULL = re.compile(r'"type": (\[([^\]]*, )?)?null')
 _DRAFT = re.compile(r"json-schema\.org/(?:draft-0([3-7])|draft/(2019|2020)-\d\d)/")
 
 
@@ -117,7 +117,7 @@ OF_OBJECTS = frozenset(
     )
 )
 
-_ANNOTATIONS = frozenset(
+ANNOTATIONS = frozenset(
     (
         *("$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary", "$comment", "$defs"),
         *("definitions", "title", "description", "default", "examples", "example", "deprecated", "readOnly"),
@@ -131,6 +131,7 @@ _HOLDS_SCHEMAS = frozenset(
 HOLDS_NAMED_SCHEMAS = frozenset(
     ("properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions")
 )
+HOLDERS = _HOLDS_SCHEMAS | HOLDS_NAMED_SCHEMAS
 
 
 def subschemas(schema: dict[str, Any]) -> list[tuple[tuple[str | int, ...], Any]]:
@@ -139,7 +140,8 @@ def subschemas(schema: dict[str, Any]) -> list[tuple[tuple[str | int, ...], Any]
     found: list[tuple[tuple[str | int, ...], Any]] = []
     for name, value in schema.items():
         if name in HOLDS_NAMED_SCHEMAS and isinstance(value, dict):
-            found += [((name, key), member) for key, member in value.items()]
+            for key, member in value.items():
+                found.append(((name, key), member))
         elif name in _HOLDS_SCHEMAS:
             found += (
                 [((name, i), item) for i, item in enumerate(value)] if isinstance(value, list) else [((name,), value)]
@@ -150,7 +152,7 @@ def subschemas(schema: dict[str, Any]) -> list[tuple[tuple[str | int, ...], Any]
 def with_null_types_named(text: str) -> str:
     """YAML reads the type `null` as the value. Alone it is left to be refused: a blank `type:` reads the same."""
     spend_freely(len(text) // 16)
-    if not _BARE_NULL.search(text):
+    if "null" not in text or not _BARE_NULL.search(text):
         return text
     pending: list[tuple[tuple[str | int, ...], Any]] = [((), root := nesting.read(text))]
     while pending:
@@ -169,6 +171,8 @@ def in_force(schema: dict[str, Any], dialect: int) -> tuple[dict[str, Any], list
     active, ignored = {}, []
     only_reference = dialect <= DRAFT_7 and "$ref" in schema
     for name, value in schema.items():
+        if name in ANNOTATIONS:
+            continue
         known = _KEYWORDS.get(name)
         if (
             known
@@ -176,7 +180,7 @@ def in_force(schema: dict[str, Any], dialect: int) -> tuple[dict[str, Any], list
             and (not only_reference or name == "$ref")
         ):
             active[name] = value
-        elif name not in _ANNOTATIONS:
+        else:
             ignored.append(name)
     return active, ignored
 
@@ -204,7 +208,7 @@ def why_ignored(name: str, value: Any, dialect: int) -> str | None:
         return f"unknown keyword {name!r} has no effect; did you mean {FREEFORM!r}?"
     if name.startswith(("x-", "_")) or len(name) > 40:
         return None
-    spellings = {known.lower(): known for known in (*_KEYWORDS, *_ANNOTATIONS)}
+    spellings = {known.lower(): known for known in (*_KEYWORDS, *ANNOTATIONS)}
     near = difflib.get_close_matches(name.lower().replace("_", ""), spellings, n=1, cutoff=0.75)
     if isinstance(value, dict) and value.get("type") in TYPES and not near:
         return f"unknown keyword {name!r} has no effect; if it is a key of the object, it belongs under 'properties'"

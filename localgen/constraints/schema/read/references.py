@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
@@ -15,6 +17,7 @@ from localgen.kernel import spend
 
 _NAMELESS = "http://localgen.invalid/schema"  # Relative ids need some base to be joined to.
 _RECURSIVE_ANCHOR = ""  # 2019-09's $recursiveAnchor is a dynamic anchor without a name.
+_NEEDS_INDEX = re.compile(r'"\$(anchor|dynamic|recursive|ref": "(?!#/))')
 
 
 class SchemaPlace(NamedTuple):
@@ -58,7 +61,7 @@ class Documents:
         self._sources: dict[str, str] = {}  # Where each document with an $id of its own was read from.
         self._anchors: dict[tuple[str, str], SchemaPlace] = {}
         self._dynamic_anchors: dict[str, list[str]] = {}
-        self._targets: dict[tuple[object, ...], SchemaPlace] = {}
+        self.targets: dict[tuple[object, ...], SchemaPlace] = {}  # Of the references that have been followed.
         uri = Path(os.path.abspath(files.path)).as_uri() if files else _NAMELESS  # As its siblings spell it: no "..".
         self._top = self._open(text, uri, "", keywords.UNDECLARED)
         self.root = self._in_scope(self._top, ())
@@ -67,7 +70,16 @@ class Documents:
         schema = parent.schema
         for step in path:
             schema = schema[step]
-        place = SchemaPlace._make((schema, pointer(path, parent.pointer), *parent[2:]))
+        return self._inner(parent, schema, pointer(path, parent.pointer))
+
+    def members(self, parent: SchemaPlace, keyword: str) -> Iterator[tuple[str, SchemaPlace]]:
+        below = pointer((keyword,), parent.pointer)
+        for name, schema in parent.schema[keyword].items():
+            yield name, self._inner(parent, schema, pointer((name,), below))
+
+    def _inner(self, parent: SchemaPlace, schema: Any, where: str) -> SchemaPlace:
+        _, _, base, dialect, document, scope = parent
+        place = tuple.__new__(SchemaPlace, (schema, where, base, dialect, document, scope))  # Twice as fast as a call.
         if isinstance(schema, dict) and ("$id" in schema or "id" in schema):
             place = self._identified(place)
             if place.base != parent.base:
@@ -77,9 +89,9 @@ class Documents:
 
     def referred(self, origin: SchemaPlace, keyword: str) -> SchemaPlace:
         key = origin.base, origin.scope, keyword, origin.schema[keyword]
-        if key not in self._targets:
-            self._targets[key] = self._target(origin, keyword)
-        return self._targets[key]
+        if key not in self.targets:
+            self.targets[key] = self._target(origin, keyword)
+        return self.targets[key]
 
     def _target(self, origin: SchemaPlace, keyword: str) -> SchemaPlace:
         reference = origin.schema[keyword]
@@ -141,14 +153,14 @@ class Documents:
         return dialect or place.dialect
 
     def _open(self, text: str, uri: str, name: str, dialect: int) -> SchemaPlace:
-        schema = nesting.read(keywords.with_null_types_named(text))
+        schema = nesting.read(text)
         top = SchemaPlace(schema, name, uri, dialect, uri)
         if isinstance(schema, dict):
             top = self._identified(top._replace(dialect=self._dialect(top)))
         self._resources[uri] = self._resources[top.base] = top
         self._sources[top.base] = uri
         # Most schemas have only plain pointers, and a search of their text shows it quickly.
-        if "nchor" in text or "Ref" in text or text.count('"$ref": "') > text.count('"$ref": "#/') or self._files:
+        if self._files or _NEEDS_INDEX.search(text):
             self._index(top)
         return top
 
@@ -197,7 +209,12 @@ class Documents:
             raise origin.error(f"cannot follow {reference!r}: {reason}", keyword)
         try:
             if path.as_uri() not in self._resources:
-                top = self._open(self._files.read(path), path.as_uri(), f"{path.name}#", origin.dialect)
+                top = self._open(
+                    keywords.with_null_types_named(self._files.read(path)),
+                    path.as_uri(),
+                    f"{path.name}#",
+                    origin.dialect,
+                )
                 self.other_files[top.document] = path, top
         except (InputError, OSError, ValueError) as error:
             raise origin.error(f"cannot follow {reference!r}: {error}", keyword) from None

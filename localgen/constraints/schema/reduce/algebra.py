@@ -1,7 +1,6 @@
 """Reduces nodes to shapes, and intersects and unites shapes."""
 
 from collections.abc import Callable, Hashable, Iterable
-from functools import partial
 from typing import Any, TypeVar
 
 from localgen import kernel
@@ -58,29 +57,38 @@ class Algebra:
         self._emptiness: dict[Node, tuple[bool, int]] = {ANYTHING: (False, 0), IMPOSSIBLE: (True, 0)}
         self._reducing: dict[Claim, int] = {}
         self._look_depth = 0
+        store.adopt(self.places, self._atoms, self._reducers, self._shapes, self._emptiness, documents.targets)
 
     def atom(self, key: Hashable, reduce: Callable[["Algebra", bool], Shapes]) -> Claim:
         """`reduce` gives the atom's shapes or, given False, those of its negation."""
         if key not in self._atoms:
-            self._atoms[key] = claim = len(self._atoms) + TRUE + 1
-            self._reducers[claim] = reduce
+            self._reducers[self._new_claim(key)] = reduce
         return self._atoms[key]
 
+    def _new_claim(self, key: Hashable) -> Claim:
+        self._atoms[key] = claim = len(self._atoms) + TRUE + 1
+        return claim
+
     def claim(self, place: SchemaPlace) -> Claim:
-        if isinstance(place.schema, bool):
-            return TRUE if place.schema else -TRUE
-        if not isinstance(place.schema, dict):
-            raise place.error(f"expected a schema (an object, true or false), not {place.schema!r:.40}")
-        if not place.schema:
+        schema = place.schema
+        if not isinstance(schema, dict):
+            if isinstance(schema, bool):
+                return TRUE if schema else -TRUE
+            raise place.error(f"expected a schema (an object, true or false), not {schema!r:.40}")
+        if not schema:
             return TRUE
-        if (claim := self._atoms.get(key := (id(place.schema), place.scope))) is None:
+        key = (id(schema), place.scope) if place.scope else id(schema)
+        if (claim := self._atoms.get(key)) is None:
             kernel.spend_freely(100)
-            claim = self.atom(key, partial(self._reduce_subschema, place))
-            self.places[claim] = place
+            self.places[claim := self._new_claim(key)] = place
         return claim
 
     def node(self, place: SchemaPlace, *path: str | int) -> Node:
         return node_of(self.claim(self.documents.child(place, *path) if path else place))
+
+    def members(self, place: SchemaPlace, keyword: str) -> list[tuple[str, Node]]:
+        """Of a keyword whose value is an object of schemas."""
+        return [(name, node_of(self.claim(member))) for name, member in self.documents.members(place, keyword)]
 
     def keywords(self, place: SchemaPlace) -> dict[str, Any]:
         """The keywords in force, each checked."""
@@ -130,6 +138,8 @@ class Algebra:
         self._reducing[claim] = self._look_depth
         try:
             kernel.spend(400)
+            if place := self.places.get(abs(claim)):
+                return self._reduce_subschema(place, self, claim > 0)
             return self._reducers[abs(claim)](self, claim > 0)
         except kernel.TooComplex:
             raise ConstraintError(TOO_COMPLEX, pointer=self.pointer(tuple(self._reducing)) or "") from None
@@ -193,7 +203,7 @@ class Algebra:
             return right
         result: dict[S, None] = {}
         for a in left:
-            kernel.spend(len(right) * (250 + 5 * _size(a)) + 5 * sum(map(_size, right)))
+            kernel.spend(len(right) * (250 + 5 * size(a)) + 5 * sum(map(size, right)))
             met = [shape for b in right if (shape := a.meet(b, self.terms)) is not None]
             if a in met:  # It lies within one alternative, so the others add nothing.
                 met = [a]
@@ -219,7 +229,7 @@ class Algebra:
 
     def _overlaps(self, shape: Any, others: tuple[Any, ...]) -> bool:
         for other in others:
-            kernel.spend(250 + 5 * (_size(shape) + _size(other)))
+            kernel.spend(250 + 5 * (size(shape) + size(other)))
             if (met := shape.meet(other, self.terms)) is not None and self.settle(met) is not None:
                 return True
         return False
@@ -238,7 +248,7 @@ class Algebra:
         )
 
 
-def _size(shape: Any) -> int:
+def size(shape: Any) -> int:
     return sum([len(part) for part in shape if isinstance(part, (tuple, frozenset))])
 
 

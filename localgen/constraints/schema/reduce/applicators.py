@@ -29,6 +29,7 @@ REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _IN_PLACE = frozenset(
     (*REFERENCES, "allOf", "anyOf", "oneOf", "not", "if", "enum", "const", "dependencies", "dependentSchemas")
 )
+_ONLY_IN_PLACE = _IN_PLACE - {"dependencies"}
 SCALARS = ("string", "integer", "number", "boolean", "null")
 
 
@@ -73,17 +74,18 @@ class Applicators:
 
     def holding(self) -> Shapes:
         algebra, found = self.algebra, self.found
-        if found.get("type") in SCALARS and _IN_PLACE.isdisjoint(found):  # Most schemas, and few differ.
-            key = (repr(found), self.place.dialect, algebra.style)
-            return algebra.store.once(key, lambda: Assertions(algebra, self.place, found).holding())
-        result = own = Assertions(algebra, self.place, found).holding()
         if _IN_PLACE.isdisjoint(found):
-            return result
+            named = found.get("type")
+            if named in SCALARS or (isinstance(named, list) and "object" not in named and "array" not in named):
+                key = (repr(found), self.place.dialect, algebra.style)  # Most schemas are such, and few differ.
+                return algebra.store.once(key, lambda: Assertions(algebra, self.place, found).holding())
+            return Assertions(algebra, self.place, found).holding()
+        own = ANY_VALUE if found.keys() <= _ONLY_IN_PLACE else Assertions(algebra, self.place, found).holding()
         result = ANY_VALUE if "properties" in found else own
         for keyword in found:  # In the order written, which becomes the order of the keys.
             if keyword == "properties":
                 result = algebra.meet(result, own)
-            for claim in self.conjuncts(keyword):
+            for claim in self.conjuncts(keyword) if keyword in _IN_PLACE else ():
                 result = algebra.meet(result, self._shapes(claim))
         if "anyOf" in found:
             result = algebra.meet(result, self._any_of(self.arms("anyOf")))

@@ -42,7 +42,7 @@ from localgen.constraints.schema.reduce.values import exact
 from localgen.errors import ConstraintError
 from localgen.kernel import ANY_TEXT, UNBOUNDED, as_count
 
-_CONSTANTS = {"null": ("null",), "boolean": ("true", "false")}
+_NULL, _BOOLEANS, _NONE = frozenset(["null"]), frozenset(["true", "false"]), frozenset[str]()
 _ALL_TYPES = ("null", "boolean", "number", "string", "array", "object")
 _ANY_NUMBER, _ANY_STRING = NumberShape(), StringShape()
 
@@ -77,7 +77,7 @@ class Assertions:
         self.types = [named] if isinstance(named, str) else list(named)
         if found.get("nullable") is True:
             self.types.append("null")
-        self.constants = frozenset(text for kind in self.types for text in _CONSTANTS.get(kind, ()))
+        self.constants = (_NULL if "null" in self.types else _NONE) | (_BOOLEANS if "boolean" in self.types else _NONE)
         self.format = found.get("format", "") if algebra.style.formats else ""
 
     def holding(self) -> Shapes:
@@ -165,7 +165,7 @@ class Assertions:
         leading, others = tuple_keywords(found)
         if leading == "items" and place.dialect == DRAFT_2020:
             raise place.error("in draft 2020-12 a list of item schemas is called prefixItems", "items")
-        prefix = tuple(algebra.node(place, leading, index) for index in range(len(found.get(leading, ()))))
+        prefix = tuple([algebra.node(place, leading, index) for index in range(len(found.get(leading, ())))])
         rest = algebra.node(place, others) if others in found else ANYTHING
         tallies = (
             (ItemTally(0, algebra.node(place, "contains"), *_counts(found, "Contains", 1)),)
@@ -196,18 +196,15 @@ class Assertions:
     def _object(self) -> ObjectShape:
         algebra, place, found, terms = self.algebra, self.place, self.found, self.algebra.terms
         names = tuple(found.get("properties", ()))
-        properties = tuple([(name, algebra.node(place, "properties", name)) for name in names])
-        patterns = [
-            (
-                Keys(pattern_term(algebra, source, place, "patternProperties", source)),
-                algebra.node(place, "patternProperties", source),
-            )
-            for source in found.get("patternProperties", ())
-        ]
+        properties = tuple(algebra.members(place, "properties")) if names else ()
+        patterns = []
+        for source in found.get("patternProperties", ()):
+            keys = Keys(pattern_term(algebra, source, place, "patternProperties", source))
+            patterns.append((keys, algebra.node(place, "patternProperties", source)))
         if "additionalProperties" in found:
-            unmatched = terms.complement(terms.either([keys.term for keys, _ in patterns]))
+            unmatched = terms.complement(terms.either([keys.term for keys, _ in patterns])) if patterns else ANY_TEXT
             patterns.append((Keys(unmatched, frozenset(names)), algebra.node(place, "additionalProperties")))
-        invited = tuple(keys for keys, node in patterns if node != IMPOSSIBLE)
+        invited = tuple([keys for keys, node in patterns if node != IMPOSSIBLE]) if patterns else ()
         if "propertyNames" in found:
             strings = algebra.shapes(algebra.node(place, "propertyNames")).strings
             allowed = terms.either([shape.language(terms) for shape in strings])
@@ -215,15 +212,18 @@ class Assertions:
                 patterns.append((Keys(terms.complement(allowed)), IMPOSSIBLE))
 
         tag = found["discriminator"].get("propertyName") if isinstance(found.get("discriminator"), dict) else None
-        dependencies = self._dependencies()
-        implications: list[Clause] = [((name, None), (needed, ANYTHING)) for name, needed in dependencies]
+        implications: list[Clause] = []
+        if "dependencies" in found or "dependentRequired" in found:
+            dependencies = self._dependencies()
+            implications = [((name, None), (needed, ANYTHING)) for name, needed in dependencies]
+            names = tuple(dict.fromkeys(names + tuple(needed for _, needed in dependencies)))
         return ObjectShape(
             properties,
             tuple(patterns),
             tuple(dict.fromkeys(found.get("required", ()))),
             *_counts(found, "Properties"),
             tuple(implications),
-            declared=tuple(dict.fromkeys(names + tuple(needed for _, needed in dependencies))),
+            declared=names,
             invited=invited,
             tags=(tag,) if isinstance(tag, str) else (),
             lists_keys="properties" in found or bool(invited and "patternProperties" in found),

@@ -1,12 +1,14 @@
 """Reduces one subschema to shapes. The algebra is given this function, and calls it as it meets subschemas."""
 
+from localgen.constraints.schema.read.keywords import ANNOTATIONS
 from localgen.constraints.schema.read.references import SchemaPlace
 from localgen.constraints.schema.reduce.algebra import Algebra
 from localgen.constraints.schema.reduce.applicators import SCALARS, Applicators
 from localgen.constraints.schema.reduce.shapes import ANY_STRING, Shapes
 from localgen.constraints.schema.reduce.unevaluated import restrict
 
-_ONLY_A_TYPE = frozenset(("type", "title", "description", "default", "examples", "example", "$id", "id", "readOnly"))
+_ONLY_A_TYPE = ANNOTATIONS | {"type"}
+_ONLY_A_REFERENCE = ANNOTATIONS | {"$ref"}
 _NULL = Shapes(frozenset(["null"]))
 
 
@@ -18,6 +20,8 @@ def reduce(place: SchemaPlace, algebra: Algebra, positive: bool) -> Shapes:
             return ANY_STRING
         if named in SCALARS:
             return algebra.store.once((named, place.dialect), lambda: Applicators(algebra, place).holding())
+    elif positive and place.schema.keys() <= _ONLY_A_REFERENCE and isinstance(place.schema["$ref"], str):
+        return algebra.shapes(algebra.node(algebra.documents.referred(place, "$ref")))
     schema = Applicators(algebra, place)
     found = schema.found
     shapes = schema.holding() if positive else schema.failing()
