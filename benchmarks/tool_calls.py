@@ -4,7 +4,8 @@
 
 A case is right if the calls have the expected names, only known arguments, and an accepted value for each; strings are
 compared without case, blanks and punctuation. An irrelevance case is right if there is no call. The cases of
-tool_cases.py follow, and are counted apart.
+tool_cases.py follow, and are counted apart. Each case has new tools, which both programs must read; with --known-tools
+they have just read them for another message, as in an application.
 """
 
 import argparse
@@ -41,7 +42,7 @@ class Case(NamedTuple):
     expected: list[dict[str, Any]]
 
 
-Ask = Callable[[Case], Calls]
+Ask = Callable[[Case, int], Calls]  # With the most tokens to write.
 
 
 def read_cases(category: str, count: int, seed: int) -> list[Case]:
@@ -110,25 +111,27 @@ def is_right(case: Case, calls: Calls) -> bool:
     return len(calls) == len(case.expected) and any(all(map(is_call, calls, order)) for order in orders)
 
 
-def ask_localgen(model: localgen.Model, case: Case) -> Calls:
-    result = model.generate(case.messages, tools=case.tools, max_tokens=MAX_TOKENS)
+def ask_localgen(model: localgen.Model, case: Case, max_tokens: int) -> Calls:
+    result = model.generate(case.messages, tools=case.tools, max_tokens=max_tokens)
     return [(call.name, call.text) for call in result.tool_calls]
 
 
-def ask_server(fetch: Callable[..., Any], case: Case) -> Calls:
-    options = {"temperature": 0, "max_tokens": MAX_TOKENS, "parallel_tool_calls": True}
+def ask_server(fetch: Callable[..., Any], case: Case, max_tokens: int) -> Calls:
+    options = {"temperature": 0, "max_tokens": max_tokens, "parallel_tool_calls": True}
     answer = fetch("/v1/chat/completions", {"messages": case.messages, "tools": case.tools, **options})
     calls = answer["choices"][0]["message"].get("tool_calls") or []
     return [(call["function"]["name"], call["function"]["arguments"]) for call in calls]
 
 
-def measure(category: str, contenders: dict[str, Ask], cases: list[Case], show: bool) -> dict[str, Tally]:
+def measure(category: str, contenders: dict[str, Ask], cases: list[Case], show: bool, known: bool) -> dict[str, Tally]:
     """The contenders take turns, so that a change in the machine's speed touches all alike."""
     tallies = {name: Tally() for name in contenders}
     for case in cases:
         for name, ask in contenders.items():
+            if known:
+                ask(case._replace(messages=[*case.messages[:-1], {"role": "user", "content": "Hello."}]), 1)
             started = time.perf_counter()
-            calls = ask(case)
+            calls = ask(case, MAX_TOKENS)
             seconds, valid = time.perf_counter() - started, is_valid(case, calls)
             right = valid and is_right(case, calls)
             tallies[name].update(cases=1, right=right, invalid=not valid, ms=round(1000 * seconds))
@@ -153,6 +156,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--llama-server", metavar="PROGRAM", help="ask it too")
     parser.add_argument("--server-flags", action="append", metavar="FLAGS", help="repeat it for several servers")
+    parser.add_argument("--known-tools", action="store_true", help="time a later message with the same tools")
     parser.add_argument("--show", action="store_true", help="print every case's calls")
     args = parser.parse_args()
     with contextlib.ExitStack() as stack:
@@ -164,7 +168,8 @@ def main() -> None:
             contenders[f"llama-server {more}".strip()] = functools.partial(ask_server, fetch)
         totals = {name: Tally() for name in contenders}
         for category in args.category:
-            tallies = measure(category, contenders, read_cases(category, args.cases, args.seed), args.show)
+            cases = read_cases(category, args.cases, args.seed)
+            tallies = measure(category, contenders, cases, args.show, args.known_tools)
             for name, tally in tallies.items() if category in BFCL else ():
                 totals[name].update(tally)
         if totals["localgen"]:
