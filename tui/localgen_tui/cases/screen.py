@@ -1,7 +1,6 @@
 """The Cases screen: it keeps the panes on the selected cell, and hands each command to what carries it out."""
 
 import contextlib
-import importlib
 import inspect
 import time
 from collections.abc import Awaitable, Callable, Iterable
@@ -139,8 +138,6 @@ class CasesScreen(Resilient, Screen[None]):
         self._show()
         self.files.arrive()
         self.set_interval(_STORE_SECONDS, self._store)
-        # Checking a label loads this, which would hold up the first correction for over a second.
-        self.run_worker(partial(importlib.import_module, "jsonschema"), thread=True)
 
     def on_screen_resume(self) -> None:
         self.book.adopt_worksheet_prompt()
