@@ -30,8 +30,7 @@ from interface_runs import Measure, Run, measure
 import localgen
 
 INTERFACES = ("library", "command", "batch", "server", "workbench")
-ONE_LINE = ["--text", "Ada Lovelace ordered two lamps on March 3rd, 2021."]
-ONE_LINE += ["--schema", "customer, quantity int, ordered date, email?"]
+OTHER_FIELDS = ("phone", "city", "colour", "shop", "street")
 
 
 def row(*cells: object) -> None:
@@ -70,27 +69,34 @@ def matrix(arguments: argparse.Namespace, scratch: Path) -> None:
 
 
 def again(arguments: argparse.Namespace, scratch: Path) -> None:
-    """Each Python has caches of its own, which a first run fills."""
-    flags = ["extract", *ONE_LINE, "--model", apart(model_path, arguments.model), "--threads", str(arguments.threads)]
-    times: dict[str, list[float]] = {python: [] for python in [sys.executable, *arguments.against]}
-    answers = {}
-    for _ in range(1 + arguments.rounds):
-        for number, python in enumerate(times):
-            own = dict.fromkeys(("LOCALGEN_CACHE", "XDG_STATE_HOME"), str(scratch / str(number)))
-            own["PYTHONDONTWRITEBYTECODE"] = ""
-            began, command = time.perf_counter(), [python, "-P", "-m", "localgen", *flags]
-            answers[python] = subprocess.run(command, env=os.environ | own, capture_output=True, check=True).stdout
-            times[python].append(time.perf_counter() - began)
-    row("Python", "First run", "Median of the rest", "Answer")
-    for python, (first, *rest) in times.items():
-        row(python, first, statistics.median(rest), answers[python].decode().strip())
+    """Each Python has caches of its own, which a first run fills. No two runs have the same text."""
+    flags = ["--model", apart(model_path, arguments.model), "--threads", str(arguments.threads)]
+    pythons = [sys.executable, *arguments.against]
+
+    def timed(python: str, year: int, field: str) -> float:
+        own = dict.fromkeys(("LOCALGEN_CACHE", "XDG_STATE_HOME"), str(scratch / str(pythons.index(python))))
+        asked = ["--text", f"Ada Lovelace ordered two lamps on March 3rd, {year}."]
+        asked += ["--schema", f"customer, quantity int, ordered date, {field}?"]
+        began, command = time.perf_counter(), [python, "-P", "-m", "localgen", "extract", *asked, *flags]
+        done = subprocess.run(command, env=os.environ | own | {"PYTHONDONTWRITEBYTECODE": ""}, capture_output=True)
+        if f"{year}-03-03" not in done.stdout.decode():
+            raise SystemExit(f"{python} answered {done.stdout + done.stderr}")
+        return time.perf_counter() - began
+
+    runs = ["email", *(field for other in OTHER_FIELDS[: arguments.rounds] for field in ("email", other))]
+    times = [[timed(python, year, field) for python in pythons] for year, field in enumerate(runs, 2001)]
+    row("Python", "First run", "Again, median", "With a new schema, median")
+    for python, (first, *rest) in zip(pythons, zip(*times, strict=True), strict=True):
+        row(python, first, statistics.median(rest[::2]), statistics.median(rest[1::2]))
 
 
 def lost_rows(folder: Path, count: int, answers: list[str]) -> tuple[int, int]:
     """By another reader than the one that wrote it. Also how many rows are not as the library has them."""
     from python_calamine import CalamineWorkbook
 
-    rows = CalamineWorkbook.from_path(folder / "out.xlsx").get_sheet_by_index(0).to_python()[1:]
+    rows = (
+        CalamineWorkbook.from_path(folder / "out.xlsx", load_merged_cells=False).get_sheet_by_index(0).to_python()[1:]
+    )
     in_place = sum(cells[0] == text for cells, (text, _) in zip(rows, short_rows(count), strict=False))
     values = ([each if each is not None else "" for each in json.loads(line).values()] for line in answers)
     return max(count, len(rows)) - in_place, sum(
@@ -128,7 +134,7 @@ def main() -> None:
     parser.add_argument("--interface", nargs="+", choices=INTERFACES, default=INTERFACES)
     parser.add_argument("--size", nargs="+", type=int, help="default: 1, 10 and, but for OCR and pictures, 100")
     parser.add_argument("--against", nargs="+", default=[], metavar="PYTHON")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, choices=range(1, len(OTHER_FIELDS) + 1), default=3)
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--tiny", action="store_true", help="a model with random weights, which takes almost no time")
     arguments = parser.parse_args()
