@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from localgen.constraints import Constraint, by_name, json_schema
+from localgen.constraints import Constraint, Outline, by_name, json_schema
 from localgen.decoding.options import read_options
 from localgen.decoding.request import ModelResources, as_constraint
 from localgen.errors import GenerationError, TooLongError
@@ -121,7 +121,8 @@ class _KeptValues(ValueReader):
         return {}
 
     def readings(self, schema: Any, start: int = 0, end: int | None = None) -> list[tuple[tuple[int, int], Reading]]:
-        if (key := (schema, start, end)) not in self._found:
+        plain = schema.schema if isinstance(schema, Outline) else schema  # Each call has outlines of its own.
+        if (key := (json.dumps(plain), start, end)) not in self._found:
             self._found[key] = super().readings(schema, start, end)
         return list(self._found[key])
 

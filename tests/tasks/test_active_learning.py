@@ -12,7 +12,8 @@ from localgen.runtime.passes import StatesWanted
 from localgen.tables.example_files import Example
 from localgen.tasks.active_learning import ActiveLearner, most_telling
 from localgen.tasks.outcomes import RowOutcome, outcome_of
-from tests.extraction.test_learning import made, order
+from localgen.values import ValueReader
+from tests.extraction.test_learning import ORDER, made, order, table, teams
 
 SCHEMA = "who?, count int?, rush bool"
 ROWS = [(text, {key: value[key] for key in ("who", "count", "rush")}) for text, value in made(order, 9)]
@@ -45,6 +46,18 @@ def test_a_refit_needs_no_model_and_answers_as_the_saved_task_does(tiny, passes,
     learner.taught(rows[:6]).save(tmp_path)
     assert values(Task.load(tmp_path).run(tiny, TEXTS), task) == answers
     assert passes
+
+
+@pytest.mark.parametrize(
+    ("make", "schema"),
+    [(order, ORDER), (table, "items [{name, stock int, is_big bool}]"), (teams, "teams [{name, members [str]}]")],
+)
+def test_numbers_and_lists_are_answered_again_without_parsing_a_text_again(tiny, monkeypatch, make, schema):
+    learner, examples = ActiveLearner(Task(schema), tiny), made(make, 65)
+    texts, wanted = zip(*made(make, 8, seed=1), strict=True)
+    assert tuple(each.value for each in learner.answer(texts, examples)) == wanted
+    monkeypatch.setattr(ValueReader, "readings", None)
+    assert tuple(each.value for each in learner.answer(texts, examples[:64])) == wanted
 
 
 def test_with_little_memory_texts_are_read_again_to_the_same_end(tiny, passes):
