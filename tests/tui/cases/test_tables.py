@@ -72,6 +72,60 @@ async def test_a_saved_table_opens_with_its_labels(reader, new_book, name, explo
     assert (await write(book, "again.csv", whole_input=True)).done == 3
 
 
+SAVED = [
+    ["id", "text", "checked", "name", "paid", "day", "finish_reason", "error", "warnings"],
+    ["1", "Ada paid 2.5 on 14 March 2024", "yes", "Ada", "2.5", "14/03/2024", "complete", "", ""],
+    ["2", "Bo paid 3 on 2 April 2024", "partly", "Bo", "3", "02/04/2024", "complete", "", ""],
+    ["3", "Cy paid 4", "no", "Cy", "4", "", "complete", "", ""],
+]
+
+
+async def opened(book, rows):
+    Path("saved.csv").write_text("".join(",".join(row) + "\n" for row in rows))
+    return await book.open(Origin(Path("saved.csv").absolute()))
+
+
+def edited(old, new):
+    return [[new if cell == old else cell for cell in row] for row in SAVED]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [row[::-1] for row in SAVED],
+        [row[:6] for row in SAVED],
+        [[name.upper().replace("_", " ") for name in SAVED[0]], *SAVED[1:]],
+        edited("yes", "TRUE"),
+    ],
+    ids=["moved", "deleted", "respelt", "ticked"],
+)
+async def test_a_saved_table_keeps_its_labels_through_a_spreadsheet(reader, new_book, rows):
+    book = new_book(schema := "name?, paid number?, day date?")
+    assert await opened(book, rows) == []
+    assert labels(book) == [{"/name": "Ada", "/paid": 2.5, "/day": "2024-03-14"}, {}, {}]
+    assert (book.cases[1].proposed["/day"], book.job.spec.constraint.source) == ("2024-04-02", schema)
+    assert [book.review.document(case).text for case in book.cases] == [row[1] for row in SAVED[1:]]
+    assert (await write(book, "again.csv", whole_input=True)).done == 3
+
+
+@pytest.mark.parametrize(("old", "new"), [("2.5", "#DIV/0!"), ("2.5", "NaN"), ("3", "n/a"), ("no", "perhaps")])
+async def test_a_cell_of_a_saved_table_that_cannot_be_read_is_named(reader, new_book, old, new):
+    book = new_book("name?, paid number?, day date?")
+    [remark] = await opened(book, edited(old, new))
+    assert ("checked" if old == "no" else "column paid") in remark and labels(book)[0]["/name"] == "Ada"
+
+
+async def test_the_newer_correction_holds_whether_made_here_or_in_the_file(reader, new_book):
+    await opened(book := new_book("name?, paid number?, day date?"), SAVED)
+    book.labeller.correct(book.cases[0], book.review.columns[0], "A")
+    await opened(book, edited("2.5", "25"))
+    assert labels(new_book())[0] == {"/name": "A", "/paid": 25, "/day": "2024-03-14"}
+    book.labeller.uncheck(book.cases[0])
+    book.session.worksheets.set_source("name?, paid?, day?")
+    await opened(book, edited("2.5", "25"))
+    assert labels(book)[0] == {}
+
+
 async def test_the_batch_answers_rows_beyond_the_cases_and_goes_on_after_a_stop(reader, new_book, monkeypatch):
     monkeypatch.setattr(sources, "MOST_CASES", 2)
     Path("in.csv").write_text("id,text\n" + "".join(f"{n},city: C{n} or D\n" for n in range(5)))

@@ -33,6 +33,10 @@ class Case:
     """That model's values for the fields that are not checked. They teach, and are never scored."""
     checked_at: float = 0.0
     """Orders the examples."""
+    in_file: dict[str, Any] = field(default_factory=dict)
+    """The values of the labels that its file had when that was last read."""
+    cells_in_file: str = ""
+    """A digest of the cells that those were read from."""
 
     @property
     def longest_text(self) -> str:

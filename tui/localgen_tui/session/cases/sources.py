@@ -62,20 +62,13 @@ class Opening:
             return [Case(origin.path.name, InputRow.of_document(document, {"file": origin.path.name}))]
         with TableReader(**origin.options, wanted=wanted, lazy=True).open(str(origin.path)) as source:
             self.progress.total = min(source.count, MOST_CASES)
-            if jobs and (saved := SavedTable.of(source)):
-                self.job = saved.job(jobs)
-                rows = saved.rows(self.job)
-            else:
-                rows = ((row, {}, {}) for row in self._loaded(source.rows()))
+            saved = SavedTable.of(source) if jobs else None
+            self.job = saved.job(jobs) if saved else None
+            plain = (Case("", row) for row in self._loaded(source.rows()))
+            found = itertools.islice(saved.cases(self.job) if saved and self.job else plain, MOST_CASES)
             cases = [
-                Case(
-                    _name(row, number),
-                    _storable(row),
-                    labels=labels,
-                    proposed=values,
-                    labelled_by="a model" if values else None,
-                )
-                for number, (row, labels, values) in enumerate(itertools.islice(rows, MOST_CASES), 1)
+                replace(case, name=_name(case.row, number), row=_storable(case.row))
+                for number, case in enumerate(found, 1)
             ]
             if not cases:
                 raise localgen.InputError("it was stopped before a file was read")
@@ -85,7 +78,7 @@ class Opening:
                 )
             elif source.count > len(cases) == MOST_CASES:
                 self.remarks.append(f"these are only the first {MOST_CASES:,} of its rows")
-            self.remarks += [*source.warnings, *source.notes]
+            self.remarks += [*(saved.remarks if saved else ()), *source.warnings, *source.notes]
             return cases
 
     def _loaded(self, rows: Iterable[InputRow]) -> Iterator[InputRow]:
@@ -126,13 +119,23 @@ def merged(known: list[Case], read: list[Case], text_of: Callable[[Case], str]) 
             if case not in matches and (found := waiting.get(key(case))):
                 matches[case] = found.pop()
                 del unmatched[matches[case]]
+    for case in read:
+        case.in_file = {key: label.value for key, label in case.labels.items()}
     fresh = [_as_before(case, old) if (old := matches.get(case)) else case for case in read]
     return fresh + [case for case in unmatched if case.labels or case.is_typed]
 
 
 def _as_before(case: Case, old: Case) -> Case:
-    known = old if old.labels or old.proposed else case
-    return replace(known, name=case.name, row=case.row, id=old.id, is_typed=False, labels=case.labels | old.labels)
+    """Of the file's labels, those count that have changed there since it was last read."""
+    is_edited = not case.cells_in_file or case.cells_in_file != old.cells_in_file  # Else only the schema has changed.
+    news = {
+        key: label
+        for key, label in case.labels.items()
+        if (is_edited and old.in_file[key] != label.value if key in old.in_file else key not in old.labels)
+    }
+    known = old if old.labels or old.proposed or old.in_file else case
+    known = replace(known, labels=old.labels | news, in_file=case.in_file, cells_in_file=case.cells_in_file)
+    return replace(known, name=case.name, row=case.row, id=old.id, is_typed=False)
 
 
 def _name(row: InputRow, number: int) -> str:

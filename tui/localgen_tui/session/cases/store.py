@@ -50,6 +50,7 @@ _FORMAT_3 = (
     "UPDATE cases SET is_test = id IN tests",
     "DROP TABLE tests",
 )
+_SET_LABEL = "INSERT INTO labels VALUES (?, ?, ?) ON CONFLICT (case_id, field) DO UPDATE SET record = excluded.record"
 _UPGRADES = ([f"CREATE TABLE {table}" for table in _FORMAT_1], (), _FORMAT_3)
 
 
@@ -149,7 +150,7 @@ class CaseStore:
                 values = {"set": set_id, "position": position, "test": case.is_test, "record": _pack_case(case)}
                 cursor = database.execute(query, {"id": case.id or None, **values})
                 case.id = case.id or cursor.lastrowid or 0
-                database.executemany("INSERT OR IGNORE INTO labels VALUES (?, ?, ?)", _label_rows(case, case.labels))
+                database.executemany(_SET_LABEL, _label_rows(case, case.labels))
 
     def delete_case(self, case: Case) -> None:
         with self._using() as database:
@@ -166,7 +167,7 @@ class CaseStore:
                 labels = changed.labels
                 new = {key: label for key, label in labels.items() if label is not case.labels.get(key)}
                 gone = [(case.id, json.dumps(key)) for key in case.labels.keys() - labels.keys()]
-                database.executemany("INSERT OR REPLACE INTO labels VALUES (?, ?, ?)", _label_rows(case, new))
+                database.executemany(_SET_LABEL, _label_rows(case, new))
                 database.executemany("DELETE FROM labels WHERE case_id = ? AND field = ?", gone)
                 if (changed.is_test, changed.proposed) != (case.is_test, case.proposed):
                     query = "UPDATE cases SET is_test = ?, record = ? WHERE id = ?"
@@ -258,6 +259,7 @@ def _pack_case(case: Case) -> str:
     if document:
         packed["document"] = document.layout()
     taught = {"labelled_by": case.labelled_by, "proposed": case.proposed} if case.proposed else {}
+    taught |= {"in_file": case.in_file, "cells_in_file": case.cells_in_file} if case.in_file else {}
     return json.dumps({"name": case.name, "typed": case.is_typed, "row": packed, **taught})
 
 
@@ -270,5 +272,5 @@ def _unpack_case(case_id: int, is_test: int, text: str) -> Case:
     if pages or layout:
         document = localgen.Document(row.exact["text"], pages, warnings)
         row = replace(row, document=document.with_layout(layout) if layout else document)
-    taught = {name: record[name] for name in ("labelled_by", "proposed") if name in record}
+    taught = {name: record[name] for name in ("labelled_by", "proposed", "in_file", "cells_in_file") if name in record}
     return Case(record["name"], row, record["typed"], is_test=bool(is_test), id=case_id, **taught)

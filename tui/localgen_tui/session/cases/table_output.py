@@ -22,7 +22,7 @@ from localgen.tasks.outcomes import CANCELLED, RowOutcome
 from localgen.tasks.task import digest
 from localgen_tui.session.cases.case import Case, columns_of
 from localgen_tui.session.cases.evidence import checked_outcome
-from localgen_tui.session.cases.saved_tables import SavedTable
+from localgen_tui.session.cases.saved_tables import marks_column
 from localgen_tui.session.cases.sources import Origin, row_key
 from localgen_tui.session.cases.standings import Review
 
@@ -75,7 +75,8 @@ class TableOutput(JobFormat):
             source = InputTable(name)
             if self._reads_input and self._origin:
                 source = stack.enter_context(replace(reader, **self._origin.options, lazy=True).open(name))
-                source = InputTable(name) if SavedTable.of(source) else source  # Its rows are the cases.
+                if (marks := marks_column(source.columns)) and marks not in columns_of(cases):
+                    source = InputTable(name)  # It was opened as a saved table, so its rows are the cases.
             for case in reversed(cases):
                 waiting[row_key(case.row)].append(case)
             self._cases = [found.pop() if (found := waiting.get(row_key(row))) else None for row in source.rows()]
