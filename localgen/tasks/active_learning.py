@@ -45,7 +45,8 @@ class ActiveLearner:
         self.model, self._kept, self._progress = model, Kept(memory), progress
         self.own_answers = self._kept.own_answers
         """By text: what the model extracts with no examples. It is slow to get, so it may be stored and put back."""
-        self.learns = task.method != "generate" and model._gives_states()
+        self.lacks_states = task.method != "generate" and not model._gives_states()
+        self.learns = task.method != "generate" and not self.lacks_states
         """Otherwise the examples are at best shown in the prompt, and every answer takes as long as the first."""
         self.task = task.replace(examples=None, test=None, prompt="")
         self._document = task.document

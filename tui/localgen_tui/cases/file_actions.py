@@ -87,6 +87,8 @@ class CaseFileActions:
             self.arrive()
 
     async def _read(self, origin: sources.Origin, *, afresh: bool = False) -> None:
+        if not self._book.cases:  # Scans take a while to read, and the schema can be typed meanwhile.
+            self._job.offer_constraint()
         while True:
             try:
                 remarks = await self._book.open(origin, afresh=afresh)
@@ -113,7 +115,8 @@ class CaseFileActions:
         self._table.grid.action_move(0, 0)
         self.arrived_at = book.case_set
         is_new = book.cases and not book.runs and not any(case.labels or case.proposed for case in book.cases)
-        self._job.offer_constraint() if is_new else self._table.enter()
+        if not (is_new and self._job.is_being_typed):
+            self._job.offer_constraint() if is_new else self._table.enter()
 
     async def _confirm(self, question: str, verb: str) -> bool:
         return bool(await self._table.app.push_screen_wait(Confirm(question, verb)))

@@ -94,6 +94,11 @@ class JobPane(Pane):
                 editor.load_text(text)
         self._edited()
 
+    @property
+    def is_being_typed(self) -> bool:
+        editor = self._constraint
+        return editor.has_focus and editor.selection.is_empty and editor.cursor_location != (0, 0)
+
     def offer_constraint(self) -> None:
         """What is typed next takes its place."""
         self.screen.set_focus(self._constraint)

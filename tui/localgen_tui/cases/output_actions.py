@@ -68,6 +68,10 @@ class OutputActions:
                 await asyncio.to_thread(output.write, job.task, None, self._stopped)
         tally, checked = output.counts, book.review.tally().checked
         more = [(tally.warned, "with warnings"), (tally.rows["failed"], "failed")]
+        review = book.review
+        more += [
+            (sum(not (review.answer(one) or one.labels or one.proposed) for one in book.cases), "not answered yet")
+        ]
         words = f"{counted(tally.rows.total(), 'row')}, {checked:,} checked by you" + "".join(
             f", {count:,} {what}" for count, what in more if count
         )

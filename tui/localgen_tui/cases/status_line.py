@@ -9,7 +9,6 @@ from textual.widgets import Static
 
 from localgen_tui.cases.looks import FAINT, counted
 from localgen_tui.session.cases.casebook import Casebook
-from localgen_tui.text import model_label, one_line
 from localgen_tui.widgets.content import MUTED, literal
 from localgen_tui.widgets.status import ModelLabel
 
@@ -27,15 +26,9 @@ class RunStatusLine(Horizontal):
         yield self._run
 
     def show(self) -> None:
-        host, name = self._book.session.runner.host, one_line(model_label(self._book.job.spec.model), 24)
-        model = Content.assemble(
-            ("● ", "$text-warning" if host.activity else "$text-success") if host.model else ("○ ", MUTED),
-            (name, "bold") if name else ("no model: press f3", "$text-warning"),
-            (f" {host.activity}…" if host.activity else "", "$text-warning"),
-        )
-        for label, content in ((self._model, model), (self._run, self._figures())):
-            if label.content != content:
-                label.update(content, layout=False)
+        self._model.show(self._book.session.runner, self._book.job.spec.model)
+        if (figures := self._figures()) != self._run.content:
+            self._run.update(figures, layout=False)
 
     def _figures(self) -> Content:
         opening, run = self._book.opening, self._book.review.run

@@ -34,6 +34,8 @@ class TeachingActions:
     async def ready(self) -> bool:
         """Whether there is a model. Raises LocalgenError for a job that cannot run."""
         book, session = self._book, self._book.session
+        while book.opening:
+            await asyncio.sleep(0.1)
         if not book.cases:
             raise localgen.InputError("open some cases first, or add a text")
         book.adopt_worksheet_prompt()

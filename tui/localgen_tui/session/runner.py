@@ -18,7 +18,7 @@ class Runner:
         self._changes = changes
         self._newest = 0
         self.host = ModelHost()
-        self.model_on_disk = ""
+        self.model_on_disk, self.has_looked = "", False
         self.shown: TracedRun | None = None
         self.comparison: TracedRun | None = None
         self.verdict: checking.Verdict | None = None
@@ -40,6 +40,7 @@ class Runner:
             self.model_on_disk = model.name if model.downloaded else ""
         except localgen.LocalgenError:
             self.model_on_disk = ""
+        self.has_looked = True
         self._changes.announce(Change.ACTIVITY)
         return bool(self.model_on_disk)
 

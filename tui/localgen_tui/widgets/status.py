@@ -12,6 +12,16 @@ from localgen_tui.widgets.content import MUTED
 
 
 class ModelLabel(Static):
+    def show(self, runner: Runner, model: str) -> None:
+        host, name = runner.host, one_line(model_label(model), 24)
+        content = Content.assemble(
+            ("● ", "$text-warning" if host.activity else "$text-success") if host.model else ("○ ", MUTED),
+            (name, "bold") if name else ("no model: press f3" * runner.has_looked, "$text-warning"),
+            (f" {host.activity}…" if host.activity else "", "$text-warning"),
+        )
+        if content != self.content:
+            self.update(content, layout=False)
+
     async def on_click(self) -> None:
         await self.run_action("screen.do('models')")
 
@@ -27,15 +37,8 @@ class StatusLine(Horizontal):
 
     def show(self) -> None:
         runner = self._runner
-        loaded, activity, usage = runner.host.model, runner.host.activity, runner.shown.usage if runner.shown else None
-        name = one_line(model_label(loaded.name if loaded else runner.model_on_disk), 24)
-        self.query_one(ModelLabel).update(
-            Content.assemble(
-                ("● ", "$text-warning" if activity else "$text-success") if loaded else ("○ ", MUTED),
-                (name, "bold") if name else ("no model: press f3", "$text-warning"),
-                (f" {activity}…" if activity else "", "$text-warning"),
-            )
-        )
+        loaded, usage = runner.host.model, runner.shown.usage if runner.shown else None
+        self.query_one(ModelLabel).show(runner, loaded.name if loaded else runner.model_on_disk)
         self.query_one("#figures", Static).update(_figures(usage) if usage else "")
 
 

@@ -9,7 +9,6 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import localgen
-from localgen.evaluation import Scorecard
 from localgen.evaluation.learning_curve import learning_curve
 from localgen.tasks.active_learning import ActiveLearner, needs_own_answers, twin_key
 from localgen_tui.session.cases.answers import CaseAnswer, Outcome, tokens_to_keep
@@ -39,6 +38,7 @@ class Agenda:
         """These come first, and may be replaced at any time. None if nobody waits for any one row."""
         self.is_outdated = threading.Event()
         """Set when a label changes."""
+        self._review = review
         self._job, self._examples, self._bases = review.job, review.examples, (review.basis, review.held_out_basis)
         pending = review.pending()
         if waiting := [case for case in pending if (case.labels or case.proposed) and not review.is_checked(case)]:
@@ -52,6 +52,8 @@ class Agenda:
         rest = [case for case in pending if not (review.examples and review.is_checked(case))]
         self._answered = [case for case in rest if review.answer(case)]
         self._unanswered = [case for case in rest if not review.answer(case)]
+        self.quick = 0 if self._untried else len(pending) - len(self._unanswered)
+        """How many need little of the model. They come first."""
         self.count, self.to_update = len(self._untried) + len(pending), len(self._untried) + len(self._answered)
         self.to_update_in_sight = len(set(self._answered).intersection(in_sight or ()))
         answers = ((case, review.answer(case)) for case in (() if pending or review.examples else review.cases))
@@ -68,6 +70,7 @@ class Agenda:
 
     def answers(self, learner: ActiveLearner, stop: threading.Event) -> Iterator[Answered]:
         either, seen = _Either(stop, self.is_outdated), {twin_key(each.text) for each in self._examples}
+        cancels = itertools.chain([stop], itertools.repeat(either))
 
         def answered(case: Case, result: Outcome, basis: str) -> Answered:
             text = self._text(case)
@@ -88,10 +91,10 @@ class Agenda:
 
         def in_groups(left: dict[Case, None], *, is_taught: bool = True) -> Iterator[Answered]:
             """A check ends any group but the first, so that even the quickest person gets new rows to check."""
-            for number, group in enumerate(self._groups(left)):
+            for group in self._groups(left):
                 if either.is_set():
                     return
-                yield from in_order(group, either if number else stop, is_taught=is_taught)
+                yield from in_order(group, next(cancels), is_taught=is_taught)
 
         with _unless_cancelled(either.is_set):
             yield from in_groups(dict.fromkeys(self._untried), is_taught=False)
@@ -103,7 +106,11 @@ class Agenda:
                     if either.is_set():
                         return
                     yield answered(self._checked[index], result, self._bases[1])
-            yield from in_groups(left | dict.fromkeys(self._unanswered))
+            left |= dict.fromkeys(self._unanswered)
+            yield from in_groups({case: left.pop(case) for case in self.in_sight or () if case in left})
+            if left and self.in_sight is not None and not either.is_set():
+                self.draw_curve(learner, stop)  # A slow model may take hours over the rest.
+            yield from in_groups(left)
 
     def read_ahead(self, learner: ActiveLearner, stop: threading.Event) -> None:
         either = _Either(stop, self.is_outdated)
@@ -111,12 +118,14 @@ class Agenda:
             for example in self._samples[:1]:
                 learner.read_ahead((document for document, _ in self._samples), (example[0].text, example[1]), either)
 
-    def curve(self, learner: ActiveLearner, stop: threading.Event) -> list[tuple[int, Scorecard]] | None:
-        """None if it was cut short."""
-        either = _Either(stop, self.is_outdated)
-        with _unless_cancelled(either.is_set):
-            points = list(learning_curve(learner, self._scored, self._examples, either))
-        return None if either.is_set() else points
+    def draw_curve(self, learner: ActiveLearner, stop: threading.Event) -> None:
+        """Gives it to the review, unless that has it or it is cut short."""
+        either, review, basis = _Either(stop, self.is_outdated), self._review, self._bases[1]
+        if learner.learns and review.curve_basis != basis:
+            with _unless_cancelled(either.is_set):
+                points = list(learning_curve(learner, self._scored, self._examples, either))
+            if not either.is_set():
+                review.curve, review.curve_basis = points, basis
 
     def _text(self, case: Case) -> str:
         return getattr(self._documents[case], "text", "")

@@ -263,6 +263,7 @@ class Casebook:
         self.changed()
 
     def _updated(self, cases: list[Case]) -> None:
+        self.review.forget_changes(cases)
         self.review.relabelled(cases)
         self.changed()
         self.relabelled()

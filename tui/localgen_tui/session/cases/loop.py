@@ -171,7 +171,7 @@ class TeachingLoop:
     async def _answer(self, agenda: Agenda) -> bool:
         book, job, own = self._book, self._book.review.job, self._own_answers()
         finished = queue.SimpleQueue[tuple[Case, CaseAnswer, bytes | None]]()
-        progress = book.progress = RunProgress(agenda.count)
+        progress = book.progress = RunProgress(agenda.count, agenda.quick)
         frame = partial(asyncio.get_running_loop().call_soon_threadsafe, self._frame_is_due.set)
 
         def work(model: "localgen.Model", cancel: threading.Event) -> None:
@@ -185,7 +185,6 @@ class TeachingLoop:
         def show() -> None:
             if answers := [finished.get() for _ in range(finished.qsize())]:
                 progress.add(len(answers))
-                self._notice_no_states()
                 book.add_answers(answers)
             if agenda.in_sight is not None:
                 agenda.in_sight = self.in_sight()
@@ -196,7 +195,12 @@ class TeachingLoop:
 
     def _notice_no_states(self) -> None:
         review = self._book.review
-        if review.learns and self._learner and not self._learner[1].learns:
+        if (
+            review.learns
+            and self._learner
+            and self._learner[1].lacks_states
+            and self._learner[1].model is self._host.model
+        ):
             review.learns = False
             use = "only shown to it, on ctrl+r" if review.job.job.method == "extract" else "kept and scored"
             self._book.session.changes.tell(
@@ -218,14 +222,13 @@ class TeachingLoop:
         return await self._lend(job.job.spec, IDLE_WORK[1], work, lambda: None)
 
     async def _draw_curve(self, agenda: Agenda) -> bool:
-        review, basis, own = self._book.review, self._book.review.held_out_basis, self._own_answers()
+        job, own = self._book.review.job, self._own_answers()
         self._book.changed()
 
         def work(model: "localgen.Model", cancel: threading.Event) -> None:
-            if (curve := agenda.curve(self._learner_for(review.job, model, own), cancel)) is not None:
-                review.curve, review.curve_basis = curve, basis
+            agenda.draw_curve(self._learner_for(job, model, own), cancel)
 
-        return await self._lend(review.job.job.spec, IDLE_WORK[0], work, lambda: None)
+        return await self._lend(job.job.spec, IDLE_WORK[0], work, lambda: None)
 
     async def _lend(
         self,
@@ -246,6 +249,7 @@ class TeachingLoop:
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._frame_is_due.wait(), _FRAME_SECONDS)
                 self._frame_is_due.clear()
+                self._notice_no_states()
                 show()
                 self._book.session.changes.announce(Change.ACTIVITY)
         finally:

@@ -80,6 +80,11 @@ class Review:
         self.held_out_basis = self.basis and f"{self.basis} held out"
         self._update(cases)
 
+    def forget_changes(self, cases: list[Case]) -> None:
+        """A person has seen them."""
+        for case in cases:
+            self._before.pop(case.id, None)
+
     def answered(self, answers: list[tuple[Case, CaseAnswer]]) -> None:
         assert self.run is not None
         keys = {column.key for column in self.columns}

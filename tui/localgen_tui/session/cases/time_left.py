@@ -4,7 +4,9 @@ import time
 
 
 class RunProgress:
-    def __init__(self, total: int) -> None:
+    def __init__(self, total: int, quick: int = 0) -> None:
+        """The first `quick` of them say nothing of the pace of the others."""
+        self._quick = quick if quick < total else 0
         self.total, self.done, self.started = total, 0, time.monotonic()
         self._first: tuple[int, float] | None = None
         self._expected_end: float | None = None
@@ -15,7 +17,7 @@ class RunProgress:
         if self._first:
             done, since = self._first
             self._expected_end = now + (now - since) / max(self.done - done, 1) * (self.total - self.done)
-        else:
+        elif self.done >= self._quick:
             self._first = self.done, now
 
     @property
