@@ -46,6 +46,7 @@ from localgen_tui.widgets.resilient import Resilient, report
 
 _STORE_SECONDS = 2
 _PALETTE_KEY_WIDTH = 13
+_FEW_CASES = 7  # They leave room to spare even on a low screen.
 _STOP_SHOWN_AFTER = 2.0  # Seconds. Otherwise the footer would jump at each check.
 
 
@@ -286,6 +287,7 @@ class CasesScreen(Resilient, Screen[None]):
     def _show(self) -> None:
         if self.app.is_running:
             self.set_class(not self.book.cases, "-no-cases")
+            self.set_class(len(self.book.cases) <= _FEW_CASES, "-few-cases")
             self.table.show()
             self._show_case()
             self._status.show()

@@ -61,6 +61,8 @@ class TeachingActions:
         if not self._book.review.estimates():
             raise localgen.InputError("there is no score until a row with a value is answered and checked")
         self._table.app.push_screen(ScoresDialog(self._book))
+        if not (self._book.turn.locked() or self._book.review.pending()):
+            self._book.relabelled()  # The curve is not stored, so after a launch it must be drawn again.
 
     async def ask_teacher(self) -> None:
         book, ask = self._book, self._table.app.push_screen_wait

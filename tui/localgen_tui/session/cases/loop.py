@@ -30,7 +30,7 @@ IDLE_WORK = ("scoring", "reading ahead")
 """What the model does while nobody waits for it."""
 
 # There is a frame as soon as the rows in sight are up to date, and once all are. Others only hold up the rest.
-_FRAME_SECONDS = 0.7
+_FRAME_SECONDS = 1.0
 _DRAWING_SECONDS = 0.05  # For these two the model's thread lets go of the interpreter.
 _PATIENCE_SECONDS = 1.5
 
