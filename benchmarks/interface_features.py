@@ -89,14 +89,13 @@ class Feature(NamedTuple):
     interfaces: str
     """A command answers one text or file, so it runs only where the input is one."""
     write: Callable[[Path, int], None] = orders
-    unit: int = 1
-    """The rows, pages, sentences or examples of size 1."""
+    """Is given the size: a count of rows, sentences, pages or pictures. `learn` has twice as many examples."""
     has_examples: bool = False
     largest: int = 100
     """A larger size runs only if it is asked for."""
 
     def answers(self, size: int) -> int:
-        return size * self.unit if self.write in (orders, circles) else 1
+        return size if self.write in (orders, circles) else 1
 
 
 FEATURES = {
@@ -111,7 +110,7 @@ FEATURES = {
     "ocr": Feature("extract", "library command batch workbench", scan, largest=10),
     "pictures": Feature("see", "library command batch server", circles, largest=10),
     "eval": Feature("classify", "library command", has_examples=True),  # The workbench scores all that has examples.
-    "learn": Feature("classify", "library command", unit=3),
+    "learn": Feature("classify", "library command"),
 }
 
 
@@ -120,13 +119,12 @@ def prepare(name: str, size: int, folder: Path) -> None:
     import localgen
 
     feature = FEATURES[name]
-    count = size * feature.unit
-    feature.write(folder, count)
+    feature.write(folder, size)
     more: dict[str, Any] = {"image_column": "file"} if feature.write is circles else {}
     if feature.has_examples or name == "learn":
-        more["examples"] = labelled(feature.task, EXAMPLES if feature.has_examples else count, SEED + 1)
+        more["examples"] = labelled(feature.task, EXAMPLES if feature.has_examples else 2 * size, SEED + 1)
     if feature.has_examples:  # The workbench takes examples from a task, whose test rows it answers.
-        more["test"] = labelled(feature.task, count, SEED)
+        more["test"] = labelled(feature.task, size, SEED)
     localgen.Task(**TASKS[feature.task], **more).save(folder / "task")
 
 

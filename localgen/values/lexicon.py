@@ -167,11 +167,12 @@ def _cldr(name: str) -> Any:
     from babel import localedata
     from babel.core import get_global
 
-    if name not in COMMON_LANGUAGES or name in get_global("parent_exceptions"):
-        return localedata.LocaleDataDict(localedata.load(name))
-    with open(localedata.resolve_locale_filename(name), "rb") as file:
-        own, data = pickle.load(file), localedata.load("root").copy()
-    localedata.merge(data, {part: own.get(part) for part in _CLDR_PARTS})
+    is_plain = name in COMMON_LANGUAGES and name not in get_global("parent_exceptions")
+    data: Any = localedata.load("root" if is_plain else name).copy()
+    if is_plain:
+        with open(localedata.resolve_locale_filename(name), "rb") as file:
+            own = pickle.load(file)
+        localedata.merge(data, {part: own.get(part) for part in _CLDR_PARTS})
     return localedata.LocaleDataDict(data)
 
 
