@@ -1,4 +1,4 @@
-"""How long the workbench takes, on a real model, from a checked row until all other rows are answered again and drawn.
+"""How long the workbench takes, on a real model, from a checked row until the other rows are answered again and drawn.
 
 The texts are those of a labelled task, numbered so that each is new. The model's own answers are taken to be empty.
 """
