@@ -39,6 +39,17 @@ def checkpoint() -> None:
 
 
 @contextmanager
+def needing_no_gil() -> Iterator[None]:
+    """For a long native call, during which no one need nap for this thread."""
+    own = favoured & {threading.get_ident()}
+    favoured.difference_update(own)
+    try:
+        yield
+    finally:
+        favoured.update(own)
+
+
+@contextmanager
 def ended_by(cancel: threading.Event | None) -> Iterator[None]:
     """Leaves the block early if `cancel` is set while it does long work. A quick block always runs to its end."""
     began = time.monotonic()

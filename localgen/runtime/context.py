@@ -10,6 +10,7 @@ import numpy as np
 
 from localgen.errors import GenerationError, ModelError
 from localgen.kernel import AbortFlag
+from localgen.kernel.interruption import needing_no_gil
 from localgen.runtime import ggml
 from localgen.runtime.hook import new_hook, read_states
 from localgen.runtime.log import logged_errors
@@ -102,7 +103,8 @@ class Context:
             if is_causal != self._is_causal:
                 llama_cpp.llama_set_causal_attn(self._handle, is_causal)
                 self._is_causal = is_causal
-            status = llama_cpp.llama_process(self._handle, llama_cpp.LLAMA_PROCESS_TYPE_DECODE, self._batch)
+            with needing_no_gil():
+                status = llama_cpp.llama_process(self._handle, llama_cpp.LLAMA_PROCESS_TYPE_DECODE, self._batch)
             if not status:
                 # A GPU is still at work. If Metal fails, the log is the only sign, and the logits are stale.
                 llama_cpp.llama_synchronize(self._handle)
