@@ -1,6 +1,5 @@
 """Guards the `json` module, which cannot be cancelled, and whose limit of depth is too deep for a small stack."""
 
-import itertools
 import json
 import re
 from collections.abc import Callable, Mapping
@@ -33,9 +32,12 @@ def read(text: str) -> Any:
 
 def check_text(text: str) -> None:
     if text.count("[") + text.count("{") > DEEPEST:
-        steps = (len(opening) - len(closing) for opening, closing in _STRING_OR_BRACKET.findall(text))
-        if max(itertools.accumulate(steps)) > DEEPEST:
-            raise RecursionError(f"it nests more than {DEEPEST:,} levels deep")
+        depth = 0
+        for found in _STRING_OR_BRACKET.finditer(text):
+            spend_freely(10)
+            depth += bool(found[1]) - bool(found[2])
+            if depth > DEEPEST:
+                raise RecursionError(f"it nests more than {DEEPEST:,} levels deep")
 
 
 def write(value: Any, dumps: Callable[[Any], str]) -> str:
