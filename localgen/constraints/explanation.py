@@ -63,8 +63,10 @@ def _mismatch(explanation: Explanation) -> str:
 
 
 def explain(compiled: CompiledGrammar, state: kernel.MatchState, data: bytes) -> Explanation:
-    before = data[: feed(state.fork(), data)].decode(errors="ignore")  # Back to the start of the character.
-    feed(state, before.encode())
+    start, taken = state.fork(), feed(state, data)
+    before = data[:taken].decode(errors="ignore")
+    if len(before.encode()) < taken:  # Back to the start of the character.
+        feed(state := start, before.encode())
     rest = data[len(before.encode()) :]
     accepted = not rest and state.can_finish()
     return Explanation(
