@@ -99,6 +99,64 @@ def test_figures_tell_the_columns_where_gaps_are_lost():
     ]
 
 
+def bill(text):
+    [grid], cells = grids(text)
+    return [[cell for cell in grid.texts[row] if cell] for row in Rows(grid, cells).sorted({}).items]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        pytest.param(
+            "Corner Deli\nTable 4\n2 Soup 13.00\n1 Bread 2.10\nSubtotal 15.10\nTip 2.00\nTotal 17.10\nCash 20.00",
+            [["2", "Soup", "13.00"], ["1", "Bread", "2.10"]],
+            id="counts first",
+        ),
+        pytest.param(
+            "7 Up 2.25\nCombo 4 8.40\nFries 3.10\nDue 13.75\nCard 13.75",
+            [["7 Up", "2.25"], ["Combo 4", "8.40"], ["Fries", "3.10"]],
+            id="figures in names",
+        ),
+        pytest.param(
+            "Milch 1,98 B\n2 Stk x 0,99\n0,456 kg x 2,99 EUR/kg\nÄpfel 1,36 B\nSeife 2,15 A\nSumme 5,49\nBar 10,00",
+            [["2", "Milch", "0,99", "1,98"], ["0,456", "Äpfel", "2,99", "1,36"], ["Seife", "2,15"]],
+            id="rates above and below",
+        ),
+        pytest.param(
+            "Green tea 500\n2 @1.20 2.40\nRice\n3.15\n~~~\nTotal 5.55\nPaid 6.00\nChange 0.45",
+            [["2", "Green tea 500", "@1.20", "2.40"], ["Rice", "3.15"]],
+            id="two lines each",
+        ),
+        pytest.param(
+            "400123 Kopi 14,000\n400877 Teh 9.000\nTL 23,000\nCA 50.000\nCG 27,000",
+            [["400123", "Kopi", "14,000"], ["400877", "Teh", "9.000"]],
+            id="codes, and marks that OCR confuses",
+        ),
+        pytest.param(
+            "Soup 6.50\nPie 4.25\nFood 10.75\nTea 2.10\nAle 5.15\nDrinks 7.25\nTotal 18.00\nCash 20.00",
+            [["Soup", "6.50"], ["Pie", "4.25"], ["Tea", "2.10"], ["Ale", "5.15"]],
+            id="sections",
+        ),
+    ],
+)
+def test_a_bill_gives_its_items_and_not_its_payments(text, expected):
+    assert bill(text) == expected
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.integers(1, 9), st.integers(101, 4999), st.booleans()), min_size=2, max_size=9))
+def test_a_bill_is_read_back_whichever_lines_it_wraps(bought):
+    lines, expected, total = [], [], 0
+    for number, (count, cents, wraps) in enumerate(bought):
+        cents += 45000 * (len(bought) - number)  # So that no item is the sum of those above it.
+        name, amount = f"thing {'abcdefghi'[number]}x", f"{count * cents / 100:.2f}"
+        lines.append(f"{name}\n{count} x {cents / 100:.2f} {amount}" if wraps else f"{name} {amount}")
+        expected.append((name, amount))
+        total += count * cents
+    found = bill("\n".join([*lines, f"Total {total / 100:.2f}", "Cash 99999.00"]))
+    assert [(next(cell for cell in row if "thing" in cell), row[-1]) for row in found] == expected
+
+
 def test_totals_are_told_by_arithmetic_in_any_language():
     rows = "甲 | 10.25\n乙 | 7.10\n丙 | 17.35\n丁 | 4.05\n戊 | 2.20\n己 | 6.25\n庚 | 23.60\n辛 | 2.36\n壬 | 25.96"
     assert items(rows, {"丙": 0.5, "己": 0.5, "辛": 1.2, "壬": 1.2}) == ["甲", "乙", "丁", "戊"]
@@ -207,6 +265,11 @@ def test_reading_a_table_can_be_cancelled(roomy, on_logits):
             "Kunde | Nummer\nVogel | 4711\n\nArtikel | Menge | Preis\nMehl | 2 kg | 1,10\nMilch | 3 l | 0,95",
             "items [{product, quantity float, unit?, price float, colour?}]",
             [["Mehl", 2, "kg", 1.1, None], ["Milch", 3, "l", 0.95, None]],
+        ),
+        (
+            "Corner Deli\n2 Soup 13.00\n1 Rye bread 2.10\nTotal 15.10\nCash 20.00\nChange 4.90",
+            "items [{name, quantity int, amount float}]",
+            [["Soup", 2, 13], ["Rye bread", 1, 2.1]],
         ),
         (
             "Country | Seat of government\nChile | Santiago\nKenia | Nairobi",

@@ -9,6 +9,7 @@ from typing import Literal
 from localgen.extraction.arithmetic import Figures, rules_of
 from localgen.extraction.spans import Span
 from localgen.extraction.tables.cells import CellKind, Cells
+from localgen.extraction.tables.entries import is_marked
 from localgen.extraction.tables.grids import FoundTable, fullest
 from localgen.values.scales import SYMBOL
 
@@ -43,6 +44,8 @@ def columns_of(grid: FoundTable, cells: Cells) -> list[FoundColumn]:
         role = _role(kind, [text for text in texts if text])
         columns.append(FoundColumn(heading, kind, [row[place] for row in grid.rows], name, role, "own", (place,)))
     numbers = [column for column in columns if column.kind == "number"]
+    if grid.is_loose and not grid.headings:
+        _add_prices(numbers, [[grid.texts[row][column.sources[0]] for row in sample] for column in numbers])
     _add_arithmetic(numbers, cells)
     columns += [*_units(numbers, cells), *_either(numbers, cells, sample), *_sections(grid)]
     for column in columns:
@@ -67,6 +70,15 @@ def _role(kind: CellKind, texts: Sequence[str]) -> str:
         return "row number"
     patterns = {"percentage": "%", "year": r"\A(?:19|20)\d\d\Z", "amount of money": rf"{SYMBOL}|[.,]\d\d\Z"}
     return next((role for role, pattern in patterns.items() if mostly(pattern)), "number")
+
+
+def _add_prices(numbers: Sequence[FoundColumn], samples: Sequence[Sequence[str]]) -> None:
+    """A bill has too few lines for arithmetic to show, but ends each with its amount."""
+    marked = [2 * sum(map(is_marked, texts)) > sum(map(bool, texts)) for texts in samples]
+    if marked[-1:] == [True] and len(numbers) <= 3 and numbers[-1].role != "percentage":
+        for column, is_price in zip(numbers, marked, strict=True):
+            if column.role in ("number", "amount of money"):
+                column.role = "total amount" if column is numbers[-1] else "unit price" if is_price else "quantity"
 
 
 def _add_arithmetic(numbers: Sequence[FoundColumn], cells: Cells) -> None:

@@ -1,30 +1,25 @@
-"""Finds tables that have lost their gaps, as in text copied from a PDF: lines that end in the same run of figures.
+"""Tables that have lost their gaps, as on a receipt or in text copied from a PDF: lines that end in figures.
 
 Only figures, dates and a leading code can be told apart, so all the words of a line are one cell.
 """
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from localgen.extraction.spans import Span
+from localgen.extraction.tables.entries import Atom, Entry, amount, is_marked, runs_in
 from localgen.extraction.tables.plain_text import Row
 from localgen.values import ValueReader
-from localgen.values.scales import SYMBOL, is_currency
 
-_TOKEN = re.compile(r"[^ \t\u3000]+")
-_FIGURE = re.compile(rf"[(@x×]?[-−+]?(?:[A-Za-z]{{0,3}}{SYMBOL}|R[ps]\.?)?[-−]?\d[\d.,'’\xa0\u202f]*[^\d\s]{{0,2}}\)?")
-_AFFIX = re.compile(rf"{SYMBOL}|%|R[ps]\.?")
+MOST_AFTER = 12
+"""Lines that may follow the items: totals, taxes and payments."""
 _FIRST_GROUP, _LATER_GROUP = re.compile(r"-?[1-9]\d{0,2}"), re.compile(r"\d{3},\d\d\b")
+_COUNT = re.compile(r"[x×]\d+|[\d.,]+[xX×]|\d{1,2}")
+_CODE = re.compile(r"(?=.*\d{3})(?!.*[^\W\d]{4}).{4,}")
 _SHARE = 0.7  # Of the lines up to the last that has a shape, so many must have it.
-_MOST_AFTER = 8  # Lines of other shapes that may follow: totals, taxes and payments.
-_LONGEST_LINE = 300
-
-
-class _Atom(NamedTuple):
-    span: Span
-    kind: str
-    """N for a number, D for a date, C for a code, W for a word."""
+_MOST_ON_A_BILL = 3  # Figures after the words: a count, a price and their product.
 
 
 class LooseTable(NamedTuple):
@@ -34,67 +29,88 @@ class LooseTable(NamedTuple):
 
 
 def loose_tables(text: str, lines: Sequence[Span], values: ValueReader) -> Iterator[LooseTable]:
-    run: list[list[_Atom]] = []
-    for number, line in enumerate([*lines, Span(0, 0)]):
-        atoms = _atoms(text, line, values) if _may_end_in_figure(text, line) else []
-        if len(atoms) > 1 and atoms[-1].kind in "ND" and any(atom.kind in "WC" for atom in atoms):
-            run.append(atoms)
-            continue
-        for skipped in range(min(len(run) - 1, _MOST_AFTER)):
-            if rows := _rows(text, run[skipped:]):
-                above = lines[number - len(run) - 1] if number > len(run) and not skipped else Span(0, 0)
-                words = text[above.start : above.end].split()
-                may_be_heading = len(words) >= len(rows[0]) - 1 > 0 and not re.search(r"\d|[:.。]$", " ".join(words))
-                heading = above if may_be_heading and len(words) <= 3 * len(rows[0]) else None
+    for above, run in runs_in(text, lines, values):
+        marked = [is_marked(text[slice(*entry[-1].span)]) for entry in run]
+        first = marked.index(True) if 2 * sum(marked) > len(run) else 0  # "Table 4" is no part of the bill.
+        first *= not first or _shape(run[0]).lstrip("W") == "N"
+        for skipped in range(first, min(len(run) - 1, first + MOST_AFTER)):
+            if rows := _bill(text, run[skipped:]) or _rows(text, run[skipped:]):
+                words = [] if skipped else text[slice(*above)].split()
+                is_wordy = max(len(rows[0]) - 1, 2) <= len(words) <= 3 * len(rows[0])
+                heading = above if is_wordy and not re.search(r"[\d:]|[.。]$", " ".join(words)) else None
                 # Telephone numbers and addresses end in figures too.
                 if heading or 2 * sum(not text[slice(*row[-1])].isdigit() for row in rows) > len(rows):
                     yield LooseTable(rows, heading)
                 break
-        run = []
 
 
-def _may_end_in_figure(text: str, line: Span) -> bool:
-    return line.end - line.start < _LONGEST_LINE and bool(re.search(r"\d[^\d.]{0,4}\s*\Z", text[line.start : line.end]))
+def _shape(entry: Entry) -> str:
+    return "".join(atom.kind for atom in entry).replace("C", "W")
 
 
-def _atoms(text: str, line: Span, values: ValueReader) -> list[_Atom]:
-    dates = [Span(*each) for each in values.alone(text[line.start : line.end], "date", line.start)]
-    dates = [each for each in dates if len(re.findall(r"\d+", text[each.start : each.end])) > 1]
-    atoms: list[_Atom] = []
-    affix: Span | None = None
-    tokens = [Span(*found.span()) for found in _TOKEN.finditer(text, *line)]
-    is_sign_last = bool(tokens) and _is_affix(text[tokens[-1].start : tokens[-1].end])
-    for token in tokens:
-        word = text[token.start : token.end]
-        date = next((each for each in dates if each.overlaps(token) and not re.fullmatch(r"\d+\.\d+\.?", word)), None)
-        if date and atoms and atoms[-1].kind == "D" and atoms[-1].span.overlaps(date):
-            atoms[-1] = _Atom(Span(atoms[-1].span.start, token.end), "D")
-        elif date:
-            atoms.append(_Atom(token, "D"))
-        elif _is_affix(word) and atoms and atoms[-1].kind == "N" and (is_sign_last or word == "%"):
-            atoms[-1] = _Atom(Span(atoms[-1].span.start, token.end), "N")
-        elif _is_affix(word):
-            affix = token
-            continue
-        elif _FIGURE.fullmatch(word):
-            atoms.append(_Atom(Span((affix or token).start, token.end), "N"))
-        else:
-            atoms.append(_Atom(token, "C" if re.search(r"\d", word) else "W"))
-        affix = None
-    return atoms
+def _bill(text: str, run: list[Entry]) -> list[Row] | None:
+    """Where lines differ in how many figures they have, only a figure's look tells a count from a price."""
+    figures = [_figures(text, entry) for entry in run]
+    size = _summed(text, run) or max((n for n, own in enumerate(figures, 1) if len(own) > 1), default=len(run))
+    sizes, shapes = {len(own) for own in figures[:size]}, "".join(map(_shape, run[:size]))
+    is_ragged = 1 in sizes or (len(sizes) > 1 and "F" in shapes)
+    is_priced = 2 * sum(is_marked(text[slice(*entry[-1].span)]) for entry in run) > len(run)
+    if not is_ragged or not is_priced or "D" in shapes or max(sizes) > _MOST_ON_A_BILL:
+        return None
+
+    def are_counts(spans: list[Span | None]) -> bool:
+        """Or else parts of names, as in "7 Up" and "Combo 4"."""
+        texts = [text[slice(*each)] for each in spans[:size] if each]
+        return 2 * len(texts) > size or any(each == "1" or not each.isdigit() for each in texts)
+
+    fronts = [entry[: -len(own) - 1] for entry, own in zip(run, figures, strict=True)]
+    codes = [front[0].span if front and _CODE.fullmatch(text, *front[0].span) else None for front in fronts]
+    codes = codes if 2 * sum(map(bool, codes[:size])) > size else [None] * len(run)
+    before = [_count(text, front[bool(code) :][:1]) for front, code in zip(fronts, codes, strict=True)]
+    after = [_count(text, own[:-1]) or (own[0].span if own[2:] else None) for own in figures]
+    leads, trails, rows = are_counts(before), are_counts(after), []
+    for entry, own, code, first, later in zip(run, figures, codes, before, after, strict=True):
+        empty, first = Span(entry[0].span.start, entry[0].span.start), first if leads else None
+        prices = [atom.span for atom in own[:-1] if atom.span != later]
+        is_named = later == own[0].span and own[0].kind == "N" and not prices and (first or not trails)
+        words = Span(entry[bool(code) + bool(first)].span.start, entry[-len(own) - (not is_named)].span.end)
+        count = first or (None if is_named else later)
+        rows.append([code or empty, count or empty, words, prices[-1] if prices else empty, own[-1].span])
+    kept = [n for n in range(len(rows[0])) if any(row[n].start < row[n].end for row in rows[:size])]
+    return [[row[n] for n in kept] for row in rows]
 
 
-def _is_affix(word: str) -> bool:
-    return bool(_AFFIX.fullmatch(word)) or (len(word) == 3 and word.isupper() and is_currency(word))
+def _summed(text: str, run: list[Entry]) -> int | None:
+    """How many entries come before the first that is their sum."""
+    amounts = [amount(text[slice(*entry[-1].span)]) or 0 for entry in run]
+    pairs = enumerate(zip(itertools.accumulate(amounts), amounts[1:], strict=False), 1)
+    return next((size for size, (total, following) in pairs if total == following and size > 1), None)
 
 
-def _rows(text: str, run: list[list[_Atom]]) -> list[Row] | None:
-    shapes = ["".join(atom.kind for atom in atoms).replace("C", "W") for atoms in run]
+def _figures(text: str, entry: Entry) -> Entry:
+    """Those at its end. A size, such as "2l", belongs to the words."""
+
+    def is_figure(atom: Atom) -> bool:
+        word = text[slice(*atom.span)]
+        return atom.kind in "ND" and (is_marked(word) or word.isdigit() or bool(_COUNT.fullmatch(word)))
+
+    if "F" in (shape := _shape(entry)):
+        return entry[shape.index("F") :]
+    return entry[-1 - len(list(itertools.takewhile(is_figure, entry[-2:0:-1]))) :]
+
+
+def _count(text: str, atoms: Entry) -> Span | None:
+    return next((atom.span for atom in atoms if _COUNT.fullmatch(text, *atom.span)), None)
+
+
+def _rows(text: str, run: list[Entry]) -> list[Row] | None:
+    run = [[Atom(span, kind.replace("F", "N")) for span, kind in entry] for entry in run]
+    shapes, summed = list(map(_shape, run)), _summed(text, run)
     tails = (shapes[0][start:] for start in range(1, len(shapes[0])))
     for tail in (each for each in tails if each[0] != "W" and "WW" not in each and "WN" not in each[-2:]):
         having = [number for number, shape in enumerate(shapes) if _has_tail(shape, tail)]
-        is_usual = len(having) >= _SHARE * (having[-1] + 1) if having else False
-        if is_usual and len(run) - having[-1] <= _MOST_AFTER + 1 and (len(having) > 1 or len(tail) > 2):
+        is_usual = bool(having) and (len(having) >= _SHARE * (having[-1] + 1) or having[:summed][-1] + 1 == summed)
+        if is_usual and len(run) - having[-1] <= MOST_AFTER + 1 and (len(having) > 1 or len(tail) > 2):
             break
     else:
         return None
@@ -103,7 +119,7 @@ def _rows(text: str, run: list[list[_Atom]]) -> list[Row] | None:
     rows = []
     for number, atoms in enumerate(run):
         empty = Span(atoms[0].span.start, atoms[0].span.start)
-        size = len(tail) if _has_tail("".join(atom.kind for atom in atoms).replace("C", "W"), tail) else 1
+        size = len(tail) if _has_tail(_shape(atoms), tail) else 1
         front, back = atoms[:-size], [atom.span for atom in atoms[-size:]]
         has_lead = number in having and "".join(atom.kind for atom in front[:-1]).startswith(lead)
         first = [atom.span for atom in front[: len(lead)]] if has_lead else [empty] * len(lead)
@@ -116,7 +132,7 @@ def _has_tail(shape: str, tail: str) -> bool:
     return shape.endswith(tail) and "W" in shape[: -len(tail)]
 
 
-def _lead(fronts: Sequence[Sequence[_Atom]]) -> str:
+def _lead(fronts: Sequence[Entry]) -> str:
     """The kinds of the cells that most lines have before their words."""
     shapes, lead = ["".join(atom.kind for atom in front[:-1]) for front in fronts], ""
     while True:
@@ -128,7 +144,7 @@ def _lead(fronts: Sequence[Sequence[_Atom]]) -> str:
             return lead
 
 
-def _with_groups_joined(text: str, atoms: list[_Atom], tail: str) -> list[_Atom]:
+def _with_groups_joined(text: str, atoms: Entry, tail: str) -> Entry:
     """ "1 240,00" is one number where the line has a figure too many."""
     atoms = list(atoms)
     for last in range(len(atoms) - 1, 1, -1):
@@ -136,5 +152,5 @@ def _with_groups_joined(text: str, atoms: list[_Atom], tail: str) -> list[_Atom]
         is_spare = figures > tail.count("N") or figures < len(tail)
         first, second = atoms[last - 1].span, atoms[last].span
         if is_spare and _FIRST_GROUP.fullmatch(text, *first) and _LATER_GROUP.match(text, *second):
-            atoms[last - 1 : last + 1] = [_Atom(Span(first.start, second.end), "N")]
+            atoms[last - 1 : last + 1] = [Atom(Span(first.start, second.end), "N")]
     return atoms

@@ -103,6 +103,7 @@ class ColumnMatcher:
         self.given[~is_offered] = _IMPOSSIBLE
         # Arithmetic tells what a column is in any language, so a field that is nearest to that role has a claim on it.
         is_number = np.array([field.slot.kind in ("integer", "number") for field in self.fields])
+        is_number |= not is_number.any()  # The figures may be wanted as they are printed.
         nearness = role + [[_dice(each, field.cues.name) for each in roles] for field in self.fields]
         nearness[~is_number] = _IMPOSSIBLE
         is_mutual = (nearness == nearness.max(axis=0)) & (nearness == nearness.max(axis=1, keepdims=True))

@@ -45,9 +45,6 @@ class WantedList:
         return self.question.cues.name or "items"
 
 
-_MOST_ASKED_ROWS = 20  # So few lines with neither columns nor headings, as on a receipt, the model reads better.
-
-
 class TableSetup:
     """What all documents of a call share."""
 
@@ -156,7 +153,7 @@ class TableReading(Pass):
         for grid in (yield from self._meant(wanted, [each for each in self.grids if each.layout == layout], rivals)):
             rows = Rows(grid, self.cells)
             found = rows.sorted((yield from self._probes.totals(rows.doubtful_labels())))
-            if grid.is_loose and any(not all(grid.texts[row][grid.kinds.index("text") :]) for row in found.items):
+            if grid.heading_line and any(not all(grid.texts[row][grid.kinds.index("text") :]) for row in found.items):
                 return None  # A line lacks a figure, and nothing shows which.
             own = {column.name: column for column in columns_of(grid, self.cells)}
             columns = {each: own[column.name] for each, column in match.columns.items() if column.name in own}
@@ -199,8 +196,6 @@ def _standing(grid: FoundTable, match: Match) -> float:
 
 def _is_enough(grid: FoundTable, match: Match) -> bool:
     """A loose table's words are one cell, which may hold a field that found no column."""
-    if grid.is_loose and not grid.heading_line and len(grid.rows) <= _MOST_ASKED_ROWS:
-        return False
     strings = (each for each in match.chances if each.slot.quoted and not each.slot.kind)
     return not grid.is_loose or all(each in match.columns for each in strings)
 

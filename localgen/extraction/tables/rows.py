@@ -14,7 +14,9 @@ from typing import NamedTuple
 
 from localgen.extraction.arithmetic import rules_of
 from localgen.extraction.tables.cells import Cells
+from localgen.extraction.tables.entries import amount
 from localgen.extraction.tables.grids import FoundTable, fullest
+from localgen.extraction.tables.loose_lines import MOST_AFTER
 
 # Log-odds. docs/architecture.md says how they were set.
 _ANYWHERE, _AT_THE_END, _AFTER_A_TOTAL = -4.5, -2.0, 3.0
@@ -59,6 +61,9 @@ class Rows:
         self._columns = [column for column, kind in enumerate(grid.kinds) if kind == "number"]
         self.records = [number for number in range(len(grid.texts)) if self._is_record(number)]
         self._figures = {n: [cells.number(grid.texts[n][c]) for c in self._columns] for n in self.records}
+        self._is_bill = grid.is_loose and not grid.heading_line
+        if self._is_bill:
+            self._figures = {n: [amount(grid.texts[n][c]) for c in self._columns] for n in self.records}
         self._odds = dict(zip(self.records, self._by_shape(), strict=True))
         after = cells.source[grid.span.end : grid.span.end + _TOTALS_WITHIN]
         self._later = {cells.number(word) for word in after.split()}
@@ -77,9 +82,25 @@ class Rows:
         """`labels` has the model's log-odds that a row of each label is a total."""
         reading, odds = self._search(labels)
         totals = {row: 1 / (1 + math.exp(-max(each, 0))) for row, each in reading.totals}
+        totals |= dict.fromkeys(self._payments(totals), 1.0)
         summed = len(self._grid.rows) if self._is_stated_later(reading) else reading.summed
         odds = {row: min(odds[row], 0) - _ADDS_UP * (row < summed) for row in self.records if row not in totals}
         return Sorted({row: 1 / (1 + math.exp(each)) for row, each in odds.items()}, totals)
+
+    def _payments(self, totals: Mapping[int, float]) -> list[int]:
+        """On a bill, taxes, cash and change have the look of items. They are all that follows the last items' total."""
+        if not self._grid.is_loose or not self._columns:
+            return []
+        part, end = list[Decimal](), None
+        for row in self.records:
+            figures = self._figures[row]
+            if row not in totals:
+                part.append(figures[-1] or Decimal(0))
+                end = None if sum(each is not None for each in figures) > 2 else end
+            elif part:
+                end, part = row if end is None or (part[1:] and sum(part) == figures[-1]) else end, []
+        after = [row for row in self.records if end is not None and row > end]
+        return after if len(after) <= MOST_AFTER else []
 
     def _is_record(self, row: int) -> bool:
         """Not a note, a section's name, or the page's foot."""
@@ -122,7 +143,7 @@ class Rows:
             figures, following = self._figures[row], []
             for reading in beam:
                 count = index - len(reading.totals)
-                adds_up = _adds_up(figures, reading, count)
+                adds_up = _adds_up(figures, reading, count, is_bill=self._is_bill)
                 follows_total = count > 0 and not reading.recent and reading.totals[-1][1] > 0
                 odds = own + adds_up + _AFTER_A_TOTAL * (follows_total and adds_up < _ADDS_UP)
                 all_odds.setdefault(row, odds)
@@ -152,13 +173,14 @@ def _plus(sums: Sequence[Decimal], figures: Sequence[Decimal | None]) -> tuple[D
     return tuple(total + (figure or 0) for total, figure in zip(sums, figures, strict=True))
 
 
-def _adds_up(figures: Sequence[Decimal | None], reading: _Reading, count: int) -> float:
+def _adds_up(figures: Sequence[Decimal | None], reading: _Reading, count: int, *, is_bill: bool) -> float:
     """The odds that a row gains from being the sum of the `count` items above it, or of the latest ones."""
     odds = []
     for figure, whole, part, added in zip(figures, reading.sums, reading.part, reading.added, strict=True):
         if figure and figure in (whole, part, whole + added, whole - added):
             addends = reading.recent if figure == part != whole else count + bool(added)
-            odds.append(_ADDS_UP if addends > 1 and _is_telling(figure) else _MAY_BE_CHANCE * min(addends, 2))
+            is_telling = _is_telling(figure) or (is_bill and len(figure.as_tuple().digits) > 2)  # A bill has a total.
+            odds.append(_ADDS_UP if addends > 1 and is_telling else _MAY_BE_CHANCE * min(addends, 2))
         elif figure:
             odds.append(0.0)
     is_alone_in_a_full_row = len(odds) == len(figures) > 1 and sum(map(bool, odds)) == 1
