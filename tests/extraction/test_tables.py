@@ -99,6 +99,11 @@ def test_figures_tell_the_columns_where_gaps_are_lost():
     ]
 
 
+def test_the_comma_of_a_date_parts_no_cells():
+    [grid], _ = grids("Rent May 6, 2024 5% 116.38\nGym fee June 21, 2024 7% 1,067.10\nBus July 1, 2024 5% 2.80")
+    assert grid.texts[1] == ["Gym fee", "June 21, 2024", "7%", "1,067.10"]
+
+
 def bill(text):
     [grid], cells = grids(text)
     return [[cell for cell in grid.texts[row] if cell] for row in Rows(grid, cells).sorted({}).items]

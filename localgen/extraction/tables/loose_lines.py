@@ -92,7 +92,7 @@ def _figures(text: str, entry: Entry) -> Entry:
 
     def is_figure(atom: Atom) -> bool:
         word = text[slice(*atom.span)]
-        return atom.kind in "ND" and (is_marked(word) or word.isdigit() or bool(_COUNT.fullmatch(word)))
+        return atom.kind in "ND" and (is_marked(word) or word.rstrip("% ").isdigit() or bool(_COUNT.fullmatch(word)))
 
     if "F" in (shape := _shape(entry)):
         return entry[shape.index("F") :]

@@ -119,8 +119,8 @@ def _fields(mark: str, text: str, line: Span) -> Row:
 
 def _separated(mark: str, text: str, lines: Sequence[Span], first: int) -> list[Row] | None:
     opening = text[lines[first].start : lines[first].end]
-    if mark not in opening or (" " in opening and not re.search(rf"\D{mark}|{mark}\D", opening)):
-        return None  # "Chair 2 4,50" has no cells.
+    if mark not in opening or (" " in opening and not re.search(rf"\D{mark}|{mark}(?! \d{{4}}\b)\D", opening)):
+        return None  # "Chair 2 4,50" has no cells, nor has "Rent May 6, 2024".
     rows, number = list[Row](), first
     while number < len(lines):
         line, last = lines[number], number
