@@ -48,12 +48,12 @@ class Run:
                 text=True,
             )
 
-    def ended(self, expected: int = 0) -> tuple[Measure, list[str]]:
+    def ended(self, *expected: int) -> tuple[Measure, list[str]]:
         """With the lines that it has printed."""
         lines = self.process.stdout.read().splitlines()
         _, status, usage = os.wait4(self.process.pid, 0)
         seconds, self.process.returncode = time.time() - self._began, os.waitstatus_to_exitcode(status)
-        if self.process.returncode != expected:
+        if self.process.returncode not in (expected or [0]):
             raise SystemExit(f"{self.process.args} failed:\n{(self._folder / 'errors.txt').read_text()}")
         passes = self._folder / "passes.json"
         floor, first = json.loads(passes.read_text()) if passes.exists() else (0, self._began)
@@ -66,7 +66,7 @@ def measure(name: str, interface: str, size: int, folder: Path, model: Path, thr
     if interface == "server":
         with _serving(Run(folder, "command", name, "serve", "--port", 0, "--exit-with-parent", *flags)) as run:
             answers = _ask_server(run.process.stdout.readline().strip(), name, folder)
-        found, _ = run.ended(expected=130)
+        found, _ = run.ended(130, 0)  # The latter where a shell has started this in the background.
     elif interface == "batch":
         source = "files" if (folder / "files").is_dir() else "rows.csv"
         found, _ = Run(folder, "command", name, "batch", source, "-o", "out.jsonl", "--task", "task", *flags).ended()

@@ -94,14 +94,11 @@ def lost_rows(folder: Path, count: int, answers: list[str]) -> tuple[int, int]:
     """By another reader than the one that wrote it. Also how many rows are not as the library has them."""
     from python_calamine import CalamineWorkbook
 
-    rows = (
-        CalamineWorkbook.from_path(folder / "out.xlsx", load_merged_cells=False).get_sheet_by_index(0).to_python()[1:]
-    )
+    rows = CalamineWorkbook.from_path(folder / "out.xlsx").get_sheet_by_index(0).to_python()[1:]
     in_place = sum(cells[0] == text for cells, (text, _) in zip(rows, short_rows(count), strict=False))
     values = ([each if each is not None else "" for each in json.loads(line).values()] for line in answers)
-    return max(count, len(rows)) - in_place, sum(
-        cells[1:3] != value for cells, value in zip(rows, values, strict=False)
-    )
+    different = sum(cells[1:3] != value for cells, value in zip(rows, values, strict=False))
+    return max(count, len(rows)) - in_place, different
 
 
 def resume(arguments: argparse.Namespace, scratch: Path) -> None:
@@ -114,7 +111,7 @@ def resume(arguments: argparse.Namespace, scratch: Path) -> None:
     run = Run(scratch, *command)
     time.sleep(library.start + (library.seconds - library.start) / 2)
     os.kill(run.process.pid, signal.SIGKILL)
-    killed, _ = run.ended(expected=-signal.SIGKILL)
+    killed, _ = run.ended(-signal.SIGKILL)
     resumed, _ = Run(scratch, *command).ended()
     print(next(line for line in (scratch / "errors.txt").read_text().splitlines() if "already in" in line))
     print(f"processor seconds: {library.processor:.1f} and {killed.processor + resumed.processor:.1f}")
