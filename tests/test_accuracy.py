@@ -44,6 +44,7 @@ def check(score, floor):
         pytest.param("requests-de", 20, 100, 0.70, id="German fields with examples"),
         pytest.param("requests-zh", 15, 0, 0.12, id="Chinese fields"),
         pytest.param("crossner-literature", 5, 0, 0.25, id="lists of names"),
+        pytest.param("receipt-items", 6, 0, 0.60, id="line items"),
         pytest.param("receipt-items", 3, 4, 0.55, id="line items with examples"),
         pytest.param("invoices", 3, 0, 0.75, id="numbers and dates from PDFs"),
     ],

@@ -44,7 +44,7 @@ def columns_of(grid: FoundTable, cells: Cells) -> list[FoundColumn]:
         role = _role(kind, [text for text in texts if text])
         columns.append(FoundColumn(heading, kind, [row[place] for row in grid.rows], name, role, "own", (place,)))
     numbers = [column for column in columns if column.kind == "number"]
-    if grid.is_loose and not grid.headings:
+    if grid.is_bill:
         _add_prices(numbers, [[grid.texts[row][column.sources[0]] for row in sample] for column in numbers])
     _add_arithmetic(numbers, cells)
     columns += [*_units(numbers, cells), *_either(numbers, cells, sample), *_sections(grid)]

@@ -33,6 +33,11 @@ class FoundTable:
     """Of a loose table: headings that are still to be parted."""
 
     @property
+    def is_bill(self) -> bool:
+        """Nothing but the look of its figures tells its columns."""
+        return self.is_loose and not self.heading_line
+
+    @property
     def span(self) -> Span:
         return Span(min(cell.start for cell in self.rows[0]), max(cell.end for cell in self.rows[-1]))
 

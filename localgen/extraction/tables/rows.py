@@ -61,8 +61,7 @@ class Rows:
         self._columns = [column for column, kind in enumerate(grid.kinds) if kind == "number"]
         self.records = [number for number in range(len(grid.texts)) if self._is_record(number)]
         self._figures = {n: [cells.number(grid.texts[n][c]) for c in self._columns] for n in self.records}
-        self._is_bill = grid.is_loose and not grid.heading_line
-        if self._is_bill:
+        if grid.is_bill:
             self._figures = {n: [amount(grid.texts[n][c]) for c in self._columns] for n in self.records}
         self._odds = dict(zip(self.records, self._by_shape(), strict=True))
         after = cells.source[grid.span.end : grid.span.end + _TOTALS_WITHIN]
@@ -143,7 +142,7 @@ class Rows:
             figures, following = self._figures[row], []
             for reading in beam:
                 count = index - len(reading.totals)
-                adds_up = _adds_up(figures, reading, count, is_bill=self._is_bill)
+                adds_up = _adds_up(figures, reading, count, is_bill=self._grid.is_bill)
                 follows_total = count > 0 and not reading.recent and reading.totals[-1][1] > 0
                 odds = own + adds_up + _AFTER_A_TOTAL * (follows_total and adds_up < _ADDS_UP)
                 all_odds.setdefault(row, odds)

@@ -21,6 +21,7 @@ from localgen.tables.example_files import Example
 _MOST_EXAMPLES = 16
 _MATCHED = 0.7  # The share of a field's values that a column must hold.
 _GOOD, _POOR = 0.95, 0.5
+_MARGIN = 0.1  # By which copying a bill must beat the tagger, which learns what its guessed columns cannot.
 
 
 def lessons_of(
@@ -44,6 +45,7 @@ def lessons_of(
     setup = setup_with(lessons)
     readings = [(example, TableReading(setup, Document(example.text))) for example, _ in readings]
     finish([reading for _, reading in readings])
+    are_bills = 2 * sum(all(grid.is_bill for grid in each.grids) for _, each in readings) > len(readings)
     for wanted in setup.lists if readings else ():
         right = given = count = 0
         for example, reading in readings:
@@ -52,7 +54,8 @@ def lessons_of(
                 ours, theirs = (Counter(_keys(each, wanted, meaning)) for each in (copied.items, items))
                 right, given, count = right + (ours & theirs).total(), given + ours.total(), count + theirs.total()
         name, score = pointer(wanted.question.path), f1(right, given, count)
-        is_copied = score is None or score >= min(_GOOD, max(tagged.get(name) or 0, _POOR))
+        rival = tagged.get(name) or 0
+        is_copied = score is None or score >= max(rival + _MARGIN if are_bills else min(rival, _GOOD), _POOR)
         lessons[name] = Lesson(is_copied, taught[name], score if is_copied else None)
     return lessons
 
