@@ -5,12 +5,14 @@ gain. The samples are too small to publish or to tune on: docs/benchmarks.md has
 """
 
 import importlib
+import shlex
 from pathlib import Path
 
 import pytest
 
 import localgen
 from localgen.evaluation import evaluate
+from tests.released.surface import invoke
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +56,14 @@ def test_labelled_task(default_model, corpus, task, rows, examples, floor):
     known = list(localgen.read_examples(folder / "examples.jsonl")) if examples else []
     spread = known[:: len(known) // examples] if examples else []
     check(evaluate(default_model, folder, limit=rows, examples=spread).score, floor)
+
+
+def test_the_readme_shows_what_its_command_prints(default_model, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[1])
+    shown = Path("README.md").read_text(encoding="utf-8").partition("```console\n$ ")[2].partition("```")[0]
+    command, *rows = shown.replace("\\\n", "").splitlines()
+    printed = invoke(*shlex.split(command)[1:], "--model", default_model.path, "--threads", 1).stdout
+    assert printed.splitlines() == rows
 
 
 def test_generate(default_model, benchmark_module):
