@@ -138,6 +138,11 @@ def bill(text):
             id="codes, and marks that OCR confuses",
         ),
         pytest.param(
+            "用紙 10 450円 4,500円\n椅子 2 31,000円 62,000円\n小計 66,500円\n消費税 6,650円\n合計 73,150円",
+            [["用紙", "10", "450円", "4,500円"], ["椅子", "2", "31,000円", "62,000円"]],
+            id="prices with no mark",
+        ),
+        pytest.param(
             "Soup 6.50\nPie 4.25\nFood 10.75\nTea 2.10\nAle 5.15\nDrinks 7.25\nTotal 18.00\nCash 20.00",
             [["Soup", "6.50"], ["Pie", "4.25"], ["Tea", "2.10"], ["Ale", "5.15"]],
             id="sections",

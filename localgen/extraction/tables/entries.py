@@ -27,7 +27,7 @@ class Atom(NamedTuple):
 Entry: TypeAlias = list[Atom]
 
 
-class Run(NamedTuple):
+class EntryRun(NamedTuple):
     above: Span
     """The line before it."""
     entries: list[Entry]
@@ -47,8 +47,8 @@ def is_marked(text: str) -> bool:
     return bool(re.search(rf"\d[.,]\d|{SYMBOL}", text))
 
 
-def runs_in(text: str, lines: Sequence[Span], values: ValueReader) -> Iterator[Run]:
-    run, gap, rate = Run(Span(0, 0), []), 0, list[Atom]()
+def runs_in(text: str, lines: Sequence[Span], values: ValueReader) -> Iterator[EntryRun]:
+    run, gap, rate = EntryRun(Span(0, 0), []), 0, list[Atom]()
     for number, line in enumerate(lines):
         before, last = lines[number - 1] if number else Span(0, 0), run.entries[-1] if run.entries else []
         if times := _TIMES.match(text, *line):  # "2 x 0.99" stands above or below the entry that it explains.
@@ -69,7 +69,7 @@ def runs_in(text: str, lines: Sequence[Span], values: ValueReader) -> Iterator[R
             rate = figures
         elif entry:
             entry[-1:-1] = rate if _is_product(text, rate, entry) else []
-            run = run if run.entries else Run(before, [])
+            run = run if run.entries else EntryRun(before, [])
             run.entries.append(entry)
             gap, rate = 0, []
         elif not is_figures and run.entries:
@@ -77,7 +77,7 @@ def runs_in(text: str, lines: Sequence[Span], values: ValueReader) -> Iterator[R
             is_bill = any(is_marked(text[slice(*each[-1].span)]) for each in run.entries[-3:])
             if gap > _MOST_BETWEEN or not is_bill or not text[slice(*line)].strip():
                 yield run
-                run = Run(Span(0, 0), [])
+                run = EntryRun(Span(0, 0), [])
     if run.entries:
         yield run
 

@@ -51,8 +51,9 @@ def _shape(entry: Entry) -> str:
 def _bill(text: str, run: list[Entry]) -> list[Row] | None:
     """Where lines differ in how many figures they have, only a figure's look tells a count from a price."""
     figures = [_figures(text, entry) for entry in run]
-    size = _summed(text, run) or max((n for n, own in enumerate(figures, 1) if len(own) > 1), default=len(run))
-    sizes, shapes = {len(own) for own in figures[:size]}, "".join(map(_shape, run[:size]))
+    tails = [len(entry) - len(_shape(entry).rstrip("NDF")) for entry in run]
+    size = _summed(text, run) or max((n for n, tail in enumerate(tails, 1) if tail > 1), default=len(run))
+    sizes, shapes = set(tails[:size]), "".join(map(_shape, run[:size]))
     is_ragged = 1 in sizes or (len(sizes) > 1 and "F" in shapes)
     is_priced = 2 * sum(is_marked(text[slice(*entry[-1].span)]) for entry in run) > len(run)
     if not is_ragged or not is_priced or "D" in shapes or max(sizes) > _MOST_ON_A_BILL:
