@@ -87,6 +87,12 @@ def test_pages_of_a_deep_grey_tiff_and_a_transparent_png(read):
     assert read("a.png", saved(clear)).text == "Paid"
 
 
+@needs_ocr
+def test_each_scanned_page_is_read_once_though_the_file_is_opened_again(read):
+    first, *rest = (drawn([[text]]) for text in ("One.", "Two.", "Three."))
+    assert read("a.pdf", saved(first, "PDF", save_all=True, append_images=rest)).text == "One.\n\nTwo.\n\nThree."
+
+
 def stamped_scan(canvas):
     canvas.beginForm("scan", upperx=1, uppery=1)
     canvas.drawImage(ImageReader(drawn()), 0, 0, 1, 1)

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _PAGES_PER_OPENING = 200
 """PDFium keeps all that it has parsed until the file is closed."""
+_SCANS_PER_OPENING = 2  # PDFium also keeps each picture that it has drawn.
 _SCANNED, _NAMED = 0.25, 0.04
 """The shares of a page from which its pictures are read, and from which they are at least named."""
 _BACKGROUND = 0.05
@@ -99,6 +100,7 @@ class _Reader:
         self._unread: defaultdict[str, list[int]] = defaultdict(list)
         """The pages of each warning."""
         self._lost: dict[str, None] = {}
+        self._scans = 0
 
     def pages(self) -> Generator[Page, None, None]:
         first, count = 0, 1
@@ -108,9 +110,13 @@ class _Reader:
                     count = len(pdf)
                     names = [pdf.get_attachment(index).get_name() for index in range(pdf.count_attachments())]
                 self.attached = [f"the attachment {name!r} was not read" for name in names]
-                for index in range(first, min(count, first := first + _PAGES_PER_OPENING)):
+                self._scans = 0
+                for index in range(first, min(count, first + _PAGES_PER_OPENING)):
                     self._scanner.check_cancel()
                     yield self._read(pdf, index)
+                    first += 1
+                    if self._scans >= _SCANS_PER_OPENING:
+                        break
 
     def warnings(self) -> Iterator[str]:
         for message, numbers in self._unread.items():
@@ -146,6 +152,7 @@ class _Reader:
         for what in sorted(notes.unread):
             self._unread[what + " on {} was not read"].append(paper.number)
         if picture:
+            self._scans += 1
             return self._with_scan(page, picture, paper.number)
         if is_scan:
             self._unread[f"{UNREAD}. For a scan, {INSTALL_OCR}"].append(paper.number)
