@@ -30,9 +30,8 @@ class LooseTable(NamedTuple):
 
 def loose_tables(text: str, lines: Sequence[Span], values: ValueReader) -> Iterator[LooseTable]:
     for above, run in runs_in(text, lines, values):
-        marked = [is_marked(text[slice(*entry[-1].span)]) for entry in run]
-        first = marked.index(True) if 2 * sum(marked) > len(run) else 0  # "Table 4" is no part of the bill.
-        first *= not first or _shape(run[0]).lstrip("W") == "N"
+        may_lead_in = _shape(run[0]).lstrip("W") == "N"  # "Table 4" is no part of the bill.
+        first = (_first_price(text, run) or 0) if may_lead_in else 0
         for skipped in range(first, min(len(run) - 1, first + MOST_AFTER)):
             if rows := _bill(text, run[skipped:]) or _rows(text, run[skipped:]):
                 words = [] if skipped else text[slice(*above)].split()
@@ -48,15 +47,19 @@ def _shape(entry: Entry) -> str:
     return "".join(atom.kind for atom in entry).replace("C", "W")
 
 
+def _first_price(text: str, run: list[Entry]) -> int | None:
+    """The number of the first entry that ends in a price. None unless most do."""
+    marked = [is_marked(text[slice(*entry[-1].span)]) for entry in run]
+    return marked.index(True) if 2 * sum(marked) > len(run) else None
+
+
 def _bill(text: str, run: list[Entry]) -> list[Row] | None:
     """Where lines differ in how many figures they have, only a figure's look tells a count from a price."""
-    figures = [_figures(text, entry) for entry in run]
     tails = [len(entry) - len(_shape(entry).rstrip("NDF")) for entry in run]
     size = _summed(text, run) or max((n for n, tail in enumerate(tails, 1) if tail > 1), default=len(run))
     sizes, shapes = set(tails[:size]), "".join(map(_shape, run[:size]))
     is_ragged = 1 in sizes or (len(sizes) > 1 and "F" in shapes)
-    is_priced = 2 * sum(is_marked(text[slice(*entry[-1].span)]) for entry in run) > len(run)
-    if not is_ragged or not is_priced or "D" in shapes or max(sizes) > _MOST_ON_A_BILL:
+    if not is_ragged or "D" in shapes or max(sizes) > _MOST_ON_A_BILL or _first_price(text, run) is None:
         return None
 
     def are_counts(spans: list[Span | None]) -> bool:
@@ -64,6 +67,7 @@ def _bill(text: str, run: list[Entry]) -> list[Row] | None:
         texts = [text[slice(*each)] for each in spans[:size] if each]
         return 2 * len(texts) > size or any(each == "1" or not each.isdigit() for each in texts)
 
+    figures = [_figures(text, entry) for entry in run]
     fronts = [entry[: -len(own) - 1] for entry, own in zip(run, figures, strict=True)]
     codes = [front[0].span if front and _CODE.fullmatch(text, *front[0].span) else None for front in fronts]
     codes = codes if 2 * sum(map(bool, codes[:size])) > size else [None] * len(run)
