@@ -52,9 +52,10 @@ def test_merged_cells_of_a_ruled_table(read):
     assert text == "Region | Item | Price\nNorth | Lamp | 10\nNorth | Desk | 20\nTotal |  | 30"
 
 
-def test_a_column_that_is_empty_on_the_next_page_keeps_its_place(read):
-    first = [(72, 120, "Item"), (200, 120, "Debit"), (300, 120, "Credit"), (72, 105, "Pay"), (300, 105, "9.00")]
-    first += [(72, 90, "Rent"), (200, 90, "5.00")]
+@pytest.mark.parametrize("y", [120, 600])
+def test_a_column_that_is_empty_on_the_next_page_keeps_its_place(read, y):
+    first = [(72, y, "Item"), (200, y, "Debit"), (300, y, "Credit"), (72, y - 15, "Pay"), (300, y - 15, "9.00")]
+    first += [(72, y - 30, "Rent"), (200, y - 30, "5.00")]
     document = read(
         "a.pdf", pdf(placed(*first), placed(*lines(72, 770, "Tips", "Gift"), *lines(300, 770, "1.00", "2.00")))
     )

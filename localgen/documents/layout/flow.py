@@ -176,7 +176,8 @@ class _Flow:
             first = Grid([line_to_cells([phrase for line in first for phrase in line], columns)], columns)
         page = leaf.page
         is_low = base_of(phrases_in(last.rows[-1])) > page.top + _LOW * (page.bottom - page.top)
-        rest = continued(last, first) if is_low else None
+        # A statement may end each page early. Then the figures on the next have no header of their own.
+        rest = continued(last, first) if is_low or (figures_in(first.rows[0]) and len(last.columns) > 2) else None
         if rest is None:
             return False
         repeated = 0
