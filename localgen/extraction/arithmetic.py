@@ -84,5 +84,5 @@ def _candidates(
             # A statement may print every amount without its sign.
             way = np.where(table[result] < start, -1, 1) * np.where(move < 0, -1, 1)
             if len(operands) > 1 or (move < 0).any():
-                way = np.sign(np.nansum(way) + 0.5)
+                way = np.sign(np.nansum(np.sign((table[result] - start) * move)) + 0.5)
             yield "balance", result, operands, start + way * move, 0.0, np.abs(move) > 1

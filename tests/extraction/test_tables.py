@@ -10,8 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import localgen
+from localgen.extraction.tables.columns import columns_of
 from localgen.extraction.tables.grids import grids_of
 from localgen.extraction.tables.rows import Rows
+from localgen.extraction.tables.wrapping import whole_texts
 from localgen.values import ValueReader
 
 ITEMS = "items [{description, quantity float?, unit_price float?, amount float?}]"
@@ -49,6 +51,10 @@ def roomy(load_tiny):
         "Item;Size;Price\noak shelf;12;4.50\nhook;;1,200.00\n木ねじ;7;0.10",
         "Item       Size     Price\n---------  ----  --------\noak shelf    12      4.50\nhook             1,200.00\n"
         "木ねじ        7      0.10",
+        "Item       Size     Price\n\noak shelf    12      4.50\n\nhook ........... 1,200.00\n\n"
+        "木ねじ        7      0.10",
+        "> Item | Size | Price\n> `oak shelf` | 12 | 4.50\n> [hook](h.md) | | 1,200.00\n> *木ねじ* | 7 | 0.10",
+        'Item\tSize\tPrice\n"oak\nshelf"\t12\t4.50\nhook\t\t1,200.00\n木ねじ\t7\t0.10',
     ],
 )
 def test_every_way_to_type_a_table_gives_the_same_cells(table, line_end):
@@ -187,6 +193,97 @@ def test_a_later_total_shows_that_a_sparse_row_is_an_item():
     assert items(text) == ["a", "b", "c"]
 
 
+def copied(text, labels=None):
+    """The headings and the items of the last table, as they would be copied."""
+    [*_, grid], cells = grids(text)
+    rows = Rows(grid, cells).sorted(labels or {})
+    columns = [whole_texts(grid, each, rows, cells) for each in columns_of(grid, cells) if each.origin == "own"]
+    return ["|".join(grid.headings), *("|".join(column[row] for column in columns) for row in rows.items)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Name|Mail|Phone|Age\nAda|a@x.org|555-1234|36\nBo|b@x.org||\nChen|||\nDi|d@x.org|555-8888|41\nEd|||29",
+        "id|name|price|made\n1|Widget|12.50|2024-01-03\n2|Gadget|110.00|2024-02-11\n3|Thing||2024-03-09",
+        "Name|Phone|Age\nAda|n/a|n/a\nBo|555-1234|NULL\nChen|n/a|44\nDi|n/a|n/a",
+        "Name|Made|Port\nweb|17 hours ago|\ndb|2 days ago|tcp\ncache|3 weeks ago|",
+        "Text|Amount|Balance\nTea|15.90|449.10\nBooks|131.99|317.11\nGas|102.78|214.33\nFee||72.10\nBus|41.62|30.48",
+    ],
+)
+def test_rows_with_empty_cells_are_items(text):
+    assert copied(text) == text.split("\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# North\n|Shop|Sum|\n|-|-|\n|Oslo|12|\n# Stock\n|Part|Net price|Count|\n|-|-|-|\n|nut|4.50|3|\n|pin|1.25|8|",
+        "Account,12345678\nPeriod,March 2024\nPart,Net price,Count\nnut,4.50,3\npin,1.25,8",
+        "Acme Ltd       No. 1042\n2 High St      3 May 2024\nPart  Net price  Count\nnut        4.50      3\n"
+        "pin        1.25      8",
+        "Part   Net    Count\nPart   price  Count\nnut    4.50   3\npin    1.25   8",
+    ],
+)
+def test_headings_are_found_below_other_lines(text):
+    assert copied(text) == ["Part|Net price|Count", "nut|4.50|3", "pin|1.25|8"]
+
+
+def test_a_statement_gives_each_payment_its_date_and_whole_text():
+    text = """Date        Text                Out       In   Balance
+1 Mar 2024  Balance brought forward           1,000.00
+2 Mar 2024  Card payment      45.20
+            Corner Grocer
+            Fuel              60.00             894.80
+5 Mar 2024  Salary                    210.00  1,104.80
+6 Mar 2024  Rent             950.00             154.80
+            Films             10.99             143.81
+7 Mar 2024  Closing                             143.81"""
+    assert copied(text)[1:] == [
+        "2 Mar 2024|Card payment Corner Grocer|45.20||",
+        "2 Mar 2024|Fuel|60.00||894.80",
+        "5 Mar 2024|Salary||210.00|1,104.80",
+        "6 Mar 2024|Rent|950.00||154.80",
+        "6 Mar 2024|Films|10.99||143.81",
+    ]
+
+
+def test_wrapped_words_join_their_item_and_a_section_s_name_does_not():
+    head, rest = "Text              Sum\n", "New site with    24.00\nShop and Blog\nDomain            9.10\n  (2 years)"
+    assert copied(head + "Logo              3.15\n" + rest)[2] == "New site with Shop and Blog|24.00"
+    assert copied(head + "Design\n" + rest)[1] == "New site with|24.00"
+
+
+def test_a_ditto_mark_is_the_cell_above():
+    assert copied('Firm|Part|Sum\nAcme|nut|1.20\n"|pin|8.50\n〃|cap|3.15')[2:] == ["Acme|pin|8.50", "Acme|cap|3.15"]
+
+
+def test_of_a_sum_and_the_parts_below_it_only_one_counts():
+    text = "Name|Sum\nNorth|119.50\n{0}|100.25\n{1}|19.25\nSouth|23.85\n{0}|20.05\n{1}|3.80"
+    assert items(text.format("Net", "VAT"), {"VAT": 1.5}) == ["North", "South"]
+    assert items(text.format("Tea", "Jam"), {"Tea": -1, "Jam": -1}) == ["Tea", "Jam"] * 2
+    assert items("Area|People\nAll|6,350\nEast|1,200\nWest|2,150\nHill|3,000") == ["East", "West", "Hill"]
+
+
+def test_a_first_name_that_ends_in_a_figure_adds_no_column():
+    assert bill("Office 365 2 10.00 20.00\nMouse 3 4.10 12.30\nCable 5 1.15 5.75")[:2] == [
+        ["Office 365", "2", "10.00", "20.00"],
+        ["Mouse", "3", "4.10", "12.30"],
+    ]
+
+
+def test_a_csv_may_have_long_cells_and_short_rows():
+    rows = ["id,subject,body", "1,none", *(f"{n},{'a word ' * 9}b,{'and more ' * 9}c." for n in range(2, 9))]
+    assert len(copied("\n".join(rows))) == len(rows)
+
+
+def test_headings_may_have_a_table_of_their_own(tmp_path):
+    rows = ("<td>Part<td>Sum", "<td>nut<td>4.50", "<td>pin<td>1.25")
+    (path := tmp_path / "a.html").write_text("".join(f"<table><tr>{row}</table>" for row in rows))
+    [grid], _ = grids_of(localgen.read_document(path), ValueReader)
+    assert (grid.headings, grid.texts) == (["Part", "Sum"], [["nut", "4.50"], ["pin", "1.25"]])
+
+
 def stock(count):
     return "Item | Aisle | In stock\n" + "\n".join(f"part {n}a | {n % 7 + 1} | {n * 37 % 501}" for n in range(count))
 
@@ -215,9 +312,9 @@ def test_a_cell_that_cannot_be_read_costs_that_cell(roomy):
 
 
 def test_what_spreadsheets_and_terminals_leave_is_no_value(roomy):
-    text = "Item,Weight\n\x1b[32mnut\x1b[0m,12\nbolt,#DIV/0!\nnail,50"
-    found = roomy.extract(text, "items [{item, weight float?}]").value["items"]
-    assert [[*each.values()] for each in found] == [["nut", 12], ["bolt", None], ["nail", 50]]
+    text = "Item,Weight\n\x1b[32mnut\x1b[0m,12\nbolt,#DIV/0!\nnail,50\nNULL,7"
+    found = roomy.extract(text, "items [{item?, weight float?}]").value["items"]
+    assert [[*each.values()] for each in found] == [["nut", 12], ["bolt", None], ["nail", 50], [None, 7]]
 
 
 def test_lists_take_the_tables_under_their_names(roomy):

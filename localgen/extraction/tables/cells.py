@@ -12,11 +12,15 @@ from localgen.values import Reading, ValueReader
 
 CellKind: TypeAlias = Literal["", "number", "date", "time", "text"]
 
+DITTO = frozenset(('"', "''", "”", "„", "″", "〃", "»", '-"-', "-„-", "同上"))
+
 _NUMBER = Outline.of({"type": "number"})
 _PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{1,2})?")  # It has one reading everywhere.
 _NOTHING = re.compile(r"[-‐-―−._/ ]*")
 _ERROR = re.compile(r"#[A-Z/0]+[!?]")  # A spreadsheet's "#DIV/0!" is not 0.
+_NO_VALUE = re.compile(r"(?i:#?n/a|null)|NaN|NaT|<NA>|\\N")
 _COLOUR = re.compile("\x1b\\[[0-9;]*m")
+_BREAK = re.compile("<br ?/?>")  # As in Markdown.
 _LONGEST_VALUE = 80  # Characters of a number or a date with its words.
 _LONGEST_UNIT = 8
 
@@ -32,7 +36,7 @@ class Cells:
 
     def text(self, cell: Span) -> str:
         """Empty for a dash that only fills the place."""
-        text = single_spaced(_COLOUR.sub("", self.source[cell.start : cell.end]))
+        text = single_spaced(_BREAK.sub(" ", _COLOUR.sub("", self.source[cell.start : cell.end])))
         if self.source[cell.start - 1 : cell.start] == '"':
             text = text.replace('""', '"')
         return "" if _NOTHING.fullmatch(text) else text.replace("\\|", "|")
@@ -77,8 +81,10 @@ class Cells:
         return Reading(spelt)
 
     def _kind(self, text: str) -> CellKind:
-        if not text or len(text) > _LONGEST_VALUE or not re.search(r"\d", text):
-            return "text" if text else ""
+        if not text or text in DITTO or _NO_VALUE.fullmatch(text):
+            return ""
+        if len(text) > _LONGEST_VALUE or not re.search(r"\d", text):
+            return "text"
         if _PLAIN.fullmatch(text):
             return "date" if len(text) == 8 and self._values.alone(text, "date") else "number"
         kinds: tuple[Literal["date", "time", "number"], ...] = ("date", "time", "number")

@@ -8,7 +8,7 @@ from typing import Literal
 
 from localgen.extraction.arithmetic import Figures, rules_of
 from localgen.extraction.spans import Span
-from localgen.extraction.tables.cells import CellKind, Cells
+from localgen.extraction.tables.cells import DITTO, CellKind, Cells
 from localgen.extraction.tables.entries import is_marked
 from localgen.extraction.tables.grids import FoundTable, fullest
 from localgen.values.scales import SYMBOL
@@ -41,16 +41,38 @@ def columns_of(grid: FoundTable, cells: Cells) -> list[FoundColumn]:
     for place, kind in enumerate(grid.kinds):
         heading, texts = grid.headings[place] if grid.headings else "", [grid.texts[row][place] for row in sample]
         name = heading if grid.headings.count(heading) == 1 and heading else f"{place} of {' '.join(grid.kinds)}"
-        role = _role(kind, [text for text in texts if text])
-        columns.append(FoundColumn(heading, kind, [row[place] for row in grid.rows], name, role, "own", (place,)))
+        role = _role(kind, list(filter(cells.kind, texts)))
+        columns.append(FoundColumn(heading, kind, _cells(grid, place), name, role, "own", (place,)))
     numbers = [column for column in columns if column.kind == "number"]
     if grid.is_bill:
         _add_prices(numbers, [[grid.texts[row][column.sources[0]] for row in sample] for column in numbers])
     _add_arithmetic(numbers, cells)
     columns += [*_units(numbers, cells), *_either(numbers, cells, sample), *_sections(grid)]
     for column in columns:
-        column.sample = [cells.text(column.cells[row]) for row in sample]
+        column.sample = [text if cells.kind(text := cells.text(column.cells[row])) else "" for row in sample]
     return [column for column in columns if any(map(cells.text, column.cells))]
+
+
+def _cells(grid: FoundTable, place: int) -> list[Span]:
+    """A ditto mark stands for the cell above. So does a blank, where a statement prints each date only once."""
+    marks = DITTO | {""} if not place and grid.kinds[0] == "date" and _omits_repeats(grid.texts) else DITTO
+    found, above = list[Span](), None
+    for row, texts in zip(grid.rows, grid.texts, strict=True):
+        found.append(above if above and texts[place] in marks else row[place])
+        above = found[-1] if texts[place] else above
+    return found
+
+
+def _omits_repeats(texts: Sequence[Sequence[str]]) -> bool:
+    """Whether full rows lack their first cell, and hardly any has that of the row before."""
+    omitted = repeated = 0
+    above: Sequence[str] = ()
+    for row in texts:
+        if row[0]:
+            repeated, above = repeated + (row[:1] == above[:1]), row
+        elif above:
+            omitted += sum(map(bool, row)) >= max(sum(map(bool, above)) - 1, 2)
+    return omitted > max(1, 3 * repeated)
 
 
 def _role(kind: CellKind, texts: Sequence[str]) -> str:

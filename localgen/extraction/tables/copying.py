@@ -18,6 +18,7 @@ from localgen.extraction.tables.grids import FoundTable
 from localgen.extraction.tables.matching import Match, key_of
 from localgen.extraction.tables.probes import Probes
 from localgen.extraction.tables.rows import Sorted
+from localgen.extraction.tables.wrapping import whole_texts
 
 _SURE, _SURE_ITEM = 0.8, 0.7
 _LONGEST_FACTS = 400
@@ -36,11 +37,13 @@ class Copied:
 
 def copy(grid: FoundTable, match: Match, rows: Sorted, cells: Cells, probes: Probes, into: Copied) -> Rounds[None]:
     members = yield from _members(grid, match, rows, cells, probes)
+    texts = {each: whole_texts(grid, column, rows, cells) for each, column in match.columns.items()}
     for row, chance in rows.items.items():
         parts: dict[KeyPath, Tree] = {}
         for each, sureness in match.chances.items():
             column, parts[each.path] = match.columns.get(each), members.get((each, row))
-            if column and each.slot.quoted and (text := _with_next_lines(grid, column, row, cells)):
+            text = texts[each][row] if column and each.slot.quoted else ""
+            if column and text and (cells.kind(text) or not each.is_optional):  # "n/a" is null if it may be.
                 reading = cells.read(text, each.slot)
                 if reading.json is None:
                     parts[each.path] = Finding.unreadable(reading.problem or "")
@@ -74,17 +77,6 @@ def _named(column: FoundColumn | None) -> str:
     if column is None:
         return "no column"
     return f"the column {column.heading!r}" if column.heading else f"column {column.sources[0] + 1}"
-
-
-def _with_next_lines(grid: FoundTable, column: FoundColumn, row: int, cells: Cells) -> str:
-    """In a plain text, words that do not fit their column run on below."""
-    text = cells.text(column.cells[row])
-    for below in range(row + 1, len(grid.rows) * (column.kind == "text" and column.origin == "own")):
-        more = grid.texts[below][column.sources[0]]
-        if not more[:1].islower() or sum(map(bool, grid.texts[below])) > 1:
-            break
-        text += f" {more}"
-    return text
 
 
 def _members(

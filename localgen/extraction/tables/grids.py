@@ -1,5 +1,6 @@
 """The tables of a document, each with its headings apart from its rows, and joined where it runs over pages."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -9,12 +10,13 @@ from localgen.documents import Document
 from localgen.extraction.spans import Span, single_spaced
 from localgen.extraction.tables.cells import CellKind, Cells
 from localgen.extraction.tables.loose_lines import LooseTable, loose_tables
-from localgen.extraction.tables.plain_text import Row, lines_of, tables_in
+from localgen.extraction.tables.plain_text import Row, lines_of, tables_in, without_fillers
 from localgen.values import ValueReader
 
 _SAMPLE = 24  # Rows that tell what a column holds.
 _FULL = 0.75  # A row with this share of the fullest row's cells is as a rule an item.
 _LONGEST_CAPTION = 80
+_MOST_BETWEEN = 5  # Tables in the foot of a page and the head of the next.
 _NEAR = 200  # Characters between the parts of one table.
 
 
@@ -48,15 +50,20 @@ class FoundTable:
 
 
 def grids_of(document: Document, value_reader: Callable[[str], ValueReader]) -> tuple[list[FoundTable], Cells]:
-    text = document.text
-    tables = [[[Span(*cell) for cell in row] for row in table.rows] for table in document.tables if table.rows]
+    text, tables = document.text, list[list[Row]]()
+    for rows in ([[Span(*cell) for cell in row] for row in table.rows] for table in document.tables if table.rows):
+        above = tables[-1] if tables else []  # Pages and mails set the headings in a table of their own.
+        if len(above) == 1 and len(above[0]) == len(rows[0]) and text[above[0][-1].end : rows[0][0].start].isspace():
+            above += rows
+        else:
+            tables.append(rows)
     taken = sorted((rows[0][0].start, rows[-1][-1].end) for rows in tables)
     edges = [0, *(edge for span in taken for edge in span), len(text)]
-    loose, values = list[LooseTable](), value_reader(text)
+    loose, values, plain = list[LooseTable](), value_reader(text), without_fillers(text)
     for start, end in zip(edges[::2], edges[1::2], strict=True):
-        lines, done = lines_of(text, Span(start, max(start, end))), 0
-        for numbers, rows in [*tables_in(text, lines), (range(len(lines), len(lines)), [])]:
-            loose += loose_tables(text, lines[done : numbers.start], values)
+        lines, done = lines_of(plain, Span(start, max(start, end))), 0
+        for numbers, rows in [*tables_in(plain, lines), (range(len(lines), len(lines)), [])]:
+            loose += loose_tables(plain, lines[done : numbers.start], values)
             tables += [rows] * bool(rows)
             done = numbers.stop
     # The commas of "oak,12,50" must not pass for the document's decimal mark.
@@ -88,8 +95,11 @@ def _grid(rows: list[Row], cells: Cells) -> FoundTable:
 
 
 def _kinds(texts: Sequence[Sequence[str]], cells: Cells) -> list[CellKind]:
-    columns = zip(*(texts[number] for number in fullest(texts)), strict=True)
-    counts = [Counter(cells.kind(text) for text in column if text) for column in columns]
+    sample, counts = fullest(texts), []
+    for column in zip(*texts, strict=True):
+        usual = Counter(filter(None, (cells.kind(column[number]) for number in sample)))
+        rare = (cells.kind(text) for text, row in zip(column, texts, strict=True) if sum(map(bool, row)) > 1)
+        counts.append(usual or Counter(itertools.islice(filter(None, rare), _SAMPLE)))
     return [max(each, key=lambda kind: (each[kind], kind != "text"), default="") for each in counts]
 
 
@@ -109,14 +119,17 @@ def _with_headings(grid: FoundTable, cells: Cells) -> FoundTable:
 
     def is_heading(number: int) -> bool:
         row, below = grid.texts[number], grid.texts[number + 1]
-        named = [c for c in typed if row[c] and cells.kind(row[c]) != kinds[c]]
+        named = [c for c in typed if cells.kind(row[c]) not in ("", kinds[c])]
         years = [c for c in typed if _is_year(row[c]) and not _is_year(below[c])]
-        figures = [c for c in typed if row[c] and c not in named and c not in years]
+        figures = [c for c in typed if cells.kind(row[c]) and c not in named and c not in years]
         return len(named) + len(years) > 2 * len(figures) and (bool(named) or len(years) > 1 or len(typed) == 1)
 
     end = start + is_heading(start)
     if end > start and end + 1 < len(grid.texts) and is_heading(end) and sum(map(bool, grid.texts[end])) > 1:
-        end += not all(grid.texts[start]) or not all(grid.texts[end])  # One heading spans those below it.
+        upper, lower = grid.texts[start : end + 1]
+        words = {lower[column] for column in typed} - {""}
+        is_spanned = not all(upper) or lower[0] in ("", upper[0])
+        end += (is_spanned or len(words) > 1) and all(_is_year(each) or not each[0].isdigit() for each in words)
     return without_headings(grid, start, end, cells) if end > start else grid
 
 
@@ -141,7 +154,8 @@ def _joined(grids: Sequence[FoundTable], document: Document) -> Iterator[FoundTa
     last: FoundTable | None = None
     for grid in grids:
         is_bare = not grid.headings and not grid.heading_line
-        earlier = last if is_bare and last and _has_same_columns(last, grid) else open_grids.get(grid.layout)
+        recent = [*open_grids.values(), *filter(None, [last])][: -_MOST_BETWEEN - 1 : -1] if is_bare else []
+        earlier = next((each for each in recent if _has_same_columns(each, grid)), open_grids.get(grid.layout))
         if earlier and _goes_on(earlier, grid, document):
             earlier.rows += grid.rows
             earlier.texts += grid.texts
@@ -159,7 +173,8 @@ def _has_same_columns(first: FoundTable, second: FoundTable) -> bool:
 def _goes_on(first: FoundTable, second: FoundTable, document: Document) -> bool:
     """A table under a caption of its own is another one."""
     end, start = first.span.end, second.span.start
-    if second.headings and (document.page_at(end) != document.page_at(start) or "\f" in document.text[end:start]):
+    turns = (document.page_at(start) or 0) - (document.page_at(end) or 0) + document.text.count("\f", end, start)
+    if (turns and second.headings) or (turns == 1 and first.headings and first.kinds[2:] and "number" in first.kinds):
         return True
     is_same = not second.caption or (bool(first.caption) and second.caption.startswith(first.caption))
     return (bool(second.headings) and is_same) or (not second.headings and start - end < _NEAR)

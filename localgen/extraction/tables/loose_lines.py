@@ -115,7 +115,9 @@ def _rows(text: str, run: list[Entry]) -> list[Row] | None:
     for tail in (each for each in tails if each[0] != "W" and "WW" not in each and "WN" not in each[-2:]):
         having = [number for number, shape in enumerate(shapes) if _has_tail(shape, tail)]
         is_usual = bool(having) and (len(having) >= _SHARE * (having[-1] + 1) or having[:summed][-1] + 1 == summed)
-        if is_usual and len(run) - having[-1] <= MOST_AFTER + 1 and (len(having) > 1 or len(tail) > 2):
+        # A line is the only item unless the next is nearly as full. Then its name ends in a figure, as "Office 365".
+        is_only = len(tail) > 2 and not "".join(shapes[1:2]).endswith(tail[1:][-3:])
+        if is_usual and len(run) - having[-1] <= MOST_AFTER + 1 and (len(having) > 1 or is_only):
             break
     else:
         return None

@@ -17,13 +17,29 @@ _RULE = re.compile(
     r"[\s|:+=_~\-\u2500-\u257f—–]*[=_\-\u2500-\u257f—–]{3}[\s|:+=_~\-\u2500-\u257f—–]*|\|?(?: *:?-+:? *\|)+"
 )
 _PIPE, _TAB = re.compile(r"(?<!\\)[|│┃║｜]"), re.compile("\t")
-_FIELD = {mark: re.compile(rf' *"((?:[^"]|"")*+)" *(?={mark}|\Z)|[^{mark}]*') for mark in ",;"}
+_FIELD = {mark: re.compile(rf' *"((?:[^"]|"")*+)" *(?={mark}|\Z)|[^{mark}]*') for mark in ",;\t"}
 _PHRASE = re.compile(r"(?:\S|\xa0)+(?: (?:\S|\xa0)+)*")
+_OPEN_QUOTE = re.compile(r'"(?:[^"]|"")++')
+_DIGIT = re.compile(r"\d")
+_MARKDOWN = re.compile(r"\*\*([^*]+)\*\*|\*([^*]+)\*|`([^`]+)`|\[([^\]]+)\]\([^ ]*\)")
+_LEADERS = re.compile(r"(?:[.·…] ?){4,}(?=(.{0,4}\d)?)")
+_QUOTED = re.compile(r"(?:^>.*\n?){3,}", re.MULTILINE)
 _WORD = re.compile(r"[^ ]+")
 _SENTENCE_END = re.compile(r"[^\W\d_]{3}[.!?]\s*\Z")
 _MOST_LINES_BETWEEN = 2  # Of one cell each, such as a section's name or a note.
+_MOST_BLANK_LINES, _ROWS_ABOVE = 2, 8
 _MOST_WORDS = 6  # In the median cell between commas. Prose has more.
 _LONGEST_LINE = 20_000
+
+
+def without_fillers(text: str) -> str:
+    """With blanks for the dots that lead to a figure, and for the marks of quoted mail."""
+
+    def blanks(found: re.Match[str]) -> str:
+        return " " * len(found[0])
+
+    text = _QUOTED.sub(lambda lines: re.sub(r"(?m)^>[> ]*", blanks, lines[0]), text)
+    return _LEADERS.sub(lambda dots: blanks(dots) if dots[1] else dots[0], text)
 
 
 def lines_of(text: str, part: Span) -> list[Span]:
@@ -47,27 +63,76 @@ def tables_in(text: str, lines: Sequence[Span]) -> Iterator[tuple[range, list[Ro
 
 
 def trimmed(text: str, cell: Span) -> Span:
-    """Without blanks, or Markdown's stars for bold."""
+    """Without blanks, or Markdown around all of it."""
     written = text[cell.start : cell.end]
     inner = written.strip()
     start = cell.start + (written.index(inner) if inner else 0)
-    stars = 2 * (len(inner) > 4 and inner.startswith("**") and inner.endswith("**"))
-    return Span(start + stars, start + len(inner) - stars)
+    if marked := _MARKDOWN.fullmatch(text, start, start + len(inner)):
+        return trimmed(text, Span(*marked.span(marked.lastindex or 0)))
+    return Span(start, start + len(inner))
 
 
-def _run(text: str, lines: Sequence[Span], first: int, cut: Cut, fits: Callable[[Row, Row], bool]) -> list[Row]:
-    """The lines from the first on that have several cells, with any lone ones between them."""
-    rows, lone = list[Row](), list[Row]()
+def _run(text: str, lines: Sequence[Span], first: int, cut: Cut) -> list[Row]:
+    """The lines from the first on that have several cells, with any lone ones between them.
+
+    Aligned columns also go on past a blank line, and words may wrap within them.
+    """
+    rows, lone, blanks, is_spaced = list[Row](), list[Row](), 0, False
     for number in range(first, len(lines)):
         row = cut(text, line := lines[number])
-        if len(row) > 1 and (not rows or fits(rows[0], row)):
+        if not text[line.start : line.end].strip():
+            if not rows or cut is not _phrases or (blanks := blanks + 1) > _MOST_BLANK_LINES:
+                break
+        elif len(row) > 1:
+            if blanks:
+                is_like_a_row = _has_figure(text, row) or ((is_spaced or not rows[1:]) and len(row) == len(rows[0]))
+                if not is_like_a_row or not _lines_up(text, row[1:], rows):
+                    break
+            elif rows and _heads_another(text, lines[number : number + 2], cut, rows, is_apart=bool(lone)):
+                break
             rows += [*lone, row]
-            lone = []
-        elif rows and len(lone) < _MOST_LINES_BETWEEN and text[line.start : line.end].strip():
-            lone.append([line])
+            lone, blanks, is_spaced = [], 0, bool(blanks)
+        elif rows and cut is _phrases and not (lone or blanks) and _is_wrapped(text, row, rows):
+            rows.append(row)
+        elif rows and len(lone) < _MOST_LINES_BETWEEN:
+            lone.append(row)
         else:
             break
     return rows
+
+
+def _has_figure(text: str, row: Sequence[Span]) -> bool:
+    return bool(row and _DIGIT.search(text, row[0].start, row[-1].end))
+
+
+def _heads_another(text: str, lines: Sequence[Span], cut: Cut, rows: Sequence[Row], *, is_apart: bool) -> bool:
+    """Whether the first line has the headings of a new table, and the second its figures."""
+    if not lines[1:] or _has_figure(text, lines[:1]) or not _has_figure(text, lines[1:]):
+        return False
+    own, below, before = (
+        [cell for cell in row if text[slice(*cell)].strip()] for row in (*(cut(text, each) for each in lines), rows[0])
+    )
+    if len(own) < len(below) or not below[1:]:
+        return False
+    is_underlined = bool(text[lines[0].end : lines[1].start].strip())
+    if is_apart:
+        return is_underlined or len(own) != len(before) or sum(_has_figure(text, [cell]) for cell in below) > 1
+    return _has_figure(text, rows[-1]) and len(cut(text, lines[0])) > max(map(len, rows))
+
+
+def _lines_up(text: str, cells: Row, rows: Sequence[Row]) -> bool:
+    """Whether half of them start or end where one above does, other than the first of a line."""
+    for measure in (len, _screen_width):
+        above = [_extent(text, cell, measure) for row in (rows[0], *rows[-_ROWS_ABOVE:]) for cell in row[1:]]
+        own = (_extent(text, cell, measure) for cell in cells)
+        if 2 * sum(any(left == a or right == b for a, b in above) for left, right in own) >= len(cells):
+            return True
+    return False
+
+
+def _is_wrapped(text: str, row: Row, rows: Sequence[Row]) -> bool:
+    is_rest = text[row[0].start].islower() and text[rows[-1][0].start].isupper()
+    return _has_figure(text, [*rows[0], *rows[-1]]) and (is_rest or _lines_up(text, row, rows))
 
 
 def _at(mark: re.Pattern[str], text: str, line: Span) -> Row:
@@ -79,7 +144,7 @@ def _marked(mark: re.Pattern[str], text: str, lines: Sequence[Span], first: int)
     def is_blank(cell: Span) -> bool:
         return not text[cell.start : cell.end].strip()
 
-    rows = _run(text, lines, first, partial(_at, mark), lambda *_: True)
+    rows = _run(text, lines, first, partial(_at, mark))
     parted = [row for row in rows if len(row) > 1]
     if len(parted) < 2:
         return None
@@ -129,15 +194,24 @@ def _separated(mark: str, text: str, lines: Sequence[Span], first: int) -> list[
             last = next(closing, number)
         row = _fields(mark, text, Span(line.start, lines[last].end))
         is_tight = not re.search(f"{mark} ", opening)
-        if len(row) < 2 or (rows and len(row) != len(rows[0]) and not (is_tight and len(rows) > 1)):
+        if len(row) < 2 or (rows and len(row) != len(rows[0]) and not (is_tight and (rows[1:] or rows[0][len(row) :]))):
+            break
+        if rows and _heads_another(text, lines[number : number + 2], partial(_fields, mark), rows, is_apart=False):
             break
         rows.append(row)
         number = last + 1
     words = sorted(len(text[cell.start : cell.end].split()) for row in rows for cell in row)
     sentences = sum(bool(_SENTENCE_END.search(text, *row[-1])) for row in rows)
-    if len(rows) < 2 or words[len(words) // 2] > _MOST_WORDS or (not is_tight and (len(rows) < 3 or sentences)):
+    if len(rows) < 2 or (not is_tight and (len(rows) < 3 or sentences or words[len(words) // 2] > _MOST_WORDS)):
         return None
     return [_of_width(row, len(rows[0])) for row in rows]
+
+
+def _tabbed(text: str, lines: Sequence[Span], first: int) -> list[Row] | None:
+    """A spreadsheet puts quotes around a cell of several lines, as in CSV."""
+    rows = _marked(_TAB, text, lines, first)
+    is_quoted = any(_OPEN_QUOTE.fullmatch(text, *cell) for row in rows or () for cell in row)
+    return (is_quoted and _separated("\t", text, lines, first)) or rows
 
 
 def _phrases(text: str, line: Span) -> Row:
@@ -147,7 +221,7 @@ def _phrases(text: str, line: Span) -> Row:
 def _aligned(text: str, lines: Sequence[Span], first: int) -> list[Row] | None:
     if "  " not in text[lines[first].start : lines[first].end]:
         return None
-    rows = _run(text, lines, first, _phrases, lambda *_: True)
+    rows = _run(text, lines, first, _phrases)
     parted = [row for row in rows if len(row) > 1]
     if len(parted) < 2 or 2 * sum(bool(_SENTENCE_END.search(text, *row[0])) for row in parted) > len(parted):
         return None
@@ -188,16 +262,19 @@ def _under(text: str, row: Row, extents: Sequence[tuple[int, int]], measure: Cal
     cells: dict[int, Span] = {}
     for phrase in row:
         words = [Span(*found.span()) for found in _WORD.finditer(text, *phrase)]
-        is_cut = len(row) > 1 and len({column(word) for word in words}) > 1
+        # A long label may run over the empty cells beside it.
+        may_cut = _has_figure(text, [phrase]) or not _has_figure(text, row)
+        may_cut |= any(_extent(text, word, measure)[0] in dict(extents) for word in words[1:])
+        is_cut = len(row) > 1 and may_cut and len({column(word) for word in words}) > 1
         for part in words if is_cut else [phrase]:
-            place = column(part) if len(row) > 1 or _extent(text, part, measure)[0] >= extents[0][1] else 0
+            place = column(part if may_cut and len(row) > 1 else words[0])
             cells[place] = Span(cells.get(place, part).start, part.end)
     return [cells.get(place, Span(row[0].start, row[0].start)) for place in range(len(extents))]
 
 
 _FINDERS: tuple[Callable[[str, Sequence[Span], int], list[Row] | None], ...] = (
     partial(_marked, _PIPE),
-    partial(_marked, _TAB),
+    _tabbed,
     partial(_separated, ";"),
     _aligned,
     partial(_separated, ","),
