@@ -23,7 +23,7 @@ LABELLED = FOLDER / "labelled"
 _PLAIN: dict[str, Any] = {"method": "generate", "examples": [], "max_tokens": 200}
 VARIANTS: dict[str, dict[str, Any]] = {
     "examples": {},
-    "no-examples": {"examples": []},
+    "no-examples": {"examples": [], "think": False},
     "generate": _PLAIN,
     "generate-hidden-schema": _PLAIN | {"show_schema": False},
     "generate-sampled": _PLAIN | {"temperature": 0.7, "seed": 0},

@@ -72,7 +72,8 @@ class ClassificationCall:
         self.for_answers = CallSetup(resources, None, {**given, "examples": None, "temperature": settings.temperature})
         self.for_answers.thought_settings = for_thought(settings, given, resources.backend.facts.sampling)
         self.for_topics = CallSetup(resources, None, {"seed": settings.seed})
-        thinks = bool(settings.think) or (resources.prompts.thinks and settings.think is None)
+        unasked = settings.think is None and resources.prompts.thinks_unasked(settings.template_variables)
+        thinks = bool(settings.think) or unasked
         # A small model picks from a list by position, but one that reasons has to know what to choose from.
         lists = given.get("show_schema")
         lists = thinks and resources.prompts.thinks and not settings.raw if lists is None else lists

@@ -46,7 +46,7 @@ def _opens(sequence: SequenceState, thought: Thought, answer: Callable[[], list[
     mask = sequence.masker.free_mask
     for token in (opening[shared], *skipping[shared : shared + 1]):
         mask = masks.changed(mask, token, allowed=True)
-    is_unlikely = not sequence.request.call.resources.prompts.thinks and shared == len(skipping)
+    is_unlikely = not sequence.request.call.resources.prompts.thinks_unasked() and shared == len(skipping)
     logits = yield from sequence.tokens.logits(answer if is_unlikely and sequence.stats.rewindable else list)
     with sequence.sampler() as sampler:
         return sampler.sample(logits, mask, FIRST_OF_THOUGHT - 1) == opening[shared]

@@ -191,6 +191,20 @@ class PromptBuilder:
         warnings = (escape.remove(form.warning),) if form.warning else ()
         return replace(built, warnings=warnings, shared_lengths=shared_lengths, last_message=last_message)
 
+    def thinks_unasked(self, variables: Mapping[str, Any] | None = None) -> bool:
+        """Some templates, as Granite's, have thinking off until a variable turns it on."""
+        return self.thinks and not (self._is_off(variables) if variables else self._starts_off)
+
+    @functools.cached_property
+    def _starts_off(self) -> bool:
+        return self._is_off({})
+
+    def _is_off(self, variables: Mapping[str, Any]) -> bool:
+        given, off, on = (
+            self._learner.prompt({**variables, **each}) for each in ({}, *map(self._switch, (False, True)))
+        )
+        return given == off != on
+
     def unfinished(self, prompt: PromptLike) -> tuple[list[Message], str, str]:
         """The messages before a last one that the model is to continue, and that one's thought and text."""
         *before, last = read_messages(prompt)

@@ -144,20 +144,20 @@ class TurnLearner:
     def switch(self, think: bool) -> dict[str, Any]:
         """The variables that turn thinking on or off."""
         plain = {"enable_thinking": think}
-        prompt = self._prompt(plain)
-        if not self._may_think or prompt != self._prompt({"enable_thinking": not think}):
+        prompt = self.prompt(plain)
+        if not self._may_think or prompt != self.prompt({"enable_thinking": not think}):
             return plain
         for name, value in _SWITCHES[think]:
             if name not in self._source or (isinstance(value, str) and not re.search(f"['\"]{value}", self._source)):
                 continue
             if name == "reasoning_effort" and think and self.learn(plain).ways(prompt or "").to_thought is not None:
                 continue  # It thinks already, with the effort that its publisher chose.
-            if self._prompt(plain | {name: value}) not in (None, prompt):
+            if self.prompt(plain | {name: value}) not in (None, prompt):
                 return plain | {name: value}
         return plain
 
     def learn(self, variables: Mapping[str, Any]) -> TurnForm:
-        prompt = self._prompt(variables) or ""
+        prompt = self.prompt(variables) or ""
         before, _, asked = prompt.rpartition(_QUESTION)
         form = self._with_thought(variables, asked) if self._may_think else None
         answered = self._turn(variables, {})
@@ -173,7 +173,7 @@ class TurnLearner:
             doubt = None if form.shown or unplaced[0] in answered else f"asks for {unplaced[0]}, but never prints it"
         warning = doubt and f"the model's chat template {doubt}, so the answer may start in the wrong place"
         default = self._default_system(prompt, variables)
-        is_message = self._prompt(variables, {"role": "system", "content": default}) == prompt
+        is_message = self.prompt(variables, {"role": "system", "content": default}) == prompt
         return replace(form, default_system=default, default_is_message=is_message, warning=warning)
 
     def _with_thought(self, variables: Mapping[str, Any], asked: str) -> TurnForm | None:
@@ -217,12 +217,12 @@ class TurnLearner:
         return TurnForm(answered, start[-_LONGEST_LEAD:] + usual.open + usual.after_open, closing)
 
     def _default_system(self, prompt: str, variables: Mapping[str, Any]) -> str:
-        other = self._prompt(variables, {"role": "system", "content": _SYSTEM}) or prompt
+        other = self.prompt(variables, {"role": "system", "content": _SYSTEM}) or prompt
         start = common_length(prompt, other)
         end = common_length(reversed(prompt[start:]), reversed(other[start:]))
         return prompt[start : len(prompt) - end]
 
-    def _prompt(self, variables: Mapping[str, Any], *first: Message) -> str | None:
+    def prompt(self, variables: Mapping[str, Any], *first: Message) -> str | None:
         with contextlib.suppress(GenerationError):
             return self._render([*first, _ASKED], **variables)
         return None

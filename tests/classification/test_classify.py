@@ -13,6 +13,7 @@ from localgen.classification.description_checks import DescriptionChecker
 from localgen.classification.labels import read_labels
 from localgen.learning import texts
 from localgen.runtime.context import Context
+from tests.tiny_models import CHATML
 
 LABELS = ["pear", "apple", "fig tree"]
 WORDS = {"A": "rain cloud storm", "B": "goal match referee", "C": "loan bank interest"}
@@ -63,6 +64,23 @@ def test_messages_are_a_text_and_its_instructions(tiny):
     talk = [*messages, {"role": "assistant", "content": "earlier turn"}, {"role": "user", "content": "y"}]
     [result] = tiny.classify_many([talk], LABELS)
     assert "earlier turn" in result.prompt and "Which?" in result.prompt
+
+
+@pytest.mark.parametrize(
+    ("ending", "variables", "thinks"),
+    [
+        ("{{ '<think>' if thinking }}", {}, False),
+        ("{{ '<think>' if thinking }}", {"thinking": True}, True),
+        ("{{ '<think></think>' if enable_thinking is false }}", {}, True),
+        ("{{ '<think></think>' if enable_thinking is false }}", {"enable_thinking": False}, False),
+        ("<think>", {}, True),
+    ],
+)
+def test_only_a_model_whose_thinking_is_on_is_shown_the_labels(load_tiny, ending, variables, thinks):
+    model = load_tiny(chat_template=CHATML + ending)
+    [result] = model.classify_many(["x"], LABELS, template_variables=variables, think_tokens=2)
+    assert model.thinks
+    assert ("fig tree" in result.prompt) == thinks
 
 
 def test_the_labels_are_listed_only_on_request(tiny):
