@@ -67,12 +67,19 @@ def test_what_is_wrong_is_named(text, start):
         lines("qty price sum", "2 1.25 2.50", "3 4.05 12.15", "7 0.33 2.33", "_ _ 9.00"),
         lines("name qty price", "nut 2 1.25", "bolt 3 4.05") + "Total <total=14.65>",
         lines("out in left", "2.80 _ 97.20", "_ 50.00 147.20", "7.10 _ 140.10") + "Closing <closing=140.10>",
+        ORDER.replace("<items/1/sum=12.15>", "less 20% <items/1/sum=9.72>"),
         lines("a b c", "1 1 1", "1 1 1", "2 5 3"),
         "We saw <names/0=Ada>\nand <names/1=Bo>\nand left",
     ],
 )
 def test_what_is_right_is_not(text):
     assert warnings(text) == []
+
+
+def test_the_last_group_s_total_is_not_that_of_all(load_tiny):
+    text = "Name|Count|Sum\nnut|2|1.25\nbolt|3|4.05\nSmall||5.30\nsaw|1|20.15\naxe|4|31.10\nTools||51.25"
+    result = load_tiny(load={"context": 4096}).extract(text, "items [{name, count int, sum float}]")
+    assert (len(result.value["items"]), result.answer_warnings) == (4, ())
 
 
 class Line(pydantic.BaseModel):

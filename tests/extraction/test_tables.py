@@ -86,6 +86,7 @@ def test_the_cells_of_any_text_lie_in_it(pieces):
     [
         "We met Ada, who was late.\nThen came Bo, who was not.\nWe ate, and left.",
         "It rained.  We stayed in.\nIt cleared.  We went out.",
+        "The sums on this page leave out what was used after that day. Also,\nfees are billed apart, on the day",
         "2 cups flour\n1 egg\n3 tbsp sugar",
         "Chapter 1\nIt began in 1984\nand ended.",
     ],
@@ -149,6 +150,21 @@ def bill(text):
             id="prices with no mark",
         ),
         pytest.param(
+            "2 Tomato soup    13.00\n1 Rye bread       2.10\n\nTotal            15.10\nCash             20.00",
+            [["2", "Tomato soup", "13.00"], ["1", "Rye bread", "2.10"]],
+            id="amounts lined up",
+        ),
+        pytest.param(
+            "Milch          1,98 B\n  2 Stk x  0,99\nSeife          2,15 A\nSumme   EUR    4,13\nBar     EUR    5,00",
+            [["2", "Milch", "0,99", "1,98"], ["Seife", "2,15"]],
+            id="amounts lined up, with rates",
+        ),
+        pytest.param(
+            "Burger 2 x 8.50 17.00\nBoard 2 x 4 oak 3.20 A *\nTotal 20.20",
+            [["2", "Burger", "8.50", "17.00"], ["Board 2 x 4 oak", "3.20"]],
+            id="a sign for times",
+        ),
+        pytest.param(
             "Soup 6.50\nPie 4.25\nFood 10.75\nTea 2.10\nAle 5.15\nDrinks 7.25\nTotal 18.00\nCash 20.00",
             [["Soup", "6.50"], ["Pie", "4.25"], ["Tea", "2.10"], ["Ale", "5.15"]],
             id="sections",
@@ -188,6 +204,21 @@ def test_a_table_goes_on_over_pages_without_its_carried_sums():
     assert items(text + "c | 1 | 2.00 | 2.00\nz |  |  | 16.65") == ["a", "b", "c"]
 
 
+def test_a_table_goes_on_past_a_long_foot_without_its_headings():
+    foot = "We are bound by the rules of the trade. " * 9
+    assert items(f"Part | Qty | Sum\na | 2 | 1.25\nb | 3 | 4.05\n\n{foot}\n\nc | 1 | 2.00\nd | 7 | 0.10") == [*"abcd"]
+
+
+def test_a_section_after_a_total_has_no_payments():
+    text = "Soup | 6.50\nPie | 4.25\nSum | 10.75\nDrinks |\nTea | 2.10\nAle | 5.15"
+    assert items(text, {"Tea": -2, "Ale": -2}) == ["Soup", "Pie", "Tea", "Ale"]
+
+
+def test_a_figure_of_any_length_is_no_error():
+    [grid], cells = grids(f"Part|Qty|Price|Sum\na|2|1.25|2.50\nb|3|4.05|12.15\nc|2|{'9' * 40}.85|1.00")
+    assert [each.role for each in columns_of(grid, cells)][-1] == "total amount"
+
+
 def test_a_later_total_shows_that_a_sparse_row_is_an_item():
     text = "Part | Qty | Price | Sum\na | 2 | 1.25 | 2.50\nb | 3 | 4.05 | 12.15\nc |  |  | 5.10\nz |  |  | 19.75"
     assert items(text) == ["a", "b", "c"]
@@ -207,6 +238,7 @@ def copied(text, labels=None):
         "Name|Mail|Phone|Age\nAda|a@x.org|555-1234|36\nBo|b@x.org||\nChen|||\nDi|d@x.org|555-8888|41\nEd|||29",
         "id|name|price|made\n1|Widget|12.50|2024-01-03\n2|Gadget|110.00|2024-02-11\n3|Thing||2024-03-09",
         "Name|Phone|Age\nAda|n/a|n/a\nBo|555-1234|NULL\nChen|n/a|44\nDi|n/a|n/a",
+        "Test|Result|Unit|Range\nIron|13.5|g/dL|12-16\nHIV|negative||\nSugar|105|mg/dL|70-99",
         "Name|Made|Port\nweb|17 hours ago|\ndb|2 days ago|tcp\ncache|3 weeks ago|",
         "Text|Amount|Balance\nTea|15.90|449.10\nBooks|131.99|317.11\nGas|102.78|214.33\nFee||72.10\nBus|41.62|30.48",
     ],
@@ -252,6 +284,37 @@ def test_wrapped_words_join_their_item_and_a_section_s_name_does_not():
     head, rest = "Text              Sum\n", "New site with    24.00\nShop and Blog\nDomain            9.10\n  (2 years)"
     assert copied(head + "Logo              3.15\n" + rest)[2] == "New site with Shop and Blog|24.00"
     assert copied(head + "Design\n" + rest)[1] == "New site with|24.00"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Part    Count     Sum\nNut         3    4.50\nPin         8    1.25\n\nDue:    3 May 2024",
+        "Part    Count     Sum\nNut         3    4.50\nPin         8    1.25\nplease pay within 30 days",
+        "Hi Bo, here it is:\nPart,Count,Sum\nNut,3,4.50\nPin,8,1.25\nThanks, and see you on 3 May",
+        '\ufeff"Part";"Count";"Sum"\n"Nut";"3";"4.50"\n"Pin";"8";"1.25"',
+    ],
+)
+def test_the_lines_around_a_table_stay_out_of_it(text):
+    assert copied(text) == ["Part|Count|Sum", "Nut|3|4.50", "Pin|8|1.25"]
+
+
+def test_a_group_s_name_holds_for_its_rows_but_a_code_does_not():
+    text = "Group|Shop|Sum\n{}|Oslo|120\n|Bergen|85\n{}|Rome|77\n|Naples|64"
+    assert copied(text.format("North", "South"))[2::2] == ["North|Bergen|85", "South|Naples|64"]
+    assert copied(text.format("AB-100", "AB-207"))[2::2] == ["|Bergen|85", "|Naples|64"]
+
+
+def test_a_discount_within_the_subtotal_is_an_item_and_a_mean_is_none():
+    text = "Part|Qty|Price|Sum\na|2|1.25|2.50\nb|3|4.05|12.15\noff|||-1.10\nx|||13.55\ny|||2.71\nz|||16.26"
+    assert items(text, {"off": 0.5}) == ["a", "b", "off"]
+    assert items("Name|Maths|Art\nAda|91|84\nBo|67|72\nChen|76|90\nz|78|82") == ["Ada", "Bo", "Chen"]
+
+
+def test_debit_and_credit_are_offered_as_one_column():
+    [grid], cells = grids("Text|Out|In|Left\nStart|||9.00\nTea|1.50||7.50\nPay||4.00|11.50\nEnd|||11.50")
+    [either] = [each for each in columns_of(grid, cells) if each.origin == "either"]
+    assert list(map(cells.text, either.cells)) == ["", "1.50", "4.00", ""]
 
 
 def test_a_ditto_mark_is_the_cell_above():

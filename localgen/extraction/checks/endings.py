@@ -17,15 +17,15 @@ _USUAL = 0.6  # The share of the items whose lines must have one shape.
 
 def passed_over(items: Sequence[Span], used: Sequence[Span], source: str) -> Span | None:
     """The line after the last item's, or else one among them. None unless each item has a line to itself."""
-    lines = sorted({_line_at(source, item.start) for item in items})
+    lines = sorted({line_at(source, item.start) for item in items})
     if len(lines) < max(len(items), 2) or any(line.end - line.start > _LONGEST_LINE for line in lines):
         return None
     [(shape, count)] = Counter(_shape(source, line) for line in lines).most_common(1)
     # Words alone are no shape, and words before one figure are also that of a total.
     if count < max(2, _USUAL * len(lines)) or re.fullmatch(r"a?[.,;]?|a[^\w|]*9\W*", shape):
         return None
-    taken = {_line_at(source, edge) for span in used for edge in (span.start, span.end - 1)}
-    stretch = Span(lines[0].start, _line_at(source, re.compile(r"\s*").match(source, lines[-1].end).end()).end)  # type: ignore[union-attr]
+    taken = {line_at(source, edge) for span in used for edge in (span.start, span.end - 1)}
+    stretch = Span(lines[0].start, line_at(source, re.compile(r"\s*").match(source, lines[-1].end).end()).end)  # type: ignore[union-attr]
     others = (Span(*found.span()) for found in re.compile(r"[^\n]+").finditer(source, *stretch))
     unused = [line for line in others if line not in taken and _shape(source, line) == shape]
     # A list that passes over many lines is choosing among them.
@@ -33,7 +33,7 @@ def passed_over(items: Sequence[Span], used: Sequence[Span], source: str) -> Spa
     return unused[-1] if unused and not is_choosing else None
 
 
-def _line_at(source: str, place: int) -> Span:
+def line_at(source: str, place: int) -> Span:
     return Span(source.rfind("\n", 0, place) + 1, source.find("\n", place) % (len(source) + 1))
 
 

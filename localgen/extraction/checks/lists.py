@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 from localgen.constraints import pointer
 from localgen.extraction.arithmetic import Relation, rules_of
-from localgen.extraction.checks.endings import passed_over
-from localgen.extraction.checks.totals import Stated, missed_total
+from localgen.extraction.checks.endings import line_at, passed_over
+from localgen.extraction.checks.totals import Stated, missed_total, numbers_in
 from localgen.extraction.findings import Finding
 from localgen.extraction.slots import KeyPath, item_of
 from localgen.extraction.spans import Span
@@ -18,6 +18,7 @@ from localgen.values import ValueReader
 TableTotals: TypeAlias = Mapping[KeyPath, Mapping[KeyPath, Sequence[tuple[Decimal, Span]]]]
 """For each list that was read from a table: what its rows of totals say of each field."""
 
+_LONGEST_LINE = 300
 _SIGNS = {"product": " × ", "sum": " + "}
 
 
@@ -41,7 +42,7 @@ def list_warnings(
     lists = list(_lists(findings))
     used = [each.span for each in findings.values() if each.span]
     for found in lists:
-        yield from _broken_rows(found)
+        yield from _broken_rows(found, source, values)
         if not found.stretches:
             continue
         beside = [
@@ -80,14 +81,18 @@ def _name(key: KeyPath) -> str:
     return ".".join(map(str, key)) or "value"
 
 
-def _broken_rows(found: _List) -> Iterator[str]:
+def _broken_rows(found: _List, source: str, values: ValueReader) -> Iterator[str]:
     for rule in found.rules:
         names = [_name(found.keys[column]) for column in rule.operands]
         formula = (
             _SIGNS[rule.kind].join(names) if rule.kind in _SIGNS else f"the balance beside it and {' or '.join(names)}"
         )
         for index in map(int, rule.broken.nonzero()[0]):
-            if not _is_explained(rule, index, found.figures[index]):
+            # The schema may leave out the column that explains it.
+            own, span = found.figures[index], found.items[index][found.keys[rule.result]].span
+            line = line_at(source, span.start) if span else Span(0, 0)
+            unasked = numbers_in(source, values, line) if line.end - line.start < _LONGEST_LINE else []
+            if not _is_explained(rule, index, [*own, *(each for each in unasked if each not in own)]):
                 place = pointer((*found.path, index, *found.keys[rule.result]))
                 given, expected = found.figures[index][rule.result], f"{round(rule.expected[index], 6):.15g}"
                 yield f"{place}: it is {given}, but {formula} would make it {expected}, as in the other items"

@@ -54,8 +54,8 @@ def missed_total(
         if len({source.count("\n", *sorted((each.start, last.start))) for each in stretches[-2:]}) > 1
         else last.end
     )
-    after = _numbers(source, values, Span(start, start + _WITHIN))
-    own = _numbers(source, values, Span(last.start, start))
+    after = numbers_in(source, values, Span(start, start + _WITHIN))
+    own = numbers_in(source, values, Span(last.start, start))
     largest = max(map(abs, sums.values()), default=0)
     telling = [columns for columns in sums if abs(sums[columns]) >= _LEAST_SHARE * largest]
     slack = Decimal("0.005") * (len(figures) + 1)
@@ -66,6 +66,9 @@ def missed_total(
     stated: list[tuple[Stated, Sequence[tuple[int, ...]]]]
     stated = [(each, [(n,)]) for n, column in enumerate(rows) for each in column if each.span.start > last.start]
     del stated[1:]
+    for total, [columns] in stated:
+        if total.value in itertools.accumulate(reversed(parts.get(columns, []))):
+            return Reckoning()  # It is only that of the last group.
     stated += [
         (each, telling) for each in sorted(fields, reverse=True) if each.value in after and each.value not in own
     ][:1]
@@ -92,7 +95,7 @@ def _parts(figures: Figures, rules: Sequence[Relation]) -> dict[tuple[int, ...],
     return parts
 
 
-def _numbers(source: str, values: ValueReader, part: Span) -> list[Decimal]:
+def numbers_in(source: str, values: ValueReader, part: Span) -> list[Decimal]:
     found = values.readings(_NUMBER, part.start, min(part.end, len(source)))
     return [Decimal(reading.json) for _, reading in found if reading.json]
 

@@ -54,8 +54,8 @@ def columns_of(grid: FoundTable, cells: Cells) -> list[FoundColumn]:
 
 
 def _cells(grid: FoundTable, place: int) -> list[Span]:
-    """A ditto mark stands for the cell above. So does a blank, where a statement prints each date only once."""
-    marks = DITTO | {""} if not place and grid.kinds[0] == "date" and _omits_repeats(grid.texts) else DITTO
+    """A ditto mark stands for the cell above. So does a blank, where each date or group is printed only once."""
+    marks = DITTO | {""} if not place and _omits_repeats(grid) else DITTO
     found, above = list[Span](), None
     for row, texts in zip(grid.rows, grid.texts, strict=True):
         found.append(above if above and texts[place] in marks else row[place])
@@ -63,16 +63,20 @@ def _cells(grid: FoundTable, place: int) -> list[Span]:
     return found
 
 
-def _omits_repeats(texts: Sequence[Sequence[str]]) -> bool:
+def _omits_repeats(grid: FoundTable) -> bool:
     """Whether full rows lack their first cell, and hardly any has that of the row before."""
     omitted = repeated = 0
     above: Sequence[str] = ()
-    for row in texts:
+    for row in grid.texts:
         if row[0]:
             repeated, above = repeated + (row[:1] == above[:1]), row
         elif above:
             omitted += sum(map(bool, row)) >= max(sum(map(bool, above)) - 1, 2)
-    return omitted > max(1, 3 * repeated)
+    if grid.kinds[0] == "date":
+        return omitted > max(1, 3 * repeated)
+    names = [row[0] for row in grid.texts if row[0] and row[1]]  # A name is more often just unknown.
+    is_grouped = grid.kinds[:2] == ["text", "text"] and all(grid.texts[0][:2]) and not re.search(r"\d", "".join(names))
+    return is_grouped and omitted >= len(names) == len(set(names)) > 1
 
 
 def _role(kind: CellKind, texts: Sequence[str]) -> str:
@@ -111,7 +115,7 @@ def _add_arithmetic(numbers: Sequence[FoundColumn], cells: Cells) -> None:
         numbers[rule.result].role = "balance"
     products = [(*rule.operands, rule.result) for rule in rules if rule.kind == "product"]
     for *factors, result in products or _times_one(figures):
-        fractions = {n: len([row for row in figures if (row[n] or 0) % 1]) for n in factors}
+        fractions = {n: len([row for row in figures if float(row[n] or 0) % 1]) for n in factors}
         sizes = {n: sum(abs(float(row[n] or 0)) for row in figures) for n in factors}
         count, price = sorted(factors, key=lambda n: (numbers[n].role != "number", fractions[n], sizes[n]))
         for number, role in zip((count, price, result), ARITHMETIC_ROLES, strict=False):
@@ -141,7 +145,7 @@ def _units(numbers: Sequence[FoundColumn], cells: Cells) -> Iterator[FoundColumn
 def _either(numbers: Sequence[FoundColumn], cells: Cells, sample: Sequence[int]) -> Iterator[FoundColumn]:
     for first, second in itertools.pairwise(numbers):
         filled = [(bool(cells.text(first.cells[row])), bool(cells.text(second.cells[row]))) for row in sample]
-        if len(set(filled)) > 1 and sum(a != b for a, b in filled) >= _MOST * len(filled):
+        if {(True, False), (False, True)} <= set(filled) and filled.count((True, True)) <= (1 - _MOST) * len(filled):
             both = [a if cells.text(a) else b for a, b in zip(first.cells, second.cells, strict=True)]
             name, sources = f"{first.name} or {second.name}", first.sources + second.sources
             yield FoundColumn("amount", "number", both, name, "amount of money", "either", sources)

@@ -12,8 +12,9 @@ from localgen.values.scales import SYMBOL, is_currency
 _TOKEN = re.compile(r"[^ \t\u3000]+")
 _FIGURE = re.compile(rf"[(@x×]?[-−+]?(?:[A-Za-z]{{0,3}}{SYMBOL}|R[pPs]\.?)?[-−]?\d[\d.,'’\xa0\u202f]*[^\d\s]{{0,2}}\)?")
 _AFFIX = re.compile(rf"{SYMBOL}|%|R[ps]\.?")
-_FLAG = re.compile(r"[.,]\d\d\b(?: ?(?:[^\w\s]|[A-Z]{3}))?( +[A-Z*]{1,2})?\s*\Z")  # The tax class in "1,99 B".
+_FLAG = re.compile(r"[.,]\d\d\b(?: ?(?:[^\w\s]|[A-Z]{3}))?((?: +[A-Z*]{1,2}){1,2})?\s*\Z")  # A tax class: "1,99 B".
 _TIMES = re.compile(r"\W*(\d[\d.,]*) ?[^\W\d]{0,5}\.? ?[xX×*@] ?\D{0,4}(\d[\d.,]*)\D{0,10}\Z")
+_SIGNS, _PRICE = ("x", "X", "×", "@"), re.compile(r" +\D?\d[\d.,]*[.,]\d\d")
 _LONGEST_LINE = 300
 _MOST_BETWEEN = 2  # Lines with no figure, such as the rest of a name or a stray mark.
 
@@ -129,6 +130,8 @@ def _atoms(text: str, line: Span, values: ValueReader) -> Entry:
             atoms.append(Atom(token, "D"))
         elif _is_affix(word) and atoms and atoms[-1].kind == "N" and (is_sign_last or word == "%"):
             atoms[-1] = Atom(Span(atoms[-1].span.start, token.end), "N")
+        elif word in _SIGNS and atoms and atoms[-1].kind == "N" and (not atoms[1:] or _PRICE.match(text, token.end)):
+            continue  # Of "2 x Tea" or "Tea 2 x 1.20", but not of "Board 2 x 4".
         elif _is_affix(word):
             affix = token
             continue

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from localgen.documents import Document
 from localgen.extraction.spans import Span, single_spaced
 from localgen.extraction.tables.cells import CellKind, Cells
-from localgen.extraction.tables.loose_lines import LooseTable, loose_tables
+from localgen.extraction.tables.loose_lines import LooseTable, aligned_bill, loose_tables
 from localgen.extraction.tables.plain_text import Row, lines_of, tables_in, without_fillers
 from localgen.values import ValueReader
 
@@ -64,7 +64,9 @@ def grids_of(document: Document, value_reader: Callable[[str], ValueReader]) -> 
         lines, done = lines_of(plain, Span(start, max(start, end))), 0
         for numbers, rows in [*tables_in(plain, lines), (range(len(lines), len(lines)), [])]:
             loose += loose_tables(plain, lines[done : numbers.start], values)
-            tables += [rows] * bool(rows)
+            bill = aligned_bill(plain, lines[numbers.start : numbers.stop], rows, values)
+            loose += bill
+            tables += [rows] * bool(rows and not bill)
             done = numbers.stop
     # The commas of "oak,12,50" must not pass for the document's decimal mark.
     commas = [cell.end for rows in tables for row in rows for cell in row if text[cell.end : cell.end + 1] == ","]
@@ -174,7 +176,7 @@ def _goes_on(first: FoundTable, second: FoundTable, document: Document) -> bool:
     """A table under a caption of its own is another one."""
     end, start = first.span.end, second.span.start
     turns = (document.page_at(start) or 0) - (document.page_at(end) or 0) + document.text.count("\f", end, start)
-    if (turns and second.headings) or (turns == 1 and first.headings and first.kinds[2:] and "number" in first.kinds):
+    if (turns and second.headings) or (turns < 2 and first.headings and first.kinds[2:] and "number" in first.kinds):
         return True
     is_same = not second.caption or (bool(first.caption) and second.caption.startswith(first.caption))
     return (bool(second.headings) and is_same) or (not second.headings and start - end < _NEAR)

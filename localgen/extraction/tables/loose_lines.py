@@ -18,6 +18,8 @@ MOST_AFTER = 12
 _FIRST_GROUP, _LATER_GROUP = re.compile(r"-?[1-9]\d{0,2}"), re.compile(r"\d{3},\d\d\b")
 _COUNT = re.compile(r"[x×]\d+|[\d.,]+[xX×]|\d{1,2}")
 _CODE = re.compile(r"(?=.*\d{3})(?!.*[^\W\d]{4}).{4,}")
+_COUNTED = re.compile(r"\d{1,2} ?[xX×]? [^\W\d]{2}")
+_RATE = re.compile(r"\d ?[^\W\d]{0,3} ?[xX×@] +\D?\d+[.,]\d")
 _SHARE = 0.7  # Of the lines up to the last that has a shape, so many must have it.
 _MOST_ON_A_BILL = 3  # Figures after the words: a count, a price and their product.
 
@@ -41,6 +43,20 @@ def loose_tables(text: str, lines: Sequence[Span], values: ValueReader) -> Itera
                 if heading or 2 * sum(not text[slice(*row[-1])].isdigit() for row in rows) > len(rows):
                     yield LooseTable(rows, heading)
                 break
+
+
+def aligned_bill(text: str, lines: Sequence[Span], rows: Sequence[Row], values: ValueReader) -> list[LooseTable]:
+    """A till lines up its amounts but not its counts and rates, so its gaps do not show its columns."""
+    if not rows or len(rows[0]) > 3 or not text.startswith("  ", rows[0][0].end):
+        return []
+    written = [text[slice(*line)] for line in lines]
+    if re.search(r"[|│]", written[0]) or not is_marked(written[0]):
+        return []
+    counted = sum(bool(_COUNTED.match(text, *row[0])) for row in rows)
+    if counted < max(2, len(rows) / 4) and not any(map(_RATE.search, written)):
+        return []
+    found = list(loose_tables(text, [line for line, each in zip(lines, written, strict=True) if each.strip()], values))
+    return found if len(found) == 1 and found[0].rows[1:] else []
 
 
 def _shape(entry: Entry) -> str:

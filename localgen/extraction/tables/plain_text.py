@@ -33,12 +33,12 @@ _LONGEST_LINE = 20_000
 
 
 def without_fillers(text: str) -> str:
-    """With blanks for the dots that lead to a figure, and for the marks of quoted mail."""
+    """With blanks for the dots that lead to a figure, the marks of quoted mail, and a byte order mark."""
 
     def blanks(found: re.Match[str]) -> str:
         return " " * len(found[0])
 
-    text = _QUOTED.sub(lambda lines: re.sub(r"(?m)^>[> ]*", blanks, lines[0]), text)
+    text = _QUOTED.sub(lambda lines: re.sub(r"(?m)^>[> ]*", blanks, lines[0]), text.replace("\ufeff", " "))
     return _LEADERS.sub(lambda dots: blanks(dots) if dots[1] else dots[0], text)
 
 
@@ -85,7 +85,8 @@ def _run(text: str, lines: Sequence[Span], first: int, cut: Cut) -> list[Row]:
                 break
         elif len(row) > 1:
             if blanks:
-                is_like_a_row = _has_figure(text, row) or ((is_spaced or not rows[1:]) and len(row) == len(rows[0]))
+                may_be_words = not rows[1:] or (is_spaced and not _has_figure(text, rows[-1]))
+                is_like_a_row = _has_figure(text, row) or (may_be_words and len(row) == len(rows[0]))
                 if not is_like_a_row or not _lines_up(text, row[1:], rows):
                     break
             elif rows and _heads_another(text, lines[number : number + 2], cut, rows, is_apart=bool(lone)):
@@ -121,17 +122,21 @@ def _heads_another(text: str, lines: Sequence[Span], cut: Cut, rows: Sequence[Ro
 
 
 def _lines_up(text: str, cells: Row, rows: Sequence[Row]) -> bool:
-    """Whether half of them start or end where one above does, other than the first of a line."""
+    """Whether half of them start or end where one above does, other than the first of a line, and none spans two."""
+    near = [rows[0], *rows[-_ROWS_ABOVE:]]
     for measure in (len, _screen_width):
-        above = [_extent(text, cell, measure) for row in (rows[0], *rows[-_ROWS_ABOVE:]) for cell in row[1:]]
-        own = (_extent(text, cell, measure) for cell in cells)
-        if 2 * sum(any(left == a or right == b for a, b in above) for left, right in own) >= len(cells):
+        above = [[_extent(text, cell, measure) for cell in row[1:]] for row in near]
+        own = [_extent(text, cell, measure) for cell in cells]
+        flush = sum(any(left == a or right == b for row in above for a, b in row) for left, right in own)
+        spanned = max(sum(left < b and a < right for a, b in row) for row in above for left, right in own)
+        if 2 * flush >= len(cells) and spanned < 2:
             return True
     return False
 
 
 def _is_wrapped(text: str, row: Row, rows: Sequence[Row]) -> bool:
     is_rest = text[row[0].start].islower() and text[rows[-1][0].start].isupper()
+    is_rest &= _extent(text, row[0], len)[1] < _extent(text, rows[0][1], len)[0]
     return _has_figure(text, [*rows[0], *rows[-1]]) and (is_rest or _lines_up(text, row, rows))
 
 
@@ -186,6 +191,9 @@ def _separated(mark: str, text: str, lines: Sequence[Span], first: int) -> list[
     opening = text[lines[first].start : lines[first].end]
     if mark not in opening or (" " in opening and not re.search(rf"\D{mark}|{mark}(?! \d{{4}}\b)\D", opening)):
         return None  # "Chair 2 4,50" has no cells, nor has "Rent May 6, 2024".
+    is_tight = f"{mark} " not in opening and (mark in opening[:-1] or " " not in opening)
+    if not is_tight and opening.rstrip().endswith(":"):
+        return None
     rows, number = list[Row](), first
     while number < len(lines):
         line, last = lines[number], number
@@ -193,8 +201,10 @@ def _separated(mark: str, text: str, lines: Sequence[Span], first: int) -> list[
             closing = (n for n in range(number + 1, min(number + 20, len(lines))) if text.count('"', *lines[n]) % 2)
             last = next(closing, number)
         row = _fields(mark, text, Span(line.start, lines[last].end))
-        is_tight = not re.search(f"{mark} ", opening)
-        if len(row) < 2 or (rows and len(row) != len(rows[0]) and not (is_tight and (rows[1:] or rows[0][len(row) :]))):
+        is_prose = not is_tight or f"{mark} " in text[line.start : row[0].end + 2]
+        if len(row) < 2 or (
+            rows and len(row) != len(rows[0]) and (is_prose or (len(rows) == 1 and row[len(rows[0]) :]))
+        ):
             break
         if rows and _heads_another(text, lines[number : number + 2], partial(_fields, mark), rows, is_apart=False):
             break

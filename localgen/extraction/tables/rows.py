@@ -5,6 +5,7 @@ product may be called "Total Care". So each sign adds to the log-odds of a total
 reading of the whole table. That a later total adds up then tells which of the rows above it count.
 """
 
+import itertools
 import math
 import re
 from collections import Counter
@@ -31,6 +32,7 @@ _LABEL, _MOST_FOR_A_LABEL = 1.4, 3.5
 _WORTH_ASKING, _MOST_LABELS = -3.7, 16
 _BEAM, _BEAM_GAP = 8, 7.0
 _LONGEST_LABEL = 60
+_LEAST_SPREAD = 10  # In last digits. Among fewer values, one is the mean by chance.
 _TOTALS_WITHIN = 400  # Characters after a table.
 
 
@@ -108,7 +110,8 @@ class Rows:
             elif part:
                 end, part = row if end is None or (part[1:] and sum(part) == figures[-1]) else end, []
         after = [row for row in self.records if end is not None and row > end]
-        return after if len(after) <= MOST_AFTER else []
+        has_section = not self._grid.is_loose and after and after[-1] - (end or 0) > len(after)
+        return after if len(after) <= MOST_AFTER and not has_section else []
 
     def _records(self) -> list[int]:
         """Not notes, the names of sections, the rest of the row above, or the page's foot."""
@@ -120,7 +123,9 @@ class Rows:
             if filled == 1 and self._columns and self._cells.number(texts[self._columns[-1]]) is not None:
                 found.append(row)
             elif said:
-                found += [row] * (filled > 1 and (said != {"text"} or filled >= len(kinds) - (len(typed) == 1)))
+                is_worded = texts[0] and sum(map(bool, typed)) == 1 and not re.search(r"\d", "".join(typed))  # "free"
+                if filled > 1 and (said != {"text"} or is_worded or filled >= len(kinds) - (len(typed) == 1)):
+                    found.append(row)
             elif all(texts) or (filled and (texts[0] or not typed) and not (row and _runs_on(rows[row - 1], texts))):
                 (found if filled > 1 else lone).append(row)
                 is_sparse |= 1 < filled < sum(map(bool, kinds))
@@ -131,10 +136,15 @@ class Rows:
         """A total leaves empty what the items fill."""
         texts, kinds = [self._grid.texts[row] for row in self.records], self._grid.kinds
 
+        usual = [texts[number] for number in fullest(texts)]
+        # A credit does not lack its debit.
+        pairs = [(a, b) for a, b in itertools.pairwise(self._columns) if not any(row[a] and row[b] for row in usual)]
+
         def lacks(row: list[str], column: int) -> bool:
+            if any(column in (a, b) and (row[a] or row[b]) for a, b in pairs):
+                return False
             return not row[column] or (kinds[column] != "text" and not any(map(str.isdigit, row[column])))
 
-        usual = [texts[number] for number in fullest(texts)]
         gaps = [(sum(lacks(row, column) for row in usual) + 0.5) / (len(usual) + 1) for column in range(len(kinds))]
         weights = [min(-math.log(share), _MOST_FOR_A_GAP) if share < 0.5 else 0.0 for share in gaps]
         odds = [sum(weight for column, weight in enumerate(weights) if weight and lacks(row, column)) for row in texts]
@@ -176,13 +186,14 @@ class Rows:
             said = _LABEL * labels.get(self.label(row), 0.0) if labels else 0.0
             own = own_odds[row] + max(-_MOST_FOR_A_LABEL, min(said, _MOST_FOR_A_LABEL))
             is_last = 0 < index == len(own_odds) - 1
+            closing = (is_last and self._closing_odds(row)) or anywhere
             figures, following = self._figures[row], []
             for reading in beam:
                 count = index - len(reading.totals)
                 adds_up = _adds_up(figures, reading, count, is_bill=self._grid.is_bill)
                 follows_total = count > 0 and not reading.recent and reading.totals[-1][1] > 0
                 odds = own + adds_up + _AFTER_A_TOTAL * (follows_total and adds_up < _ADDS_UP)
-                odds += _AT_THE_END if is_last and (reading.totals or adds_up or self._may_sum_up(row)) else anywhere
+                odds += max(closing, _AT_THE_END) if is_last and (reading.totals or adds_up) else closing
                 all_odds.setdefault(row, odds)
                 sums, part = _plus(reading.sums, figures), _plus(reading.part, figures)
                 following.append(
@@ -190,21 +201,23 @@ class Rows:
                 )
                 if reading.score + odds > beam[0].score - _BEAM_GAP:
                     totals, added = (*reading.totals, (row, odds)), zeros if adds_up else _plus(reading.added, figures)
-                    summed = row if adds_up == _ADDS_UP else reading.summed
+                    summed = row if adds_up > _MAY_BE_CHANCE else reading.summed
                     following.append(_Reading(reading.score + odds, totals, reading.sums, zeros, 0, added, summed))
             following.sort(key=lambda reading: -reading.score)
             beam = [reading for reading in following[:_BEAM] if reading.score > following[0].score - _BEAM_GAP]
         return max(beam, key=lambda reading: reading.score + _ADDS_UP * self._is_stated_later(reading)), all_odds
 
-    def _may_sum_up(self, row: int) -> bool:
-        """Whether a figure is the largest of its column, or the mean."""
+    def _closing_odds(self, row: int) -> float | None:
+        """Of the last row, if a figure is the largest of its column or the mean."""
+        is_largest, means = not self._columns, 0
         for column, figure in enumerate(self._figures[row]):
             others = [abs(each) for n in self.records if n != row and (each := self._figures[n][column]) is not None]
             if figure is not None and others:
-                mean = sum(others) / Decimal(len(others))
-                if abs(figure) >= max(others) or abs(abs(figure) - mean) <= mean / 100:
-                    return True
-        return not self._columns
+                is_largest |= abs(figure) >= max(others)
+                step = Decimal(1).scaleb(int(figure.as_tuple().exponent))
+                is_varied = max(others) - min(others) > _LEAST_SPREAD * step
+                means += is_varied and abs(abs(figure) - sum(others) / Decimal(len(others))) <= step / 2
+        return _AT_THE_END + _MAY_BE_CHANCE * min(means, 2) if is_largest or means else None
 
     def _is_stated_later(self, reading: _Reading) -> bool:
         has_many = len(self.records) - len(reading.totals) > 1
@@ -228,7 +241,9 @@ def _adds_up(figures: Sequence[Decimal | None], reading: _Reading, count: int, *
     """The odds that a row gains from being the sum of the `count` items above it, or of the latest ones."""
     odds = []
     for figure, whole, part, added in zip(figures, reading.sums, reading.part, reading.added, strict=True):
-        if figure and figure in (whole, part, whole + added, whole - added):
+        # A discount that the first sum takes in is an item of an invoice.
+        is_adjusted = (is_bill or added > 0 or reading.summed) and figure in (whole + added, whole - added)
+        if figure and (figure in (whole, part) or is_adjusted):
             addends = reading.recent if figure == part != whole else count + bool(added)
             is_sure = is_telling(figure) or (is_bill and len(figure.as_tuple().digits) > 2)  # A bill has a total.
             odds.append(_ADDS_UP if addends > 1 and is_sure else _MAY_BE_CHANCE * min(addends, 2))
