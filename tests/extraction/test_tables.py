@@ -214,6 +214,23 @@ def test_a_section_after_a_total_has_no_payments():
     assert items(text, {"Tea": -2, "Ale": -2}) == ["Soup", "Pie", "Tea", "Ale"]
 
 
+def test_a_section_with_no_total_keeps_its_last_item():
+    text = "Text|Ref|Sum\nCredits||\npay|A|-500.00\nCharges||\ncab|B|23.10\ninn|C|130.20\nz||153.30"
+    assert items(text) == ["pay", "cab", "inn"]
+
+
+def test_headings_may_take_three_lines():
+    text = "Area|Sales|||\nArea|2023||2024|\nArea|Units|Sum|Units|Sum\nNorth|12|120|14|150\nSouth|7|65|9|91"
+    assert copied(text)[:2] == [
+        "Area|Sales 2023 Units|Sales 2023 Sum|Sales 2024 Units|Sales 2024 Sum",
+        "North|12|120|14|150",
+    ]
+
+
+def test_a_footnote_is_no_part_of_a_figure():
+    assert copied("Name|People\nrow[0]|1,428[4][a]\nChile|19")[1] == "row[0]|1,428"
+
+
 def test_a_figure_of_any_length_is_no_error():
     [grid], cells = grids(f"Part|Qty|Price|Sum\na|2|1.25|2.50\nb|3|4.05|12.15\nc|2|{'9' * 40}.85|1.00")
     assert [each.role for each in columns_of(grid, cells)][-1] == "total amount"

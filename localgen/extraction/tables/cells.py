@@ -20,6 +20,7 @@ _NOTHING = re.compile(r"[-‐-―−._/ ]*")
 _ERROR = re.compile(r"#[A-Z/0]+[!?]")  # A spreadsheet's "#DIV/0!" is not 0.
 _NO_VALUE = re.compile(r"(?i:#?n/a|null)|NaN|NaT|<NA>|\\N")
 _COLOUR = re.compile("\x1b\\[[0-9;]*m")
+_CITED = re.compile(r"(\W?\d[^[]*?) ?(?:\[\w{1,3}\])+")  # A figure and its footnotes.
 _BREAK = re.compile("<br ?/?>")  # As in Markdown.
 _LONGEST_VALUE = 80  # Characters of a number or a date with its words.
 _LONGEST_UNIT = 8
@@ -37,6 +38,8 @@ class Cells:
     def text(self, cell: Span) -> str:
         """Empty for a dash that only fills the place."""
         text = single_spaced(_BREAK.sub(" ", _COLOUR.sub("", self.source[cell.start : cell.end])))
+        if text.endswith("]") and (cited := _CITED.fullmatch(text)):
+            text = cited[1]
         if self.source[cell.start - 1 : cell.start] == '"':
             text = text.replace('""', '"')
         return "" if _NOTHING.fullmatch(text) else text.replace("\\|", "|")

@@ -16,6 +16,7 @@ from localgen.values import ValueReader
 _SAMPLE = 24  # Rows that tell what a column holds.
 _FULL = 0.75  # A row with this share of the fullest row's cells is as a rule an item.
 _LONGEST_CAPTION = 80
+_MOST_HEADING_LINES = 3
 _MOST_BETWEEN = 5  # Tables in the foot of a page and the head of the next.
 _NEAR = 200  # Characters between the parts of one table.
 
@@ -127,20 +128,22 @@ def _with_headings(grid: FoundTable, cells: Cells) -> FoundTable:
         return len(named) + len(years) > 2 * len(figures) and (bool(named) or len(years) > 1 or len(typed) == 1)
 
     end = start + is_heading(start)
-    if end > start and end + 1 < len(grid.texts) and is_heading(end) and sum(map(bool, grid.texts[end])) > 1:
-        upper, lower = grid.texts[start : end + 1]
+    while start < end < min(start + _MOST_HEADING_LINES, len(grid.texts) - 1) and is_heading(end):
+        upper, lower = grid.texts[end - 1 : end + 1]
         words = {lower[column] for column in typed} - {""}
-        is_spanned = not all(upper) or lower[0] in ("", upper[0])
-        end += (is_spanned or len(words) > 1) and all(_is_year(each) or not each[0].isdigit() for each in words)
+        is_under = sum(map(bool, lower)) > 1 and (not all(upper) or lower[0] in ("", upper[0]) or len(words) > 1)
+        if not is_under or any(each[0].isdigit() and not _is_year(each) for each in words):
+            break
+        end += 1
     return without_headings(grid, start, end, cells) if end > start else grid
 
 
 def without_headings(grid: FoundTable, start: int, end: int, cells: Cells) -> FoundTable:
     """With those rows as its headings."""
     lines = [list(row) for row in grid.texts[start:end]]
-    for column in range(1, len(grid.kinds) * (len(lines) > 1)):
-        if not lines[0][column] and lines[1][column] and lines[1][column - 1]:
-            lines[0][column] = lines[0][column - 1]
+    for line, column in itertools.product(lines[:-1], range(1, len(grid.kinds))):
+        if not line[column] and lines[-1][column] and lines[-1][column - 1]:  # One heading spans those below it.
+            line[column] = line[column - 1]
     headings = [" ".join(dict.fromkeys(filter(None, column))) for column in zip(*lines, strict=True)]
     kept = [number for number in range(end, len(grid.rows)) if grid.texts[number] not in grid.texts[start:end]]
     texts, caption = [grid.texts[number] for number in kept], " ".join(grid.texts[0]).strip() if start else grid.caption

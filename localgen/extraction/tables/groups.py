@@ -1,8 +1,8 @@
-"""Rows that are the sum of those below them: a total that leads its group, or an item above its net amount and tax."""
+"""Rows that are the sum of a group: a total that leads it or ends its section, or an item above its net and tax."""
 
 import itertools
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 
 from localgen.extraction.arithmetic import Figures
@@ -40,6 +40,17 @@ def leading_totals(groups: Mapping[int, range], figures: Figures) -> list[int]:
         for parts in [[figures[part][column] or Decimal(0) for part in groups[head]]]
     )
     return heads if is_sure and row >= len(figures) - (len(heads) > 1) else []
+
+
+def section_totals(figures: Mapping[int, Sequence[Decimal | None]]) -> Iterator[int]:
+    """`figures` lacks the rows that name sections. Those above may have had no total of their own."""
+    for row, each in figures.items():
+        if row - 1 not in figures:
+            start, total = row, Decimal(0)
+        if each and each[-1]:
+            if row > start + 1 and each[-1] == total and is_telling(total):
+                yield row
+            total += each[-1]
 
 
 def repeated_groups(groups: Mapping[int, range], names: Sequence[str]) -> list[int]:

@@ -18,7 +18,7 @@ from localgen.extraction.arithmetic import rules_of
 from localgen.extraction.tables.cells import Cells
 from localgen.extraction.tables.entries import amount
 from localgen.extraction.tables.grids import FoundTable, fullest
-from localgen.extraction.tables.groups import groups_of, is_telling, leading_totals, repeated_groups
+from localgen.extraction.tables.groups import groups_of, is_telling, leading_totals, repeated_groups, section_totals
 from localgen.extraction.tables.loose_lines import MOST_AFTER
 
 # Log-odds. docs/architecture.md says how they were set.
@@ -74,6 +74,7 @@ class Rows:
         self._leading = [self.records[index] for index in leading_totals(groups, figures)]
         repeated = repeated_groups(groups, list(self._names.values()))
         self._repeated = {self.records[head]: [self.records[part] for part in groups[head]] for head in repeated}
+        self._section_totals = set(section_totals(self._figures) if self.records[:1] != [0] else ())
         after = cells.source[grid.span.end : grid.span.end + _TOTALS_WITHIN]
         self._later = {cells.number(word) for word in after.split()}
 
@@ -191,6 +192,7 @@ class Rows:
             for reading in beam:
                 count = index - len(reading.totals)
                 adds_up = _adds_up(figures, reading, count, is_bill=self._grid.is_bill)
+                adds_up = _ADDS_UP if row in self._section_totals else adds_up
                 follows_total = count > 0 and not reading.recent and reading.totals[-1][1] > 0
                 odds = own + adds_up + _AFTER_A_TOTAL * (follows_total and adds_up < _ADDS_UP)
                 odds += max(closing, _AT_THE_END) if is_last and (reading.totals or adds_up) else closing
