@@ -235,6 +235,13 @@ def test_a_forked_child_loads_its_own_model(model_path, model):
     child.join()
 
 
+@pytest.mark.parametrize("name", ["avx512-vnni", "avx-vnni", "avx2"])
+def test_a_token_has_a_cost_on_processors_other_than_this_one(monkeypatch, name):
+    monkeypatch.setattr(choice, "runnable_products", lambda: {name: [TYPES[0]]})
+    ours, theirs = (choice.ProductChoice(each).token_cost({TYPES[0]: 1}, gpu=False) for each in (name, None))
+    assert 0 < ours < theirs
+
+
 def test_the_setting(model_path, monkeypatch):
     with loaded(model_path, monkeypatch, "off") as model:
         assert continued(model) and not model.warnings

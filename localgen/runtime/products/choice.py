@@ -12,7 +12,7 @@ from localgen.runtime.products.check import fault_of
 
 SETTING = "LOCALGEN_PRODUCTS"
 _OFF = ("off", "0", "false", "no")
-_TOKEN_COSTS = {"avx512_vnni": 0.05, "avx_vnni": 0.05, "avx2": 0.1, None: 0.4}
+_TOKEN_COSTS = {"avx512-vnni": 0.05, "avx-vnni": 0.05, "avx2": 0.1, None: 0.4}
 _GPU_TOKEN_COST = 0.1
 
 
