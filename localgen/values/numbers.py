@@ -38,6 +38,7 @@ _NUMERAL = re.compile(
     re.VERBOSE,
 )
 _GROUPED = re.compile(r"([1-9]\d{0,2}([.,])(?:\d\d\2)*\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
+_BOUND = re.compile(r"(?:[<≤≥]=? ?|(?<![\w\"'/>=-])>=?|(?<=[\w:|] )>=? )\Z")  # A ">" may end a tag, or quote a line.
 _THREE_AFTER_MARK = re.compile(r"\d+[.,]\d{3}")
 _CURRENCY = rf"(?:[a-z]{{0,3}}{SYMBOL}|(?:rp|rs|kr)\.?|(?P<code>[a-z]{{3}}))"
 _BEFORE = re.compile(
@@ -204,6 +205,8 @@ def _with_surroundings(number: Number, folded: Folded, conventions: Conventions)
     margins = (0 if is_negative else start - first, last - end)
     values = tuple(-value for value in values) if is_negative else values
     notes = (*number.notes, *["is followed by a raised figure, which was not read"] * bool(_RAISED.match(text, end)))
+    if _BOUND.search(text, max(0, first - 4), first):
+        notes += ("is only a bound",)
     return Mention(first, last, values, notes, doubt, margins, is_percentage)
 
 

@@ -42,6 +42,8 @@ def found(text, schema, locale=None, today=None):
         ("It is 4x10^3, 1.5·10⁻² or 10^4", None, "4000 0.015 10000"),
         ("About 10⁶ of the cells", None, "1000000?"),
         ("It is 3 x 10 cm", None, "3 10"),
+        ("Lead <0.5, zinc ≥ 12, iron: > 40", None, "0.5? 12? 40?"),
+        ("> 5 came, <b>6</b> left -> 7", None, "5 6 7"),
         ("Son un millón y medio de euros", None, "1500000"),
         ("Son 2 millones y medio de euros, y medio millón para el resto", None, "2500000 500000"),
         ("Il y a deux millions et demi de dettes", None, "2500000"),
