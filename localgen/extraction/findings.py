@@ -49,6 +49,10 @@ def leaves(tree: Tree) -> Iterator[Finding]:
             yield from leaves(branch)
 
 
+def spans_of(tree: Tree) -> list[Span]:
+    return [each.span for each in leaves(tree) if each.span]
+
+
 def nested(members: Mapping[KeyPath, Tree]) -> Tree:
     top: dict[str | int, Any] = {}
     for path, member in members.items():

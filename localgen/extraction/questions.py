@@ -37,6 +37,10 @@ class FieldQuestion:
         return self.is_list and items is not None and items.quoted and items.kind is None
 
     @property
+    def lists_objects(self) -> bool:
+        return self.is_list and self.slot.items is not None and self.slot.items.is_record
+
+    @property
     def is_quoted(self) -> bool:
         """Whether its answer is a quote, or a plain list of them."""
         slot = self.slot.items if self.is_list else self.slot

@@ -200,5 +200,5 @@ def _class_and_width(character: str) -> tuple[int, int]:
     elif character.isalnum() and not unicodedata.name(character, "").startswith(_UNSPACED):
         kind = _LETTER
     else:
-        kind = _SEPARATOR if character in ".," else _SIGN
+        kind = _SEPARATOR if character in ".,⁄" else _SIGN
     return kind, len(spelled(character))

@@ -92,3 +92,25 @@ def test_a_member_may_be_in_two_items_lists(listed):
     rows, result = listed(text, "name, members [str]", *written)
     assert rows == written
     assert result.evidence["/rows/1/members/1"].start == text.rindex("Emil")
+
+
+@pytest.mark.parametrize(
+    "slipped",
+    [
+        [("2", "cups", "flour"), ("1", "tsp", "salt"), ("3", "oz", "butter")],
+        [("2", "cups", "flour"), ("1", "tsp", "salt"), ("4", "lb", "pears")],
+        [("2", "cups", "flour"), ("1", "tsp", "salt"), ("3", "oz", "pears"), ("4", "lb", "pears")],
+    ],
+    ids=["ends early", "skips", "mixes"],
+)
+def test_a_line_that_was_skipped_or_mixed_up_is_asked_about_alone(load_tiny, believes, slipped):
+    lines = ["2 cups flour", "1 tsp salt", "3 oz butter", "4 lb pears"]
+
+    def answer(text):
+        rows = [text.split()] if text in lines else slipped
+        return {"rows": [dict(zip(["amount", "unit", "food"], row, strict=True)) for row in rows]}
+
+    believes(model := load_tiny(), answer)
+    result = model.extract("You need:\n" + "\n".join(lines), "rows [{amount, unit?, food}]")
+    assert [" ".join(row.values()) for row in result.value["rows"]] == lines
+    assert not result.answer_warnings

@@ -1,7 +1,8 @@
 """Asks the model about one text: which window is asked what next, and what it has answered."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping
+import functools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from localgen.constraints import pointer
@@ -10,9 +11,10 @@ from localgen.extraction.asking.checking import drop_unsaid
 from localgen.extraction.asking.judging import judged, needs_judging
 from localgen.extraction.asking.merging import ListMerger, SingleMerger
 from localgen.extraction.asking.probes import Chances, Probe, size
+from localgen.extraction.asking.rereading import doubtful_lines, mended
 from localgen.extraction.asking.settling import read_answer, settle
 from localgen.extraction.asking.setup import AskingSetup
-from localgen.extraction.findings import Tree
+from localgen.extraction.findings import Tree, spans_of
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.rounds import Pass, Rounds
 from localgen.extraction.spans import Span
@@ -69,27 +71,39 @@ class Asker(Pass):
             yield from () if has_lists else self._until_fewer_than(_WINDOWS_AT_ONCE)
 
     def _read(self, index: int, window: Window, questions: list[FieldQuestion]) -> Rounds[None]:
-        trees = yield from self._answers(window, questions)
+        trees = dict(zip(questions, (yield from self._answers([(each, window) for each in questions])), strict=True))
         if self._setup.checks_judgements:
             yield from drop_unsaid(trees, window.text, self._setup.resources, self._ask)
         yield from self._judge(trees, window)
         yield from self._setup.check.weigh(trees, window, self._ask)
+        believed = settle(trees, window)
+        used = [span for tree in believed.values() for span in spans_of(tree)]
+        for question, items in believed.items():
+            if question.lists_objects and isinstance(items, list) and isinstance(written := trees[question], list):
+                alone = yield from self._read_alone(question, doubtful_lines(written, items, used, window))
+                believed[question] = mended(items, alone, self._source)
         if not self.is_cancelled:
-            self._merge(index, settle(trees, window))
+            self._merge(index, believed)
 
-    def _answers(self, window: Window, questions: list[FieldQuestion]) -> Rounds[dict[FieldQuestion, Tree]]:
-        """Empty if it was cancelled."""
-        setup = self._setup
-        prompts = {kind: setup.prompt(window, is_quoted=kind) for kind in {each.is_quoted for each in questions}}
-        guides = {each: setup.guide(each, window) for each in questions}
-        answers = yield [setup.sampling(each, guides[each], prompts[each.is_quoted], self._seed) for each in guides]
+    def _read_alone(self, question: FieldQuestion, lines: list[Span]) -> Rounds[dict[Span, Tree]]:
+        windows = [Window(self._source, line, self._values) for line in lines]
+        trees = (yield from self._answers([(question, each) for each in windows])) if lines else []
+        return {each.span: settle({question: tree}, each)[question] for each, tree in zip(windows, trees, strict=True)}
+
+    def _answers(self, asked: Sequence[tuple[FieldQuestion, Window]]) -> Rounds[list[Tree]]:
+        """Each is None if it was cancelled."""
+        setup, trees = self._setup, list[Tree]()
+        prompt, guides = functools.cache(setup.prompt), [setup.guide(*each) for each in asked]
+        answers = yield [
+            setup.sampling(question, guide, prompt(window, is_quoted=question.is_quoted), self._seed)
+            for (question, window), guide in zip(asked, guides, strict=True)
+        ]
         self._count(answers)
         if any(answer.finish_reason == "cancelled" for answer in answers):
             self.is_cancelled = True
-            return {}
-        trees = {}
-        for (question, guide), answer in zip(guides.items(), answers, strict=True):
-            trees[question] = read_answer(question, answer, guide, window)
+            return [None] * len(asked)
+        for (question, window), guide, answer in zip(asked, guides, answers, strict=True):
+            trees.append(read_answer(question, answer, guide, window))
             self.is_shortened |= answer.finish_reason == "shortened"
             place = pointer(question.path)
             self._warnings |= dict.fromkeys(each for each in answer.answer_warnings if each.startswith(place))

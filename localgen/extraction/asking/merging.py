@@ -4,7 +4,7 @@ import heapq
 import math
 from collections.abc import Sequence
 
-from localgen.extraction.findings import Finding, Tree, leaves
+from localgen.extraction.findings import Finding, Tree, leaves, spans_of
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.spans import Span
 
@@ -46,7 +46,7 @@ class ListMerger:
         if most is not None and len(items) > most:
             surest = set(map(id, heapq.nlargest(most, items, key=_score)))
             items = [item for item in items if id(item) in surest]
-        return sorted(items, key=lambda item: min(_spans(item), default=Span(0, 0))) or None
+        return sorted(items, key=lambda item: min(spans_of(item), default=Span(0, 0))) or None
 
     def left_out(self) -> int:
         most = self._question.slot.most_items
@@ -96,7 +96,7 @@ class SingleMerger:
     def _weight(self, window: int, tree: Tree) -> float:
         if self._question.slot.freeform:
             return 1 / (1 + self.order.index(window))
-        nearness = max((self._question.cues.nearness(self._source, span) for span in _spans(tree)), default=None)
+        nearness = max((self._question.cues.nearness(self._source, span) for span in spans_of(tree)), default=None)
         if nearness is None:
             # That one part of a text does not say so is no proof that the text does not.
             is_denial = isinstance(tree, Finding) and tree.json == "false"
@@ -121,17 +121,13 @@ class SingleMerger:
         return best >= (_LIKELY if self._read.issuperset(self._likeliest) else _SURE)
 
 
-def _spans(tree: Tree) -> list[Span]:
-    return [each.span for each in leaves(tree) if each.span]
-
-
 def _score(tree: Tree) -> float:
     scores = [each.score for each in leaves(tree)]
     return math.prod(scores) ** (1 / len(scores)) if scores else 0.0
 
 
 def _size(tree: Tree) -> int:
-    return sum(span.end - span.start for span in _spans(tree))
+    return sum(span.end - span.start for span in spans_of(tree))
 
 
 def _identity(item: Tree) -> object:
@@ -141,5 +137,5 @@ def _identity(item: Tree) -> object:
 
 def _is_same(earlier: Tree, item: Tree) -> bool:
     """Whether two windows saw one item where they overlap, one of them perhaps only in part."""
-    few, many = sorted((_spans(earlier), _spans(item)), key=len)
+    few, many = sorted((spans_of(earlier), spans_of(item)), key=len)
     return bool(few) and all(any(map(span.overlaps, many)) for span in few)

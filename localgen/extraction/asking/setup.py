@@ -53,7 +53,7 @@ class AskingSetup:
             size = shown_size
         else:
             self._turns = []
-        self._has_items = any(each.is_list and each.slot.items and each.slot.items.is_record for each in plan.questions)
+        self._has_items = any(each.lists_objects for each in plan.questions)
         shows_items = any(map(demonstrations.parts_lines, plan.questions)) and settings.show_schema and not examples
         self._item_turns = demonstrations.ITEMS if shows_items else []
         if self._item_turns and (shown_size := len(self._with_items("").tokens)) <= min(

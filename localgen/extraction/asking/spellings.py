@@ -12,7 +12,7 @@ from localgen.extraction.asking.quoting_matcher import Quote, TokenTable, quote_
 from localgen.extraction.spans import Quotable, Shortlist, Span
 
 _TOP_TOKENS = 16  # How many of the model's likeliest tokens are looked at.
-_LIKE_SIGNS = str.maketrans("‘’“”–—‑", "''\"\"---")
+_LIKE_SIGNS = str.maketrans("‘’“”–—‑−⁄", "''\"\"----/")
 _LINE_BREAK = re.compile(rb"\\n|\\r|,|\s+")
 
 Chances: TypeAlias = dict[int, float]

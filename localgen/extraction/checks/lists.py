@@ -58,8 +58,11 @@ def list_warnings(
             name = " × ".join(_name(found.keys[column]) for column in verdict.columns)
             total = f"{verdict.missed.name or 'the total'} is {verdict.missed.value}"
             yield f"{place}: the items' {name} adds up to {verdict.sum}, but {total}; one may be missing or wrong"
-        if found.path not in tables and not verdict.is_met and (line := passed_over(found.stretches, used, source)):
-            cause = "may end early" if line.start > max(found.stretches).start else "may lack an item"
+        if found.path in tables or verdict.is_met:
+            continue
+        if lines := passed_over(found.stretches, used, source, len(source)):
+            later = [line for line in lines if line.start > max(found.stretches).start]
+            cause, line = ("may end early", later[0]) if later else ("may lack an item", lines[-1])
             yield f"{place}: the list {cause}, since this line is like its items': {source[slice(*line)]!r:.100}"
 
 
