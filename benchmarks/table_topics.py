@@ -1,7 +1,8 @@
 # ruff: noqa: E501
 """What the generated tables are about. The model wrote these words, and their translations.
 
-`DEVELOPMENT` may be looked at while the method changes. `FINAL` shares no topic with it, and no language but English.
+`DEVELOPMENT` and `CONFUSABLE`, whose columns are much alike, may be looked at while the method changes. `FINAL` shares no
+topic with them, and no language but English.
 A column is `key kind: headings`, with a group of headings for each language of its set, in order.
 """
 
@@ -113,6 +114,95 @@ DEVELOPMENT = Vocabulary(
     "Leeds, Austin, Cork, Perth / Bonn, Graz, Kiel, Ulm / Vigo, Lima, León, Quito / 東京, 大阪, 札幌, 福岡",
     """Please find the details below. / Anbei erhalten Sie die Aufstellung. / A continuación figura el detalle.
     / 下記の通りご報告いたします。""",
+)
+
+CONFUSABLE = Vocabulary(
+    ("en_US", "nl", "pl", "pt", "ko"),
+    (
+        Topic(
+            "payslips",
+            """employee,worker person: Staff member, Name / Medewerker / Pracownik / Funcionário / 성명
+            department,team thing: Dept, Division / Afdeling / Dział / Setor / 부서
+            days_worked,days count: Days in, Attendance / Gewerkte dagen / Dni pracy / Dias trabalhados / 근무일수
+            sick_days,days_ill count: Off sick, Absence / Ziektedagen / Chorobowe / Faltas por doença / 병가
+            gross_pay,gross large: Earnings, Before tax / Bruto / Brutto / Salário bruto / 지급총액
+            tax,withheld money: PAYE, Deductions / Loonheffing / Podatek / Imposto / 소득세
+            bonus,extra_pay money: Incentive, Bonus / Toeslag / Premia / Gratificação / 상여금""",
+            """Finance, Warehouse, Legal, Support / Inkoop, Magazijn, Verkoop / Kadry, Magazyn, Sprzedaż
+            / Compras, Armazém, Vendas / 총무부, 영업부, 생산부""",
+        ),
+        Topic(
+            "bookings",
+            """confirmation,booking_id code: Conf. #, Res. no. / Boekingsnr. / Nr rezerwacji / Reserva / 예약번호
+            guest,customer person: Guest, Booked for / Gast / Gość / Hóspede / 투숙객
+            agent,clerk person: Taken by, Desk / Medewerker / Recepcjonista / Atendente / 담당자
+            room_type,category thing: Room, Accommodation / Kamertype / Rodzaj pokoju / Quarto / 객실
+            check_in,arrival date: In, Arrives / Aankomst / Przyjazd / Entrada / 입실일
+            check_out,departure date: Out, Leaves / Vertrek / Wyjazd / Saída / 퇴실일
+            adults,persons count: Pax, Adults / Volwassenen / Dorośli / Adultos / 성인
+            nights,length_of_stay count: Nts, Nights / Nachten / Noclegi / Diárias / 숙박일수""",
+            """Twin, King suite, Single, Dormitory / Eenpersoons, Suite, Slaapzaal / Apartament, Jedynka, Dwójka
+            / Suíte, Individual, Duplo / 온돌방, 특실, 일반실""",
+        ),
+        Topic(
+            "vehicles",
+            """plate,registration code: Reg, Tag / Kenteken / Nr rej. / Placa / 차량번호
+            vin,chassis_number code: Chassis, VIN / Chassisnr. / Nr nadwozia / Chassi / 차대번호
+            model,make thing: Vehicle, Make/model / Merk / Marka / Modelo / 차종
+            driver,assigned_to person: Driver, Used by / Bestuurder / Kierowca / Motorista / 운전자
+            depot,base place: Garage, Depot / Standplaats / Baza / Garagem / 차고지
+            built,model_year year: Yr, Year / Bouwjaar / Rocznik / Ano / 연식
+            seats,capacity count: Seating, Seats / Zitplaatsen / Miejsca / Lugares / 좌석수
+            horsepower,power sum: HP, Output / Vermogen / Moc / Potência / 마력""",
+            """Ford Transit, Kia Ceed, Volvo FH / Opel Vivaro, DAF XF, Fiat Panda / Skoda Fabia, Fiat Ducato, MAN TGE
+            / Fiat Strada, VW Gol, Scania R / 현대 포터, 기아 봉고, 쏘나타""",
+        ),
+        Topic(
+            "holdings",
+            """security,name thing: Holding, Instrument / Fonds / Papier / Ativo / 종목명
+            ticker,symbol code: Sym., Code / Symbool / Symbol / Código / 종목코드
+            shares,units count: Held, Position / Aantal / Liczba / Qtde. / 보유수량
+            last_price,quote money: Close, Last / Koers / Kurs / Cotação / 현재가
+            market_value,worth product: Mkt val., Valuation / Waarde / Wartość / Valor atual / 평가금액
+            dividend,income money: Div., Payout / Dividend / Dywidenda / Proventos / 배당금
+            fee,commission money: Charges, Brokerage / Kosten / Prowizja / Corretagem / 수수료
+            bought_on,purchased past: Acquired, Trade date / Gekocht op / Data zakupu / Compra / 매수일""",
+            """Alder Mining, Birch Rail, Cedar Bank / Noord Staal, Delta Zuivel, Haven NV / Polstal, Agrowit, Bank Wisła
+            / Minas Sul, Banco Rio, Café Norte / 한빛전자, 동해철강, 새별은행""",
+        ),
+        Topic(
+            "results",
+            """student,pupil person: Candidate, Learner / Leerling / Uczeń / Aluno / 학생
+            teacher,examiner person: Marked by, Tutor / Docent / Nauczyciel / Professor / 교사
+            subject,course thing: Paper, Module / Vak / Przedmiot / Disciplina / 과목
+            score,mark count: Result, Marks / Punten / Wynik / Nota / 점수
+            absences,missed count: Absent, Missed / Verzuim / Nieobecności / Faltas / 결석
+            age count: Age, Yrs / Leeftijd / Wiek / Idade / 나이
+            exam_date,taken_on date: Sat on, Exam / Toetsdatum / Data egzaminu / Data da prova / 시험일
+            birthday,born past: D.O.B., Birth date / Geboren / Data urodzenia / Nascimento / 생년월일""",
+            """Algebra, Biology, Latin, Music / Wiskunde, Biologie, Frans / Fizyka, Chemia, Historia
+            / Física, Química, História / 수학, 과학, 국어""",
+        ),
+        Topic(
+            "parts",
+            """part,component thing: Piece, Component / Onderdeel / Element / Peça / 부품명
+            maker,manufacturer person: Made by, Mfr / Fabrikant / Producent / Fabricante / 제조사
+            length,length_mm sum: L, Long / Lengte / Długość / Comprimento / 길이
+            width,width_mm sum: W, Wide / Breedte / Szerokość / Largura / 너비
+            height,height_mm sum: H, High / Hoogte / Wysokość / Altura / 높이
+            list_price,retail money: MSRP, List / Adviesprijs / Cena detaliczna / Preço de venda / 판매가
+            purchase_price,buy_price money: Our cost, Wholesale / Inkoopprijs / Cena zakupu / Custo / 매입가
+            discount,rebate percent: Off, Disc. / Korting / Rabat / Desconto / 할인율""",
+            """Side panel, Back wall, Plinth / Zijpaneel, Achterwand, Plint / Bok, Plecy, Cokół
+            / Lateral, Fundo, Rodapé / 측판, 뒤판, 선반""",
+        ),
+    ),
+    """Subtotal, Tax, Total, Carried over / Subtotaal, Btw, Totaal, Transport / Netto, VAT, Razem, Z przeniesienia
+    / Subtotal, Imposto, Total, A transportar / 소계, 부가세, 합계, 이월""",
+    """Ann Pike, Joe Lund, Sam Orr, Kay Dunn / Els Bakker, Wim Smit, Roos Dekker / Ewa Lis, Jan Sowa, Piotr Mazur
+    / Rui Dias, Inês Melo, Ana Luz / 김민수, 이서연, 박지훈""",
+    "Reno, Tulsa, Boise / Breda, Delft, Gouda / Opole, Radom, Toruń / Braga, Natal, Recife / 부산, 대구, 광주",
+    """The figures follow. / Hierbij het overzicht. / Przesyłam zestawienie. / Segue a relação. / 내역을 보내 드립니다.""",
 )
 
 FINAL = Vocabulary(

@@ -16,13 +16,13 @@ from typing import Any
 
 import numpy as np
 from table_cases import TEXT_FORMS, Case, cases
-from table_topics import DEVELOPMENT, FINAL
+from table_topics import CONFUSABLE, DEVELOPMENT, FINAL
 
 import localgen
 from localgen.extraction.call import ExtractionCall
 from localgen.extraction.tables import matching, reading
 
-SETS = {"development": (DEVELOPMENT, 1), "final": (FINAL, 2027)}
+SETS = {"development": (DEVELOPMENT, 1), "confusable": (CONFUSABLE, 2), "final": (FINAL, 2027)}
 FORMS = {"text": TEXT_FORMS, "pdf": ("pdf",), "blanks": ("blanks",)}
 
 
