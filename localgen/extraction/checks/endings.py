@@ -9,7 +9,7 @@ from localgen.extraction.spans import Span
 
 _LONGEST_LINE = 300
 _SHAPES = (
-    (re.compile(r"[\d¼-¾⅐-⅞]+(?:[.,/⁄ ][\d¼-¾⅐-⅞]+)*"), "9"),
+    (re.compile(r"(?:\d+ ?)?(?:\d+[/⁄]\d+|[¼-¾⅐-⅞])|\d+(?:[.,]\d+)*"), "9"),  # "1 1/2" is one figure.
     (re.compile(r"[^\W\d_]+(?:[ '’&/-]+[^\W\d_]+)*"), "a"),
     (re.compile(r"\s+"), ""),
     (re.compile(r"\A([^a]+a).*"), r"\1"),  # After a count or a bullet, anything may follow.
