@@ -12,15 +12,17 @@ _NEAR = 200  # Characters.
 _DESCRIPTION_WEIGHT = 0.4
 _SATURATION = 1.5
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_\u3040-\u9fff]+")
+_LETTERS = re.compile(r"[^\W\d_]+")
 
 
-def words_of(name: str) -> list[str]:
-    return _WORD.findall(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+def words_of(name: str, word: re.Pattern[str] = _WORD) -> list[str]:
+    """By default, a run of Chinese or Japanese is cut into pairs, which stand in for its words."""
+    return word.findall(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 class Cues:
     def __init__(self, name: str, description: str) -> None:
-        self.name = " ".join(words_of(name))
+        self.name = " ".join(words_of(name, _LETTERS))
         named = [word for word in words_of(name) if _tells(word)]
         described = [word for word in words_of(description) if _tells(word)]
         weights = dict.fromkeys(map(_pattern, described), _DESCRIPTION_WEIGHT) | dict.fromkeys(
@@ -58,7 +60,7 @@ class Cues:
 
     def is_label(self, quote: str) -> bool:
         """Whether the quote only names the field, as "Total:" does."""
-        return bool(self.name) and words_of(quote) == self.name.split() and not any(map(str.isdigit, quote))
+        return bool(self.name) and words_of(quote) == words_of(self.name) and not any(map(str.isdigit, quote))
 
 
 def _tells(word: str) -> bool:

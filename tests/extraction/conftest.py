@@ -21,8 +21,8 @@ def believes(on_logits):
             prompt, _, written = b"".join(spellings[token] for token in tokens).rpartition(b"assistant\n")
             text = prompt.decode().rpartition("user\n")[2].removesuffix("<|im_end|>\n<|im_start|>")
             text = text.rpartition("\n\nText: ")[2]
-            if not prompt or written.startswith(b"In this text"):
-                quote = written.decode().rpartition('In this text, "')[2].partition('" is')[0]
+            if not prompt:
+                quote = written.decode().rpartition('\n"')[2].removesuffix('":')
                 following = (names or {}).get(quote) or (goes_on and goes_on(written.decode())) or "."
                 wanted = [written + following.encode()]
             else:

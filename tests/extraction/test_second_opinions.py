@@ -18,7 +18,7 @@ def worded(load_tiny):
 @pytest.mark.parametrize(("people", "places"), [("people", "places"), ("Leute", "Orte"), ("人物", "地点")])
 def test_a_name_goes_to_the_list_that_the_model_thinks_of(worded, believes, people, places):
     def guess(written, row):
-        if written.startswith(b'In this text, "..."'):
+        if written.endswith(b'"...":'):
             row[[token_of(worded, f" {name}") for name in (people, places)]] = row.max()
 
     both = ["Oslo", "Ada"]

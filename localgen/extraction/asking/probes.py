@@ -1,16 +1,16 @@
 """A question that the model answers in one pass, by how likely it is to go on with certain words."""
 
 import itertools
-import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from localgen.decoding.logits import log_sum
+import numpy as np
+
 from localgen.decoding.request import ModelResources
+from localgen.extraction.choices import Naming
 from localgen.extraction.rounds import Rounds
 from localgen.prompting.turns import common_length
-from localgen.runtime.cache import Query
-from localgen.runtime.jobs import BatchStats, Steps
+from localgen.runtime.jobs import Steps
 
 Chances: TypeAlias = dict[Any, float]
 Ask: TypeAlias = Callable[[Mapping[Any, "Probe"]], Rounds[dict[Any, Chances]]]
@@ -18,23 +18,16 @@ Ask: TypeAlias = Callable[[Mapping[Any, "Probe"]], Rounds[dict[Any, Chances]]]
 
 
 class Probe:
-    """Work whose outcome is the probability of each set of tokens after a text; None if it was cancelled."""
+    """Work whose outcome is the probability of each name, in any of its spellings, after a text; None if cancelled."""
 
-    def __init__(
-        self, resources: ModelResources, wanted: Mapping[Any, list[int]], text: str, *, system: str = "", lead: str = ""
-    ) -> None:
-        """With `lead`, the text is a user's message, and the answer begins so. Otherwise it is plain."""
-        self.stats = BatchStats()
-        self.tokens = resources.prompts.build(text, system=system, raw=not lead, think=False, lead=lead).tokens
-        self._fits = len(self.tokens) < resources.backend.context
-        self._wanted = wanted
+    def __init__(self, resources: ModelResources, wanted: Mapping[Any, Sequence[Sequence[int]]], text: str) -> None:
+        self.tokens = resources.prompts.build(text, raw=True, think=False).tokens
+        self._keys, self._naming = list(wanted), Naming(self.tokens, list(wanted.values()))
+        self.stats, self._fits = self._naming.stats, self._naming.longest < resources.backend.context
 
     def steps(self) -> Steps[Chances | None]:
-        if not self._fits:
-            return {}
-        yield [query := Query(self.tokens)]
-        row, total = query.logits[0], log_sum(query.logits[0])
-        return {key: math.exp(log_sum(row[tokens]) - total) for key, tokens in self._wanted.items() if tokens}
+        scores = (yield from self._naming.steps()) if self._fits else None
+        return {} if scores is None else dict(zip(self._keys, np.exp(scores).tolist(), strict=True))
 
     def cancelled(self) -> Chances | None:
         return None

@@ -65,7 +65,7 @@ class AskingSetup:
         room = context - size
         shown = [self._shown(text, value, room // 4) for text, value in examples]
         self._examples = ExampleChooser(shown, resources.tokenizer.count, room // 2, resources.maximum_context)
-        self.check = NameCheck(resources, plan.questions)
+        self.check = NameCheck(resources, plan.questions, has_examples=bool(examples))
         self.checks_judgements = not examples
         """Examples teach the model when to write null."""
         self._window_room = (room - self._examples.most_tokens) // 2  # The other half is for the answer.

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from localgen.extraction.choices import MultipleChoice, Scores
+from localgen.extraction.cues import words_of
 from localgen.extraction.questions import FieldQuestion
 from localgen.extraction.rounds import Rounds
 from localgen.extraction.tables.cells import Cells
@@ -121,7 +122,7 @@ class ColumnMatcher:
         top = top - top.mean(axis=1, keepdims=True)
         top -= top.mean(axis=0)
         top /= np.linalg.norm(top, axis=1, keepdims=True) + 1e-9
-        words = [[probes.tokens(f" {word}")[0] for word in field.cues.name.split() or "?"] for field in self.fields]
+        words = [[probes.tokens(f" {word}")[0] for word in words_of(field.cues.name) or "?"] for field in self.fields]
         named = np.array([glosses[count : count + width, each].max(axis=1) for each in words]).clip(min=_FLOOR)
         overlaps = roots[:count] @ roots[count:].T
         # An implied column is offered only to a field whose name is nearer to it than to any other.
