@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from localgen.extraction.spans import Span
 
-_LONGEST_LINE = 300
+LONGEST_LINE = 300
 _SHAPES = (
     (re.compile(r"(?:\d+ ?)?(?:\d+[/⁄]\d+|[¼-¾⅐-⅞])|\d+(?:[.,]\d+)*"), "9"),  # "1 1/2" is one figure.
     (re.compile(r"[^\W\d_]+(?:[ '’&/-]+[^\W\d_]+)*"), "a"),
@@ -41,7 +41,7 @@ def passed_over(items: Sequence[Span], used: Sequence[Span], source: str, end: i
 
 def usual_lines(lines: Sequence[Span], source: str) -> list[Span]:
     """Those of the shape that most have, if that tells an item from other text."""
-    if not lines or any(line.end - line.start > _LONGEST_LINE for line in lines):
+    if not lines or any(line.end - line.start > LONGEST_LINE for line in lines):
         return []
     [(shape, count)] = Counter(_shape(source, line) for line in lines).most_common(1)
     # Words alone are no shape, and words before one figure are also that of a total.
@@ -55,7 +55,7 @@ def line_at(source: str, place: int) -> Span:
 
 
 def _shape(source: str, line: Span) -> str:
-    shape = source[line.start : min(line.end, line.start + _LONGEST_LINE)]
+    shape = source[line.start : min(line.end, line.start + LONGEST_LINE)]
     for pattern, sign in _SHAPES:
         shape = pattern.sub(sign, shape)
     return shape

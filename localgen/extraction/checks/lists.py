@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from localgen.constraints import pointer
 from localgen.extraction.arithmetic import Relation, rules_of
-from localgen.extraction.checks.endings import line_at, passed_over
+from localgen.extraction.checks.endings import LONGEST_LINE, line_at, passed_over
 from localgen.extraction.checks.totals import Stated, missed_total, numbers_in
 from localgen.extraction.findings import Finding
 from localgen.extraction.slots import KeyPath, item_of
@@ -18,7 +18,6 @@ from localgen.values import ValueReader
 TableTotals: TypeAlias = Mapping[KeyPath, Mapping[KeyPath, Sequence[tuple[Decimal, Span]]]]
 """For each list that was read from a table: what its rows of totals say of each field."""
 
-_LONGEST_LINE = 300
 _SIGNS = {"product": " × ", "sum": " + "}
 
 
@@ -94,7 +93,7 @@ def _broken_rows(found: _List, source: str, values: ValueReader) -> Iterator[str
             # The schema may leave out the column that explains it.
             own, span = found.figures[index], found.items[index][found.keys[rule.result]].span
             line = line_at(source, span.start) if span else Span(0, 0)
-            unasked = numbers_in(source, values, line) if line.end - line.start < _LONGEST_LINE else []
+            unasked = numbers_in(source, values, line) if line.end - line.start < LONGEST_LINE else []
             if not _is_explained(rule, index, [*own, *(each for each in unasked if each not in own)]):
                 place = pointer((*found.path, index, *found.keys[rule.result]))
                 given, expected = found.figures[index][rule.result], f"{round(rule.expected[index], 6):.15g}"
