@@ -15,7 +15,7 @@ from localgen.errors import ConstraintError, GenerationError, ModelError, TooLon
 from localgen.prompting.describe import describe
 from localgen.prompting.messages import PromptLike
 from localgen.tools.definitions import Tool, read_tools
-from localgen.tools.forms import GENERIC, CallForm, learn_form, shows_tools
+from localgen.tools.forms import GENERIC, CallForm, asks_for_generic, learn_form, shows_tools
 from localgen.tools.history import History, holds_calls
 from localgen.tools.plan import CallPlan
 from localgen.tools.turn import CallRules, ToolSampling
@@ -57,6 +57,8 @@ def start_sampling(
 
     rules = CallRules(required=choice == "required", parallel=parallel is not False)
     turn = functools.partial(_turn, resources, None if rules.required else constraint, options, tools, history, rules)
+    if form is None and has_own and asks_for_generic(resources.prompts.render):
+        return ToolSampling(*turn(GENERIC, None, template_lists=True), streamed=streamed)
     obstacle = "the chat template's way of writing a call is not understood" if has_own else None
     if form is not None:
         try:
@@ -77,15 +79,19 @@ def _turn(
     rules: CallRules,
     form: CallForm,
     obstacle: str | None,
+    *,
+    template_lists: bool = False,
 ) -> tuple[Request, CallPlan, CallRules]:
     setup = _setup(resources, constraint, options, tools)
     setup.warnings += (f"{_NOT_NATIVE}: {obstacle}",) if obstacle else ()
     plan = CallPlan(resources, form, tools, setup.settings.recover)
     rules = replace(rules, uncounted=_make_room(setup, plan) if rules.required else 0)
+    variables: dict[str, Any] = {"tools": [tool.for_template() for tool in tools.values()]}
     if form is GENERIC:
-        setup.instruction = f"{_listing(tools, rules.required)}\n\n{setup.instruction}".rstrip()
-        return setup.prepare(history.as_text()), plan, replace(rules, made=history.latest_calls())
-    request = setup.prepare(history.for_template(form), tools=[tool.for_template() for tool in tools.values()])
+        if not template_lists:
+            setup.instruction, variables = f"{_listing(tools, rules.required)}\n\n{setup.instruction}".rstrip(), {}
+        return setup.prepare(history.as_text(), **variables), plan, replace(rules, made=history.latest_calls())
+    request = setup.prepare(history.for_template(form), **variables)
     if form.instead_of and any(plan.lead_length(tokens) is None for tokens in request.prompt.ways_to_answer()):
         raise GenerationError("the chat template has no place for a call here")
     return request, plan, rules

@@ -76,6 +76,11 @@ def shows_tools(render: Callable[..., str]) -> bool:
         return False
 
 
+def asks_for_generic(render: Callable[..., str]) -> bool:
+    """For a template that shows tools: whether it tells the model to call them in the generic form."""
+    return bool(re.search(r'<tool_call>\s*\{"name":[^{}]*"arguments":', _with_tools(render)))
+
+
 class _Learner:
     """Whatever it looks for and does not find raises ValueError."""
 

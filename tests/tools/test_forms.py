@@ -62,3 +62,19 @@ def test_a_conversation_with_calls_is_shown_whole_by_every_template(corpus, load
         assert all(result.prompt.count(city) == 2 for city in ("Oslo", "Rome", "Bern", "Riga")), path.stem
         is_said = any("generic form" in warning for warning in result.warnings)
         assert is_said == (path.stem in ("google-gemma-4-31B-it", "LFM2.5-Instruct")), path.stem
+
+
+@pytest.mark.parametrize(
+    ("asked", "is_own"), [('<tool_call>\n{"name": NAME, "arguments": ARGUMENTS}\n</tool_call>', True), ("f(x)", False)]
+)
+def test_a_template_that_asks_for_generic_calls_but_shows_none_lists_the_tools_itself(load_tiny, asked, is_own):
+    listing = "{% if tools %}Functions: {{ tools | tojson }} Write " + asked + "\n{% endif %}"
+    turns = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+    opening = "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+    model = load_tiny(chat_template=listing + turns + opening, context=4096)
+    call = {"role": "assistant", "content": "", "tool_calls": [{"name": "weather", "arguments": {"city": "Oslo"}}]}
+    messages = [{"role": "user", "content": "Where?"}, call, {"role": "tool", "content": "Sun"}]
+    result = model.generate(messages, tools=[{"name": "weather"}], tool_choice="required", max_tokens=20)
+    assert ("Functions:" in result.prompt, "You have these tools" in result.prompt) == (is_own, not is_own)
+    assert any("generic form" in warning for warning in result.warnings) != is_own
+    assert '"city": "Oslo"' in result.prompt and result.tool_calls[0].name == "weather"
