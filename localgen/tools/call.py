@@ -15,15 +15,15 @@ from localgen.errors import ConstraintError, GenerationError, ModelError, TooLon
 from localgen.prompting.describe import describe
 from localgen.prompting.messages import PromptLike
 from localgen.tools.definitions import Tool, read_tools
-from localgen.tools.forms import GENERIC, CallForm, asks_for_generic, learn_form, shows_tools
+from localgen.tools.forms import GENERIC, CallForm, asks_for_generic, learn_form, tool_listing
 from localgen.tools.history import History, holds_calls
 from localgen.tools.plan import CallPlan
 from localgen.tools.turn import CallRules, ToolSampling
 
 _REFUSED = ("raw", "prefix")
 _NOT_NATIVE = "the tools are offered in a generic form, which the model may follow less well than its own"
-_forms: "weakref.WeakKeyDictionary[ModelResources, tuple[CallForm | None, bool]]" = weakref.WeakKeyDictionary()
-"""Each model's form, if it is understood, and whether its template shows tools at all."""
+_forms: "weakref.WeakKeyDictionary[ModelResources, tuple[CallForm | None, str]]" = weakref.WeakKeyDictionary()
+"""Each model's form, if it is understood, and how its template lists tools, if at all."""
 
 
 class ToolOptions(Options, total=False):
@@ -46,8 +46,8 @@ def start_sampling(
     if offered is None and not holds_calls(prompt):
         return Sampling(SequenceState(CallSetup(resources, constraint, options).prepare(prompt)), streamed=streamed)
     if resources not in _forms:
-        _forms[resources] = learn_form(resources.prompts.render), shows_tools(resources.prompts.render)
-    (form, has_own), history = _forms[resources], History(prompt)
+        _forms[resources] = learn_form(resources.prompts.render), tool_listing(resources.prompts.render)
+    (form, own_listing), history = _forms[resources], History(prompt)
     if not tools or choice == "none":
         setup = CallSetup(resources, constraint, options)
         if history.has_calls:
@@ -57,9 +57,9 @@ def start_sampling(
 
     rules = CallRules(required=choice == "required", parallel=parallel is not False)
     turn = functools.partial(_turn, resources, None if rules.required else constraint, options, tools, history, rules)
-    if form is None and has_own and asks_for_generic(resources.prompts.render):
+    if form is None and asks_for_generic(own_listing):
         return ToolSampling(*turn(GENERIC, None, template_lists=True), streamed=streamed)
-    obstacle = "the chat template's way of writing a call is not understood" if has_own else None
+    obstacle = "the chat template's way of writing a call is not understood" if own_listing else None
     if form is not None:
         try:
             return ToolSampling(*turn(form, None), streamed=streamed)
@@ -86,10 +86,12 @@ def _turn(
     setup.warnings += (f"{_NOT_NATIVE}: {obstacle}",) if obstacle else ()
     plan = CallPlan(resources, form, tools, setup.settings.recover)
     rules = replace(rules, uncounted=_make_room(setup, plan) if rules.required else 0)
-    variables: dict[str, Any] = {"tools": [tool.for_template() for tool in tools.values()]}
+    variables: dict[str, Any] = {}
+    if form is GENERIC and not template_lists:
+        setup.instruction = f"{_listing(tools, rules.required)}\n\n{setup.instruction}".rstrip()
+    else:
+        variables["tools"] = [tool.for_template() for tool in tools.values()]
     if form is GENERIC:
-        if not template_lists:
-            setup.instruction, variables = f"{_listing(tools, rules.required)}\n\n{setup.instruction}".rstrip(), {}
         return setup.prepare(history.as_text(), **variables), plan, replace(rules, made=history.latest_calls())
     request = setup.prepare(history.for_template(form), **variables)
     if form.instead_of and any(plan.lead_length(tokens) is None for tokens in request.prompt.ways_to_answer()):

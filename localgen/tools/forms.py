@@ -69,16 +69,17 @@ def learn_form(render: Callable[..., str]) -> CallForm | None:
         return None
 
 
-def shows_tools(render: Callable[..., str]) -> bool:
+def tool_listing(render: Callable[..., str]) -> str:
+    """A prompt in which the template offers tools. Empty if it shows none."""
     try:
-        return _DESCRIPTION in _with_tools(render)
+        prompt = _with_tools(render)
     except GenerationError:
-        return False
+        return ""
+    return prompt if _DESCRIPTION in prompt else ""
 
 
-def asks_for_generic(render: Callable[..., str]) -> bool:
-    """For a template that shows tools: whether it tells the model to call them in the generic form."""
-    return bool(re.search(r'<tool_call>\s*\{"name":[^{}]*"arguments":', _with_tools(render)))
+def asks_for_generic(listing: str) -> bool:
+    return bool(re.search(r'<tool_call>\s*\{"name":[^{}]*"arguments":', listing))
 
 
 class _Learner:
