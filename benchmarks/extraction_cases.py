@@ -192,6 +192,20 @@ def present(value: Any) -> Any:
     return [present(each) for each in value] if isinstance(value, list) else value
 
 
+def score(model: localgen.Model, cases: list[Case], *, shows_misses: bool = False) -> float:
+    counts = []
+    for schema, text, value in cases:
+        try:
+            given = model.extract(text, schema).value
+        except localgen.MissingFieldsError as error:
+            given = error.result.value
+        marks = Marker(None).marks(present(value), present(given))
+        counts.append((len(marks.right), marks.errors))
+        if shows_misses and marks.errors:
+            print(f"  {text!r:.60}: {present(given)}")
+    return f1(counts)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="granite-4.0-350m")
@@ -199,17 +213,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with localgen.load(arguments.model, threads=arguments.threads) as model:
         for name, group in {"fields": FIELDS, "items": ITEMS, "reading": READING, "judged": JUDGED}.items():
-            counts = []
-            for schema, text, value in group:
-                try:
-                    given = model.extract(text, schema).value
-                except localgen.MissingFieldsError as error:
-                    given = error.result.value
-                marks = Marker(None).marks(present(value), present(given))
-                counts.append((len(marks.right), marks.errors))
-                if marks.errors:
-                    print(f"  {text!r:.60}: {present(given)}")
-            print(f"{name}: F1 {f1(counts):.2f} on {len(group)} texts")
+            print(f"{name}: F1 {score(model, group, shows_misses=True):.2f} on {len(group)} texts")
 
 
 if __name__ == "__main__":

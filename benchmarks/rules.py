@@ -13,11 +13,9 @@ from typing import Any
 from unittest.mock import patch
 
 from accuracy import LABELLED
-from extraction_cases import FIELDS, ITEMS, Case, present
+from extraction_cases import FIELDS, ITEMS, Case, score
 
 import localgen
-from localgen.evaluation.marking import Marker
-from localgen.evaluation.uncertainty import f1
 from localgen.extraction import cues, windows
 from localgen.extraction.asking import asker, checking, demonstrations, merging, thresholds
 
@@ -66,18 +64,6 @@ def groups(kind: str, rows: int) -> dict[str, list[Case]]:
     if kind == "fields":
         return {task: examples(task, rows) for task in (*REQUESTS, "snips-book-restaurant")}
     return {"crossner-ai": examples("crossner-ai", rows), "recipes": examples("recipes", rows // 2), "cases": ITEMS}
-
-
-def score(model: localgen.Model, cases: list[Case]) -> float:
-    counts = []
-    for schema, text, value in cases:
-        try:
-            given = model.extract(text, schema).value
-        except localgen.MissingFieldsError as error:
-            given = error.result.value
-        marks = Marker(None).marks(present(value), present(given))
-        counts.append((len(marks.right), marks.errors))
-    return f1(counts)
 
 
 def main() -> None:
